@@ -1,0 +1,123 @@
+import * as z from 'zod';
+import coreSchemas from './core-schemas.generated.json' with { type: 'json' };
+import { type Kind, resourceNameOf } from './kind.ts';
+
+export interface OpenApiSchema {
+  type?: string;
+  description?: string;
+  properties?: Record<string, OpenApiSchema>;
+  additionalProperties?: OpenApiSchema | boolean;
+  items?: OpenApiSchema;
+  required?: string[];
+  default?: unknown;
+  [keyword: string]: unknown;
+}
+
+export interface Column {
+  name: string;
+  type: 'string' | 'integer' | 'date' | 'boolean';
+  jsonPath: string;
+  /** 1 shows it only with `-o wide`. */
+  priority?: number;
+}
+
+export interface VersionDefinition {
+  name: string;
+  spec: z.ZodType;
+  status: z.ZodType;
+  columns?: readonly Column[];
+  deprecationWarning?: string;
+  scale?: { specReplicasPath: string; statusReplicasPath: string; labelSelectorPath?: string };
+}
+
+export interface ResourceDefinition {
+  kind: Kind;
+  description: string;
+  categories?: readonly string[];
+  shortNames?: readonly string[];
+  /** The first is stored. */
+  versions: readonly VersionDefinition[];
+}
+
+const CORE: Record<string, OpenApiSchema | undefined> = coreSchemas;
+const INTEGER_BOUNDS = new Set([2 ** 31 - 1, -(2 ** 31), Number.MAX_SAFE_INTEGER, Number.MIN_SAFE_INTEGER]);
+
+/** Turns zod's output into a structural schema, with Kubernetes' own types spliced in. */
+function structural({ coreType, $ref, ...own }: OpenApiSchema): OpenApiSchema {
+  const name = coreType ?? $ref;
+  const spliced = typeof name === 'string' ? CORE[name] : {};
+  if (!spliced) throw new Error(`no schema for ${JSON.stringify(name)}: add it to scripts/core-schemas.js`);
+  const { properties, items, additionalProperties, propertyNames, ...schema } = { ...own, ...spliced };
+  for (const bound of ['minimum', 'maximum']) {
+    if (INTEGER_BOUNDS.has(Number(schema[bound]))) delete schema[bound];
+  }
+  if (properties) {
+    schema.properties = Object.fromEntries(
+      Object.entries(properties).map(([key, field]) => [key, structural(field)]),
+    );
+  }
+  if (items) schema.items = structural(items);
+  if (typeof additionalProperties === 'object' && !properties)
+    schema.additionalProperties = structural(additionalProperties);
+  return schema;
+}
+
+function openApiOf(schema: z.ZodType): OpenApiSchema {
+  const generated = z.toJSONSchema(schema, {
+    target: 'openapi-3.0',
+    io: 'input',
+    unrepresentable: 'any',
+    reused: 'inline',
+  });
+  return structural(generated as OpenApiSchema);
+}
+
+export function schemaOfVersion(
+  { description }: ResourceDefinition,
+  version: VersionDefinition,
+): OpenApiSchema {
+  return {
+    type: 'object',
+    description,
+    properties: {
+      apiVersion: { type: 'string' },
+      kind: { type: 'string' },
+      metadata: { type: 'object' },
+      spec: openApiOf(version.spec),
+      status: openApiOf(version.status),
+    },
+  };
+}
+
+export function customResourceDefinition(definition: ResourceDefinition) {
+  const { kind, categories, shortNames } = definition;
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: { name: resourceNameOf(kind) },
+    spec: {
+      group: kind.group,
+      scope: kind.clusterScoped ? 'Cluster' : 'Namespaced',
+      names: {
+        kind: kind.kind,
+        listKind: `${kind.kind}List`,
+        plural: kind.plural,
+        singular: kind.kind.toLowerCase(),
+        categories,
+        shortNames,
+      },
+      versions: definition.versions.map((version, index) => ({
+        name: version.name,
+        served: true,
+        storage: index === 0,
+        ...(version.deprecationWarning && {
+          deprecated: true,
+          deprecationWarning: version.deprecationWarning,
+        }),
+        additionalPrinterColumns: version.columns,
+        subresources: { status: {}, scale: version.scale },
+        schema: { openAPIV3Schema: schemaOfVersion(definition, version) },
+      })),
+    },
+  };
+}

@@ -1,0 +1,49 @@
+import { type Cause, stuck } from './cause.ts';
+import type { Commit, Controller, Plan } from './controller.ts';
+import { changes, type JsonObject } from './json.ts';
+import { isTerminating, type KubeObject } from './objects.ts';
+import { causeOfRefusal } from './refusals.ts';
+import type { Refusal, Seen } from './seen.ts';
+import { MINUTE } from './time.ts';
+import { messageOf } from './user-error.ts';
+
+export type AnyResource = KubeObject & { status?: unknown };
+
+/** A plan whose status has the cause written into it. */
+export interface Decision extends Plan<KubeObject, unknown> {
+  /** The refusal that the cause tells of. */
+  refusal?: Refusal;
+  /** What the planner threw. */
+  error?: unknown;
+}
+
+export function causeOfBug(error: unknown): Cause {
+  return stuck('InternalError', `Muster failed on this resource: ${messageOf(error)}`, {
+    next: "Report this, with the operator's log.",
+  });
+}
+
+/** Runs a planner so that, whatever happens in it, the resource has something to say. */
+export function decide(controller: Controller, resource: AnyResource, seen: Seen, notes: unknown): Decision {
+  let plan: Decision;
+  try {
+    plan = controller.plan(resource, seen, notes);
+  } catch (error) {
+    plan = { error, cause: causeOfBug(error), notes, wakeAt: seen.now + MINUTE };
+  }
+  const refusal = plan.steps?.length ? seen.refusals[0] : undefined;
+  const cause = refusal ? causeOfRefusal(refusal) : plan.cause;
+  const planned: AnyResource = { ...resource, status: plan.status ?? resource.status };
+  return { ...plan, refusal, cause, status: controller.report(planned, cause, seen.now) };
+}
+
+/** The merge patch for a commit's annotations and finalizer, or undefined if the resource has them. */
+export function commitPatch(
+  { annotations, addFinalizer }: Commit,
+  resource: KubeObject,
+): { metadata: JsonObject } | undefined {
+  const held = resource.metadata.finalizers ?? [];
+  const adds = addFinalizer && !held.includes(addFinalizer) && !isTerminating(resource);
+  const patch = { metadata: { annotations, finalizers: adds ? [...held, addFinalizer] : undefined } };
+  return changes(patch, resource) ? patch : undefined;
+}

@@ -1,0 +1,123 @@
+// What a Keep means, apart from how it reaches a server: the applier and the simulation both go by this.
+import type { Action, Keep } from './actions.ts';
+import { type Access, MANAGED_LABEL } from './controller.ts';
+import { applyMergePatch, changes, isObject, type JsonObject, valueAt } from './json.ts';
+import { apiVersionOf, resourceNameOf } from './kind.ts';
+import type { Draft, KubeObject, Metadata } from './objects.ts';
+import { controllerOf, isOwnedBy, ownerReferenceTo } from './ownership.ts';
+
+/** The label and annotation keys that we set, so that one dropped from the spec is told from one that others added. */
+const KEPT_KEYS = 'muster.dev/kept-keys';
+const METADATA_MAPS = ['labels', 'annotations'] as const;
+
+function keptKeys(metadata: Metadata): string {
+  return METADATA_MAPS.map((map) =>
+    Object.keys(metadata[map] ?? {})
+      .toSorted()
+      .join(','),
+  ).join(';');
+}
+
+/** The object that a Keep stands for: in the resource's namespace, owned, and labelled for our watch. */
+export function completed({ kind, draft, owns }: Keep, resource: KubeObject, uses: readonly Access[]): Draft {
+  const metadata: Metadata = {
+    ...draft.metadata,
+    namespace: kind.clusterScoped ? undefined : (resource.metadata.namespace ?? draft.metadata.namespace),
+    ownerReferences: draft.metadata.ownerReferences ?? [ownerReferenceTo(resource)],
+  };
+  if (owns?.includes('metadata'))
+    metadata.annotations = { ...metadata.annotations, [KEPT_KEYS]: keptKeys(metadata) };
+  if (
+    uses.some((access) => access.watch === 'ours' && resourceNameOf(access.kind) === resourceNameOf(kind))
+  ) {
+    metadata.labels = { ...metadata.labels, [MANAGED_LABEL]: 'true' };
+  }
+  return Object.assign({ apiVersion: apiVersionOf(kind), kind: kind.kind }, draft, { metadata });
+}
+
+/** Whether a live object of the draft's name is the one meant, rather than somebody else's. */
+export function isSameFamily(wanted: Draft, live: KubeObject): boolean {
+  const owner = controllerOf(wanted) ?? wanted.metadata.ownerReferences?.[0];
+  return !owner || isOwnedBy(live, owner);
+}
+
+/** Whether `live` has all that `wanted` says. The server adds defaults, and drops what is empty or zero. */
+function covers(live: unknown, wanted: unknown): boolean {
+  if (wanted == null) return true;
+  if (Array.isArray(wanted)) {
+    const items: unknown[] = Array.isArray(live) ? live : [];
+    return items.length === wanted.length && wanted.every((item, index) => covers(items[index], item));
+  }
+  if (!isObject(wanted)) return live === wanted || (live === undefined && !wanted);
+  return Object.entries(wanted).every(([key, value]) => covers(valueAt(live, [key]), value));
+}
+
+function replacement(live: unknown, wanted: unknown): unknown {
+  if (!isObject(live) || !isObject(wanted)) return wanted ?? null;
+  const keys = new Set([...Object.keys(live), ...Object.keys(wanted)]);
+  return Object.fromEntries([...keys].map((key) => [key, replacement(live[key], wanted[key])]));
+}
+
+function correctionAt(live: unknown, wanted: unknown): unknown {
+  if (wanted === undefined) return live === undefined ? undefined : null;
+  const hasExtraKeys =
+    isObject(live) && isObject(wanted) && Object.keys(live).some((key) => wanted[key] === undefined);
+  return hasExtraKeys || !covers(live, wanted) ? replacement(live, wanted) : undefined;
+}
+
+function metadataCorrection(live: Metadata, wanted: Metadata): JsonObject {
+  const earlier = live.annotations?.[KEPT_KEYS]?.split(';') ?? [];
+  const maps = METADATA_MAPS.map((map, index) => {
+    const dropped = (earlier[index]?.split(',') ?? [])
+      .filter(Boolean)
+      .map((key): [string, null] => [key, null]);
+    return [map, { ...Object.fromEntries(dropped), ...wanted[map] }];
+  });
+  return Object.fromEntries(maps) as JsonObject;
+}
+
+/**
+ * The merge patch that brings the owned paths of a live object back to the draft, or undefined.
+ * One that our watches missed, such as another operator's child, also gets the draft's labels so that they see it.
+ */
+export function correction(
+  keep: Keep,
+  wanted: Draft,
+  live: KubeObject,
+  missedByWatch: boolean,
+): JsonObject | undefined {
+  const patch: JsonObject = missedByWatch ? { metadata: { labels: wanted.metadata.labels } } : {};
+  for (const path of keep.owns ?? []) {
+    const keys = path.split('.');
+    const value =
+      path === 'metadata'
+        ? metadataCorrection(live.metadata, wanted.metadata)
+        : correctionAt(valueAt(live, keys), valueAt(wanted, keys));
+    if (value === undefined) continue;
+    const leaf = keys.pop() ?? path;
+    const parent = keys.reduce((object, key) => (object[key] ??= {}) as JsonObject, patch);
+    parent[leaf] = value;
+  }
+  return changes(patch, live) ? patch : undefined;
+}
+
+export function patched<T extends KubeObject>(object: T, patch: object): T {
+  return applyMergePatch(object, patch) as T;
+}
+
+/** Throws if an action reaches beyond what its resource is entitled to, whatever the planner meant. */
+export function assertWithinReach(action: Action, resource: KubeObject): void {
+  if (action.type === 'keep') {
+    if (action.kind.clusterScoped && resource.metadata.namespace) {
+      throw new Error(`a namespaced resource may not create a ${action.kind.kind}`);
+    }
+    return;
+  }
+  const target = action.type === 'call' ? action.endpoint.pod : action.target;
+  const what = `${target.kind} ${target.metadata.name}`;
+  if (resource.metadata.namespace && target.metadata.namespace !== resource.metadata.namespace) {
+    throw new Error(`${what} is outside the resource's namespace`);
+  }
+  if (action.type !== 'delete' || target.metadata.uid === resource.metadata.uid) return;
+  if (!isOwnedBy(target, action.owner ?? resource.metadata)) throw new Error(`${what} is not ours to delete`);
+}

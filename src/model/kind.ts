@@ -1,0 +1,31 @@
+import type { KubeObject } from './objects.ts';
+
+export interface Kind<T extends KubeObject = KubeObject> {
+  /** Empty for the core group. */
+  group: string;
+  version: string;
+  /** Watched instead, in this order, on a cluster that does not serve `version`. */
+  fallbackVersions?: readonly string[];
+  kind: string;
+  plural: string;
+  clusterScoped?: boolean;
+  /** Drops what no planner reads before an object is cached. */
+  trim?(object: T): T;
+}
+
+export function apiVersionOf({ group, version }: Pick<Kind, 'group' | 'version'>): string {
+  return group ? `${group}/${version}` : version;
+}
+
+/** The name that RBAC and CRDs know a kind by, such as `rayclusters.ray.io`. It is the same for all versions. */
+export function resourceNameOf({ group, plural }: Kind): string {
+  return group ? `${plural}.${group}` : plural;
+}
+
+export function isOfKind<T extends KubeObject>(
+  kind: Kind<T>,
+  object: Pick<KubeObject, 'apiVersion' | 'kind'>,
+): object is T {
+  const group = object.apiVersion.includes('/') ? object.apiVersion.split('/')[0] : '';
+  return object.kind === kind.kind && group === kind.group;
+}

@@ -1,0 +1,46 @@
+import type { Action, Call } from './actions.ts';
+import { type Cause, oneLine, stuck } from './cause.ts';
+import type { Reply } from './probe.ts';
+import type { Refusal } from './seen.ts';
+
+const VERBS = { keep: 'write', patch: 'update', delete: 'delete', evict: 'evict' };
+
+const EXPLANATIONS: Record<Refusal['problem'], { reason: string; next?: string }> = {
+  quota: { reason: 'QuotaExceeded', next: "Raise the namespace's ResourceQuota, or ask for less." },
+  taken: { reason: 'NameTaken', next: 'Delete the other object, or rename this resource.' },
+  forbidden: {
+    reason: 'Forbidden',
+    next: "Check the namespace's admission policies and the operator's RBAC.",
+  },
+  invalid: { reason: 'Rejected', next: 'Correct what the message names.' },
+  budget: { reason: 'DisruptionBudget', next: 'Make more pods ready, or relax the PodDisruptionBudget.' },
+  failed: { reason: 'RequestFailed' },
+};
+
+/** The kind and name that an action is about. For a generated name, that is the prefix. */
+export function subjectOf(action: Action): { kind: string; name: string; namespace?: string } {
+  if (action.type === 'keep') {
+    const { name, generateName = '', namespace } = action.draft.metadata;
+    return { kind: action.kind.kind, name: name ?? generateName, namespace };
+  }
+  const { kind, metadata } = action.type === 'call' ? action.endpoint.pod : action.target;
+  return { kind, name: metadata.name, namespace: metadata.namespace };
+}
+
+export function describeRefusal({ action, message }: Refusal): string {
+  const { kind, name } = subjectOf(action);
+  const attempt = action.type === 'call' ? action.purpose : `${VERBS[action.type]} ${kind} ${name}`;
+  return oneLine(`could not ${attempt}: ${message}`);
+}
+
+export function causeOfRefusal(refusal: Refusal): Cause {
+  const { reason, next } = EXPLANATIONS[refusal.problem];
+  return stuck(reason, describeRefusal(refusal), { next });
+}
+
+export function objectionTo(reply: Reply, call: Call): string | undefined {
+  if (call.objection) return call.objection(reply);
+  return reply.status >= 200 && reply.status < 300
+    ? undefined
+    : oneLine(`answered ${reply.status}: ${reply.body}`);
+}

@@ -1,0 +1,81 @@
+import { type Cause, stuck } from '../model/cause.ts';
+import { findCondition } from '../model/conditions.ts';
+import { type ContainerStatus, isTerminating, type Pod } from '../model/objects.ts';
+import { containerStatuses, isReady } from './state.ts';
+
+const PULL_FAILURES = new Set(['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull']);
+const START_FAILURES = new Set(['CreateContainerConfigError', 'CreateContainerError', 'RunContainerError']);
+
+function aboutPod({ metadata }: Pod, container?: string): NonNullable<Cause['about']> {
+  return { kind: 'Pod', name: metadata.name, namespace: metadata.namespace, container };
+}
+
+function whyContainerIsStuck(pod: Pod, status: ContainerStatus): Cause | undefined {
+  if (status.ready) return undefined;
+  const subject = `container ${status.name} of pod ${pod.metadata.name}`;
+  const about = aboutPod(pod, status.name);
+  const { reason = '', message = '' } = status.state?.waiting ?? {};
+
+  // The kubelet alternates between a failure and its back-off; one wording for both keeps the status quiet.
+  if (PULL_FAILURES.has(reason)) {
+    const containers = [...pod.spec.containers, ...(pod.spec.initContainers ?? [])];
+    const image = containers.find(({ name }) => name === status.name)?.image;
+    const next = "Check the image's name and tag, and the pod's imagePullSecrets.";
+    return stuck('ImagePullFailed', `${subject} cannot pull image ${image}`, { about, next });
+  }
+  if (START_FAILURES.has(reason)) {
+    const next = 'Create what it names, or correct the pod template.';
+    return stuck(reason, `${subject} cannot start: ${message}`, { about, next });
+  }
+
+  const exit = status.state?.terminated ?? status.lastState?.terminated;
+  if (exit?.reason === 'OOMKilled') {
+    const next = "Raise the container's memory limit, or use less memory.";
+    return stuck(
+      'OOMKilled',
+      `${subject} was killed for exceeding its memory limit (exit code ${exit.exitCode})`,
+      { about, next },
+    );
+  }
+  if (!exit || (exit.exitCode === 0 && reason !== 'CrashLoopBackOff')) return undefined;
+  const next = "Read the container's log for the error.";
+  return status.restartCount > 0 || reason === 'CrashLoopBackOff'
+    ? stuck('CrashLoop', `${subject} keeps exiting with code ${exit.exitCode}`, { about, next })
+    : stuck('ContainerFailed', `${subject} exited with code ${exit.exitCode}`, { about, next });
+}
+
+/** Why a pod is not ready, unless it is merely starting, leaving or done. */
+export function whyStuck(pod: Pod): Cause | undefined {
+  if (isReady(pod) || isTerminating(pod) || pod.status?.phase === 'Succeeded') return undefined;
+  const { name } = pod.metadata;
+  const about = aboutPod(pod);
+
+  const scheduled = findCondition(pod.status?.conditions, 'PodScheduled');
+  if (scheduled?.status === 'False' && scheduled.reason !== 'SchedulingGated') {
+    const why =
+      scheduled.message?.replace(/ (no new claims to deallocate, )?preemption:.*/s, '') ?? scheduled.reason;
+    const next = 'Ask for less, relax the placement rules, or add nodes.';
+    return stuck('Unschedulable', `pod ${name} cannot be scheduled: ${why}`, { about, next });
+  }
+  if (pod.status?.phase === 'Failed' && pod.status.reason) {
+    return stuck('PodFailed', `pod ${name} failed: ${pod.status.reason}: ${pod.status.message ?? ''}`, {
+      about,
+    });
+  }
+  for (const status of containerStatuses(pod)) {
+    const cause = whyContainerIsStuck(pod, status);
+    if (cause) return cause;
+  }
+  return pod.status?.phase === 'Failed' ? stuck('PodFailed', `pod ${name} failed`, { about }) : undefined;
+}
+
+/** The cause of the stuck pod whose name sorts first, so that the answer does not depend on the order of a list. */
+export function whyAnyStuck(pods: Iterable<Pod>): Cause | undefined {
+  let first: { name: string; cause: Cause } | undefined;
+  for (const pod of pods) {
+    const { name } = pod.metadata;
+    const cause = first && first.name < name ? undefined : whyStuck(pod);
+    if (cause) first = { name, cause };
+  }
+  return first?.cause;
+}
