@@ -1,0 +1,296 @@
+import type { Action, Call, Keep } from '../model/actions.ts';
+import type { Cause } from '../model/cause.ts';
+import type { Controller, Event, Verb } from '../model/controller.ts';
+import type { ResourceDefinition } from '../model/crd.ts';
+import { type AnyResource, commitPatch, decide } from '../model/decide.ts';
+import { changes, sameJson } from '../model/json.ts';
+import { assertWithinReach, completed, correction, isSameFamily } from '../model/keeping.ts';
+import { isOfKind, type Kind } from '../model/kind.ts';
+import { generatedName } from '../model/names.ts';
+import { isTerminating, type KubeObject, type Pod } from '../model/objects.ts';
+import type { Answer, Probe, Reply } from '../model/probe.ts';
+import { describeRefusal, objectionTo, subjectOf } from '../model/refusals.ts';
+import type { Refusal } from '../model/seen.ts';
+import { declared, isSelected } from '../model/selection.ts';
+import { earliest } from '../model/time.ts';
+import { messageOf } from '../model/user-error.ts';
+import { assumeHealthy } from './assumed-health.ts';
+import { schemaFor, withDefaults } from './defaults.ts';
+import { type Manifest, MemoryStore } from './memory-store.ts';
+import { isWatched, seededSuffix, simulatedSeen } from './simulated-seen.ts';
+
+/** What the simulated cluster is like. Any of it may be changed between passes. */
+export interface Assumptions {
+  /** False leaves a new pod Pending. By default every pod turns ready at once. */
+  starts?: (pod: Pod) => boolean;
+  serves?: (kind: Kind, field?: string) => boolean;
+  /** What a pod answers. Undefined leaves a probe unanswered and lets a call succeed; throwing fails either. */
+  reply?: (request: Probe<unknown> | Call) => Reply | undefined;
+  refuse?: (action: Action) => Pick<Refusal, 'problem' | 'message'> | undefined;
+}
+
+export interface Write {
+  verb: 'create' | 'update' | 'delete' | 'evict' | 'call' | 'commit' | 'status';
+  /** As created or updated; as it was for the rest. */
+  object: KubeObject;
+}
+
+interface Memory {
+  notes?: unknown;
+  cause?: Cause;
+  wakeAt?: number;
+  refusals: Refusal[];
+  announced: readonly Event[];
+}
+
+type Outcome = 'done' | 'waiting' | Pick<Refusal, 'problem' | 'message'>;
+
+const MAX_ROUNDS = 2000;
+
+/** Runs the operator's own planners against objects in memory, on a clock that moves only when told to. */
+export class Simulation {
+  now: number;
+  readonly assume: Assumptions;
+  readonly store = new MemoryStore(() => this.now);
+  readonly writes: Write[] = [];
+  readonly events: (Event & { about: string })[] = [];
+  readonly #controllers: readonly Controller[];
+  readonly #definitions: readonly ResourceDefinition[];
+  readonly #memories = new Map<string, Memory>();
+  readonly #failingSince = new Map<string, number>();
+
+  constructor(
+    setup: {
+      controllers: readonly Controller[];
+      definitions?: readonly ResourceDefinition[];
+      now?: number;
+    } & Assumptions,
+  ) {
+    const { controllers, definitions = [], now = Date.UTC(2026, 0, 1), ...assume } = setup;
+    this.#controllers = controllers;
+    this.#definitions = definitions;
+    this.now = now;
+    this.assume = assume;
+  }
+
+  /** Creates an object, or replaces the spec of one that exists. Give it a namespace unless its kind has none. */
+  apply(manifest: Manifest): KubeObject {
+    const defaulted = withDefaults(manifest, schemaFor(manifest, this.#definitions)) as Manifest;
+    const live = this.store.find(manifest);
+    if (!live) return this.store.create(defaulted);
+    const { labels, annotations } = manifest.metadata;
+    const relabelled = this.store.patch(live, { metadata: { labels, annotations } }) ?? live;
+    return this.store.replace({ ...relabelled, spec: defaulted.spec });
+  }
+
+  causeOf(resource: KubeObject): Cause | undefined {
+    return this.#memories.get(resource.metadata.uid)?.cause;
+  }
+
+  /** Forgets all that an operator keeps in memory. */
+  restart(): void {
+    this.#memories.clear();
+    this.#failingSince.clear();
+  }
+
+  /** Plans every resource once, and says whether anything changed. After `maxWrites` the rest is dropped, as in a crash. */
+  round(maxWrites = Infinity): boolean {
+    const [version, limit] = [this.store.version, this.writes.length + maxWrites];
+    let learned = false;
+    for (const controller of this.#controllers) {
+      for (const { metadata } of this.store.list(controller.kind)) {
+        const resource = this.store.get(controller.kind, metadata.name, metadata.namespace);
+        if (
+          !resource ||
+          !isSelected(resource, controller.selects ?? {}) ||
+          controller.manages?.(resource) === false
+        )
+          continue;
+        if (this.writes.length < limit && this.#pass(controller, resource, limit)) learned = true;
+      }
+    }
+    return learned || this.store.version !== version;
+  }
+
+  /** Plans until nothing changes. */
+  settle(): void {
+    for (let rounds = 0; this.round(); rounds++) {
+      if (rounds > MAX_ROUNDS) throw new Error(`the plans did not settle in ${MAX_ROUNDS} rounds`);
+    }
+  }
+
+  /** Moves the clock, settling only at the times that plans asked to wake at, so that a forgotten `wakeAt` shows. */
+  advance(milliseconds: number): void {
+    const end = this.now + milliseconds;
+    for (;;) {
+      const wakeAt = earliest(
+        ...[...this.#memories.values()].map(({ wakeAt }) =>
+          wakeAt && wakeAt > this.now ? wakeAt : undefined,
+        ),
+      );
+      if (wakeAt === undefined || wakeAt > end) break;
+      this.now = wakeAt;
+      this.settle();
+    }
+    this.now = end;
+  }
+
+  /** Says whether the next pass will know something that the store does not show: a new refusal, or a call's effect. */
+  #pass(controller: Controller, read: AnyResource, limit: number): boolean {
+    const { uid } = read.metadata;
+    const before = this.#memories.get(uid) ?? { refusals: [], announced: [] };
+    const seen = simulatedSeen(this.store, controller, read, {
+      now: this.now,
+      refusals: before.refusals,
+      serves: (kind, field) => this.assume.serves?.(kind, field) ?? true,
+      answer: (probe) => this.#answer(probe),
+    });
+    const plan = decide(controller, read, seen, before.notes);
+    if (plan.error !== undefined) throw plan.error;
+    const memory: Memory = { ...plan, refusals: [], announced: plan.events ?? [] };
+    this.#memories.set(uid, memory);
+
+    const saveStatus = () => {
+      const live: AnyResource | undefined = this.store.find(read);
+      if (live?.metadata.uid !== uid || plan.status === undefined || sameJson(live.status, plan.status))
+        return;
+      if (this.writes.length >= limit) return;
+      const saved: AnyResource = { ...live, status: plan.status };
+      this.writes.push({ verb: 'status', object: this.store.replace(saved) });
+    };
+    const commit = plan.commit && commitPatch(plan.commit, read);
+    if (commit) this.writes.push({ verb: 'commit', object: this.store.patch(read, commit) ?? read });
+    if (plan.commit?.status) saveStatus();
+    for (const event of memory.announced) {
+      if (!before.announced.some((earlier) => sameJson(earlier, event))) this.#announce(read, event);
+    }
+
+    const firstWrite = this.writes.length;
+    for (const step of plan.steps ?? []) {
+      let complete = true;
+      for (const action of step) {
+        if (this.writes.length >= limit) return true;
+        const outcome = this.#perform(action, controller, read);
+        if (outcome === 'done' || (action.type === 'call' && action.bestEffort)) continue;
+        complete = false;
+        if (outcome !== 'waiting')
+          memory.refusals.push({ ...outcome, action, since: before.refusals[0]?.since ?? this.now });
+      }
+      if (!complete) break;
+    }
+    saveStatus();
+
+    const refusalsChanged = !sameJson(
+      before.refusals.map(describeRefusal),
+      memory.refusals.map(describeRefusal),
+    );
+    for (const refusal of refusalsChanged ? memory.refusals : []) {
+      const { taken, failed } = refusal.action.events ?? {};
+      const reason = (refusal.problem === 'taken' && taken) || failed;
+      if (reason) this.#announce(read, { type: 'Warning', reason, message: describeRefusal(refusal) });
+    }
+    return refusalsChanged || this.writes.length > firstWrite;
+  }
+
+  #announce(resource: KubeObject, event: Event): void {
+    this.events.push({ ...event, about: `${resource.kind}/${resource.metadata.name}` });
+  }
+
+  #answer<T>(probe: Probe<T>): Answer<T> | undefined {
+    const key = `${probe.endpoint.pod.metadata.uid} ${probe.path}`;
+    try {
+      const reply = this.assume.reply?.(probe);
+      const answer = reply && { ok: true as const, value: probe.read(reply) };
+      this.#failingSince.delete(key);
+      return answer;
+    } catch (error) {
+      const since = this.#failingSince.get(key) ?? this.now;
+      this.#failingSince.set(key, since);
+      return { ok: false, error: messageOf(error), since };
+    }
+  }
+
+  #perform(action: Action, controller: Controller, resource: KubeObject): Outcome {
+    assertWithinReach(action, resource);
+    const write = (verb: Write['verb'], needs: Verb | undefined, change: () => KubeObject): Outcome => {
+      const own = 'kind' in action && isOfKind(action.kind, resource) && needs === 'patch';
+      if (
+        needs &&
+        'kind' in action &&
+        !own &&
+        !declared(controller, action.kind).some(({ verbs }) => verbs?.includes(needs))
+      ) {
+        throw new Error(
+          `the ${controller.name} controller does not declare that it may ${needs} a ${action.kind.kind}`,
+        );
+      }
+      const refusal = this.assume.refuse?.(action);
+      if (refusal) return refusal;
+      this.writes.push({ verb, object: change() });
+      const reason =
+        verb === 'update' && action.type === 'keep' ? action.events?.updated : action.events?.done;
+      if (reason) this.#announce(resource, { type: 'Normal', reason, message: subjectOf(action).name });
+      return 'done';
+    };
+    if (action.type === 'keep') return this.#keep(action, controller, resource, write);
+    if (action.type === 'call')
+      return this.#objection(action) ?? write('call', undefined, () => action.endpoint.pod);
+
+    const live = this.store.find(action.target);
+    if (live?.metadata.uid !== action.target.metadata.uid) return 'done';
+    if (action.type === 'patch') {
+      return changes(action.patch, live)
+        ? write('update', 'patch', () => this.store.patch(live, action.patch) ?? live)
+        : 'done';
+    }
+    if (isTerminating(live)) return 'done';
+    return write(action.type, 'delete', () => {
+      this.store.delete(live);
+      return live;
+    });
+  }
+
+  #objection(call: Call): Outcome | undefined {
+    try {
+      const reply = this.assume.reply?.(call);
+      const message = reply && objectionTo(reply, call);
+      return message === undefined ? undefined : { problem: 'failed', message };
+    } catch (error) {
+      return { problem: 'failed', message: messageOf(error) };
+    }
+  }
+
+  #keep(
+    keep: Keep,
+    controller: Controller,
+    resource: KubeObject,
+    write: (verb: Write['verb'], needs: Verb, change: () => KubeObject) => Outcome,
+  ): Outcome {
+    const wanted = completed(keep, resource, controller.uses) as Manifest;
+    const { metadata } = wanted;
+    metadata.name ??= generatedName(metadata.generateName ?? '', seededSuffix(String(this.store.version)));
+    const live = this.store.find(wanted);
+    if (!live) {
+      return write('create', 'create', () => {
+        const { recipe } = keep;
+        const keys =
+          recipe && (recipe.make === 'token' ? [recipe.key] : [recipe.privateKey, recipe.publicKey]);
+        const created = this.apply({
+          ...wanted,
+          ...(keys && { data: Object.fromEntries(keys.map((key) => [key, ''])) }),
+        });
+        assumeHealthy(created, this.store, this.now, this.assume.starts ?? (() => true));
+        return created;
+      });
+    }
+    if (!isSameFamily(wanted, live))
+      return keep.shared
+        ? 'done'
+        : { problem: 'taken', message: 'the name is held by an object that belongs to something else' };
+    if (isTerminating(live)) return 'waiting';
+    const missed =
+      declared(controller, keep.kind).some(({ watch }) => watch) && !isWatched(controller, keep.kind, live);
+    const patch = correction(keep, wanted, live, missed);
+    return patch ? write('update', 'patch', () => this.store.patch(live, patch) ?? live) : 'done';
+  }
+}

@@ -1,0 +1,52 @@
+import { createHash } from 'node:crypto';
+import type { Controller } from '../model/controller.ts';
+import type { Kind } from '../model/kind.ts';
+import { suffixFrom } from '../model/names.ts';
+import type { KubeObject } from '../model/objects.ts';
+import type { Seen } from '../model/seen.ts';
+import { declared, isIndexedBy, isSelected, scopeOf, selectorOf } from '../model/selection.ts';
+import type { MemoryStore } from './memory-store.ts';
+
+export function seededSuffix(seed: string): string {
+  return suffixFrom(createHash('sha256').update(seed).digest());
+}
+
+export function isWatched(controller: Controller, kind: Kind, object: KubeObject): boolean {
+  return declared(controller, kind).some(({ watch }) => watch && isSelected(object, selectorOf(watch)));
+}
+
+/** Shows a planner what the engine would: only what its watches select, and trimmed as in the cache. */
+export function simulatedSeen(
+  store: MemoryStore,
+  controller: Controller,
+  resource: KubeObject,
+  rest: Pick<Seen, 'now' | 'refusals' | 'serves' | 'answer'>,
+): Seen {
+  const trim = <T extends KubeObject>(kind: Kind<T>, object: T) => kind.trim?.(object) ?? object;
+  const lookUp: Seen['lookUp'] = (kind, name, namespace) => {
+    declared(controller, kind);
+    const object = store.get(kind, name, scopeOf(resource, kind, namespace));
+    return object && trim(kind, object);
+  };
+  const { version } = store;
+  return {
+    ...rest,
+    lookUp,
+    suffix: (purpose) => seededSuffix(`${resource.metadata.uid}/${version}/${purpose}`),
+    get(kind, name, namespace) {
+      const object = lookUp(kind, name, namespace);
+      return object && isWatched(controller, kind, object) ? object : undefined;
+    },
+    list(kind, by) {
+      declared(controller, kind);
+      const namespace = scopeOf(resource, kind);
+      return store
+        .list(kind)
+        .filter(
+          (object) => (!namespace || object.metadata.namespace === namespace) && isIndexedBy(object, by),
+        )
+        .filter((object) => isWatched(controller, kind, object))
+        .map((object) => trim(kind, object));
+    },
+  };
+}

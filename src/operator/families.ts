@@ -1,0 +1,26 @@
+import { customResourceDefinition } from '../model/crd.ts';
+import { UserError } from '../model/user-error.ts';
+import type { Family } from './family.ts';
+
+export const FAMILIES: readonly Family[] = [
+  // One per line.
+];
+
+/** Reads `--controllers`: names, `*` for those on by default, and `-name` to leave one out. */
+export function chooseFamilies(choice = '*'): Family[] {
+  const words = choice.split(',').map((word) => word.trim());
+  const unknown = words.find(
+    (word) => word !== '*' && !FAMILIES.some(({ name }) => name === word.replace(/^-/, '')),
+  );
+  if (unknown !== undefined) {
+    const names = FAMILIES.map(({ name }) => name).join(', ');
+    throw new UserError(`--controllers: there is no "${unknown}"; choose from ${names} and *`);
+  }
+  const isChosen = ({ name, onByDefault }: Family) =>
+    words.includes(name) || (onByDefault && words.includes('*'));
+  return FAMILIES.filter((family) => isChosen(family) && !words.includes(`-${family.name}`));
+}
+
+export function customResourceDefinitions(families: readonly Family[] = FAMILIES) {
+  return families.flatMap((family) => family.definitions.map(customResourceDefinition));
+}
