@@ -1,0 +1,96 @@
+// What is in the sandbox's images. All of them share one file system, so that it is unpacked only once.
+
+export const RAY_VERSION = '2.54.0';
+export const RAY_IMAGE = `muster.local/ray:${RAY_VERSION}`;
+export const PAUSE_IMAGE = 'muster.local/pause:1';
+
+export const PREFIX = '/opt/env';
+const SYSROOT = `${PREFIX}/x86_64-conda-linux-gnu/sysroot`;
+const PATH = `${PREFIX}/bin:/usr/local/bin:/usr/sbin:/usr/bin:/bin`;
+
+export const PACKAGES = [
+  ['python=3.11', `ray-default=${RAY_VERSION}`],
+  // What Ray Serve needs beyond that.
+  ['fastapi=0.136', 'starlette=1.6', 'uvicorn=0.48', 'watchfiles=1.1'],
+  ['openmpi=5.0', 'mpi4py=4.1', 'openssh=10', 'redis-server=8'],
+  ['bash=5', 'coreutils=9', 'findutils=4', 'gawk=5', 'grep=3', 'sed=4', 'procps-ng=4'],
+  ['curl=8', 'wget=1', 'tar=1', 'gzip=1'],
+  // The C library.
+  ['sysroot_linux-64=2.34'],
+].flat();
+
+/** A third of the size, and of the time that the first start takes. */
+export const UNUSED = [
+  ...['include', 'conda-meta', 'share/doc', 'share/man', 'share/info', 'share/locale'].map(
+    (path) => `${PREFIX}/${path}`,
+  ),
+  ...['include', 'share', 'lib64/locale', 'lib64/gconv'].map((path) => `${SYSROOT}/usr/${path}`),
+];
+
+/** With their modes. */
+export const FOLDERS = {
+  '/tmp': 0o1777,
+  '/var/tmp': 0o1777,
+  '/var/empty': 0o755,
+  '/run': 0o755,
+  '/root': 0o700,
+  '/home/ray': 0o777,
+  '/dev': 0o755,
+  '/proc': 0o755,
+  '/usr/local/bin': 0o755,
+};
+
+/** Each link, and what it points to. */
+export const LINKS = {
+  '/lib64': `${SYSROOT}/lib64`,
+  '/bin': `${PREFIX}/bin`,
+  '/usr/bin': `${PREFIX}/bin`,
+  '/usr/sbin/sshd': `${PREFIX}/bin/sshd`,
+  '/var/run': '/run',
+  [`${PREFIX}/bin/sh`]: 'bash',
+};
+
+const lines = (...all: string[]) => `${all.join('\n')}\n`;
+
+export const FILES = {
+  '/etc/passwd': lines(
+    'root:x:0:0:root:/root:/bin/bash',
+    'sshd:x:74:74:sshd:/var/empty:/bin/false',
+    'ray:x:1000:100:ray:/home/ray:/bin/bash',
+  ),
+  '/etc/group': lines('root:x:0:', 'sshd:x:74:', 'users:x:100:'),
+  '/etc/nsswitch.conf': lines('passwd: files', 'group: files', 'hosts: files dns'),
+  // Secrets are mounted in world-writable folders, which StrictModes refuses.
+  [`${PREFIX}/etc/sshd_config`]: lines('StrictModes no', 'PasswordAuthentication no', `SetEnv PATH=${PATH}`),
+  [`${PREFIX}/etc/ssh_config`]: lines(
+    'StrictHostKeyChecking no',
+    'UserKnownHostsFile /dev/null',
+    'LogLevel ERROR',
+  ),
+};
+
+/** Runs inside the file system. Without bytecode, every pod would compile Ray anew. */
+export const FINISH = `
+  export PATH=${PATH}
+  ssh-keygen -q -t ed25519 -N '' -f ${PREFIX}/etc/ssh_host_ed25519_key
+  python -m compileall -q -j 0 -x '/(tests?|rllib|examples|idlelib|tkinter|pip|_vendor)/' ${PREFIX}/lib/python3.11 || true
+  python -c 'import ray.serve, mpi4py'`;
+
+const Env = [
+  `PATH=${PATH}`,
+  'LANG=C.UTF-8',
+  'RAY_USAGE_STATS_ENABLED=0',
+  'OMPI_ALLOW_RUN_AS_ROOT=1',
+  'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1',
+];
+
+/** Each image's name, and its configuration. */
+export const IMAGES = {
+  [RAY_IMAGE]: { Env, Cmd: ['bash'] },
+  [PAUSE_IMAGE]: { Env, Entrypoint: ['sleep', 'infinity'] },
+  // The launcher of a version 1 MPIJob gets its kubectl from an init container with this name.
+  'kubeflow/kubectl-delivery:latest': {
+    Env,
+    Entrypoint: ['sh', '-c', 'cp /usr/local/bin/kubectl "$TARGET_DIR"'],
+  },
+};

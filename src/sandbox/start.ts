@@ -1,0 +1,153 @@
+import { createServer } from 'node:net';
+import { join } from 'node:path';
+import { randomBytes } from 'node:crypto';
+import type { Address } from '../kube/client.ts';
+import { connect } from '../kube/connect.ts';
+import { nodes } from '../model/core-kinds.ts';
+import { UserError } from '../model/user-error.ts';
+import { listenOnLoopback, NODE_ADDRESS, SIMULATED_HOST_ADDRESS } from './addresses.ts';
+import { fetchControlPlane } from './conda.ts';
+import { installDefinitions, startApiServer, startControllers } from './control-plane.ts';
+import { createCredentials } from './credentials.ts';
+import { Daemons, flags } from './daemons.ts';
+import { isolate, whyNoRealPods } from './isolation.ts';
+import { fetchNode, requireNodePrograms, startNode } from './node.ts';
+import { startOperator } from './operator.ts';
+import { openPodTunnel } from './pod-tunnel.ts';
+import { requirePrograms, type Argv } from './programs.ts';
+import { silently, type Progress } from './progress.ts';
+import { relayToApiServer } from './relay.ts';
+import { simulatedNode } from './simulated-node.ts';
+import type { Site } from './site.ts';
+import { runStandInKubelet } from './stand-in-kubelet.ts';
+import { claimWorkspace } from './workspace.ts';
+
+export interface SandboxOptions {
+  /** By default a random one, which cannot clash with another sandbox. */
+  name?: string;
+  /** This many simulated nodes in place of the real one. Where pods cannot run, 1 is implied. */
+  simulate?: number;
+  /** CRDs to install. */
+  definitions?: readonly { metadata: Address }[];
+  /** Runs `muster run`; a list gives it further flags. */
+  operator?: boolean | readonly string[];
+  /** Further flags for the API server. Relative paths are in the sandbox's folder. */
+  apiServerFlags?: readonly string[];
+  /** Lets the API server's proxy reach stand-ins for simulated pods, each at `loopbackOf(podIP)`. */
+  podsAnswerOnLoopback?: boolean;
+  progress?: Progress;
+}
+
+export interface Sandbox {
+  /** Holds `logs/`, and is removed when the sandbox stops. */
+  dir: string;
+  kubeconfig: string;
+  kubectl: string;
+  realPods: boolean;
+  /** Why pods are only simulated, unless that was asked for. */
+  whySimulated?: string;
+  /** Put before a command, runs it in the sandbox's network with the host's files. */
+  inNetwork: Argv;
+  /** Put before a command, runs it on the real node. */
+  onNode?: Argv;
+  /** Aborted, with an error as the reason, if one of its programs ends. */
+  failed: AbortSignal;
+  /** Returns once nothing is left. The same happens unasked when this process ends, however it ends. */
+  stop(): Promise<void>;
+}
+
+function checkPlatform(): void {
+  if (process.platform !== 'linux' || process.arch !== 'x64') {
+    throw new UserError(
+      'the sandbox needs Linux on x86-64, the only platform that conda-forge builds Kubernetes for',
+    );
+  }
+  requirePrograms({ setpriv: 'util-linux', flock: 'util-linux', find: 'findutils' });
+}
+
+export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
+  const undo: (() => unknown)[] = [];
+  let stopping: Promise<void> | undefined;
+  const stop = () =>
+    (stopping ??= (async () => {
+      for (const step of undo.toReversed()) await step();
+    })());
+  try {
+    return { ...(await build(options, (step) => undo.push(step))), stop };
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+async function build(options: SandboxOptions, onStop: (step: () => unknown) => void) {
+  const { name = `temporary-${randomBytes(4).toString('hex')}`, progress = silently } = options;
+  checkPlatform();
+  const whySimulated = options.simulate === undefined ? await whyNoRealPods() : undefined;
+  const simulated = options.simulate ?? (whySimulated ? 1 : undefined);
+  if (simulated === undefined) requireNodePrograms();
+
+  const workspace = await claimWorkspace(name);
+  const { dir } = workspace;
+  onStop(() => workspace.remove());
+  const bin = await fetchControlPlane(progress);
+  const kubectl = join(bin, 'kubectl');
+  const nodeParts = simulated === undefined ? await fetchNode(kubectl, progress) : undefined;
+
+  const daemons = new Daemons(dir);
+  const isolation = nodeParts && (await isolate(dir, nodeParts.runtime.env));
+  onStop(() => daemons.stop(() => isolation?.release()));
+
+  const door = createServer();
+  const port = await listenOnLoopback(door);
+  onStop(() => door.close());
+  const credentials = await createCredentials(dir, `https://127.0.0.1:${port}`, `muster-${name}`);
+  const kubeconfig = await credentials.kubeconfig('admin', 'kubeconfig');
+  const client = connect({ kubeconfig });
+  const site: Site = { dir, port, credentials, client, daemons, inNetwork: isolation?.inNetwork ?? [] };
+  const standIn = new AbortController();
+  onStop(() => {
+    standIn.abort();
+    client.close();
+  });
+
+  await progress('Starting the control plane', async () => {
+    let network: string[];
+    if (isolation) {
+      await relayToApiServer(site, door);
+      network = flags({ 'advertise-address': NODE_ADDRESS });
+    } else {
+      const tunnel = await openPodTunnel(dir, options.podsAnswerOnLoopback ?? false);
+      onStop(() => tunnel.close());
+      door.close();
+      network = flags({
+        'bind-address': '127.0.0.1',
+        'advertise-address': SIMULATED_HOST_ADDRESS,
+        'egress-selector-config-file': tunnel.configFile,
+      });
+    }
+    await startApiServer(site, { bin, apiServerFlags: [...network, ...(options.apiServerFlags ?? [])] });
+    await installDefinitions(site, options.definitions ?? []);
+    for (let index = 1; index <= (simulated ?? 0); index++) {
+      await client.create(nodes, simulatedNode(`simulated-${index}`));
+    }
+    await startControllers(site, bin);
+  });
+  void runStandInKubelet(client, standIn.signal);
+
+  if (isolation) await progress('Starting the node', () => startNode(site, isolation.onNode, nodeParts));
+  const { operator } = options;
+  if (operator)
+    await progress('Starting the operator', () => startOperator(site, operator === true ? [] : operator));
+
+  return {
+    dir,
+    kubeconfig,
+    kubectl,
+    realPods: isolation !== undefined,
+    whySimulated,
+    inNetwork: site.inNetwork,
+    onNode: isolation?.onNode,
+    failed: daemons.failed,
+  };
+}

@@ -1,0 +1,24 @@
+import { cp } from 'node:fs/promises';
+import { join } from 'node:path';
+import { progressOn } from '../../src/sandbox/progress.ts';
+import { startSandbox } from '../../src/sandbox/start.ts';
+
+/**
+ * Starts the sandbox of one vitest project, with no operator, and returns the function that stops it.
+ * With MUSTER_TEST_LOGS set to a folder, the logs of its programs are kept there.
+ */
+export async function provideSandbox(project, options) {
+  const sandbox = await startSandbox({ progress: progressOn(process.stderr), ...options });
+  sandbox.failed.addEventListener('abort', () => console.error(sandbox.failed.reason.message));
+  project.provide('kubeconfig', sandbox.kubeconfig);
+  project.provide('kubectl', sandbox.kubectl);
+  project.provide('realPods', sandbox.realPods);
+  project.provide('sandboxDir', sandbox.dir);
+  project.provide('inNetwork', sandbox.inNetwork);
+
+  return async () => {
+    const { MUSTER_TEST_LOGS } = process.env;
+    if (MUSTER_TEST_LOGS) await cp(join(sandbox.dir, 'logs'), MUSTER_TEST_LOGS, { recursive: true });
+    await sandbox.stop();
+  };
+}
