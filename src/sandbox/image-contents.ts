@@ -6,6 +6,7 @@ export const PAUSE_IMAGE = 'muster.local/pause:1';
 
 export const PREFIX = '/opt/env';
 const SYSROOT = `${PREFIX}/x86_64-conda-linux-gnu/sysroot`;
+const HOST_KEY = `${PREFIX}/etc/ssh_host_ed25519_key`;
 const PATH = `${PREFIX}/bin:/usr/local/bin:/usr/sbin:/usr/bin:/bin`;
 
 export const PACKAGES = [
@@ -60,8 +61,22 @@ export const FILES = {
   ),
   '/etc/group': lines('root:x:0:', 'sshd:x:74:', 'users:x:100:'),
   '/etc/nsswitch.conf': lines('passwd: files', 'group: files', 'hosts: files dns'),
+  // conda-forge's coreutils has no hostname, and `mpirun hostname` is everybody's first MPI job.
+  '/usr/local/bin/hostname': lines(
+    '#!/bin/sh',
+    'case $1 in',
+    `  -i | -I) awk -v name="$(uname -n)" '$NF == name { print $1 }' /etc/hosts ;;`,
+    `  -f) awk -v name="$(uname -n)" '$NF == name { print $2 }' /etc/hosts ;;`,
+    '  *) uname -n ;;',
+    'esac',
+  ),
   // Secrets are mounted in world-writable folders, which StrictModes refuses.
-  [`${PREFIX}/etc/sshd_config`]: lines('StrictModes no', 'PasswordAuthentication no', `SetEnv PATH=${PATH}`),
+  [`${PREFIX}/etc/sshd_config`]: lines(
+    `HostKey ${HOST_KEY}`,
+    'StrictModes no',
+    'PasswordAuthentication no',
+    `SetEnv PATH=${PATH}`,
+  ),
   [`${PREFIX}/etc/ssh_config`]: lines(
     'StrictHostKeyChecking no',
     'UserKnownHostsFile /dev/null',
@@ -72,7 +87,8 @@ export const FILES = {
 /** Runs inside the file system. Without bytecode, every pod would compile Ray anew. */
 export const FINISH = `
   export PATH=${PATH}
-  ssh-keygen -q -t ed25519 -N '' -f ${PREFIX}/etc/ssh_host_ed25519_key
+  ssh-keygen -q -t ed25519 -N '' -f ${HOST_KEY}
+  chmod +x /usr/local/bin/*
   python -m compileall -q -j 0 -x '/(tests?|rllib|examples|idlelib|tkinter|pip|_vendor)/' ${PREFIX}/lib/python3.11 || true
   python -c 'import ray.serve, mpi4py'`;
 

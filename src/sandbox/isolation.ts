@@ -60,11 +60,17 @@ const PRIVATE_FOLDERS = `
   mount --no-canonicalize --rbind /proc/self/fd/3 "$cache"
   exec 3<&-`;
 
-// The kubelet would set vm.overcommit_memory, kernel.panic and others for the whole machine.
+// The kubelet insists on these settings, which are the whole machine's, so it is shown files that already have them.
 const READ_ONLY_KERNEL_SETTINGS = `
   for folder in /proc/sys/vm /proc/sys/kernel /proc/sys/fs; do
     mount --bind $folder $folder
     mount -o remount,bind,ro $folder
+  done
+  for setting in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1 \\
+      kernel/keys/root_maxkeys=1000000 kernel/keys/root_maxbytes=25000000; do
+    file=$(mktemp -p /run)
+    echo \${setting#*=} >$file
+    mount --bind $file /proc/sys/\${setting%=*}
   done`;
 
 // The kubelet has no setting for its capacity, so it is shown a larger machine. Pods still see the real one.

@@ -44,7 +44,7 @@ export function kubeletConfig(caFile: string, serving: { cert: string; key: stri
     hairpinMode: 'none',
     volumePluginDir: '/var/lib/kubelet/volume-plugins',
     maxPods: 250,
-    // Lets it carry on when it may not change the kernel's settings.
+    // Lets it carry on where root may not read the kernel's log or raise its own limits.
     featureGates: { KubeletInUserNamespace: true },
     cgroupsPerQOS: false,
     enforceNodeAllocatable: [],

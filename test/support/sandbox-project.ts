@@ -1,5 +1,6 @@
 import { cp } from 'node:fs/promises';
 import { join } from 'node:path';
+import { customResourceDefinitions } from '../../src/operator/families.ts';
 import { progressOn } from '../../src/sandbox/progress.ts';
 import { startSandbox } from '../../src/sandbox/start.ts';
 
@@ -8,7 +9,11 @@ import { startSandbox } from '../../src/sandbox/start.ts';
  * With MUSTER_TEST_LOGS set to a folder, the logs of its programs are kept there.
  */
 export async function provideSandbox(project, options) {
-  const sandbox = await startSandbox({ progress: progressOn(process.stderr), ...options });
+  const sandbox = await startSandbox({
+    definitions: customResourceDefinitions(),
+    progress: progressOn(process.stderr),
+    ...options,
+  });
   sandbox.failed.addEventListener('abort', () => console.error(sandbox.failed.reason.message));
   project.provide('kubeconfig', sandbox.kubeconfig);
   project.provide('kubectl', sandbox.kubectl);
