@@ -1,9 +1,11 @@
 import { customResourceDefinition } from '../model/crd.ts';
 import { UserError } from '../model/user-error.ts';
 import type { Family } from './family.ts';
+import { rayFamily } from './ray-family.ts';
 
 export const FAMILIES: readonly Family[] = [
   // One per line.
+  rayFamily,
 ];
 
 /** Reads `--controllers`: names, `*` for those on by default, and `-name` to leave one out. */

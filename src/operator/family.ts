@@ -29,6 +29,8 @@ export interface Family {
   definitions: readonly ResourceDefinition[];
   /** The family's own flags, for each command that plans. */
   options?(): Option[];
+  /** Values that replace those of any flags, the operator's own included, as from a config file. */
+  overrides?(settings: Settings): Settings['flags'];
   /** Throws a `UserError` for a bad setting. */
   controllers(settings: Settings): Controller[] | Promise<Controller[]>;
   /** Runs on every replica once the caches are filled. Returns how to stop. */

@@ -1,0 +1,44 @@
+import { annotationOf, type Container } from '../../../model/objects.ts';
+import { appendEnv, defaultEnv } from '../../../pods/edit.ts';
+import type { Blueprint } from './resource.ts';
+import type { StartParams } from './start-command.ts';
+
+export const FAULT_TOLERANCE_ANNOTATION = 'ray.io/ft-enabled';
+export const STORAGE_NAMESPACE_ANNOTATION = 'ray.io/external-storage-namespace';
+
+export function isFaultTolerant(cluster: Blueprint): boolean {
+  return (
+    cluster.spec.gcsFaultToleranceOptions !== undefined ||
+    annotationOf(cluster, FAULT_TOLERANCE_ANNOTATION)?.toLowerCase() === 'true'
+  );
+}
+
+export function storageNamespace(cluster: Blueprint): string {
+  return (
+    cluster.spec.gcsFaultToleranceOptions?.externalStorageNamespace ||
+    (annotationOf(cluster, STORAGE_NAMESPACE_ANNOTATION) ?? cluster.metadata.uid ?? '')
+  );
+}
+
+/** The credentials stay in the environment, where the shell finds them. */
+export function redisParams({ spec }: Blueprint): StartParams {
+  const { redisUsername, redisPassword } = spec.gcsFaultToleranceOptions ?? {};
+  return {
+    ...(redisUsername && { 'redis-username': '$REDIS_USERNAME' }),
+    ...(redisPassword && { 'redis-password': '$REDIS_PASSWORD' }),
+  };
+}
+
+export function addRedisEnv(head: Container, cluster: Blueprint): void {
+  defaultEnv(head, { name: 'RAY_external_storage_namespace', value: storageNamespace(cluster) });
+  const options = cluster.spec.gcsFaultToleranceOptions;
+  if (options) {
+    appendEnv(head, { name: 'RAY_REDIS_ADDRESS', value: options.redisAddress });
+    if (options.redisUsername) appendEnv(head, { name: 'REDIS_USERNAME', ...options.redisUsername });
+    if (options.redisPassword) appendEnv(head, { name: 'REDIS_PASSWORD', ...options.redisPassword });
+    return;
+  }
+  // The clean-up Job reads the password from the environment.
+  const password = cluster.spec.headGroupSpec.rayStartParams?.['redis-password'];
+  if (password !== undefined) defaultEnv(head, { name: 'REDIS_PASSWORD', value: password });
+}
