@@ -1,14 +1,16 @@
 VITEST := npx vitest run --passWithNoTests --project
 
-.PHONY: demo test e2e build
+.PHONY: demo test e2e build can-run-pods
 
-demo: build
+demo: can-run-pods
+	@$(MAKE) --no-print-directory build
 	@node dist/muster.js demo
 
 # One project at a time: each but the first starts a cluster.
 test: build
 	$(VITEST) unit
 	$(VITEST) controllers
+	$(VITEST) standalone
 	$(VITEST) pods
 
 e2e: build
@@ -20,3 +22,13 @@ build: node_modules/.package-lock.json
 node_modules/.package-lock.json: package-lock.json
 	@command -v npm >/dev/null || { echo 'Muster needs Node.js 20.19 or later. Install with: micromamba install -c conda-forge nodejs'; exit 1; }
 	npm ci --ignore-scripts --no-audit --no-fund
+
+# The gist of the check in `muster demo`, made here so that not even npm downloads anything in vain.
+can-run-pods:
+	@if [ "$$(uname -sm)" != 'Linux x86_64' ]; then why='this is not Linux on x86-64'; \
+	elif [ "$$(id -u)" != 0 ]; then why='you are not root'; \
+	elif command -v unshare >/dev/null && ! unshare --net --mount --pid --fork --mount-proc true 2>/dev/null; \
+	then why='namespaces are not available'; \
+	else exit 0; fi; \
+	echo "The sandbox cannot run pods here: $$why. Run the demo on a cluster that you have, such as kind:"; \
+	echo; echo '  npm ci && npx muster demo --context NAME'; echo; exit 1

@@ -1,6 +1,8 @@
 import { defineConfig } from 'vitest/config';
 
 const MINUTE = 60_000;
+/** Tests of the commands that start a sandbox themselves. */
+const STANDALONE = 'test/pods/standalone/**/*.test.ts';
 
 /** Its files take turns on one sandbox. Run one such project at a time, as the Makefile does. */
 function onSandbox(name: string, sandbox: 'simulated' | 'real', timeout: number) {
@@ -8,6 +10,7 @@ function onSandbox(name: string, sandbox: 'simulated' | 'real', timeout: number)
     test: {
       name,
       include: [`test/${name}/**/*.test.ts`],
+      exclude: [STANDALONE],
       globalSetup: `test/support/sandbox-${sandbox}.ts`,
       setupFiles: sandbox === 'simulated' ? ['test/support/sandbox-routes.ts'] : [],
       fileParallelism: false,
@@ -24,6 +27,9 @@ export default defineConfig({
       { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: MINUTE / 2 } },
       onSandbox('controllers', 'simulated', MINUTE),
       onSandbox('pods', 'real', 6 * MINUTE),
+      {
+        test: { name: 'standalone', include: [STANDALONE], fileParallelism: false, testTimeout: 8 * MINUTE },
+      },
       onSandbox('e2e', 'real', 10 * MINUTE),
     ],
   },

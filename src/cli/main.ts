@@ -2,8 +2,10 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { UserError } from '../model/user-error.ts';
+import { addSandboxCommand } from './sandbox.ts';
 
 const program = new Command('muster').description(manifest.description).version(manifest.version);
+addSandboxCommand(program);
 
 try {
   await program.parseAsync();

@@ -94,7 +94,6 @@ export const FINISH = `
 
 const Env = [
   `PATH=${PATH}`,
-  'LANG=C.UTF-8',
   'RAY_USAGE_STATS_ENABLED=0',
   'OMPI_ALLOW_RUN_AS_ROOT=1',
   'OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1',

@@ -8,7 +8,17 @@ import { dirname, join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { cached } from './cache.ts';
 import { installPackages } from './conda.ts';
-import * as contents from './image-contents.ts';
+import {
+  FILES,
+  FINISH,
+  FOLDERS,
+  IMAGES,
+  LINKS,
+  PACKAGES,
+  PREFIX,
+  RAY_IMAGE,
+  UNUSED,
+} from './image-contents.ts';
 import { cacheDir } from './paths.ts';
 import { run, shell } from './programs.ts';
 import type { Progress } from './progress.ts';
@@ -27,22 +37,22 @@ async function assemble(root: string, kubectl: string): Promise<void> {
     await rm(join(root, path), { force: true });
     return join(root, path);
   };
-  const prefix = join(root, contents.PREFIX);
-  await installPackages(prefix, contents.PACKAGES, contents.PREFIX);
-  for (const path of contents.UNUSED) await rm(join(root, path), { recursive: true, force: true });
-  for (const [path, mode] of Object.entries(contents.FOLDERS)) {
+  const prefix = join(root, PREFIX);
+  await installPackages(prefix, PACKAGES, PREFIX);
+  for (const path of UNUSED) await rm(join(root, path), { recursive: true, force: true });
+  for (const [path, mode] of Object.entries(FOLDERS)) {
     await mkdir(join(root, path), { recursive: true });
     await chmod(join(root, path), mode);
   }
-  for (const [path, text] of Object.entries(contents.FILES)) await writeFile(await place(path), text);
+  for (const [path, text] of Object.entries(FILES)) await writeFile(await place(path), text);
   await copyFile(kubectl, await place('/usr/local/bin/kubectl'));
   // Only micromamba can install for another place. After mamba or conda, programs look for themselves here.
-  await symlink(contents.PREFIX, await place(prefix));
-  for (const [path, target] of Object.entries(contents.LINKS)) await symlink(target, await place(path));
+  await symlink(PREFIX, await place(prefix));
+  for (const [path, target] of Object.entries(LINKS)) await symlink(target, await place(path));
 
   const inside =
     'mount --rbind /dev "$1/dev" && mount -t proc proc "$1/proc" && env -i "$(command -v chroot)" "$1" /bin/sh -ec "$2"';
-  await run([...PRIVATELY, ...shell(inside, root, contents.FINISH)]);
+  await run([...PRIVATELY, ...shell(inside, root, FINISH)]);
 }
 
 /** Fills `archive` with the files that `docker save` would write. */
@@ -55,7 +65,7 @@ async function pack(root: string, archive: string): Promise<void> {
   const rootfs = { type: 'layers', diff_ids: [`sha256:${hash.digest('hex')}`] };
 
   const manifest = [];
-  for (const [index, [name, config]] of Object.entries(contents.IMAGES).entries()) {
+  for (const [index, [name, config]] of Object.entries(IMAGES).entries()) {
     const image = { architecture: 'amd64', os: 'linux', config, rootfs };
     await writeFile(join(archive, `${index}.json`), JSON.stringify(image));
     manifest.push({ Config: `${index}.json`, RepoTags: [name], Layers: ['layer.tar'] });
@@ -87,8 +97,19 @@ export async function buildImages(kubectl: string, runtime: Runtime, progress: P
   const folder = await cached(
     {
       name: 'images',
-      title: `Building the image ${contents.RAY_IMAGE}, with Ray, Ray Serve and Open MPI (once; a minute or two)`,
-      recipe: [{ ...contents }, kubectl, runtime.cniPlugins, cacheDir()],
+      title: `Building the image ${RAY_IMAGE}, with Ray, Ray Serve and Open MPI (once; a minute or two)`,
+      recipe: [
+        PACKAGES,
+        UNUSED,
+        FOLDERS,
+        LINKS,
+        FILES,
+        FINISH,
+        IMAGES,
+        kubectl,
+        runtime.cniPlugins,
+        cacheDir(),
+      ],
       async make(folder) {
         const [root, archive] = [join(folder, 'root'), join(folder, 'archive')];
         // Pods that do not run as root must be able to read it, whatever the user's umask.

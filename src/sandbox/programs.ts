@@ -63,10 +63,12 @@ interface RunOptions {
   env?: NodeJS.ProcessEnv;
   cwd?: string;
   input?: Readable;
+  /** What to call it in an error, if not by its first word. */
+  name?: string;
 }
 
 /** Runs a program to its end and returns what it printed. A failure carries the program's last words. */
-export async function run(argv: Argv, { env, cwd, input }: RunOptions = {}): Promise<string> {
+export async function run(argv: Argv, { env, cwd, input, name }: RunOptions = {}): Promise<string> {
   const [program = '', ...args] = diesWithUs(argv);
   const child = spawn(program, args, { cwd, env: { ...process.env, PATH: searchPath(), ...env } });
   let [output, errors] = ['', ''];
@@ -78,7 +80,7 @@ export async function run(argv: Argv, { env, cwd, input }: RunOptions = {}): Pro
   await once(child, 'close');
   if (child.exitCode === 0) return output;
   const words = lastLines(errors || output, 8) || `ended by ${child.signalCode ?? `code ${child.exitCode}`}`;
-  throw new UserError(`${basename(argv[0] ?? '')} failed: ${words}`);
+  throw new UserError(`${name ?? basename(argv[0] ?? '')} failed: ${words}`);
 }
 
 export async function succeeds(argv: Argv, options?: RunOptions): Promise<boolean> {

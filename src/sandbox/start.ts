@@ -53,7 +53,7 @@ export interface Sandbox {
   /** Aborted, with an error as the reason, if one of its programs ends. */
   failed: AbortSignal;
   /** Returns once nothing is left. The same happens unasked when this process ends, however it ends. */
-  stop(): Promise<void>;
+  stop: () => Promise<void>;
 }
 
 function checkPlatform(): void {
@@ -115,7 +115,12 @@ async function build(options: SandboxOptions, onStop: (step: () => unknown) => v
     let network: string[];
     if (isolation) {
       await relayToApiServer(site, door);
-      network = flags({ 'advertise-address': NODE_ADDRESS });
+      network = flags({
+        'advertise-address': NODE_ADDRESS,
+        // For the policy that has pods use loaded images.
+        'feature-gates': 'MutatingAdmissionPolicy=true',
+        'runtime-config': 'admissionregistration.k8s.io/v1beta1=true',
+      });
     } else {
       const tunnel = await openPodTunnel(dir, options.podsAnswerOnLoopback ?? false);
       onStop(() => tunnel.close());

@@ -4,6 +4,17 @@ import { customResourceDefinitions } from '../../src/operator/families.ts';
 import { progressOn } from '../../src/sandbox/progress.ts';
 import { startSandbox } from '../../src/sandbox/start.ts';
 
+declare module 'vitest' {
+  interface ProvidedContext {
+    kubeconfig: string;
+    kubectl: string;
+    realPods: boolean;
+    sandboxDir: string;
+    /** Put before a command, runs it in the sandbox's network. */
+    inNetwork: string[];
+  }
+}
+
 /**
  * Starts the sandbox of one vitest project, with no operator, and returns the function that stops it.
  * With MUSTER_TEST_LOGS set to a folder, the logs of its programs are kept there.

@@ -1,0 +1,102 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { UserError } from '../model/user-error.ts';
+
+const MAX_SIMULATED_NODES = 5000;
+const background = () => import('../sandbox/background.ts');
+const imageStore = () => import('../sandbox/image-store.ts');
+const nameOption = () =>
+  new Option('--name <name>', 'which sandbox, when there are several').default('default');
+
+interface Named {
+  name: string;
+}
+
+function parseNodeCount(text: string): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= MAX_SIMULATED_NODES) return Number(text);
+  throw new InvalidArgumentError(`Give a number of nodes from 1 to ${MAX_SIMULATED_NODES}.`);
+}
+
+async function progress() {
+  return (await import('../sandbox/progress.ts')).progressOn(process.stderr);
+}
+
+async function runningSandbox(name: string) {
+  const { describeAbsence, findSandbox } = await background();
+  const sandbox = await findSandbox(name);
+  if (sandbox) return sandbox;
+  throw new UserError(`${await describeAbsence(name)}. Start it with: muster sandbox up${nameFlag(name)}`);
+}
+
+const nameFlag = (name: string) => (name === 'default' ? '' : ` --name ${name}`);
+const quoted = (path: string) => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
+
+async function up(wishes: Named & { simulate?: number; operator: boolean }): Promise<void> {
+  const sandbox = await (await background()).startInBackground(wishes, await progress());
+  const { RAY_IMAGE } = await import('../sandbox/image-contents.ts');
+  const because = sandbox.whySimulated ? `, because ${sandbox.whySimulated}` : '';
+  const pods = sandbox.realPods
+    ? `Pods are real. Nothing can be pulled: use the image ${RAY_IMAGE}, or \`muster sandbox alias\` or \`load\`.`
+    : `Pods are SIMULATED${because}. They are marked as running and ready, but nothing runs and no job will finish.`;
+  console.error(`
+The sandbox is up. ${pods}
+
+  export KUBECONFIG=${quoted(sandbox.kubeconfig)}
+  ${quoted(sandbox.kubectl)} get nodes
+  muster sandbox down${nameFlag(wishes.name)}
+`);
+  console.log(sandbox.kubeconfig);
+}
+
+async function down({ name }: Named): Promise<void> {
+  const { describeAbsence, findSandbox, stopSandbox } = await background();
+  const sandbox = await findSandbox(name);
+  if (sandbox) await stopSandbox(sandbox);
+  console.error(
+    sandbox ? `The sandbox "${name}" is gone.` : `Nothing to do: ${await describeAbsence(name)}.`,
+  );
+}
+
+async function load(file: string, { name }: Named): Promise<void> {
+  const [sandbox, { loadImages }] = await Promise.all([runningSandbox(name), imageStore()]);
+  const names = await (await progress())(`Loading ${file}`, () => loadImages(sandbox, file));
+  console.log(names.join('\n'));
+}
+
+async function alias(images: string[], { name }: Named): Promise<void> {
+  const { RAY_IMAGE } = await import('../sandbox/image-contents.ts');
+  await (await imageStore()).aliasImage(await runningSandbox(name), images);
+  for (const image of images) console.log(`${image} is now ${RAY_IMAGE}`);
+}
+
+export function addSandboxCommand(program: Command): void {
+  const sandbox = program
+    .command('sandbox')
+    .description('run a small real Kubernetes cluster on this machine');
+  sandbox
+    .command('up')
+    .description("start a sandbox with Muster's CRDs and operator, and print the path of its kubeconfig")
+    .addOption(nameOption())
+    .option('--simulate <nodes>', 'only mark pods as running, on this many nodes', parseNodeCount)
+    .option('--no-operator', 'install the CRDs, but run no operator')
+    .action(up);
+  sandbox
+    .command('down')
+    .description('stop a sandbox and remove all of it')
+    .addOption(nameOption())
+    .action(down);
+  sandbox
+    .command('load')
+    .description('import the images in an archive')
+    .argument('<archive>', 'from `docker save`, or in OCI layout; may be gzipped')
+    .addOption(nameOption())
+    .action(load);
+  sandbox
+    .command('alias')
+    .description("give the sandbox's Ray and MPI image another name, so that a manifest runs unchanged")
+    .argument('<image...>', 'such as rayproject/ray:2.54.0')
+    .addOption(nameOption())
+    .action(alias);
+  sandbox
+    .command('keep <wishes>', { hidden: true })
+    .action(async (wishes: string) => (await background()).keepSandbox(JSON.parse(wishes) as Named));
+}

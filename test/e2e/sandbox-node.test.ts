@@ -1,0 +1,133 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { promisify } from 'node:util';
+import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test } from 'vitest';
+import { RAY_IMAGE } from '../../src/sandbox/image-contents.ts';
+
+const namespace = 'sandbox-node';
+const PATIENTLY = { timeout: 90_000, interval: 500 };
+const execute = promisify(execFile);
+const kubectlArgs = () => [
+  `--kubeconfig=${inject('kubeconfig')}`,
+  `--cache-dir=${inject('sandboxDir')}/kubectl`,
+  `--namespace=${namespace}`,
+];
+const kubectl = async (...args) => (await execute(inject('kubectl'), [...kubectlArgs(), ...args])).stdout;
+const shellIn = (pod, script) => kubectl('exec', pod, '--container=main', '--', 'bash', '-c', script);
+
+async function startPod(name, container, spec = {}) {
+  const overrides = { spec: { containers: [{ name: 'main', image: RAY_IMAGE, ...container }], ...spec } };
+  await kubectl('run', name, '--image=unused', `--overrides=${JSON.stringify(overrides)}`);
+  await kubectl('wait', '--for=condition=Ready', '--timeout=1m', `pod/${name}`);
+}
+
+describe.runIf(inject('realPods'))('the real node', () => {
+  beforeAll(async () => {
+    await kubectl('create', 'namespace', namespace);
+    await kubectl('wait', '--for=create', 'serviceaccount/default');
+    await startPod('web', {
+      command: ['bash', '-c', 'cd /tmp; echo hello >index.html; echo serving; python -m http.server 8000'],
+      readinessProbe: { httpGet: { port: 8000 }, periodSeconds: 1 },
+      resources: { requests: { cpu: '32', memory: '200Gi' } },
+    });
+    await kubectl('expose', 'pod/web', '--port=80', '--target-port=8000');
+  });
+
+  afterAll(() => kubectl('delete', 'namespace', namespace, '--wait=false'));
+
+  test('logs, the pod proxy and port-forward work from the host', async () => {
+    expect(await kubectl('logs', 'web')).toContain('serving');
+    expect(await kubectl('get', `--raw=/api/v1/namespaces/${namespace}/pods/web:8000/proxy/`)).toBe(
+      'hello\n',
+    );
+
+    const forward = spawn(inject('kubectl'), [...kubectlArgs(), 'port-forward', 'web', ':8000']);
+    onTestFinished(() => void forward.kill());
+    const [address] = /127\.0\.0\.1:\d+/.exec(String(await once(forward.stdout, 'data')));
+    expect(await (await fetch(`http://${address}`)).text()).toBe('hello\n');
+  });
+
+  test('a Service is reached by name from its own pod, and by address from a host command', async () => {
+    await expect
+      .poll(() => shellIn('web', `wget -qO- -T 2 -t 1 http://web.${namespace}`), PATIENTLY)
+      .toBe('hello\n');
+    const address = await kubectl('get', 'service/web', '--output=jsonpath={.spec.clusterIP}');
+    const [program, ...args] = inject('inNetwork');
+    const script = `fetch('http://${address}').then((reply) => reply.text()).then(console.log)`;
+    expect((await execute(program, [...args, process.execPath, '--eval', script])).stdout).toContain('hello');
+  });
+
+  test('there is no route out, and no name outside', async () => {
+    const [program, ...args] = inject('inNetwork');
+    const { stdout } = await execute(program, [...args, 'cat', '/proc/net/route']);
+    const destinations = stdout.split('\n').map((line) => line.split('\t')[1]);
+    expect(destinations).toContain('0000600A');
+    expect(destinations).not.toContain('00000000');
+    await expect(shellIn('web', 'wget -t 1 http://nothing.invalid')).rejects.toThrow('unable to resolve');
+  });
+
+  test('kubectl is delivered by its init container, and Redis starts', async () => {
+    const volumeMounts = [{ name: 'kube', mountPath: '/opt/kube' }];
+    const delivery = {
+      name: 'delivery',
+      image: 'kubeflow/kubectl-delivery:latest',
+      imagePullPolicy: 'IfNotPresent',
+    };
+    await startPod(
+      'redis',
+      { command: ['redis-server'], volumeMounts },
+      {
+        initContainers: [{ ...delivery, env: [{ name: 'TARGET_DIR', value: '/opt/kube' }], volumeMounts }],
+        volumes: [{ name: 'kube', emptyDir: {} }],
+      },
+    );
+    expect(await shellIn('redis', '/opt/kube/kubectl version')).toContain('Server Version: v1.34');
+    await expect.poll(() => shellIn('redis', 'redis-cli ping'), PATIENTLY).toBe('PONG\n');
+  });
+
+  test('mpirun spans two pods over ssh, with no options and only a key', async () => {
+    await shellIn('web', `ssh-keygen -q -t ecdsa -N '' -f /tmp/key`);
+    const [key, known] = [await shellIn('web', 'cat /tmp/key'), await shellIn('web', 'cat /tmp/key.pub')];
+    const literals = [`--from-literal=id_ecdsa=${key}`, `--from-literal=authorized_keys=${known}`];
+    await kubectl('create', 'secret', 'generic', 'ssh', ...literals);
+    const container = {
+      command: ['/usr/sbin/sshd', '-De'],
+      readinessProbe: { tcpSocket: { port: 22 }, periodSeconds: 1 },
+      volumeMounts: [{ name: 'ssh', mountPath: '/root/.ssh' }],
+    };
+    const volumes = [{ name: 'ssh', secret: { secretName: 'ssh', defaultMode: 0o600 } }];
+    await Promise.all(['mpi-a', 'mpi-b'].map((name) => startPod(name, container, { volumes })));
+
+    const peer = (await shellIn('mpi-b', 'hostname -i')).trim();
+    const mpirun = (command) => shellIn('mpi-a', `mpirun --host localhost,${peer} ${command}`);
+    expect((await mpirun('hostname')).split('\n').toSorted()).toEqual(['', 'mpi-a', 'mpi-b']);
+    const allreduce = 'from mpi4py.MPI import COMM_WORLD as world; print(world.allreduce(world.rank + 20))';
+    expect(await mpirun(`python -c '${allreduce}'`)).toBe('41\n41\n');
+  });
+
+  test('Ray Serve deploys an application through the dashboard', async () => {
+    const application = [
+      'from fastapi import FastAPI',
+      'from ray import serve',
+      'api = FastAPI()',
+      '@serve.deployment',
+      '@serve.ingress(api)',
+      'class Doubler:',
+      '    @api.get("/")',
+      '    def double(self, n: int): return 2 * n',
+      'app = Doubler.bind()',
+    ];
+    await startPod('ray', {
+      command: ['bash', '-c', 'echo "$APP" >/tmp/doubler.py; ray start --head --num-cpus=1 --block'],
+      env: [
+        { name: 'APP', value: application.join('\n') },
+        { name: 'PYTHONPATH', value: '/tmp' },
+      ],
+    });
+    const config = JSON.stringify({ applications: [{ name: 'doubler', import_path: 'doubler:app' }] });
+    const deploy = `curl -fsS -X PUT --json '${config}' localhost:8265/api/serve/applications/ && echo sent`;
+    await expect.poll(() => shellIn('ray', deploy), PATIENTLY).toBe('sent\n');
+    const ask = 'curl -fsS localhost:8000/?n=21 || curl -sS localhost:8265/api/serve/applications/';
+    await expect.poll(() => shellIn('ray', ask), PATIENTLY).toBe('42');
+  });
+});
