@@ -9,7 +9,7 @@ import { isOfKind, type Kind } from '../model/kind.ts';
 import { generatedName } from '../model/names.ts';
 import { isTerminating, type KubeObject, type Pod } from '../model/objects.ts';
 import type { Answer, Probe, Reply } from '../model/probe.ts';
-import { describeRefusal, objectionTo, subjectOf } from '../model/refusals.ts';
+import { describeRefusal, failureEventOf, NAME_TAKEN, objectionTo, subjectOf } from '../model/refusals.ts';
 import type { Refusal } from '../model/seen.ts';
 import { declared, isSelected } from '../model/selection.ts';
 import { earliest } from '../model/time.ts';
@@ -185,8 +185,7 @@ export class Simulation {
       memory.refusals.map(describeRefusal),
     );
     for (const refusal of refusalsChanged ? memory.refusals : []) {
-      const { taken, failed } = refusal.action.events ?? {};
-      const reason = (refusal.problem === 'taken' && taken) || failed;
+      const reason = failureEventOf(refusal);
       if (reason) this.#announce(read, { type: 'Warning', reason, message: describeRefusal(refusal) });
     }
     return refusalsChanged || this.writes.length > firstWrite;
@@ -283,10 +282,7 @@ export class Simulation {
         return created;
       });
     }
-    if (!isSameFamily(wanted, live))
-      return keep.shared
-        ? 'done'
-        : { problem: 'taken', message: 'the name is held by an object that belongs to something else' };
+    if (!isSameFamily(wanted, live)) return keep.shared ? 'done' : NAME_TAKEN;
     if (isTerminating(live)) return 'waiting';
     const missed =
       declared(controller, keep.kind).some(({ watch }) => watch) && !isWatched(controller, keep.kind, live);

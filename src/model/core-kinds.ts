@@ -11,6 +11,7 @@ import { trimPod } from './trim-pod.ts';
 
 export type ConfigMap = Stored<core.IConfigMap>;
 export type Job = Stored<IJob>;
+export type Lease = Stored<ILease>;
 export type Node = Stored<core.INode>;
 export type Secret = Stored<core.ISecret>;
 export type Service = Stored<core.IService>;
@@ -30,7 +31,7 @@ export const jobs = builtIn<Job>('batch', 'Job', 'jobs');
 export const roles = builtIn<Stored<IRole>>(RBAC, 'Role', 'roles');
 export const roleBindings = builtIn<Stored<IRoleBinding>>(RBAC, 'RoleBinding', 'rolebindings');
 export const ingresses = builtIn<Stored<IIngress>>('networking.k8s.io', 'Ingress', 'ingresses');
-export const leases = builtIn<Stored<ILease>>('coordination.k8s.io', 'Lease', 'leases');
+export const leases = builtIn<Lease>('coordination.k8s.io', 'Lease', 'leases');
 export const endpointSlices = builtIn<Stored<IEndpointSlice>>(
   'discovery.k8s.io',
   'EndpointSlice',

@@ -5,7 +5,7 @@ import { isTerminating, type KubeObject } from './objects.ts';
 import { causeOfRefusal } from './refusals.ts';
 import type { Refusal, Seen } from './seen.ts';
 import { MINUTE } from './time.ts';
-import { messageOf } from './user-error.ts';
+import { messageOf, UserError } from './user-error.ts';
 
 export type AnyResource = KubeObject & { status?: unknown };
 
@@ -17,7 +17,8 @@ export interface Decision extends Plan<KubeObject, unknown> {
   error?: unknown;
 }
 
-export function causeOfBug(error: unknown): Cause {
+export function causeOfError(error: unknown): Cause {
+  if (error instanceof UserError) return stuck('RequestFailed', error.message);
   return stuck('InternalError', `Muster failed on this resource: ${messageOf(error)}`, {
     next: "Report this, with the operator's log.",
   });
@@ -29,7 +30,7 @@ export function decide(controller: Controller, resource: AnyResource, seen: Seen
   try {
     plan = controller.plan(resource, seen, notes);
   } catch (error) {
-    plan = { error, cause: causeOfBug(error), notes, wakeAt: seen.now + MINUTE };
+    plan = { error, cause: causeOfError(error), notes, wakeAt: seen.now + MINUTE };
   }
   const refusal = plan.steps?.length ? seen.refusals[0] : undefined;
   const cause = refusal ? causeOfRefusal(refusal) : plan.cause;

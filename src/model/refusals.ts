@@ -17,6 +17,16 @@ const EXPLANATIONS: Record<Refusal['problem'], { reason: string; next?: string }
   failed: { reason: 'RequestFailed' },
 };
 
+export const NAME_TAKEN: Pick<Refusal, 'problem' | 'message'> = {
+  problem: 'taken',
+  message: 'the name is held by an object that belongs to something else',
+};
+
+/** The event reason that the action gave for this way of failing, if any. */
+export function failureEventOf({ action: { events }, problem }: Refusal): string | undefined {
+  return (problem === 'taken' && events?.taken) || events?.failed;
+}
+
 /** The kind and name that an action is about. For a generated name, that is the prefix. */
 export function subjectOf(action: Action): { kind: string; name: string; namespace?: string } {
   if (action.type === 'keep') {

@@ -1,0 +1,31 @@
+import type { Logger } from 'pino';
+import type { Client } from '../kube/client.ts';
+import type { Controller } from '../model/controller.ts';
+import type { Cache } from './cache.ts';
+import type { Limiter } from './limiter.ts';
+import type { Metrics } from './metrics.ts';
+import type { PodRequests } from './pod-requests.ts';
+import type { Prober } from './prober.ts';
+import type { Recorder } from './recorder.ts';
+import type { Source } from './source.ts';
+
+/** The parts of the engine that all controllers share. */
+export interface EngineContext {
+  client: Client;
+  log: Logger;
+  cache: Cache;
+  prober: Prober;
+  podRequests: PodRequests;
+  recorder: Recorder;
+  metrics: Metrics;
+  /** The one bound on writes in flight. */
+  writes: Limiter;
+  /** Checked just before each write: false once stopping, or no longer sure of the Lease. */
+  mayWrite: () => boolean;
+}
+
+export interface ControllerContext extends EngineContext {
+  controller: Controller;
+  /** The watches that this controller declared, by resource name. */
+  sources: ReadonlyMap<string, readonly Source[]>;
+}

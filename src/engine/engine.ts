@@ -1,0 +1,157 @@
+import type { Controller } from '../model/controller.ts';
+import { type Kind, resourceNameOf } from '../model/kind.ts';
+import type { KubeObject } from '../model/objects.ts';
+import { accessOf } from '../model/selection.ts';
+import { Cache, type CacheOptions } from './cache.ts';
+import type { ControllerContext, EngineContext } from './context.ts';
+import { Limiter } from './limiter.ts';
+import type { Metrics } from './metrics.ts';
+import { PodRequests } from './pod-requests.ts';
+import { Prober } from './prober.ts';
+import { Recorder } from './recorder.ts';
+import type { Source } from './source.ts';
+import { MAX_WRITES_IN_FLIGHT } from './steps.ts';
+import { newestOfEach } from './view.ts';
+import { Worker } from './worker.ts';
+
+export interface EngineOptions extends CacheOptions {
+  controllers: readonly Controller[];
+  metrics: Metrics;
+  /** Reach pods through the API server's proxy, as one must from outside the cluster. */
+  proxyToPods: boolean;
+  /** False stops writes at once; for leader election. */
+  isLeader?: () => boolean;
+}
+
+interface Running {
+  context: ControllerContext;
+  own: readonly Source[];
+  /** By the resource's UID, so that one made anew under an old name starts with a clean slate. */
+  workers: Map<string, Worker>;
+}
+
+/** Runs any set of controllers: `sync` fills the caches, `act` starts planning, `stop` ends it all. */
+export class Engine {
+  readonly #context: EngineContext;
+  readonly #controllers: Running[];
+  #state: 'watching' | 'acting' | 'stopped' = 'watching';
+
+  constructor(options: EngineOptions) {
+    const { client, log, metrics, isLeader = () => true } = options;
+    const cache = new Cache(options);
+    const podRequests = new PodRequests(client, options.proxyToPods);
+    this.#context = {
+      client,
+      log,
+      cache,
+      metrics,
+      podRequests,
+      prober: new Prober(cache.subscriptions, (request) => podRequests.send(request)),
+      recorder: new Recorder(client, log, isLeader),
+      writes: new Limiter(MAX_WRITES_IN_FLIGHT),
+      mayWrite: () => this.#state === 'acting' && isLeader(),
+    };
+    this.#controllers = options.controllers.map((controller) => this.#register(controller));
+    metrics.derive('workqueue_depth', 'Resources with a pass running or still to come.', ['name'], () =>
+      this.#controllers.map(({ context, workers }) => ({
+        labels: { name: context.controller.name },
+        value: [...workers.values()].filter((worker) => worker.isBusy).length,
+      })),
+    );
+    metrics.derive('muster_stuck_resources', 'Resources that are stuck, by cause.', ['kind', 'reason'], () =>
+      this.#controllers.flatMap(({ context, workers }) =>
+        [...workers.values()].flatMap(({ cause }) =>
+          cause?.stuck
+            ? [{ labels: { kind: context.controller.kind.kind, reason: cause.reason }, value: 1 }]
+            : [],
+        ),
+      ),
+    );
+  }
+
+  /** Resolves once the caches hold everything written before the call. Rejects if a watch is not permitted. */
+  sync(): Promise<void> {
+    return this.#context.cache.sync();
+  }
+
+  /** The kinds of controllers that are waiting for their CRD to be installed. */
+  unserved(): Kind[] {
+    return this.#controllers
+      .filter(({ own }) => !own[0]?.served)
+      .map(({ context }) => context.controller.kind);
+  }
+
+  cached<T extends KubeObject>(kind: Kind<T>): T[] {
+    return newestOfEach(this.#context.cache.sourcesOf(kind).map(({ store }) => store.all())) as T[];
+  }
+
+  act(): void {
+    if (this.#state !== 'watching') return;
+    this.#state = 'acting';
+    for (const running of this.#controllers) {
+      for (const { store } of running.own)
+        for (const resource of store.all()) this.#follow(running, undefined, resource);
+    }
+  }
+
+  /** Starts no new write, and resolves once those in flight have their answers. */
+  async stop(): Promise<void> {
+    this.#state = 'stopped';
+    const { cache, prober, podRequests, recorder } = this.#context;
+    const retiring = this.#controllers.flatMap(({ workers }) =>
+      [...workers.values()].map((worker) => worker.retire()),
+    );
+    prober.stop();
+    podRequests.close();
+    await Promise.all(retiring);
+    cache.stop();
+    await recorder.close();
+  }
+
+  #register(controller: Controller): Running {
+    const sources = new Map<string, Source[]>();
+    const watches = accessOf(controller).map((access) => {
+      const name = resourceNameOf(access.kind);
+      const watched = this.#context.cache.watch(access);
+      sources.set(name, [...new Set([...(sources.get(name) ?? []), ...watched])]);
+      return watched;
+    });
+    const [own = []] = watches;
+    const running: Running = { context: { ...this.#context, controller, sources }, own, workers: new Map() };
+    const resources = () => (this.#state === 'acting' ? own.flatMap(({ store }) => [...store.all()]) : []);
+    const count = this.#context.metrics.ofController(controller, resources);
+    for (const source of own) {
+      source.onChange(({ before, after }) => {
+        if (this.#state !== 'acting') return;
+        count(before, after);
+        this.#follow(running, before, after);
+      });
+    }
+    return running;
+  }
+
+  #follow(
+    { context, workers }: Running,
+    before: KubeObject | undefined,
+    after: KubeObject | undefined,
+  ): void {
+    const managed = after && isManaged(context.controller, after) ? after : undefined;
+    if (before && before.metadata.uid !== managed?.metadata.uid) {
+      void workers.get(before.metadata.uid)?.retire();
+      workers.delete(before.metadata.uid);
+    }
+    if (!managed) return;
+    const worker = workers.get(managed.metadata.uid) ?? new Worker(context);
+    workers.set(managed.metadata.uid, worker);
+    worker.update(managed);
+  }
+}
+
+/** A resource too malformed to ask about is ours, so that its planner can say what is wrong with it. */
+function isManaged(controller: Controller, resource: KubeObject): boolean {
+  try {
+    return controller.manages?.(resource) ?? true;
+  } catch {
+    return true;
+  }
+}

@@ -1,0 +1,95 @@
+import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { Controller } from '../model/controller.ts';
+import type { KubeObject } from '../model/objects.ts';
+import { SECOND } from '../model/time.ts';
+
+/** Where controller-runtime has a name for the same thing it is used, so that existing dashboards keep working. */
+export class Metrics {
+  readonly registry = new Registry();
+  readonly #passes = this.#counter('controller_runtime_reconcile_total', 'Passes over a resource.', [
+    'controller',
+    'result',
+  ]);
+  readonly #errors = this.#counter(
+    'controller_runtime_reconcile_errors_total',
+    'Passes that could not write their resource.',
+    ['controller'],
+  );
+  readonly #requests = this.#counter('rest_client_requests_total', 'Requests to the API server.', [
+    'method',
+    'code',
+  ]);
+  readonly #passTime = new Histogram({
+    name: 'controller_runtime_reconcile_time_seconds',
+    help: 'How long a pass took, its writes included.',
+    labelNames: ['controller'],
+    buckets: [0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 10, 30],
+    registers: [this.registry],
+  });
+
+  /** CPU, memory and event loop figures. Once per process, as they cannot be turned off again. */
+  includeProcess(): void {
+    collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 200 });
+  }
+
+  passed(controller: string, result: 'success' | 'error', milliseconds: number): void {
+    this.#passes.inc({ controller, result });
+    this.#errors.inc({ controller }, Number(result === 'error'));
+    this.#passTime.observe({ controller }, milliseconds / SECOND);
+  }
+
+  requested(method: string, code: string): void {
+    this.#requests.inc({ method, code });
+  }
+
+  /** A gauge that is worked out anew at each scrape. Samples with equal labels add up. */
+  derive(
+    name: string,
+    help: string,
+    labelNames: readonly string[],
+    samples: () => Iterable<{ labels: Record<string, string>; value: number }>,
+  ): void {
+    const gauge: Gauge = new Gauge({
+      name,
+      help,
+      labelNames,
+      registers: [this.registry],
+      collect() {
+        gauge.reset();
+        for (const { labels, value } of samples()) gauge.inc(labels, value);
+      },
+    });
+  }
+
+  /** Registers a controller's own metrics, and returns what to call with each stored change of a resource. */
+  ofController({ gauges = [], counters = [] }: Controller, resources: () => KubeObject[]) {
+    for (const gauge of gauges) {
+      this.derive(gauge.name, gauge.help, gauge.labelNames, () =>
+        resources().flatMap((resource) => orNothing(() => gauge.samples(resource)) ?? []),
+      );
+    }
+    const counted = counters.map((counter) => ({
+      counter,
+      metric: this.#counter(counter.name, counter.help, counter.labelNames),
+    }));
+    return (before: KubeObject | undefined, after: KubeObject | undefined): void => {
+      for (const { counter, metric } of counted) {
+        const labels = orNothing(() => counter.count(before, after));
+        if (labels) metric.inc(labels);
+      }
+    };
+  }
+
+  #counter(name: string, help: string, labelNames: readonly string[]): Counter {
+    return new Counter({ name, help, labelNames, registers: [this.registry] });
+  }
+}
+
+/** A malformed resource, which its own status reports, must not take everybody's metrics with it. */
+function orNothing<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}

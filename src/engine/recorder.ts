@@ -1,0 +1,142 @@
+import type { Logger } from 'pino';
+import type { Client } from '../kube/client.ts';
+import { hasStatus } from '../kube/errors.ts';
+import { oneLine } from '../model/cause.ts';
+import type { Event } from '../model/controller.ts';
+import { events } from '../model/core-kinds.ts';
+import type { KubeObject } from '../model/objects.ts';
+import { MINUTE, SECOND, timestamp } from '../model/time.ts';
+import { messageOf } from '../model/user-error.ts';
+import { Limiter } from './limiter.ts';
+
+const GATHER_FOR = SECOND;
+const UPDATE_AT_MOST_EVERY = 10 * SECOND;
+const MERGE_FOR = 10 * MINUTE;
+const MAX_SERIES = 10_000;
+const NAMES_SHOWN = 3;
+
+interface Series {
+  about: { apiVersion: string; kind: string; name: string; namespace?: string; uid: string };
+  event: Event;
+  /** Of the objects acted on since the last write. */
+  names: string[];
+  count: number;
+  unsent: number;
+  stored?: { name: string; namespace: string; at: number };
+  timer?: NodeJS.Timeout;
+}
+
+function messageFor({ event, names, unsent }: Series): string {
+  if (names.length === 0) return event.message;
+  const more = unsent > names.length ? ` and ${unsent - names.length} more` : '';
+  return `${event.message} ${names.join(', ')}${more}`;
+}
+
+/** Writes Events in the background. Repeats become one Event with a count, and a failure loses only the Event. */
+export class Recorder {
+  readonly #series = new Map<string, Series>();
+  readonly #limiter = new Limiter(4);
+  readonly #client: Client;
+  readonly #log: Logger;
+  readonly #mayWrite: () => boolean;
+  #lastStamp = 0;
+
+  constructor(client: Client, log: Logger, mayWrite: () => boolean) {
+    this.#client = client;
+    this.#log = log;
+    this.#mayWrite = mayWrite;
+  }
+
+  /** With `object`, the message is a beginning such as `Created Pod`, to which the names of merged events are added. */
+  record(
+    { apiVersion, kind, metadata: { name, namespace, uid } }: KubeObject,
+    event: Event,
+    object?: string,
+  ): void {
+    const key = `${uid} ${event.reason} ${event.message}`;
+    const series = this.#series.get(key) ?? {
+      about: { apiVersion, kind, name, namespace, uid },
+      event,
+      names: [],
+      count: 0,
+      unsent: 0,
+    };
+    this.#series.set(key, series);
+    this.#dropOldest();
+    series.count++;
+    if (object && series.names.length < NAMES_SHOWN) series.names.push(object);
+    if (series.unsent++ > 0) return;
+    const delay = Math.max(GATHER_FOR, (series.stored?.at ?? 0) + UPDATE_AT_MOST_EVERY - Date.now());
+    clearTimeout(series.timer);
+    series.timer = setTimeout(() => void this.#flush(key, series), delay).unref();
+  }
+
+  /** Writes what is still gathered. */
+  async close(): Promise<void> {
+    await Promise.all([...this.#series].map(([key, series]) => this.#flush(key, series)));
+    for (const { timer } of this.#series.values()) clearTimeout(timer);
+    this.#series.clear();
+  }
+
+  #dropOldest(): void {
+    for (const [key, { timer }] of this.#series) {
+      if (this.#series.size <= MAX_SERIES) return;
+      clearTimeout(timer);
+      this.#series.delete(key);
+    }
+  }
+
+  #flush(key: string, series: Series): Promise<void> {
+    return this.#limiter.run(async () => {
+      if (series.unsent === 0) return;
+      const message = oneLine(messageFor(series));
+      series.unsent = 0;
+      series.names = [];
+      clearTimeout(series.timer);
+      series.timer = setTimeout(() => this.#series.delete(key), MERGE_FOR).unref();
+      const { about, event } = series;
+      const level = event.type === 'Warning' ? 'warn' : 'info';
+      this.#log[level](
+        { kind: about.kind, namespace: about.namespace, name: about.name, reason: event.reason },
+        message,
+      );
+      try {
+        if (this.#mayWrite()) await this.#write(series, message);
+      } catch (error) {
+        // A namespace that is being deleted refuses new Events, which is no news.
+        this.#log[hasStatus(error, 403, 404) ? 'debug' : 'warn'](
+          { error: messageOf(error) },
+          'could not write an Event',
+        );
+        series.stored = undefined;
+      }
+    });
+  }
+
+  async #write(series: Series, message: string): Promise<void> {
+    const { about, event, count, stored } = series;
+    const at = Date.now();
+    const latest = { message, count, lastTimestamp: timestamp(at) };
+    if (stored) {
+      stored.at = at;
+      await this.#client.patch(events, stored, latest);
+      return;
+    }
+    this.#lastStamp = Math.max(this.#lastStamp + 1, at * 1000);
+    const metadata = {
+      name: `${about.name.slice(0, 200)}.${this.#lastStamp.toString(16)}`,
+      namespace: about.namespace ?? 'default',
+    };
+    series.stored = { ...metadata, at };
+    await this.#client.create(events, {
+      ...latest,
+      metadata,
+      involvedObject: about,
+      type: event.type,
+      reason: event.reason,
+      firstTimestamp: latest.lastTimestamp,
+      source: { component: 'muster' },
+      reportingComponent: 'muster',
+    });
+  }
+}

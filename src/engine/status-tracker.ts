@@ -1,0 +1,43 @@
+import type { AnyResource } from '../model/decide.ts';
+import { sameJson } from '../model/json.ts';
+
+/**
+ * A resource's status three ways: as planned, as last sent, and as the server kept it, which on an older CRD is less.
+ * Plans go on from what was planned and writes are judged against what was sent, so pruning causes no rewrites.
+ */
+export class StatusTracker {
+  #kept: unknown;
+  #sent: unknown;
+  #planned: unknown;
+  #unsavedSince: number | undefined;
+
+  /** The resource with the status last planned, unless somebody else has written one since. */
+  overlay(live: AnyResource): AnyResource {
+    if (!sameJson(live.status, this.#kept)) {
+      this.#kept = this.#sent = this.#planned = live.status;
+      this.#unsavedSince = undefined;
+    }
+    return this.#planned === live.status ? live : { ...live, status: this.#planned };
+  }
+
+  isCurrent(live: AnyResource): boolean {
+    return sameJson(live.status, this.#kept);
+  }
+
+  isNew(status: unknown): boolean {
+    return status !== undefined && !sameJson(status, this.#sent ?? {});
+  }
+
+  /** Returns since when the stored status has been behind, if it is. */
+  planned(status: unknown, now: number): number | undefined {
+    this.#planned = status ?? this.#planned;
+    this.#unsavedSince = this.isNew(this.#planned) ? (this.#unsavedSince ?? now) : undefined;
+    return this.#unsavedSince;
+  }
+
+  saved(status: unknown, answer: AnyResource): void {
+    this.#sent = this.#planned = status;
+    this.#kept = answer.status;
+    this.#unsavedSince = undefined;
+  }
+}

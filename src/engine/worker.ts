@@ -1,0 +1,124 @@
+import type { Cause } from '../model/cause.ts';
+import type { KubeObject } from '../model/objects.ts';
+import { backOff, earliest, SECOND } from '../model/time.ts';
+import { messageOf } from '../model/user-error.ts';
+import type { ControllerContext } from './context.ts';
+import { isEdited, Passes, type PassResult, TIME_PER_PLANNING_TIME } from './pass.ts';
+import { type Reader, Reading } from './subscriptions.ts';
+
+const SHORTEST_REST = 10;
+const LONGEST_REST = SECOND;
+const FIRST_RETRY = 50;
+const SLOWEST_RETRY = 30 * SECOND;
+/** Node's timers overflow at 25 days. Waking early only plans again. */
+const LONGEST_SLEEP = 24 * 3600 * SECOND;
+
+/**
+ * The queue, for one resource. A change only marks it dirty; passes never overlap, and rest in proportion to what
+ * planning cost, so that a storm of pod events becomes a few passes.
+ */
+export class Worker implements Reader {
+  readonly #context: ControllerContext;
+  readonly #reading: Reading;
+  readonly #passes: Passes;
+  #resource: KubeObject | undefined;
+  #dirty = false;
+  #unfinished = false;
+  #running: Promise<void> | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  #restUntil = 0;
+  #setbacksInARow = 0;
+
+  constructor(context: ControllerContext) {
+    this.#context = context;
+    this.#reading = new Reading(context.cache.subscriptions, this);
+    this.#passes = new Passes(context, this.#reading, () => this.#resource);
+  }
+
+  get cause(): Cause | undefined {
+    return this.#passes.cause;
+  }
+
+  get isBusy(): boolean {
+    return this.#dirty || this.#unfinished || this.#running !== undefined;
+  }
+
+  /** An edit skips the rest, so that a suspend takes effect at once. */
+  update(resource: KubeObject): void {
+    const edited = !this.#resource || isEdited(this.#resource, resource);
+    this.#resource = resource;
+    if (edited) {
+      this.#restUntil = 0;
+      this.#dirty = false;
+    }
+    this.wake();
+  }
+
+  wake(): void {
+    if (this.#dirty) return;
+    this.#dirty = true;
+    if (!this.#running) this.#runIn(this.#restUntil - performance.now());
+  }
+
+  /** Resolves once no pass is running. */
+  async retire(): Promise<void> {
+    this.#resource = undefined;
+    clearTimeout(this.#timer);
+    await this.#running;
+    this.#reading.dropAll();
+  }
+
+  #runIn(delay: number): void {
+    clearTimeout(this.#timer);
+    if (!this.#resource) return;
+    this.#timer = setTimeout(
+      () => void (this.#running = this.#run()),
+      Math.min(Math.max(delay, 0), LONGEST_SLEEP),
+    );
+  }
+
+  async #run(): Promise<void> {
+    // Lets `#running` be set before anything in the pass can wake this worker.
+    await Promise.resolve();
+    const read = this.#resource;
+    this.#dirty = false;
+    const result = read && (await this.#pass(read));
+    this.#running = undefined;
+    if (!read || !this.#resource) return;
+
+    this.#unfinished = !result || result.stale || result.cut || result.unfinished === true;
+    this.#setbacksInARow = !result || result.stale ? this.#setbacksInARow + 1 : 0;
+    const retryIn = backOff(this.#setbacksInARow, FIRST_RETRY, SLOWEST_RETRY);
+    const hurry = isEdited(read, this.#resource) || (result?.cut && result.changed);
+    const byCost = Math.min(
+      Math.max((result?.cost ?? 0) * TIME_PER_PLANNING_TIME, SHORTEST_REST),
+      LONGEST_REST,
+    );
+    const rest = hurry ? 0 : result ? byCost : retryIn;
+    this.#restUntil = performance.now() + rest;
+    this.#dirty ||= result?.changed ?? false;
+    if (this.#dirty) return this.#runIn(rest);
+    const wakeIn = earliest(
+      result?.wakeAt === undefined ? undefined : result.wakeAt - Date.now() + 1,
+      retryIn || undefined,
+      result?.cut ? LONGEST_REST : undefined,
+    );
+    if (wakeIn !== undefined) this.#runIn(Math.max(wakeIn, rest));
+  }
+
+  async #pass(resource: KubeObject): Promise<PassResult | undefined> {
+    const { controller, metrics, recorder, mayWrite } = this.#context;
+    const began = performance.now();
+    try {
+      const result = await this.#passes.run(resource);
+      metrics.passed(controller.name, 'success', performance.now() - began);
+      return result;
+    } catch (error) {
+      metrics.passed(controller.name, 'error', performance.now() - began);
+      // With the resource itself unwritable, an Event is the only place left to say so.
+      const message = `could not update the ${resource.kind}: ${messageOf(error)}`;
+      if (mayWrite()) recorder.record(resource, { type: 'Warning', reason: 'FailedToUpdateStatus', message });
+      return undefined;
+    }
+  }
+}
