@@ -2,10 +2,28 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { UserError } from '../model/user-error.ts';
+import { addCrdsCommand } from './crds.ts';
+import { addRunCommand } from './run.ts';
 import { addSandboxCommand } from './sandbox.ts';
 
-const program = new Command('muster').description(manifest.description).version(manifest.version);
+const program = new Command('muster')
+  .description(manifest.description)
+  .version(manifest.version)
+  .configureOutput({
+    outputError: (message, write) =>
+      write(
+        `muster: ${message
+          .replace(/^error: /, '')
+          .trim()
+          .replaceAll('\n', ' ')}\n`,
+      ),
+  });
+addRunCommand(program);
+addCrdsCommand(program);
 addSandboxCommand(program);
+
+// A reader that has seen enough, such as `head`, is no failure.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
 
 try {
   await program.parseAsync();

@@ -1,6 +1,6 @@
 import { customResourceDefinition } from '../model/crd.ts';
 import { UserError } from '../model/user-error.ts';
-import type { Family } from './family.ts';
+import type { Family, Settings } from './family.ts';
 import { rayFamily } from './ray-family.ts';
 
 export const FAMILIES: readonly Family[] = [
@@ -10,7 +10,10 @@ export const FAMILIES: readonly Family[] = [
 
 /** Reads `--controllers`: names, `*` for those on by default, and `-name` to leave one out. */
 export function chooseFamilies(choice = '*'): Family[] {
-  const words = choice.split(',').map((word) => word.trim());
+  const words = choice
+    .split(',')
+    .map((word) => word.trim())
+    .filter(Boolean);
   const unknown = words.find(
     (word) => word !== '*' && !FAMILIES.some(({ name }) => name === word.replace(/^-/, '')),
   );
@@ -25,4 +28,10 @@ export function chooseFamilies(choice = '*'): Family[] {
 
 export function customResourceDefinitions(families: readonly Family[] = FAMILIES) {
   return families.flatMap((family) => family.definitions.map(customResourceDefinition));
+}
+
+/** The settings once every family's configuration file has had its say. */
+export function settingsFor(given: Settings): Settings {
+  const flags = FAMILIES.reduce((all, family) => ({ ...all, ...family.overrides?.(given) }), given.flags);
+  return { ...given, flags };
 }

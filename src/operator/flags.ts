@@ -1,0 +1,45 @@
+import * as z from 'zod';
+import { isDnsLabel } from '../model/names.ts';
+import { UserError } from '../model/user-error.ts';
+
+const namespaces = z
+  .string()
+  .transform((list) => [
+    ...new Set(
+      list
+        .split(',')
+        .map((name) => name.trim())
+        .filter(Boolean),
+    ),
+  ])
+  .refine((names) => names.every(isDnsLabel), 'must be namespace names, separated by commas')
+  .transform((names) => (names.length > 0 ? names : undefined));
+
+const rate = z.coerce.number('must be a number').positive('must be above 0');
+
+const schema = z.object({
+  kubeconfig: z.string().optional(),
+  context: z.string().optional(),
+  controllers: z.string().default('*'),
+  watchNamespace: namespaces.optional(),
+  enableLeaderElection: z.boolean().default(true),
+  leaderElectionNamespace: z
+    .string()
+    .optional()
+    .transform((name) => name || undefined),
+  leaderElectionId: z.string().default('muster-leader'),
+  metricsAddr: z.string().default(':8080'),
+  healthProbeBindAddress: z.string().default(':8082'),
+  useKubernetesProxy: z.boolean().optional(),
+  qps: rate.optional(),
+  burst: rate.optional(),
+});
+
+/** The flags that concern the operator as a whole, checked and with their defaults. */
+export function operatorFlags(flags: Readonly<Record<string, unknown>>): z.output<typeof schema> {
+  const result = schema.safeParse(flags);
+  if (result.success) return result.data;
+  const [issue] = result.error.issues;
+  const flag = String(issue?.path[0]).replaceAll(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+  throw new UserError(`--${flag}: ${issue?.message}`);
+}

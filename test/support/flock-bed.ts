@@ -1,0 +1,35 @@
+import { afterAll, beforeAll, inject } from 'vitest';
+import { connect } from '../../src/kube/connect.ts';
+import { findCondition } from '../../src/model/conditions.ts';
+import { testBed, until } from './cluster.ts';
+import { installCrd, removeCrd } from './crds.ts';
+import { faultProxy } from './fault-proxy.ts';
+import { flockController, flockCrd, flocks } from './flock.ts';
+
+export function withFlockCrd() {
+  const client = connect({ kubeconfig: inject('kubeconfig') });
+  beforeAll(() => installCrd(client, flockCrd));
+  afterAll(async () => {
+    await removeCrd(client, flockCrd.metadata.name);
+    client.close();
+  });
+}
+
+/** A test bed whose operator runs only Flocks, through a fault proxy. */
+export async function flockBed({ flags, ...options } = {}) {
+  const proxy = await faultProxy();
+  const bed = await testBed({
+    controllers: [flockController],
+    flags: { controllers: '', kubeconfig: proxy.kubeconfig, ...flags },
+    ...options,
+  });
+  const statusOf = async (name) => (await bed.get(flocks, name)).status;
+  return Object.assign(bed, {
+    proxy,
+    statusOf,
+    edit: (name, spec) => bed.patch(flocks, name, { spec }),
+    untilReady: (name, count) => until(async () => (await statusOf(name))?.ready === count),
+    untilStalled: (name) => until(async () => findCondition((await statusOf(name))?.conditions, 'Stalled')),
+    podCreates: () => proxy.count('POST', /\/pods$/),
+  });
+}
