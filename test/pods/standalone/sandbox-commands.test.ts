@@ -1,7 +1,7 @@
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { get } from 'node:https';
 import { homedir, networkInterfaces, tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { createHash } from 'node:crypto';
 import { afterEach, describe, expect, onTestFinished, test } from 'vitest';
@@ -67,7 +67,7 @@ async function archiveOf(program, image) {
   const folder = mkdtempSync(join(tmpdir(), 'muster-archive-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
   const tar = (...args) => launch(['tar', '--create', ...args], { cwd: folder }).result;
-  await tar('--file=layer.tar', `--directory=${dirname(program)}`, 'kubectl');
+  await tar('--file=layer.tar', `--directory=${dirname(program)}`, basename(program));
   const digest = createHash('sha256')
     .update(readFileSync(join(folder, 'layer.tar')))
     .digest('hex');
@@ -75,7 +75,7 @@ async function archiveOf(program, image) {
   const config = {
     architecture: 'amd64',
     os: 'linux',
-    config: { Entrypoint: ['/kubectl', 'version'] },
+    config: { Entrypoint: [`/${basename(program)}`, 'version'] },
     rootfs,
   };
   writeFileSync(join(folder, 'config.json'), JSON.stringify(config));
@@ -145,7 +145,10 @@ describe.skipIf(whyNot)('a sandbox with real pods', () => {
     const before = hostSettings();
     const { kubectl } = await up('--no-operator');
     expect(await sandbox('alias', 'rayproject/ray')).toMatchObject({ code: 0 });
-    const archive = await archiveOf((await findSandbox(name)).kubectl, 'example.com/tool:1');
+    const archive = await archiveOf(
+      join(dirname((await findSandbox(name)).kubectl), 'etcdctl'),
+      'example.com/tool:1',
+    );
     expect(await sandbox('load', archive)).toMatchObject({ code: 0, stdout: 'example.com/tool:1\n' });
     expect(await sandbox('load', import.meta.filename)).toMatchObject({
       code: 1,
@@ -156,7 +159,7 @@ describe.skipIf(whyNot)('a sandbox with real pods', () => {
     await kubectl('run', 'loaded', '--image=example.com/tool:1', '--restart=Never');
     await kubectl('wait', '--for=condition=Ready', 'pod/aliased');
     await kubectl('wait', '--for=jsonpath={.status.phase}=Succeeded', 'pod/loaded');
-    expect(await kubectl('logs', 'loaded')).toContain('Server Version');
+    expect(await kubectl('logs', 'loaded')).toContain('etcdctl version');
     expect(hostSettings()).toEqual(before);
 
     const footprint = footprintOf(dir);
