@@ -10,10 +10,12 @@ demo: can-run-pods
 test: build
 	$(VITEST) unit
 	$(VITEST) controllers
+	$(VITEST) alone
 	$(VITEST) standalone
 	$(VITEST) pods
 
 e2e: build
+	$(VITEST) long
 	$(VITEST) e2e
 
 build: node_modules/.package-lock.json

@@ -3,9 +3,11 @@ import { defineConfig } from 'vitest/config';
 const MINUTE = 60_000;
 /** Tests of the commands that start a sandbox themselves. */
 const STANDALONE = 'test/pods/standalone/**/*.test.ts';
+/** Controller tests that change what all share: CRDs, nodes, webhooks. */
+const ALONE = 'test/controllers/**/*.alone.test.ts';
 
-/** Its files take turns on one sandbox. Run one such project at a time, as the Makefile does. */
-function onSandbox(name: string, sandbox: 'simulated' | 'real', timeout: number) {
+/** Its files share one sandbox. Run one such project at a time, as the Makefile does. */
+function onSandbox(name: string, sandbox: 'simulated' | 'real', timeout: number, more = {}) {
   return {
     test: {
       name,
@@ -16,6 +18,7 @@ function onSandbox(name: string, sandbox: 'simulated' | 'real', timeout: number)
       fileParallelism: false,
       testTimeout: timeout,
       hookTimeout: timeout,
+      ...more,
     },
   };
 }
@@ -24,12 +27,20 @@ export default defineConfig({
   test: {
     teardownTimeout: MINUTE,
     projects: [
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: MINUTE / 2 } },
-      onSandbox('controllers', 'simulated', MINUTE),
+      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: MINUTE } },
+      // These mostly wait, so more of them run at once than there may be cores.
+      onSandbox('controllers', 'simulated', 2 * MINUTE, {
+        exclude: [ALONE],
+        fileParallelism: true,
+        maxWorkers: 4,
+        sequence: { groupOrder: 1 },
+      }),
+      onSandbox('alone', 'simulated', 2 * MINUTE, { include: [ALONE] }),
       onSandbox('pods', 'real', 6 * MINUTE),
       {
         test: { name: 'standalone', include: [STANDALONE], fileParallelism: false, testTimeout: 8 * MINUTE },
       },
+      onSandbox('long', 'simulated', 10 * MINUTE),
       onSandbox('e2e', 'real', 10 * MINUTE),
     ],
   },

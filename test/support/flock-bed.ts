@@ -1,19 +1,7 @@
-import { afterAll, beforeAll, inject } from 'vitest';
-import { connect } from '../../src/kube/connect.ts';
 import { findCondition } from '../../src/model/conditions.ts';
 import { testBed, until } from './cluster.ts';
-import { installCrd, removeCrd } from './crds.ts';
 import { faultProxy } from './fault-proxy.ts';
-import { flockController, flockCrd, flocks } from './flock.ts';
-
-export function withFlockCrd() {
-  const client = connect({ kubeconfig: inject('kubeconfig') });
-  beforeAll(() => installCrd(client, flockCrd));
-  afterAll(async () => {
-    await removeCrd(client, flockCrd.metadata.name);
-    client.close();
-  });
-}
+import { flockController, flocks } from './flock.ts';
 
 /** A test bed whose operator runs only Flocks, through a fault proxy. */
 export async function flockBed({ flags, ...options } = {}) {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { customResourceDefinitions } from '../../src/operator/families.ts';
 import { progressOn } from '../../src/sandbox/progress.ts';
 import { startSandbox } from '../../src/sandbox/start.ts';
+import { flockCrd } from './flock.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
@@ -21,7 +22,7 @@ declare module 'vitest' {
  */
 export async function provideSandbox(project, options) {
   const sandbox = await startSandbox({
-    definitions: customResourceDefinitions(),
+    definitions: [...customResourceDefinitions(), flockCrd],
     progress: progressOn(process.stderr),
     ...options,
   });
