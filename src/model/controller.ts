@@ -69,6 +69,20 @@ export interface Counter<R> {
   count(before: R | undefined, after: R | undefined): Labels | undefined;
 }
 
+/** What a resource's stored status says of it, for `muster status` and `muster why`. */
+export interface Summary {
+  /** One CamelCase word, such as `Ready`, `Suspended` or `Failed`. */
+  state: string;
+  /** It has ended, well or badly. */
+  outcome?: 'succeeded' | 'failed';
+  /** How many pods it wants of its own, apart from those of workloads that it owns. */
+  wantedPods?: number;
+  /** A few words, only while a rollout is under way: `2/5 groups`. */
+  rollout?: string;
+  /** Why it failed or is not there yet, from a field that survives on a CRD without conditions. */
+  cause?: Pick<Cause, 'reason' | 'message'>;
+}
+
 /** A workload: pure functions from a resource, and what was seen around it, to what should be done. */
 export interface Controller<R extends KubeObject = KubeObject, Notes = unknown> {
   /** Lower case, as in logs and metrics: `raycluster`. */
@@ -87,6 +101,8 @@ export interface Controller<R extends KubeObject = KubeObject, Notes = unknown> 
    * with the planned status, and also when `plan` throws. A refused action takes the place of the plan's cause.
    */
   report(resource: R, cause: Cause | undefined, now: number): StatusOf<R> | undefined;
+  /** The status may be missing, and the spec invalid. */
+  summarize?(resource: R): Summary;
   gauges?: readonly Gauge<R>[];
   counters?: readonly Counter<R>[];
 }

@@ -24,6 +24,8 @@ export interface Probe<T> {
   epoch?: string;
   /** Keeps only what the planner reads, since a changed value plans again. Throwing fails the probe. */
   read(reply: Reply): T;
+  /** What `read` gives while all is well and the work goes on. `muster render` and `diff` plan with it. */
+  assumed?: T;
 }
 
 export type Answer<T> =
