@@ -22,7 +22,7 @@ const SOURCE = resolve(import.meta.dirname, '../src');
 const placeOf = (file) => relative(SOURCE, file).split(sep);
 
 /** Why `file` may not import `specifier`, or undefined if it may. */
-export function layerViolation(file, specifier) {
+function layerViolation(file, specifier) {
   const [layer, family, inFamily] = placeOf(file);
   if (!LAYERS.includes(layer)) return undefined;
   if (!specifier.startsWith('.')) {

@@ -35,8 +35,8 @@ function indexValues(object: KubeObject, by: Index): string[] {
  */
 export class Store {
   readonly #objects = new Map<string, KubeObject>();
-  /** UIDs of objects that we know to be gone, and the watch does not yet. */
-  readonly #gone = new Set<string>();
+  /** By UID, the last known version of each object that we know to be gone, and the watch does not yet. */
+  readonly #gone = new Map<string, string>();
   readonly #indexes = new Map<string, Buckets>();
   readonly #onChange: (change: Change) => void;
   #watchedUpTo = '';
@@ -96,7 +96,10 @@ export class Store {
     this.#watchedUpTo = resourceVersion;
     const listed = new Map(objects.map((object) => [keyOf(object.metadata), object]));
     const uids = new Set(objects.map(({ metadata }) => metadata.uid));
-    for (const uid of this.#gone) if (restored || !uids.has(uid)) this.#gone.delete(uid);
+    for (const [uid, lastVersion] of this.#gone) {
+      const stillToCome = uids.has(uid) || isNewer(lastVersion, resourceVersion);
+      if (restored || !stillToCome) this.#gone.delete(uid);
+    }
     for (const [key, held] of this.#objects) {
       const overlaid = !restored && isNewer(held.metadata.resourceVersion, resourceVersion);
       if (overlaid || held.metadata.resourceVersion === listed.get(key)?.metadata.resourceVersion)
@@ -116,7 +119,7 @@ export class Store {
   /** The server's answer showed that this object no longer exists. */
   vanished({ metadata }: KubeObject): void {
     if (this.#objects.get(keyOf(metadata))?.metadata.uid !== metadata.uid) return;
-    this.#gone.add(metadata.uid);
+    this.#gone.set(metadata.uid, metadata.resourceVersion);
     this.#set(keyOf(metadata), undefined);
   }
 

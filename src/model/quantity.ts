@@ -9,6 +9,7 @@ export type ResourceList = Record<string, string | number>;
 export const ZERO: Quantity = { nanos: 0n, binary: false };
 
 const UNIT = 10n ** 9n;
+const MAX_NANOS = 10n ** 30n * UNIT;
 const DECIMAL_SUFFIXES = ['n', 'u', 'm', '', 'k', 'M', 'G', 'T', 'P', 'E'];
 const BINARY_SUFFIXES = ['', 'Ki', 'Mi', 'Gi', 'Ti', 'Pi', 'Ei'];
 const SYNTAX = /^([+-]?)(\d{0,40})(?:\.(\d{0,40}))?(?:([KMGTPE]i)|[eE]([+-]?\d{1,2})|([numkMGTPE]?))$/;
@@ -22,6 +23,7 @@ export function parseQuantity(value: string | number | undefined): Quantity | un
   const power = BigInt(suffixPower - fraction.length);
   const digits = BigInt(whole + fraction) * 1024n ** BigInt(BINARY_SUFFIXES.indexOf(binary ?? ''));
   const nanos = power < 0n ? divideUp(digits, 10n ** -power) : digits * 10n ** power;
+  if (nanos > MAX_NANOS) return undefined;
   return { nanos: sign === '-' ? -nanos : nanos, binary: binary !== undefined };
 }
 

@@ -1,26 +1,10 @@
 // Stands between an operator and the real API server, on loopback, and misbehaves on request.
 import { once } from 'node:events';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { inject, onTestFinished } from 'vitest';
 import { connect } from '../../src/kube/connect.ts';
-
-export function writeKubeconfig(cluster, user = {}) {
-  const folder = mkdtempSync(join(tmpdir(), 'muster-test-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  const path = join(folder, 'kubeconfig');
-  const config = {
-    'current-context': 'test',
-    clusters: [{ name: 'test', cluster }],
-    users: [{ name: 'test', user }],
-    contexts: [{ name: 'test', context: { cluster: 'test', user: 'test' } }],
-  };
-  writeFileSync(path, JSON.stringify(config));
-  return path;
-}
+import { writeKubeconfig } from './files.ts';
 
 /**
  * `fault(request)` may return `{ status, headers }` to answer in the server's place, or `'lose-answer'` to let the
