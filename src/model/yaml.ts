@@ -1,16 +1,34 @@
-import { parseDocument, type SchemaOptions, type Tags } from 'yaml';
+import { parseDocument, type ScalarTag, type SchemaOptions, type Tags } from 'yaml';
 import { messageOf } from './user-error.ts';
 
 const MAX_ALIAS_EXPANSION = 10_000;
-const PLAIN_TEXT_TAGS = new Set(['tag:yaml.org,2002:timestamp']);
+const REPLACED_TAGS = /:(timestamp|int|float)$/;
+const NUMBER =
+  /^[-+]?(?:0x[\da-f_]+|0o[0-7_]+|0b[01_]+|(?:\d[\d_]*(?:\.[\d_]*)?|\.\d[\d_]*)(?:e[-+]?\d+)?)$/i;
 
-/** Go's reader, which Kubernetes and Ray's operator use, knows neither timestamps nor base 60. */
+function readNumber(text: string): number | string {
+  const digits = text.replaceAll('_', '').replace(/^[-+]/, '');
+  const value = /^0[0-7]+$/.test(digits) ? Number.parseInt(digits, 8) : Number(digits);
+  if (!Number.isFinite(value)) return text;
+  return text.startsWith('-') ? -value : value;
+}
+
+const numberTag = (name: string): ScalarTag => ({
+  tag: `tag:yaml.org,2002:${name}`,
+  default: true,
+  test: NUMBER,
+  identify: (value) => typeof value === 'number',
+  resolve: readNumber,
+  stringify: ({ value }) => String(value),
+});
+
+/**
+ * Go's reader, which Kubernetes and Ray's operator use, knows neither timestamps nor base 60,
+ * and takes `.` and `e2` for text where YAML 1.1 sees numbers.
+ */
 function asGoReads(tags: Tags): Tags {
-  return tags.filter(
-    (tag) =>
-      typeof tag === 'string' ||
-      !(PLAIN_TEXT_TAGS.has(tag.tag) || ('format' in tag && tag.format === 'TIME')),
-  );
+  const kept = tags.filter((tag) => typeof tag === 'string' || !REPLACED_TAGS.test(tag.tag));
+  return [...kept, numberTag('int'), numberTag('float')];
 }
 
 /** YAML 1.1, where bare `on` and `yes` are booleans and `<<` merges. */
