@@ -28,7 +28,8 @@ export interface Resource<Spec, Status> extends KubeObject {
   status?: Status;
 }
 
-export type StatusOf<R> = 'status' extends keyof R ? NonNullable<R['status']> : unknown;
+/** Not a conditional type, which would keep a controller of one kind out of a list of controllers of any. */
+export type StatusOf<R> = (R & { status?: unknown })['status'];
 
 export type Container = core.IContainer;
 export type ContainerStatus = core.IContainerStatus;
