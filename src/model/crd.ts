@@ -25,6 +25,8 @@ export interface VersionDefinition {
   name: string;
   spec: z.ZodType;
   status: z.ZodType;
+  /** CEL rules on the whole resource, which alone can read `self.metadata.name`. */
+  rules?: readonly { rule: string; message: string }[];
   columns?: readonly Column[];
   deprecationWarning?: string;
   scale?: { specReplicasPath: string; statusReplicasPath: string; labelSelectorPath?: string };
@@ -79,6 +81,7 @@ export function schemaOfVersion(
   return {
     type: 'object',
     description,
+    ...(version.rules && { 'x-kubernetes-validations': version.rules }),
     properties: {
       apiVersion: { type: 'string' },
       kind: { type: 'string' },
