@@ -35,7 +35,8 @@ describe.runIf(inject('realPods'))('the real node', () => {
 
   afterAll(() => kubectl('delete', 'namespace', namespace, '--wait=false'));
 
-  test('logs, the pod proxy and port-forward work from the host', async () => {
+  test('logs, exec, the pod proxy and port-forward work from the host', async () => {
+    expect(await shellIn('web', 'cat /tmp/index.html')).toBe('hello\n');
     expect(await kubectl('logs', 'web')).toContain('serving');
     expect(await kubectl('get', `--raw=/api/v1/namespaces/${namespace}/pods/web:8000/proxy/`)).toBe(
       'hello\n',
@@ -55,15 +56,6 @@ describe.runIf(inject('realPods'))('the real node', () => {
     const [program, ...args] = inject('inNetwork');
     const script = `fetch('http://${address}').then((reply) => reply.text()).then(console.log)`;
     expect((await execute(program, [...args, process.execPath, '--eval', script])).stdout).toContain('hello');
-  });
-
-  test('there is no route out, and no name outside', async () => {
-    const [program, ...args] = inject('inNetwork');
-    const { stdout } = await execute(program, [...args, 'cat', '/proc/net/route']);
-    const destinations = stdout.split('\n').map((line) => line.split('\t')[1]);
-    expect(destinations).toContain('0000600A');
-    expect(destinations).not.toContain('00000000');
-    await expect(shellIn('web', 'wget -t 1 http://nothing.invalid')).rejects.toThrow('unable to resolve');
   });
 
   test('kubectl is delivered by its init container, and Redis starts', async () => {

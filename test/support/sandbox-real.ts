@@ -1,3 +1,4 @@
+import { relative } from 'node:path';
 import { whyNoRealPods } from '../../src/sandbox/isolation.ts';
 import { provideSandbox } from './sandbox-project.ts';
 
@@ -5,6 +6,8 @@ import { provideSandbox } from './sandbox-project.ts';
 export default async function setup(project) {
   const why = await whyNoRealPods();
   if (!why) return provideSandbox(project, {});
-  console.warn(`Skipping the tests on real pods in test/${project.name}: ${why}.`);
+  const { testFiles } = await project.globTestFiles();
+  const files = testFiles.map((file) => `\n  ${relative(project.config.root, file)}`).join('');
+  console.warn(`Skipping the tests on real pods, because ${why}:${files}`);
   project.provide('realPods', false);
 }

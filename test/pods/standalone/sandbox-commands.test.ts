@@ -1,31 +1,35 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { get } from 'node:https';
-import { homedir, networkInterfaces, tmpdir } from 'node:os';
+import { homedir, networkInterfaces } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { createHash } from 'node:crypto';
 import { afterEach, describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
+import { SERVICE_RANGE } from '../../../src/sandbox/addresses.ts';
 import { findSandbox, stopSandbox } from '../../../src/sandbox/background.ts';
 import { whyNoRealPods } from '../../../src/sandbox/isolation.ts';
 import { cacheDir, musterCommand } from '../../../src/sandbox/paths.ts';
 import { workspaceOf } from '../../../src/sandbox/workspace.ts';
-import { footprintOf, launch, muster, parentOf } from '../../support/sandbox-commands.ts';
+import { footprintOf, launch, muster, temporaryFolder } from '../../support/sandbox-commands.ts';
 
 const name = `test-${process.pid}`;
+const otherName = `${name}-other`;
 const dir = workspaceOf(name);
 const PATIENTLY = { timeout: 60_000 };
+/** Loopback, the node, Services, pods, and IPv6 on one link. */
+const INSIDE = /^(127\.|10\.(200|96|244)\.|::1$|fe80:|ff00:)/;
 const whyNot = await whyNoRealPods();
-if (whyNot) console.warn(`Skipping the tests of a sandbox with real pods: ${whyNot}.`);
+if (whyNot) console.warn(`Skipping the test of a sandbox with real pods, because ${whyNot}.`);
 
 const sandbox = (...args) => muster('sandbox', ...args, '--name', name);
 
-async function up(...args) {
-  const { code, stdout, stderr } = await sandbox('up', ...args);
+async function up(name, ...args) {
+  const { code, stdout, stderr } = await muster('sandbox', 'up', ...args, '--name', name);
   expect(code, stderr).toBe(0);
   const record = await findSandbox(name);
   const kubectl = async (...words) => {
-    const options = [`--kubeconfig=${stdout.trim()}`, `--cache-dir=${dir}/kubectl`];
+    const options = [`--kubeconfig=${stdout.trim()}`, `--cache-dir=${record.dir}/kubectl`];
     const result = await launch([record.kubectl, ...options, ...words]).result;
     expect(result.code, result.stderr).toBe(0);
     return result.stdout;
@@ -64,8 +68,7 @@ function hostSettings() {
 
 /** A gzipped archive of an image whose only file is `program`, which must be statically linked. */
 async function archiveOf(program, image) {
-  const folder = mkdtempSync(join(tmpdir(), 'muster-archive-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const folder = temporaryFolder();
   const tar = (...args) => launch(['tar', '--create', ...args], { cwd: folder }).result;
   await tar('--file=layer.tar', `--directory=${dirname(program)}`, basename(program));
   const digest = createHash('sha256')
@@ -87,13 +90,15 @@ async function archiveOf(program, image) {
 }
 
 afterEach(async () => {
-  const left = await findSandbox(name);
-  if (left) await stopSandbox(left);
+  for (const each of [name, otherName]) {
+    const left = await findSandbox(each);
+    if (left) await stopSandbox(left);
+  }
 });
 
 describe('a simulated sandbox', () => {
   test('says what it is, admits only those with credentials, and is gone after down', async () => {
-    const { stderr, kubectl, kubeconfig } = await up('--simulate', '2', '--no-operator');
+    const { stderr, kubectl, kubeconfig } = await up(name, '--simulate', '2', '--no-operator');
     expect(stderr).toContain('Pods are SIMULATED');
     expect(await kubectl('get', 'nodes', '--output=name')).toBe('node/simulated-1\nnode/simulated-2\n');
 
@@ -128,8 +133,13 @@ describe('a simulated sandbox', () => {
     await expect.poll(footprint.remaining, PATIENTLY).toEqual([]);
   });
 
-  test('goes when one of its programs dies, and tells which', async () => {
-    await up('--simulate', '1', '--no-operator');
+  test('goes when one of its programs dies, tells which, and leaves a second sandbox running', async () => {
+    const [first, second] = await Promise.all([
+      up(name, '--simulate=1', '--no-operator'),
+      up(otherName, '--simulate=2'),
+    ]);
+    expect(await first.kubectl('get', 'nodes', '--output=name')).toBe('node/simulated-1\n');
+
     const report = join(cacheDir(), `${name}.crash`);
     onTestFinished(() => rmSync(report, { force: true }));
     const footprint = footprintOf(dir);
@@ -137,13 +147,19 @@ describe('a simulated sandbox', () => {
     await expect.poll(footprint.remaining, PATIENTLY).toEqual([]);
     expect((await sandbox('down')).stderr).toContain(report);
     expect(readFileSync(report, 'utf8')).toContain("the sandbox's etcd stopped (SIGKILL)");
+
+    expect(await second.kubectl('get', 'nodes', '--output=name')).toBe(
+      'node/simulated-1\nnode/simulated-2\n',
+    );
+    expect(await second.kubectl('get', 'crds', '--output=name')).toContain('rayclusters.ray.io');
+    expect(readFileSync(join(second.dir, 'logs/operator.log'), 'utf8')).toContain('"msg":"started"');
   });
 });
 
 describe.skipIf(whyNot)('a sandbox with real pods', () => {
-  test('runs aliased and loaded images, changes nothing on the host, and is gone after kill -9', async () => {
+  test('runs aliased and loaded images, has no route out, changes nothing on the host, and is gone after kill -9', async () => {
     const before = hostSettings();
-    const { kubectl } = await up('--no-operator');
+    const { kubectl, onNode } = await up(name, '--no-operator');
     expect(await sandbox('alias', 'rayproject/ray')).toMatchObject({ code: 0 });
     const archive = await archiveOf(
       join(dirname((await findSandbox(name)).kubectl), 'etcdctl'),
@@ -162,10 +178,15 @@ describe.skipIf(whyNot)('a sandbox with real pods', () => {
     expect(await kubectl('logs', 'loaded')).toContain('etcdctl version');
     expect(hostSettings()).toEqual(before);
 
+    const routes = await launch([...onNode, 'ip', '-json', 'route', 'show', 'table', 'all']).result;
+    const destinations = JSON.parse(routes.stdout).map(({ dst }) => dst);
+    expect(destinations).toContain(SERVICE_RANGE);
+    expect(destinations.filter((destination) => !INSIDE.test(destination))).toEqual([]);
+
     const footprint = footprintOf(dir);
     expect(footprint.cgroups).not.toEqual([]);
     expect(footprint.pidOf('sleep\0infinity')).toBeGreaterThan(0);
-    process.kill(parentOf(footprint.pidOf('bin/etcd')), 'SIGKILL');
+    process.kill(footprint.keeper(), 'SIGKILL');
     await expect.poll(footprint.remaining, PATIENTLY).toEqual([]);
     expect(hostSettings()).toEqual(before);
   });
