@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { UserError } from '../model/user-error.ts';
 import { addCrdsCommand } from './crds.ts';
+import { addDemoCommand } from './demo.ts';
 import { addRunCommand } from './run.ts';
 import { addSandboxCommand } from './sandbox.ts';
 
@@ -21,6 +22,7 @@ const program = new Command('muster')
 addRunCommand(program);
 addCrdsCommand(program);
 addSandboxCommand(program);
+addDemoCommand(program);
 
 // A reader that has seen enough, such as `head`, is no failure.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { shellQuote } from '../model/names.ts';
 import { UserError } from '../model/user-error.ts';
 
 const MAX_SIMULATED_NODES = 5000;
@@ -28,7 +29,6 @@ async function runningSandbox(name: string) {
 }
 
 const nameFlag = (name: string) => (name === 'default' ? '' : ` --name ${name}`);
-const quoted = (path: string) => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
 
 async function up(wishes: Named & { simulate?: number; operator: boolean }): Promise<void> {
   const sandbox = await (await background()).startInBackground(wishes, await progress());
@@ -40,8 +40,8 @@ async function up(wishes: Named & { simulate?: number; operator: boolean }): Pro
   console.error(`
 The sandbox is up. ${pods}
 
-  export KUBECONFIG=${quoted(sandbox.kubeconfig)}
-  ${quoted(sandbox.kubectl)} get nodes
+  export KUBECONFIG=${shellQuote(sandbox.kubeconfig)}
+  ${shellQuote(sandbox.kubectl)} get nodes
   muster sandbox down${nameFlag(wishes.name)}
 `);
   console.log(sandbox.kubeconfig);

@@ -1,0 +1,121 @@
+// What `muster demo` knows about each kind of job: how it is doing, and where its output is.
+import { type Client, pathOf } from '../kube/client.ts';
+import { type Condition, findCondition, isTrue, STALLED } from '../model/conditions.ts';
+import { services } from '../model/core-kinds.ts';
+import type { Kind } from '../model/kind.ts';
+import { labelOf, type Pod, type Resource } from '../model/objects.ts';
+
+export type Job = Resource<
+  { submissionMode?: string; shutdownAfterJobFinishes?: boolean; ttlSecondsAfterFinished?: number },
+  {
+    conditions?: Condition[];
+    jobDeploymentStatus?: string;
+    jobStatus?: string;
+    jobId?: string;
+    dashboardURL?: string;
+    reason?: string;
+    message?: string;
+  }
+>;
+
+export interface Standing {
+  state: string;
+  detail?: string;
+  /** What holds the job up, if waiting alone may never cure it. */
+  obstacle?: string;
+  outcome?: 'succeeded' | 'failed';
+}
+
+export interface JobKind {
+  group: string;
+  kind: string;
+  /** The kinds whose CRDs it takes to run one. */
+  needs: readonly string[];
+  standing(job: Job): Standing;
+  /** The container, if any, in which this pod logs the job's output. */
+  outputIn(pod: Pod, job: Job): string | undefined;
+  /** The lines of that log that are not the job's own. */
+  remarks?: RegExp;
+  /** All the output so far, of a job that logs it in no pod. */
+  fetchOutput?(client: Client, job: Job): Promise<string | undefined>;
+  /** Keeps the job from removing its output before that can be read. */
+  keepOutput?(spec: Job['spec']): void;
+}
+
+/** One job on one cluster. */
+export interface Visit {
+  client: Client;
+  resource: Kind<Job>;
+  address: { namespace: string; name: string };
+  kind: JobKind;
+  signal: AbortSignal;
+  /** For progress; the job's output goes to stdout. */
+  say: (line: string) => void;
+}
+
+const RAY_SUBMITTER = 'ray-job-submitter';
+const WITHOUT_SUBMITTER = ['HTTPMode', 'InteractiveMode'];
+const SECONDS_TO_READ = 60;
+
+const rayJob: JobKind = {
+  group: 'ray.io',
+  kind: 'RayJob',
+  needs: ['RayJob', 'RayCluster'],
+  standing({ status }) {
+    const { jobDeploymentStatus: state = 'New', jobStatus, reason, message } = status ?? {};
+    // A job that was stopped is Complete too.
+    if (state === 'Complete' && jobStatus === 'SUCCEEDED') return { state, outcome: 'succeeded' };
+    // Ray appends the end of the job's output to its message.
+    const detail = [
+      reason ?? (state === 'Complete' && jobStatus),
+      message?.split(/, last available logs|\n/)[0],
+    ]
+      .filter(Boolean)
+      .join(': ');
+    if (['Complete', 'Failed', 'ValidationFailed'].includes(state))
+      return { state, detail, outcome: 'failed' };
+    return { state, detail: jobStatus ? undefined : detail };
+  },
+  outputIn(pod, job) {
+    if (labelOf(pod, 'job-name') === job.metadata.name) return pod.spec.containers[0]?.name;
+    return pod.spec.containers.find(({ name }) => name === RAY_SUBMITTER)?.name;
+  },
+  remarks:
+    /^(Job '.*' (submitted successfully|succeeded|failed|stopped)$|Waiting for Ray|[\d-]+ [\d:,]+\s+[A-Z]+ (cli|job_manager)\.py:\d+ -- |Running entrypoint for job )/,
+  async fetchOutput(client, { metadata, spec, status }) {
+    if (!WITHOUT_SUBMITTER.includes(spec.submissionMode ?? '') || !status?.jobStatus) return undefined;
+    const [host = '', port] = (status.dashboardURL ?? '').split(':');
+    const name = `${host.split('.')[0]}:${port}`;
+    const proxy = pathOf(services, { namespace: metadata.namespace, name }, 'proxy');
+    const path = `${proxy}/api/jobs/${encodeURIComponent(status.jobId ?? '')}/logs`;
+    return (await client.json<{ logs: string }>({ path, once: true })).logs;
+  },
+  keepOutput(spec) {
+    if (!WITHOUT_SUBMITTER.includes(spec.submissionMode ?? '') || !spec.shutdownAfterJobFinishes) return;
+    spec.ttlSecondsAfterFinished ||= SECONDS_TO_READ;
+  },
+};
+
+const mpiJob: JobKind = {
+  group: 'kubeflow.org',
+  kind: 'MPIJob',
+  needs: ['MPIJob'],
+  standing({ status }) {
+    const conditions = status?.conditions ?? [];
+    if (isTrue(conditions, 'Succeeded')) return { state: 'Succeeded', outcome: 'succeeded' };
+    if (isTrue(conditions, 'Failed')) {
+      return { state: 'Failed', detail: findCondition(conditions, 'Failed')?.message, outcome: 'failed' };
+    }
+    const state = conditions.findLast((condition) => condition.status === 'True')?.type ?? 'New';
+    const stalled = findCondition(conditions, STALLED);
+    if (stalled?.reason === 'ValidationError') return { state, detail: stalled.message, outcome: 'failed' };
+    return { state, obstacle: stalled?.message };
+  },
+  outputIn(pod, job) {
+    const label = (key: string) => labelOf(pod, `training.kubeflow.org/${key}`);
+    const isLauncher = label('job-role') === 'launcher' || label('replica-type') === 'launcher';
+    return isLauncher && label('job-name') === job.metadata.name ? pod.spec.containers[0]?.name : undefined;
+  },
+};
+
+export const JOB_KINDS: readonly JobKind[] = [rayJob, mpiJob];

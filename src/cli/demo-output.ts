@@ -1,0 +1,89 @@
+import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stripVTControlCharacters } from 'node:util';
+import { pathOf } from '../kube/client.ts';
+import { pods } from '../model/core-kinds.ts';
+import type { Pod } from '../model/objects.ts';
+import { MINUTE, SECOND } from '../model/time.ts';
+import { messageOf } from '../model/user-error.ts';
+import type { Job, Visit } from './demo-kinds.ts';
+
+const LOG_TIMEOUT = 7 * 24 * 60 * MINUTE;
+const LAST_LINES_WAIT = 5 * SECOND;
+
+/** Prints a job's output as it comes, each part of it once. */
+export class JobOutput {
+  readonly #visit: Visit;
+  /** One for each run of each container that logs it. */
+  readonly #streams = new Map<string, Promise<void>>();
+  readonly #closed = new AbortController();
+  #lines = 0;
+  #fetched = '';
+  #trouble: string | undefined;
+
+  constructor(visit: Visit) {
+    this.#visit = visit;
+  }
+
+  async look(job: Job, all: readonly Pod[]): Promise<void> {
+    const { client, kind } = this.#visit;
+    for (const pod of all) {
+      const container = kind.outputIn(pod, job);
+      const status = pod.status?.containerStatuses?.find(({ name }) => name === container);
+      const run = `${pod.metadata.uid}/${status?.restartCount}`;
+      if (status?.containerID && !this.#streams.has(run)) {
+        this.#streams.set(run, this.#stream(run, pod, status.name));
+      }
+    }
+    try {
+      const whole = await kind.fetchOutput?.(client, job);
+      if (!whole) return;
+      // A job that is tried again starts a new log.
+      process.stdout.write(whole.startsWith(this.#fetched) ? whole.slice(this.#fetched.length) : whole);
+      [this.#fetched, this.#trouble] = [whole, undefined];
+    } catch (error) {
+      this.#trouble = messageOf(error);
+    }
+  }
+
+  /** Waits for as long as lines keep coming: the container of a job that has ended may linger. */
+  async drain(): Promise<void> {
+    const { signal, say } = this.#visit;
+    const ended = Promise.all(this.#streams.values()).then(() => true);
+    for (let before = -1; before < this.#lines && !signal.aborted;) {
+      before = this.#lines;
+      if (await Promise.race([ended, sleep(LAST_LINES_WAIT, false, { ref: false })])) break;
+    }
+    if (this.#trouble) say(`Some of the job's output could not be read: ${this.#trouble}`);
+  }
+
+  close(): void {
+    this.#closed.abort();
+  }
+
+  async #stream(run: string, pod: Pod, container: string): Promise<void> {
+    const { client, kind, say } = this.#visit;
+    try {
+      const log = await client.transport.open({
+        path: pathOf(pods, pod.metadata, 'log'),
+        query: { container, follow: true },
+        timeout: LOG_TIMEOUT,
+        signal: this.#closed.signal,
+      });
+      if (log.statusCode !== 200) {
+        log.on('error', () => {}).resume();
+        // The next look asks again.
+        this.#streams.delete(run);
+        throw new Error(`the API server answered ${log.statusCode} for the log of pod ${pod.metadata.name}`);
+      }
+      this.#trouble = undefined;
+      for await (const line of createInterface({ input: log })) {
+        this.#lines++;
+        if (kind.remarks?.test(stripVTControlCharacters(line))) say(line);
+        else console.log(line);
+      }
+    } catch (error) {
+      this.#trouble = messageOf(error);
+    }
+  }
+}
