@@ -17,15 +17,20 @@ const WITHOUT_EFFECT = [
 
 async function run(flags: Record<string, unknown>): Promise<void> {
   const log = createLogger(settingsFor({ flags, env: process.env }).flags);
-  const operator = await startOperator({ flags, env: process.env, log });
-  operator.metrics.includeProcess();
+  const stopping = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) {
     process.once(signal, () => {
       log.info({ signal }, 'stopping');
-      void operator.stop();
+      stopping.abort();
     });
   }
-  await operator.finished;
+  try {
+    const operator = await startOperator({ flags, env: process.env, log, signal: stopping.signal });
+    operator.metrics.includeProcess();
+    await operator.finished;
+  } catch (error) {
+    if (!stopping.signal.aborted) throw error;
+  }
 }
 
 export function addRunCommand(program: Command): void {
@@ -38,6 +43,8 @@ export function addRunCommand(program: Command): void {
       "where the Lease is (default: the operator's own namespace)",
     )
     .option('--leader-election-id <name>', "the Lease's name (default: muster-leader)")
+    .option('--ray-lease-namespace <name>', "where KubeRay's Lease is (default: beside Muster's)")
+    .option('--mpi-lease-namespace <name>', "where mpi-operator's Lease is (default: beside Muster's)")
     .option('--metrics-addr <address>', 'where /metrics is served, or 0 (default: :8080)')
     .option(
       '--health-probe-bind-address <address>',

@@ -30,6 +30,9 @@ export class Cache {
   readonly lookups = new Lookups(this.subscriptions);
   readonly #sources = new Map<string, Source[]>();
   readonly #options: CacheOptions;
+  #lastSync = Promise.resolve();
+  #nextSync: Promise<void> | undefined;
+  #stopped = false;
 
   constructor(options: CacheOptions) {
     this.#options = options;
@@ -63,18 +66,28 @@ export class Cache {
   }
 
   /** Lists everything anew and follows it from there, so that all writes made before the call are seen. */
-  async sync(): Promise<void> {
+  sync(): Promise<void> {
+    // Lists that began before the call may miss writes, so callers share the round after the one under way.
+    this.#nextSync ??= this.#lastSync.then(() => {
+      this.#nextSync = undefined;
+      return this.#stopped ? undefined : this.#listAll();
+    });
+    return (this.#lastSync = this.#nextSync);
+  }
+
+  get sources(): Source[] {
+    return [...this.#sources.values()].flat();
+  }
+
+  async #listAll(): Promise<void> {
     const { client, log, watchTiming: timing } = this.#options;
     const onServedChange = ({ kind }: Source) => this.subscriptions.notify(topics.served(kind));
-    await Promise.all(
-      [...this.#sources.values()]
-        .flat()
-        .map((source) => source.start({ client, log, timing, onServedChange })),
-    );
+    await Promise.all(this.sources.map((source) => source.start({ client, log, timing, onServedChange })));
   }
 
   stop(): void {
-    for (const source of [...this.#sources.values()].flat()) source.stop();
+    this.#stopped = true;
+    for (const source of this.sources) source.stop();
     this.lookups.stop();
   }
 

@@ -20,12 +20,12 @@ export interface EngineContext {
   metrics: Metrics;
   /** The one bound on writes in flight. */
   writes: Limiter;
-  /** Checked just before each write: false once stopping, or no longer sure of the Lease. */
-  mayWrite: () => boolean;
 }
 
 export interface ControllerContext extends EngineContext {
   controller: Controller;
+  /** Checked just before each write: false once stopping, or no longer sure of the Lease. */
+  mayWrite: () => boolean;
   /** The watches that this controller declared, by resource name. */
   sources: ReadonlyMap<string, readonly Source[]>;
 }

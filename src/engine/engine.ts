@@ -4,6 +4,7 @@ import type { KubeObject } from '../model/objects.ts';
 import { accessOf } from '../model/selection.ts';
 import { Cache, type CacheOptions } from './cache.ts';
 import type { ControllerContext, EngineContext } from './context.ts';
+import { addGauges } from './gauges.ts';
 import { Limiter } from './limiter.ts';
 import type { Metrics } from './metrics.ts';
 import { PodRequests } from './pod-requests.ts';
@@ -19,13 +20,14 @@ export interface EngineOptions extends CacheOptions {
   metrics: Metrics;
   /** Reach pods through the API server's proxy, as one must from outside the cluster. */
   proxyToPods: boolean;
-  /** False stops writes at once; for leader election. */
-  isLeader?: () => boolean;
+  /** False stops writes at once, a controller's or all; for leader election. */
+  isLeader?: (controller?: Controller) => boolean;
 }
 
 interface Running {
   context: ControllerContext;
   own: readonly Source[];
+  acting: boolean;
   /** By the resource's UID, so that one made anew under an old name starts with a clean slate. */
   workers: Map<string, Worker>;
 }
@@ -34,7 +36,7 @@ interface Running {
 export class Engine {
   readonly #context: EngineContext;
   readonly #controllers: Running[];
-  #state: 'watching' | 'acting' | 'stopped' = 'watching';
+  #stopped = false;
 
   constructor(options: EngineOptions) {
     const { client, log, metrics, isLeader = () => true } = options;
@@ -49,24 +51,15 @@ export class Engine {
       prober: new Prober(cache.subscriptions, (request) => podRequests.send(request)),
       recorder: new Recorder(client, log, isLeader),
       writes: new Limiter(MAX_WRITES_IN_FLIGHT),
-      mayWrite: () => this.#state === 'acting' && isLeader(),
     };
-    this.#controllers = options.controllers.map((controller) => this.#register(controller));
-    metrics.derive('workqueue_depth', 'Resources with a pass running or still to come.', ['name'], () =>
-      this.#controllers.map(({ context, workers }) => ({
-        labels: { name: context.controller.name },
-        value: [...workers.values()].filter((worker) => worker.isBusy).length,
-      })),
+    this.#controllers = options.controllers.map((controller) =>
+      this.#register(controller, () => !this.#stopped && isLeader(controller)),
     );
-    metrics.derive('muster_stuck_resources', 'Resources that are stuck, by cause.', ['kind', 'reason'], () =>
-      this.#controllers.flatMap(({ context, workers }) =>
-        [...workers.values()].flatMap(({ cause }) =>
-          cause?.stuck
-            ? [{ labels: { kind: context.controller.kind.kind, reason: cause.reason }, value: 1 }]
-            : [],
-        ),
-      ),
-    );
+    const queues = this.#controllers.map(({ context, workers }) => ({
+      controller: context.controller,
+      workers,
+    }));
+    addGauges(metrics, queues, cache.sources);
   }
 
   /** Resolves once the caches hold everything written before the call. Rejects if a watch is not permitted. */
@@ -85,10 +78,10 @@ export class Engine {
     return newestOfEach(this.#context.cache.sourcesOf(kind).map(({ store }) => store.all())) as T[];
   }
 
-  act(): void {
-    if (this.#state !== 'watching') return;
-    this.#state = 'acting';
+  act(controllers: readonly Controller[]): void {
     for (const running of this.#controllers) {
+      if (this.#stopped || running.acting || !controllers.includes(running.context.controller)) continue;
+      running.acting = true;
       for (const { store } of running.own)
         for (const resource of store.all()) this.#follow(running, undefined, resource);
     }
@@ -96,7 +89,8 @@ export class Engine {
 
   /** Starts no new write, and resolves once those in flight have their answers. */
   async stop(): Promise<void> {
-    this.#state = 'stopped';
+    this.#stopped = true;
+    for (const running of this.#controllers) running.acting = false;
     const { cache, prober, podRequests, recorder } = this.#context;
     const retiring = this.#controllers.flatMap(({ workers }) =>
       [...workers.values()].map((worker) => worker.retire()),
@@ -108,7 +102,7 @@ export class Engine {
     await recorder.close();
   }
 
-  #register(controller: Controller): Running {
+  #register(controller: Controller, mayWrite: () => boolean): Running {
     const sources = new Map<string, Source[]>();
     const watches = accessOf(controller).map((access) => {
       const name = resourceNameOf(access.kind);
@@ -117,12 +111,13 @@ export class Engine {
       return watched;
     });
     const [own = []] = watches;
-    const running: Running = { context: { ...this.#context, controller, sources }, own, workers: new Map() };
-    const resources = () => (this.#state === 'acting' ? own.flatMap(({ store }) => [...store.all()]) : []);
+    const context = { ...this.#context, controller, sources, mayWrite };
+    const running: Running = { context, own, acting: false, workers: new Map() };
+    const resources = () => (running.acting ? own.flatMap(({ store }) => [...store.all()]) : []);
     const count = this.#context.metrics.ofController(controller, resources);
     for (const source of own) {
       source.onChange(({ before, after }) => {
-        if (this.#state !== 'acting') return;
+        if (!running.acting) return;
         count(before, after);
         this.#follow(running, before, after);
       });

@@ -21,9 +21,12 @@ const microTime = () => new Date().toISOString().replace('Z', '000Z');
 
 /** Leader election on a Lease, compatible with client-go's. It trusts only this process's own clock. */
 export class Leadership {
+  readonly address: Address;
+  /** Who held the Lease when this process last took it. */
+  ousted: string | undefined;
   readonly #client: Client;
   readonly #log: Logger;
-  readonly #address: Address;
+  readonly #flag: string;
   readonly #identity: string;
   readonly #timing: LeaseTiming;
   readonly #ending = new AbortController();
@@ -35,12 +38,15 @@ export class Leadership {
     client: Client;
     log: Logger;
     lease: Address;
+    /** The one that says where the Lease is. */
+    flag: string;
     identity: string;
     timing?: LeaseTiming;
   }) {
     this.#client = options.client;
     this.#log = options.log;
-    this.#address = options.lease;
+    this.address = options.lease;
+    this.#flag = options.flag;
     this.#identity = options.identity;
     this.#timing = options.timing ?? TIMING;
   }
@@ -55,17 +61,17 @@ export class Leadership {
     try {
       return await (this.#holding = this.#tryToHold());
     } catch (error) {
-      const flags = 'see --leader-election-namespace and --enable-leader-election';
+      const flags = `see ${this.#flag} and --enable-leader-election`;
       throw new UserError(`cannot use the Lease ${this.#name}: ${messageOf(error)}; ${flags}`);
     }
   }
 
-  /** Resolves with true on winning, or with false if released first. */
-  async acquire(): Promise<boolean> {
+  /** Resolves with true on winning, or with false if released first. A holder known to have `stopped` is not waited for. */
+  async acquire(stopped?: string): Promise<boolean> {
     let waitingFor: string | undefined;
     while (!this.#ending.signal.aborted) {
       try {
-        if (await (this.#holding = this.#tryToHold())) return true;
+        if (await (this.#holding = this.#tryToHold(stopped))) return true;
       } catch (error) {
         this.#log.warn({ lease: this.#name, error: messageOf(error) }, 'could not ask for the Lease');
       }
@@ -106,24 +112,25 @@ export class Leadership {
   }
 
   get #name(): string {
-    return `${this.#address.namespace}/${this.#address.name}`;
+    return `${this.address.namespace}/${this.address.name}`;
   }
 
   async #pause(): Promise<void> {
     await sleep(this.#timing.retry, undefined, { signal: this.#ending.signal }).catch(() => {});
   }
 
-  async #tryToHold(): Promise<boolean> {
+  async #tryToHold(stopped?: string): Promise<boolean> {
     // A holder renews the version that it wrote, and reads only if that fails.
     if (this.isLeader && (await this.#claim(this.#observed?.lease))) return true;
-    const lease = await this.#client.find<Lease>({ ...this.#limits, path: pathOf(leases, this.#address) });
+    const lease = await this.#client.find<Lease>({ ...this.#limits, path: pathOf(leases, this.address) });
     if (!lease) return this.#claim(undefined);
     if (lease.metadata.resourceVersion !== this.#observed?.lease.metadata.resourceVersion) {
       this.#observed = { lease, at: performance.now() };
     }
     const { holderIdentity, leaseDurationSeconds = 0 } = lease.spec ?? {};
     const expired = performance.now() > this.#observed.at + leaseDurationSeconds * SECOND;
-    if (!holderIdentity || holderIdentity === this.#identity || expired) return this.#claim(lease);
+    if (!holderIdentity || [this.#identity, stopped].includes(holderIdentity) || expired)
+      return this.#claim(lease);
     this.#leadsUntil = 0;
     return false;
   }
@@ -143,8 +150,9 @@ export class Leadership {
       renewTime: now,
     };
     try {
-      const saved = await this.#save(lease ? 'PUT' : 'POST', { metadata: this.#address, ...lease, spec });
+      const saved = await this.#save(lease ? 'PUT' : 'POST', { metadata: this.address, ...lease, spec });
       this.#observed = { lease: saved, at: began };
+      if (!ours) this.ousted = lease?.spec?.holderIdentity;
       this.#leadsUntil = began + this.#timing.renewDeadline;
       return true;
     } catch (error) {
@@ -158,7 +166,7 @@ export class Leadership {
   }
 
   #save(method: 'PUT' | 'POST', lease: object): Promise<Lease> {
-    const path = pathOf(leases, method === 'PUT' ? this.#address : { namespace: this.#address.namespace });
+    const path = pathOf(leases, method === 'PUT' ? this.address : { namespace: this.address.namespace });
     const body = JSON.stringify({ apiVersion: apiVersionOf(leases), kind: leases.kind, ...lease });
     return this.#client.json({ ...this.#limits, method, path, body });
   }

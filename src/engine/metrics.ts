@@ -3,6 +3,9 @@ import type { Controller } from '../model/controller.ts';
 import type { KubeObject } from '../model/objects.ts';
 import { SECOND } from '../model/time.ts';
 
+export const QUEUE_LABELS = ['name', 'controller'];
+export const queueLabels = (controller: string) => ({ name: controller, controller });
+
 /** Where controller-runtime has a name for the same thing it is used, so that existing dashboards keep working. */
 export class Metrics {
   readonly registry = new Registry();
@@ -19,23 +22,38 @@ export class Metrics {
     'method',
     'code',
   ]);
-  readonly #passTime = new Histogram({
-    name: 'controller_runtime_reconcile_time_seconds',
-    help: 'How long a pass took, its writes included.',
-    labelNames: ['controller'],
-    buckets: [0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 10, 30],
-    registers: [this.registry],
-  });
+  readonly #passTime = this.#seconds(
+    'controller_runtime_reconcile_time_seconds',
+    'How long a pass took, its writes included.',
+    ['controller'],
+  );
+  readonly #adds = this.#counter('workqueue_adds_total', 'Passes asked for, after merging.', QUEUE_LABELS);
+  readonly #retries = this.#counter('workqueue_retries_total', 'Passes that must be repeated.', QUEUE_LABELS);
+  readonly #waitTime = this.#seconds(
+    'workqueue_queue_duration_seconds',
+    'How long a change waited for its pass.',
+    QUEUE_LABELS,
+  );
+  readonly #workTime = this.#seconds(
+    'workqueue_work_duration_seconds',
+    'How long a pass took.',
+    QUEUE_LABELS,
+  );
 
   /** CPU, memory and event loop figures. Once per process, as they cannot be turned off again. */
   includeProcess(): void {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 200 });
   }
 
-  passed(controller: string, result: 'success' | 'error', milliseconds: number): void {
+  passed(controller: string, result: string, { waited, took }: { waited: number; took: number }): void {
+    const queue = queueLabels(controller);
     this.#passes.inc({ controller, result });
     this.#errors.inc({ controller }, Number(result === 'error'));
-    this.#passTime.observe({ controller }, milliseconds / SECOND);
+    this.#passTime.observe({ controller }, took / SECOND);
+    this.#adds.inc(queue);
+    this.#retries.inc(queue, Number(result !== 'success'));
+    this.#waitTime.observe(queue, waited / SECOND);
+    this.#workTime.observe(queue, took / SECOND);
   }
 
   requested(method: string, code: string): void {
@@ -78,6 +96,11 @@ export class Metrics {
         if (labels) metric.inc(labels);
       }
     };
+  }
+
+  #seconds(name: string, help: string, labelNames: readonly string[]): Histogram {
+    const buckets = [0.001, 0.005, 0.025, 0.1, 0.5, 1, 2.5, 10, 30];
+    return new Histogram({ name, help, labelNames, buckets, registers: [this.registry] });
   }
 
   #counter(name: string, help: string, labelNames: readonly string[]): Counter {

@@ -33,6 +33,8 @@ export class Source {
   readonly store = new Store((change) => this.#listeners.forEach((listener) => listener(change)));
   /** The kind at the version being watched, while the cluster serves it. */
   served: Kind | undefined;
+  /** When the server last answered, by `performance.now()`. */
+  heardAt = performance.now();
   readonly #selector: Selector;
   readonly #labelSelector: string | undefined;
   readonly #listeners: ((change: Change) => void)[] = [];
@@ -80,6 +82,7 @@ export class Source {
       options.signal.addEventListener('abort', () => resolve());
       void watch(client, kind, options, {
         trim: (object) => trimmed(kind, object),
+        heard: () => (this.heardAt = performance.now()),
         changed: (object) => store.changed(object),
         deleted: (object) => store.deleted(object),
         listed(objects, resourceVersion, served) {

@@ -18,11 +18,14 @@ const LONGEST_SLEEP = 24 * 3600 * SECOND;
  * planning cost, so that a storm of pod events becomes a few passes.
  */
 export class Worker implements Reader {
+  /** When the pass under way began, by `performance.now()`. */
+  passBegan: number | undefined;
   readonly #context: ControllerContext;
   readonly #reading: Reading;
   readonly #passes: Passes;
   #resource: KubeObject | undefined;
   #dirty = false;
+  #wokenAt: number | undefined;
   #unfinished = false;
   #running: Promise<void> | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -57,6 +60,7 @@ export class Worker implements Reader {
   wake(): void {
     if (this.#dirty) return;
     this.#dirty = true;
+    this.#wokenAt ??= performance.now();
     if (!this.#running) this.#runIn(this.#restUntil - performance.now());
   }
 
@@ -108,13 +112,19 @@ export class Worker implements Reader {
 
   async #pass(resource: KubeObject): Promise<PassResult | undefined> {
     const { controller, metrics, recorder, mayWrite } = this.#context;
-    const began = performance.now();
+    const began = (this.passBegan = performance.now());
+    const waited = began - (this.#wokenAt ?? began);
+    this.#wokenAt = undefined;
+    const passed = (result: 'success' | 'requeue' | 'error') => {
+      this.passBegan = undefined;
+      metrics.passed(controller.name, result, { waited, took: performance.now() - began });
+    };
     try {
       const result = await this.#passes.run(resource);
-      metrics.passed(controller.name, 'success', performance.now() - began);
+      passed(result.stale ? 'requeue' : 'success');
       return result;
     } catch (error) {
-      metrics.passed(controller.name, 'error', performance.now() - began);
+      passed('error');
       // With the resource itself unwritable, an Event is the only place left to say so.
       const message = `could not update the ${resource.kind}: ${messageOf(error)}`;
       if (mayWrite()) recorder.record(resource, { type: 'Warning', reason: 'FailedToUpdateStatus', message });

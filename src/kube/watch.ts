@@ -15,8 +15,8 @@ export interface WatchHandlers<T extends KubeObject> {
   listed(objects: T[], resourceVersion: string, served: Kind<T>): void;
   changed(object: T): void;
   deleted(object: T): void;
-  /** The watch has passed this version, with nothing to tell. */
-  bookmarked?(resourceVersion: string): void;
+  /** The server showed that it is there: with an answer, an event or a bookmark. */
+  heard?(): void;
   /** The cluster does not serve the kind, for now. */
   unserved?(): void;
   /** For information; the watch goes on by itself. */
@@ -87,9 +87,9 @@ export async function watch<T extends KubeObject>(
     const { type, object } = JSON.parse(line) as WatchEvent<T>;
     if (type === 'ERROR') throw new ApiError(object.code ?? 500, JSON.stringify(object));
     const { resourceVersion } = object.metadata;
-    if (type === 'BOOKMARK') handlers.bookmarked?.(resourceVersion);
-    else if (type === 'DELETED') handlers.deleted(trim(object));
-    else handlers.changed(trim(object));
+    handlers.heard?.();
+    if (type === 'DELETED') handlers.deleted(trim(object));
+    else if (type !== 'BOOKMARK') handlers.changed(trim(object));
     return resourceVersion;
   }
 
@@ -140,6 +140,7 @@ export async function watch<T extends KubeObject>(
   while (!signal.aborted) {
     try {
       state = await advance(state);
+      handlers.heard?.();
     } catch (error) {
       if (signal.aborted) return;
       // 410: our version is too old. 504: it is too new, as after a restore from backup. 404: the CRD is gone.

@@ -15,6 +15,12 @@ const namespaces = z
   .refine((names) => names.every(isDnsLabel), 'must be namespace names, separated by commas')
   .transform((names) => (names.length > 0 ? names : undefined));
 
+const namespace = z
+  .string()
+  .refine((name) => name === '' || isDnsLabel(name), 'must be the name of a namespace')
+  .optional()
+  .transform((name) => name || undefined);
+
 const rate = z.coerce.number('must be a number').positive('must be above 0');
 
 const schema = z.object({
@@ -23,10 +29,9 @@ const schema = z.object({
   controllers: z.string().default('*'),
   watchNamespace: namespaces.optional(),
   enableLeaderElection: z.boolean().default(true),
-  leaderElectionNamespace: z
-    .string()
-    .optional()
-    .transform((name) => name || undefined),
+  leaderElectionNamespace: namespace,
+  rayLeaseNamespace: namespace,
+  mpiLeaseNamespace: namespace,
   leaderElectionId: z.string().default('muster-leader'),
   metricsAddr: z.string().default(':8080'),
   healthProbeBindAddress: z.string().default(':8082'),
@@ -35,8 +40,10 @@ const schema = z.object({
   burst: rate.optional(),
 });
 
+export type OperatorFlags = z.output<typeof schema>;
+
 /** The flags that concern the operator as a whole, checked and with their defaults. */
-export function operatorFlags(flags: Readonly<Record<string, unknown>>): z.output<typeof schema> {
+export function operatorFlags(flags: Readonly<Record<string, unknown>>): OperatorFlags {
   const result = schema.safeParse(flags);
   if (result.success) return result.data;
   const [issue] = result.error.issues;

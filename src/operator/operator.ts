@@ -1,10 +1,8 @@
-import { randomUUID } from 'node:crypto';
 import type { Server } from 'node:http';
-import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { Engine } from '../engine/engine.ts';
-import { Leadership, type LeaseTiming } from '../engine/leadership.ts';
+import type { LeaseTiming } from '../engine/leadership.ts';
 import { Metrics } from '../engine/metrics.ts';
 import type { Client } from '../kube/client.ts';
 import { connect } from '../kube/connect.ts';
@@ -12,10 +10,12 @@ import type { WatchTiming } from '../kube/watch.ts';
 import type { Controller } from '../model/controller.ts';
 import { resourceNameOf } from '../model/kind.ts';
 import { SECOND } from '../model/time.ts';
+import { UserError } from '../model/user-error.ts';
+import { Election } from './election.ts';
 import { healthRoutes, metricsRoutes, serve } from './endpoints.ts';
 import { chooseFamilies, settingsFor } from './families.ts';
-import type { Settings } from './family.ts';
-import { operatorFlags } from './flags.ts';
+import type { Family, Settings } from './family.ts';
+import { type OperatorFlags, operatorFlags } from './flags.ts';
 
 const DRAIN_FOR = 5 * SECOND;
 
@@ -24,152 +24,156 @@ export interface OperatorOptions extends Partial<Settings> {
   /** Run beside those of the chosen families. */
   controllers?: readonly Controller[];
   timing?: { lease?: LeaseTiming; watch?: Partial<WatchTiming> };
+  /** Does what `stop` does, also while the operator is still starting. */
+  signal?: AbortSignal;
 }
 
-export interface Operator {
-  metrics: Metrics;
-  /** Settles when the operator has stopped; rejects if it stopped by itself, as on losing the Lease. */
-  finished: Promise<void>;
-  /** Lets writes in flight land, then hands over the Lease. */
-  stop(): Promise<void>;
-  /** Stops as a crash would: mid-write, and keeping the Lease. */
-  kill(): Promise<void>;
+interface Chosen {
+  settings: Settings;
+  flags: OperatorFlags;
+  families: readonly Family[];
+  controllersOf: ReadonlyMap<string, readonly Controller[]>;
 }
 
 /** Resolves once the caches are filled, leader or not. Flags go by their camel-cased names, with `muster run`'s defaults. */
 export async function startOperator(options: OperatorOptions): Promise<Operator> {
-  const { log, timing } = options;
   const settings = settingsFor({ flags: options.flags ?? {}, env: options.env ?? {} });
   const flags = operatorFlags(settings.flags);
   const families = chooseFamilies(flags.controllers);
-  const controllers = (
-    await Promise.all(families.map(async (family) => family.controllers(settings)))
-  ).flat();
+  const controllersOf = new Map<string, readonly Controller[]>();
+  for (const family of families) controllersOf.set(family.name, await family.controllers(settings));
+  if (options.controllers) controllersOf.set('custom', options.controllers);
+  if (controllersOf.size === 0)
+    throw new UserError(`--controllers: "${flags.controllers}" leaves nothing to run`);
 
-  const metrics = new Metrics();
-  const { kubeconfig, context, qps, burst } = flags;
-  const client = connect({
-    kubeconfig,
-    context,
-    qps,
-    burst,
-    onResponse: (method, code) => metrics.requested(method, code),
-  });
-  const lease = {
-    name: flags.leaderElectionId,
-    namespace: flags.leaderElectionNamespace ?? client.namespace,
-  };
-  const leadership = flags.enableLeaderElection
-    ? new Leadership({ client, log, lease, identity: `${hostname()}_${randomUUID()}`, timing: timing?.lease })
-    : undefined;
-  const engine = new Engine({
-    client,
-    log,
-    metrics,
-    controllers: [...controllers, ...(options.controllers ?? [])],
-    namespaces: flags.watchNamespace,
-    proxyToPods: flags.useKubernetesProxy ?? !client.inCluster,
-    watchTiming: timing?.watch,
-    isLeader: () => leadership?.isLeader ?? true,
-  });
-  metrics.derive('leader_election_master_status', '1 while this replica leads.', ['name'], () =>
-    leadership ? [{ labels: { name: lease.name }, value: Number(leadership.isLeader) }] : [],
-  );
-
-  const servers: (Server | undefined)[] = [];
-  const services: (() => Promise<void>)[] = [];
-  let ready = false;
-  let stopping: Promise<void> | undefined;
-  const stop = () =>
-    (stopping ??= (async () => {
-      ready = false;
-      await Promise.all(services.map((stopService) => stopService()));
-      await drain(engine, leadership, client);
-      for (const server of servers) server?.close().closeAllConnections();
-    })());
-
+  options.signal?.throwIfAborted();
+  const operator = new Operator({ settings, flags, families, controllersOf }, options);
+  options.signal?.addEventListener('abort', () => void operator.stop());
   try {
-    servers.push(
-      await serve(
-        '--health-probe-bind-address',
-        flags.healthProbeBindAddress,
-        healthRoutes(() => ready),
-      ),
-    );
-    servers.push(await serve('--metrics-addr', flags.metricsAddr, metricsRoutes(metrics.registry)));
-    const { gitVersion } = await client.json<{ gitVersion: string }>({
-      path: '/version',
-      timeout: 10 * SECOND,
-    });
-    const leads = (await leadership?.tryAtStart()) ?? true;
-    const act = () => {
-      log.info(
-        {
-          controllers: controllers.map(({ name }) => name),
-          server: client.transport.server.origin,
-          version: gitVersion,
-        },
-        'started',
-      );
-      engine.act();
-    };
-    const synced = engine.sync();
-    const leading = (async () => {
-      if (leads) return leadership?.hold();
-      if (!(await leadership?.acquire())) return undefined;
-      // The standby's watches may not have caught up with the last leader's writes.
-      return Promise.all([leadership?.hold(), synced.then(() => engine.sync()).then(act)]);
-    })();
-    await Promise.race([synced, leading.then(() => synced)]);
-    for (const kind of engine.unserved()) {
-      log.warn(
-        `waiting for the CRD ${resourceNameOf(kind)}; install it with: muster crds | kubectl apply --server-side -f -`,
-      );
-    }
-    for (const family of families) {
-      const stopService = await family.serve?.(settings, {
-        client,
-        log,
-        cached: (kind) => engine.cached(kind),
-      });
-      if (stopService) services.push(stopService);
-    }
-    ready = true;
-    if (leads) act();
-    return handleOf({ metrics, client, leading, stop });
+    await operator.start();
+    return operator;
   } catch (error) {
-    await stop();
+    await operator.stop();
     throw error;
   }
 }
 
-/** The Lease is handed over only if every write got its answer; otherwise the next leader must wait it out. */
-async function drain(engine: Engine, leadership: Leadership | undefined, client: Client): Promise<void> {
-  const stopped = engine.stop();
-  const drained = await Promise.race([stopped.then(() => true), sleep(DRAIN_FOR, false, { ref: false })]);
-  if (!drained) client.close();
-  await leadership?.release();
-  client.close();
-  await stopped;
-}
+export class Operator {
+  readonly metrics = new Metrics();
+  /** Settles when the operator has stopped; rejects if it stopped by itself, as on losing a Lease. */
+  readonly finished: Promise<void>;
+  readonly #chosen: Chosen;
+  readonly #log: Logger;
+  readonly #client: Client;
+  readonly #election: Election;
+  readonly #engine: Engine;
+  readonly #servers: (Server | undefined)[] = [];
+  readonly #services: (() => Promise<void>)[] = [];
+  #ready = false;
+  #stopping: Promise<void> | undefined;
+  #finish = (_failure?: Error) => {};
 
-function handleOf(parts: {
-  metrics: Metrics;
-  client: Client;
-  leading: Promise<unknown>;
-  stop: () => Promise<void>;
-}): Operator {
-  const { metrics, client, leading } = parts;
-  let stop = parts.stop;
-  const finished = new Promise<void>((resolve, reject) => {
-    stop = () => parts.stop().then(resolve);
-    leading.catch((error: Error) => parts.stop().then(() => reject(error)));
-  });
-  // A caller that only ever stops the operator need not wait on this.
-  finished.catch(() => {});
-  const kill = () => {
-    client.close();
-    return stop();
-  };
-  return { metrics, finished, stop, kill };
+  constructor(chosen: Chosen, { log, timing }: OperatorOptions) {
+    const { flags, controllersOf } = chosen;
+    const { metrics } = this;
+    const client = connect({ ...flags, onResponse: (method, code) => metrics.requested(method, code) });
+    const families = [...controllersOf.keys()];
+    const familyOf = new Map([...controllersOf].flatMap(([name, all]) => all.map((each) => [each, name])));
+    const election = new Election({ client, log, flags, families, timing: timing?.lease });
+    this.#chosen = chosen;
+    this.#log = log;
+    this.#client = client;
+    this.#election = election;
+    this.#engine = new Engine({
+      client,
+      log,
+      metrics,
+      controllers: [...familyOf.keys()],
+      namespaces: flags.watchNamespace,
+      proxyToPods: flags.useKubernetesProxy ?? !client.inCluster,
+      watchTiming: timing?.watch,
+      isLeader: (controller) => election.mayAct(controller && familyOf.get(controller)),
+    });
+    metrics.derive('leader_election_master_status', '1 while this replica holds the Lease.', ['name'], () =>
+      election.leases.map(({ address, isLeader }) => ({
+        labels: { name: address.name },
+        value: Number(isLeader),
+      })),
+    );
+    this.finished = new Promise((resolve, reject) => {
+      this.#finish = (failure) => (failure ? reject(failure) : resolve());
+    });
+    // A caller that only ever stops the operator need not wait on this.
+    this.finished.catch(() => {});
+  }
+
+  async start(): Promise<void> {
+    const { flags, controllersOf } = this.#chosen;
+    const health = healthRoutes(() => this.#ready && !this.#stopping);
+    this.#servers.push(await serve('--health-probe-bind-address', flags.healthProbeBindAddress, health));
+    this.#servers.push(
+      await serve('--metrics-addr', flags.metricsAddr, metricsRoutes(this.metrics.registry)),
+    );
+    const server = this.#client.transport.server.origin;
+    const about = await this.#client.json<{ gitVersion: string }>({ path: '/version', timeout: 10 * SECOND });
+    await this.#election.tryAtStart();
+
+    const prepared = this.#prepare();
+    this.#election
+      .run(async (family, waited) => {
+        await prepared;
+        // The watches may not have caught up with the last leader's writes.
+        if (waited) await this.#engine.sync();
+        if (this.#stopping) return;
+        this.#log.info({ family, server, version: about.gitVersion }, 'started');
+        this.#engine.act(controllersOf.get(family) ?? []);
+      })
+      .catch((error: Error) => this.#end(error));
+    await prepared;
+  }
+
+  /** Lets writes in flight land, then hands over the Leases. */
+  stop(): Promise<void> {
+    return this.#end();
+  }
+
+  /** Stops as a crash would: mid-write, and keeping the Leases. */
+  kill(): Promise<void> {
+    this.#client.close();
+    return this.#end();
+  }
+
+  /** What a standby does too. */
+  async #prepare(): Promise<void> {
+    const { families, settings } = this.#chosen;
+    await this.#engine.sync();
+    if (this.#stopping) return this.finished;
+    for (const kind of this.#engine.unserved()) {
+      const install = 'muster crds | kubectl apply --server-side -f -';
+      this.#log.warn(`waiting for the CRD ${resourceNameOf(kind)}; install it with: ${install}`);
+    }
+    const runtime = { client: this.#client, log: this.#log, cached: this.#engine.cached.bind(this.#engine) };
+    for (const family of families) {
+      const stopService = await family.serve?.(settings, runtime);
+      if (stopService && this.#stopping) await stopService();
+      else if (stopService) this.#services.push(stopService);
+    }
+    this.#ready = true;
+  }
+
+  #end(failure?: Error): Promise<void> {
+    this.#stopping ??= this.#drain().then(() => this.#finish(failure));
+    return this.#stopping;
+  }
+
+  /** The Leases are handed over only if every write got its answer; otherwise the next leader must wait them out. */
+  async #drain(): Promise<void> {
+    const stopped = Promise.all([this.#engine.stop(), ...this.#services.map((stopService) => stopService())]);
+    const drained = await Promise.race([stopped.then(() => true), sleep(DRAIN_FOR, false, { ref: false })]);
+    if (!drained) this.#client.close();
+    await this.#election.release();
+    this.#client.close();
+    await stopped;
+    for (const server of this.#servers) server?.close().closeAllConnections();
+  }
 }

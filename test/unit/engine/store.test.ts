@@ -64,7 +64,10 @@ function laggingWorld() {
 }
 
 test('however late the watch is, the store shows every write of ours', () => {
-  const step = fc.tuple(fc.constantFrom('put', 'put', 'delete', 'deliver', 'deliver', 'relist'), fc.constantFrom('a', 'b'));
+  const step = fc.tuple(
+    fc.constantFrom('put', 'put', 'delete', 'deliver', 'deliver', 'relist'),
+    fc.constantFrom('a', 'b'),
+  );
   expectAlways(
     fc.property(fc.array(step, { maxLength: 30, size: 'max' }), (steps) => {
       const world = laggingWorld();

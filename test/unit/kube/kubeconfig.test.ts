@@ -13,17 +13,29 @@ const targetOf = (content, context?) =>
 test('in a KUBECONFIG list the first definition wins, missing files are passed over, and paths follow their file', () => {
   const rival = kubeconfigOf({ server: 'https://rival.test' }, {}, 'a');
   const folder = folderWith({ first: named('a'), rival, 'sub/last': named('b', { tokenFile: 'token' }) });
-  const env = { KUBECONFIG: ['absent', 'first', 'rival', 'sub/last'].map((file) => join(folder, file)).join(':') };
+  const env = {
+    KUBECONFIG: ['absent', 'first', 'rival', 'sub/last'].map((file) => join(folder, file)).join(':'),
+  };
   expect(chooseTarget({ env }).cluster.server).toBe('https://a.test');
   expect(chooseTarget({ env, context: 'b' }).user.tokenFile).toBe(join(folder, 'sub/token'));
 });
 
 test("the flag comes before KUBECONFIG, that before the pod's ServiceAccount, and that before the home folder", () => {
-  const folder = folderWith({ flag: named('flag'), env: named('env'), namespace: 'ops\n', '.kube/config': named('home') });
+  const folder = folderWith({
+    flag: named('flag'),
+    env: named('env'),
+    namespace: 'ops\n',
+    '.kube/config': named('home'),
+  });
   const home = { HOME: folder };
   const pod = { ...home, KUBERNETES_SERVICE_HOST: 'fd00::1' };
   const listed = { ...pod, KUBECONFIG: join(folder, 'env') };
-  const choices = [{ env: listed, kubeconfig: join(folder, 'flag') }, { env: listed }, { env: pod }, { env: home }];
+  const choices = [
+    { env: listed, kubeconfig: join(folder, 'flag') },
+    { env: listed },
+    { env: pod },
+    { env: home },
+  ];
   const targets = choices.map((choice) => chooseTarget({ ...choice, serviceAccountFolder: folder }));
   expect(targets.map(({ cluster, namespace }) => `${cluster.server} ${namespace}`)).toEqual([
     'https://flag.test default',
@@ -55,12 +67,22 @@ test('broken YAML gets its position, and the token on that line is not repeated'
 });
 
 test('a file damaged anywhere is read, or refused in one line', () => {
-  const whole = JSON.stringify(named('a', { exec: { apiVersion: 'v1', command: './a', args: ['b'] } }), null, 1);
-  const junk = fc.oneof(fc.json({ maxDepth: 1 }), fc.string({ maxLength: 3 }), fc.constantFrom('&a ', '*a', '\n---\n'));
+  const whole = JSON.stringify(
+    named('a', { exec: { apiVersion: 'v1', command: './a', args: ['b'] } }),
+    null,
+    1,
+  );
+  const junk = fc.oneof(
+    fc.json({ maxDepth: 1 }),
+    fc.string({ maxLength: 3 }),
+    fc.constantFrom('&a ', '*a', '\n---\n'),
+  );
   expectAlways(
     fc.property(fc.nat(whole.length), fc.nat(20), junk, (at, length, text) => {
       try {
-        return typeof targetOf(whole.slice(0, at) + text + whole.slice(at + length)).cluster.server === 'string';
+        return (
+          typeof targetOf(whole.slice(0, at) + text + whole.slice(at + length)).cluster.server === 'string'
+        );
       } catch (error) {
         return error instanceof UserError && !error.message.includes('\n');
       }

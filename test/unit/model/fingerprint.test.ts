@@ -12,8 +12,16 @@ test('a fingerprint stays the same from release to release, since pods carry it'
 
 test.each([
   ['key order', { a: 1, b: 2 }, { b: 2, a: 1 }],
-  ['empty fields', template(), { ...template({ resources: {}, env: [] }), metadata: { creationTimestamp: null } }],
-  ['spelling', template({ resources: { limits: { cpu: 1 } } }), template({ resources: { limits: { cpu: '1000m' } } })],
+  [
+    'empty fields',
+    template(),
+    { ...template({ resources: {}, env: [] }), metadata: { creationTimestamp: null } },
+  ],
+  [
+    'spelling',
+    template({ resources: { limits: { cpu: 1 } } }),
+    template({ resources: { limits: { cpu: '1000m' } } }),
+  ],
   ['the default protocol', { ports: [{ port: 80 }] }, { ports: [{ port: 80, protocol: 'TCP' }] }],
 ])('what a round trip through a typed client changes does not count: %s', (_, a, b) => {
   expect(fingerprint(a)).toBe(fingerprint(b));

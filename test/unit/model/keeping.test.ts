@@ -13,7 +13,10 @@ function kept(draft) {
 
 test("a child lands in its owner's namespace, whatever its draft says", () => {
   const { metadata } = kept({ metadata: { name: 's', namespace: 'other' } }).wanted;
-  expect(metadata).toMatchObject({ namespace: 'team', ownerReferences: [{ uid: 'uid-a', controller: true }] });
+  expect(metadata).toMatchObject({
+    namespace: 'team',
+    ownerReferences: [{ uid: 'uid-a', controller: true }],
+  });
 });
 
 test('what the server defaulted and what others added cause no patch', () => {
@@ -26,7 +29,10 @@ test('what the server defaulted and what others added cause no patch', () => {
 });
 
 test("a label or selector dropped from the draft is removed, and somebody else's label stays", () => {
-  const before = kept({ metadata: { name: 's', labels: { old: '1' } }, spec: { selector: { a: '1', b: '2' } } });
+  const before = kept({
+    metadata: { name: 's', labels: { old: '1' } },
+    spec: { selector: { a: '1', b: '2' } },
+  });
   const after = kept({ metadata: { name: 's' }, spec: { selector: { a: '1' } } });
   const live = patched(before.wanted, { metadata: { labels: { theirs: 'x' } } });
   const corrected = patched(live, after.patchFor(live));

@@ -38,6 +38,10 @@ test('it never takes an available target that the budget needs, nor one that is 
 });
 
 test('a percentage rounds as asked, and anything else is refused', () => {
-  expect([resolveCount('25%', 10, 'up'), resolveCount('25%', 10, 'down'), resolveCount(3, 1, 'up')]).toEqual([3, 2, 3]);
-  expect(['101%', '-1', '1.5', '', 'half'].map((text) => resolveCount(text, 10, 'up')).filter(Boolean)).toEqual([]);
+  expect([resolveCount('25%', 10, 'up'), resolveCount('25%', 10, 'down'), resolveCount(3, 1, 'up')]).toEqual([
+    3, 2, 3,
+  ]);
+  expect(
+    ['101%', '-1', '1.5', '', 'half'].map((text) => resolveCount(text, 10, 'up')).filter(Boolean),
+  ).toEqual([]);
 });

@@ -22,6 +22,12 @@ test('the linter refuses an import up the layers or across families, and a plann
   const { stdout } = spawnSync(packageFile('node_modules/.bin/oxlint'), ['--format=json', 'src'], { cwd });
   const refused = JSON.parse(stdout.toString()).diagnostics.map(({ filename }) => String(filename));
   expect(new Set(refused)).toEqual(
-    new Set(['src/model/up.ts', 'src/engine/knows.ts', 'src/workloads/mpi/across.ts', 'src/workloads/mpi/clock.ts', 'src/gang/files.ts']),
+    new Set([
+      'src/model/up.ts',
+      'src/engine/knows.ts',
+      'src/workloads/mpi/across.ts',
+      'src/workloads/mpi/clock.ts',
+      'src/gang/files.ts',
+    ]),
   );
 });

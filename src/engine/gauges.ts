@@ -1,0 +1,61 @@
+import type { Controller } from '../model/controller.ts';
+import { resourceNameOf } from '../model/kind.ts';
+import { SECOND } from '../model/time.ts';
+import { type Metrics, QUEUE_LABELS, queueLabels } from './metrics.ts';
+import type { Source } from './source.ts';
+import type { Worker } from './worker.ts';
+
+interface Queue {
+  controller: Controller;
+  workers: ReadonlyMap<string, Worker>;
+}
+
+const secondsSince = (time: number) => (performance.now() - time) / SECOND;
+const passAges = (workers: readonly Worker[]) =>
+  workers.flatMap(({ passBegan }) => (passBegan === undefined ? [] : secondsSince(passBegan)));
+
+/** The engine's state at each scrape. */
+export function addGauges(metrics: Metrics, queues: readonly Queue[], sources: readonly Source[]): void {
+  const perQueue = (name: string, help: string, valueOf: (workers: Worker[]) => number) =>
+    metrics.derive(name, help, QUEUE_LABELS, () =>
+      queues.map(({ controller, workers }) => ({
+        labels: queueLabels(controller.name),
+        value: valueOf([...workers.values()]),
+      })),
+    );
+  perQueue(
+    'workqueue_depth',
+    'Resources with a pass running or still to come.',
+    (workers) => workers.filter((worker) => worker.isBusy).length,
+  );
+  perQueue('workqueue_unfinished_work_seconds', 'The ages of the running passes, added up.', (workers) =>
+    passAges(workers).reduce((sum, age) => sum + age, 0),
+  );
+  perQueue('workqueue_longest_running_processor_seconds', 'The age of the oldest running pass.', (workers) =>
+    passAges(workers).reduce((oldest, age) => Math.max(oldest, age), 0),
+  );
+
+  metrics.derive('controller_runtime_active_workers', 'Passes running now.', ['controller'], () =>
+    queues.map(({ controller, workers }) => ({
+      labels: { controller: controller.name },
+      value: passAges([...workers.values()]).length,
+    })),
+  );
+  metrics.derive('muster_stuck_resources', 'Resources that are stuck, by cause.', ['kind', 'reason'], () =>
+    queues.flatMap(({ controller: { kind }, workers }) =>
+      [...workers.values()].flatMap(({ cause }) =>
+        cause?.stuck ? [{ labels: { kind: kind.kind, reason: cause.reason }, value: 1 }] : [],
+      ),
+    ),
+  );
+  metrics.derive(
+    'muster_watch_age_seconds',
+    'Since the API server was last heard on the quietest watch of a resource.',
+    ['resource'],
+    () => {
+      const quietestLast = sources.toSorted((a, b) => b.heardAt - a.heardAt);
+      const heard = new Map(quietestLast.map(({ kind, heardAt }) => [resourceNameOf(kind), heardAt]));
+      return [...heard].map(([resource, at]) => ({ labels: { resource }, value: secondsSince(at) }));
+    },
+  );
+}
