@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Manifest } from '../inspect/memory-store.ts';
 import { type Client, groupPath } from '../kube/client.ts';
 import { servedVersion } from '../kube/discovery.ts';
 import { hasStatus } from '../kube/errors.ts';
@@ -8,7 +9,6 @@ import type { Kind } from '../model/kind.ts';
 import type { KubeObject } from '../model/objects.ts';
 import { MINUTE } from '../model/time.ts';
 import { messageOf, UserError } from '../model/user-error.ts';
-import type { Manifest } from './demo-manifest.ts';
 
 const PATIENCE = 3 * MINUTE;
 

@@ -1,20 +1,12 @@
-import { readFileSync } from 'node:fs';
-import { parseAllDocuments } from 'yaml';
+import { readManifests } from '../inspect/files/read.ts';
+import type { Manifest } from '../inspect/memory-store.ts';
 import { isObject, valueAt } from '../model/json.ts';
-import type { Container, Metadata } from '../model/objects.ts';
-import { messageOf, UserError } from '../model/user-error.ts';
-import { KUBERNETES_YAML } from '../model/yaml.ts';
+import type { Container } from '../model/objects.ts';
+import { UserError } from '../model/user-error.ts';
 import { FAMILIES } from '../operator/families.ts';
 import type { Family } from '../operator/family.ts';
 import { IMAGES, RAY_IMAGE } from '../sandbox/image-contents.ts';
 import { JOB_KINDS, type JobKind } from './demo-kinds.ts';
-
-export interface Manifest {
-  apiVersion: string;
-  kind: string;
-  metadata: Metadata;
-  spec?: unknown;
-}
 
 /** One job, and the other objects in its file. */
 export interface Demo {
@@ -24,32 +16,8 @@ export interface Demo {
   others: Manifest[];
 }
 
-function isManifest(value: unknown): value is Manifest {
-  return (
-    isObject(value) &&
-    typeof value.apiVersion === 'string' &&
-    typeof value.kind === 'string' &&
-    isObject(value.metadata)
-  );
-}
-
-function readManifests(file: string): Manifest[] {
-  try {
-    return parseAllDocuments(readFileSync(file, 'utf8'), KUBERNETES_YAML).flatMap((document, index) => {
-      if (document.errors[0]) throw document.errors[0];
-      // Through JSON, so that no two objects share what a YAML alias refers to.
-      const value: unknown = JSON.parse(JSON.stringify(document.toJS() ?? null));
-      if (value === null) return [];
-      if (isManifest(value)) return [value];
-      throw new Error(`document ${index + 1} needs an apiVersion, a kind and metadata`);
-    });
-  } catch (error) {
-    throw new UserError(`cannot read ${file}: ${messageOf(error).split(/:?\n/)[0]}`);
-  }
-}
-
-export function readDemo(file: string): Demo {
-  const manifests = readManifests(file);
+export async function readDemo(file: string): Promise<Demo> {
+  const manifests = await readManifests([file]);
   const jobs = manifests.flatMap((job) =>
     JOB_KINDS.filter(({ group, kind }) => job.kind === kind && job.apiVersion.startsWith(`${group}/`)).map(
       (kind) => ({ job, kind }),

@@ -142,7 +142,7 @@ async function requireRealPods(file: string | undefined): Promise<void> {
 }
 
 export async function runDemo(file: string | undefined, { image, ...cluster }: DemoOptions): Promise<void> {
-  const demo = readDemo(file ?? packageFile('examples/ray-job.yaml'));
+  const demo = await readDemo(file ?? packageFile('examples/ray-job.yaml'));
   if (image) replaceImage(demo, image);
   if (!cluster.context) await requireRealPods(file);
   try {
