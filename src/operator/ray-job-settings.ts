@@ -1,0 +1,46 @@
+import { Option } from 'commander';
+import type { Controller } from '../model/controller.ts';
+import { SECOND } from '../model/time.ts';
+import { UserError } from '../model/user-error.ts';
+import { rayCronJobController } from '../workloads/ray/cron-job/controller.ts';
+import { rayJobController } from '../workloads/ray/job/controller.ts';
+import type { RayJobSettings } from '../workloads/ray/job/settings.ts';
+import type { Settings } from './family.ts';
+import { gangSchedulerFor } from './gang-choice.ts';
+import { booleanFlag, envSwitch, raySettings } from './ray-settings.ts';
+
+const DEFAULT_PATIENCE = 300 * SECOND;
+
+export function rayJobOptions(): Option[] {
+  return [
+    new Option(
+      '--expand-in-submitter [boolean]',
+      "let the submitter's shell expand every RayJob's entrypoint and runtime env, as KubeRay's does",
+    ),
+  ];
+}
+
+function envSeconds({ env }: Settings, name: string): number {
+  const text = env[name];
+  if (!text) return DEFAULT_PATIENCE;
+  if (!/^\d{1,9}$/.test(text)) throw new UserError(`${name}: "${text}" is not a whole number of seconds`);
+  return Number(text) * SECOND;
+}
+
+/** RayJob's controller, and RayCronJob's unless its gate is off. */
+export async function rayJobControllers(given: Settings): Promise<Controller[]> {
+  const { expandInSubmitter, deleteRayJobAfterJobFinishes } = given.flags;
+  const settings: RayJobSettings = {
+    ...raySettings(given),
+    scheduler: await gangSchedulerFor('ray', given),
+    submitterGrace: envSeconds(given, 'RAYJOB_DEPLOYMENT_STATUS_TRANSITION_GRACE_PERIOD_SECONDS'),
+    statusCheckTimeout: envSeconds(given, 'RAYJOB_STATUS_CHECK_TIMEOUT_SECONDS'),
+    deletesJobOnShutdown:
+      deleteRayJobAfterJobFinishes === true || envSwitch(given, 'DELETE_RAYJOB_CR_AFTER_JOB_FINISHES', false),
+    expandsInSubmitter: booleanFlag('--expand-in-submitter', expandInSubmitter, false),
+  };
+  // Asking Intl for the zone loads its data, which an operator without a RayCronJob never needs.
+  const timeZone = () => new Intl.DateTimeFormat().resolvedOptions().timeZone || 'UTC';
+  const cron = settings.gates.RayCronJob ? [rayCronJobController({ ...settings, timeZone })] : [];
+  return [rayJobController(settings), ...cron];
+}

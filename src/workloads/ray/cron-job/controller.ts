@@ -1,0 +1,116 @@
+import { keep } from '../../../model/actions.ts';
+import { invalid, type Problem, waiting } from '../../../model/cause.ts';
+import { isTrue, withCause, withCondition, withoutCondition } from '../../../model/conditions.ts';
+import type { Controller, Event, Plan } from '../../../model/controller.ts';
+import { isTimeZone, parseSchedule, type Schedule } from '../../../model/cron.ts';
+import { annotationOf, isTerminating, type Metadata } from '../../../model/objects.ts';
+import { parseSpec } from '../../../model/schema.ts';
+import type { Seen } from '../../../model/seen.ts';
+import { MINUTE, parseTimestamp, timestamp } from '../../../model/time.ts';
+import { nameProblems } from '../cluster/validate.ts';
+import { EXPAND } from '../job/annotations.ts';
+import { rayJobs } from '../job/schema.ts';
+import type { RayJobSettings } from '../job/settings.ts';
+import { specProblems } from '../job/validate.ts';
+import { type RayCronJob, rayCronJobs, rayCronJobSpec } from './schema.ts';
+
+export interface RayCronJobSettings extends RayJobSettings {
+  /** For a schedule that names none. */
+  timeZone: () => string;
+}
+
+const CRON_JOB_LABEL = 'ray.io/cronjob-name';
+const TICK_ANNOTATION = 'ray.io/cronjob-scheduled-timestamp';
+/** Leaves room for the tick in the job's name. */
+const MAX_NAME_LENGTH = 36;
+
+const SUSPENDED: Event = {
+  type: 'Normal',
+  reason: 'SuspendedRayCronJob',
+  message: 'no job is started while spec.suspend is true',
+};
+
+/** `jobTemplate` has no metadata, so this one annotation is passed on. */
+function jobMetadata(cronJob: RayCronJob, tick: number): Metadata & { name: string } {
+  const { name } = cronJob.metadata;
+  const expands = annotationOf(cronJob, EXPAND);
+  return {
+    name: `${name}-${Math.floor(tick / MINUTE)}`,
+    labels: { [CRON_JOB_LABEL]: name },
+    annotations: { [TICK_ANNOTATION]: timestamp(tick), ...(expands !== undefined && { [EXPAND]: expands }) },
+  };
+}
+
+function read(
+  cronJob: RayCronJob,
+  settings: RayCronJobSettings,
+): { schedule?: Schedule; problems: Problem[] } {
+  const { metadata, spec } = cronJob;
+  const { problems: malformed } = parseSpec(rayCronJobSpec, spec);
+  if (malformed) return { problems: malformed };
+
+  const problems = nameProblems(metadata.name, MAX_NAME_LENGTH);
+  const zone = spec.timeZone ?? settings.timeZone();
+  if (!isTimeZone(zone))
+    problems.push({
+      field: 'spec.timeZone',
+      message: `"${zone}" is not a time zone; use a name such as Europe/Paris`,
+    });
+  const { schedule, error } = parseSchedule(spec.schedule, isTimeZone(zone) ? zone : 'UTC');
+  if (spec.schedule.includes('TZ'))
+    problems.push({ field: 'spec.schedule', message: 'may not name a time zone; use spec.timeZone' });
+  else if (error) problems.push({ field: 'spec.schedule', message: error });
+
+  const job = { metadata: jobMetadata(cronJob, 0), spec: spec.jobTemplate };
+  const ofTemplate = specProblems(job, settings).map(({ field, message }) => ({
+    field: field.replace(/^spec/, 'spec.jobTemplate'),
+    message,
+  }));
+  return { schedule, problems: [...problems, ...ofTemplate] };
+}
+
+/** The tick is recorded only once its job exists, and the name keeps a crash from making a second. */
+function planTick(cronJob: RayCronJob, tick: number, seen: Seen): Plan<RayCronJob> {
+  const { spec, status } = cronJob;
+  const draft = { metadata: jobMetadata(cronJob, tick), spec: spec.jobTemplate };
+  const { name } = draft.metadata;
+  if (seen.lookUp(rayJobs, name))
+    return { commit: { status: true }, status: { ...status, lastScheduleTime: timestamp(tick) } };
+  const events = { done: 'CreatedRayJob', failed: 'FailedToCreateRayJob' };
+  return {
+    status,
+    steps: [[keep(rayJobs, draft, { shared: true, events })]],
+    cause: waiting('CreatingRayJob', `creating RayJob ${name}`),
+  };
+}
+
+function plan(cronJob: RayCronJob, seen: Seen, settings: RayCronJobSettings): Plan<RayCronJob> {
+  const { metadata, spec, status } = cronJob;
+  if (isTerminating(cronJob)) return {};
+  const { schedule, problems } = read(cronJob, settings);
+  if (!schedule || problems.length > 0) return { cause: invalid('InvalidRayCronJobSpec', problems) };
+  if (spec.suspend) return { events: isTrue(status?.conditions, 'Suspended') ? [] : [SUSPENDED] };
+
+  const last = parseTimestamp(status?.lastScheduleTime ?? metadata.creationTimestamp) ?? seen.now;
+  const tick = schedule.latest(last, seen.now);
+  return tick === undefined ? { wakeAt: schedule.next(last) } : planTick(cronJob, tick, seen);
+}
+
+export function rayCronJobController(settings: RayCronJobSettings): Controller<RayCronJob> {
+  return {
+    name: 'raycronjob',
+    kind: rayCronJobs,
+    uses: [{ kind: rayJobs, watch: 'all', verbs: ['create', 'patch'] }],
+    plan: (cronJob, seen) => plan(cronJob, seen, settings),
+    summarize: ({ spec }) => ({ state: spec?.suspend ? 'Suspended' : 'Scheduled' }),
+    report({ spec, status }, cause, now) {
+      const others = withCause(status?.conditions, cause, now);
+      const { reason, message } = SUSPENDED;
+      const conditions = spec?.suspend
+        ? withCondition(others, { type: 'Suspended', status: true, reason, message }, now)
+        : withoutCondition(others, 'Suspended');
+      if (!status && conditions.length === 0) return undefined;
+      return { ...status, conditions: conditions.length > 0 ? conditions : undefined };
+    },
+  };
+}

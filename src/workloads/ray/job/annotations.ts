@@ -1,0 +1,15 @@
+// A RayJob's own annotations. Private state is kept here because upstream's CRDs would prune it from the status.
+
+/** Set by users: "true" has the submitter's shell read the entrypoint and the JSON arguments. */
+export const EXPAND = 'muster.dev/expand-in-submitter';
+
+/** Present while a job that the operator ended may have left its Ray job or its submitter running. */
+export const STOPPING = 'muster.dev/stopping';
+/** The reasons of the warnings that a finished job has had, so that a restart does not repeat them. */
+export const WARNED = 'muster.dev/warned';
+/** How long the latest retried attempts took, as `<retry count>=<seconds>,…`. */
+export const RETRIED = 'muster.dev/retried-attempts';
+/** On a job that KubeRay began: its generation when Muster took it over. */
+export const TAKEN_OVER_AT = 'muster.dev/taken-over-at';
+
+export const PRIVATE_ANNOTATIONS: readonly string[] = [STOPPING, WARNED, RETRIED, TAKEN_OVER_AT];

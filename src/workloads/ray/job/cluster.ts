@@ -1,0 +1,80 @@
+// The attempt's RayCluster, and the Service that follows the head from one attempt to the next.
+import { type Action, type Delete, keep, patch, remove } from '../../../model/actions.ts';
+import { type Cause, stuck } from '../../../model/cause.ts';
+import { findCondition, STALLED } from '../../../model/conditions.ts';
+import { services } from '../../../model/core-kinds.ts';
+import { isServiceName } from '../../../model/names.ts';
+import { isTerminating, type Labels } from '../../../model/objects.ts';
+import { creationEvents, deletionEvents } from '../cluster/events.ts';
+import { headService, headServiceName } from '../cluster/head-service.ts';
+import { type RayCluster, rayClusters } from '../cluster/resource.ts';
+import { IDENTIFIER_LABEL, NODE_TYPE_LABEL } from '../labels.ts';
+import { clipLabel } from '../names.ts';
+import type { Attempt, Live } from './attempt.ts';
+import { blueprintOf, type ClusterDraft, clusterMetadata, jobOriginLabels } from './blueprint.ts';
+import type { Failure } from './outcome.ts';
+import type { RayJobStatus } from './schema.ts';
+import { withSidecar } from './submitter.ts';
+
+export function clusterToCreate(attempt: Attempt): ClusterDraft | undefined {
+  const { job, spec, status, mode } = attempt;
+  if (!spec.rayClusterSpec || !status.rayClusterName) return undefined;
+  const draft = {
+    metadata: clusterMetadata(job.metadata, spec, status.rayClusterName),
+    spec: spec.rayClusterSpec,
+  };
+  return mode === 'SidecarMode' ? { ...draft, spec: withSidecar(attempt, draft) } : draft;
+}
+
+export function keepCluster({ metadata, spec }: ClusterDraft, delegation: Labels): Action {
+  const annotations = { ...metadata.annotations, ...delegation };
+  return keep(rayClusters, { metadata: { ...metadata, annotations }, spec }, creationEvents('RayCluster'));
+}
+
+export function removeCluster({ cluster, ownsCluster }: Attempt): Delete[] {
+  return cluster && ownsCluster ? [remove(rayClusters, cluster, deletionEvents('RayCluster'))] : [];
+}
+
+export function suspendWorkers({ cluster, ownsCluster }: Attempt): Action[] {
+  const groups = cluster?.spec.workerGroupSpecs ?? [];
+  if (!cluster || !ownsCluster || isTerminating(cluster) || groups.every(({ suspend }) => suspend)) return [];
+  const spec = { workerGroupSpecs: groups.map((group) => ({ ...group, suspend: true })) };
+  const events = { done: 'UpdatedRayCluster', failed: 'FailedToUpdateRayCluster' };
+  return [patch(rayClusters, cluster, { spec }, { atVersion: true, events })];
+}
+
+export function clusterLoss({ rayClusterName }: RayJobStatus): Failure {
+  return { reason: 'AppFailed', message: `RayCluster ${rayClusterName} was deleted before the job ended` };
+}
+
+/** On KubeRay 1.1's CRD a cluster has no conditions, only `reason`. */
+export function whyClusterIsStuck({ metadata: { name }, status }: RayCluster): Cause | undefined {
+  const stalled = findCondition(status?.conditions, STALLED);
+  const why = stalled?.message ?? status?.reason;
+  const about = { kind: 'RayCluster', name };
+  return why
+    ? stuck(stalled?.reason ?? 'RayClusterStuck', `RayCluster ${name}: ${why}`, { about })
+    : undefined;
+}
+
+export function keepHeadService({ job, cluster, ownsCluster, head, settings }: Live): Action[] {
+  const name = `${job.metadata.name}-head-svc`;
+  const blueprint = ownsCluster && blueprintOf(cluster);
+  if (!blueprint || !isServiceName(name) || name === headServiceName(blueprint)) return [];
+  const { metadata, spec: original = {} } = headService(blueprint, settings, head);
+  // The cluster's own Service holds any fixed address or node port, and two cannot share one.
+  const { clusterIP, clusterIPs, externalIPs, loadBalancerIP, healthCheckNodePort, ports, ...shared } =
+    original;
+  const spec = {
+    ...shared,
+    clusterIP: clusterIP === 'None' ? clusterIP : undefined,
+    ports: ports?.map(({ nodePort, ...port }) => port),
+  };
+  const labels = {
+    ...jobOriginLabels(job.metadata),
+    [NODE_TYPE_LABEL]: 'head',
+    [IDENTIFIER_LABEL]: clipLabel(`${job.metadata.name}-head`),
+  };
+  const draft = { metadata: { name, labels, annotations: metadata.annotations }, spec };
+  return [keep(services, draft, { owns: ['spec.selector', 'spec.ports'], ...creationEvents('Service') })];
+}

@@ -1,0 +1,103 @@
+// Ray's Jobs API, as questions and calls for the engine to carry out.
+import * as z from 'zod';
+import { type Call, call } from '../../../model/actions.ts';
+import { oneLine } from '../../../model/cause.ts';
+import type { Endpoint, Probe, Reply } from '../../../model/probe.ts';
+import { SECOND, timestamp } from '../../../model/time.ts';
+import type { SubmitRequest } from './request.ts';
+import { JOB_STATUSES, type JobStatus } from './schema.ts';
+
+export interface JobInfo {
+  status: JobStatus;
+  message?: string;
+  startTime?: string;
+  endTime?: string;
+}
+
+/** Ray appends the end of a failed job's log, and the error is usually last. */
+const MESSAGE_HEAD = 1000;
+const MESSAGE_TAIL = 20_000;
+
+/** Young jobs are asked about more often, since short ones end soon. */
+const PACE = [
+  { untilAge: 30 * SECOND, every: SECOND },
+  { untilAge: 120 * SECOND, every: 2 * SECOND },
+];
+export const SLOWEST_POLL = 3 * SECOND;
+
+const time = z
+  .number()
+  .max(Date.UTC(9999, 0))
+  .nullish()
+  .transform((milliseconds) => (milliseconds ? timestamp(milliseconds) : undefined));
+const jobReply = z.object({
+  status: z.enum(JOB_STATUSES),
+  message: z.string().nullish(),
+  start_time: time,
+  end_time: time,
+});
+
+function bounded(message: string): string {
+  if (message.length <= MESSAGE_HEAD + MESSAGE_TAIL) return message;
+  return `${message.slice(0, MESSAGE_HEAD)}\n…\n${message.slice(-MESSAGE_TAIL)}`.replaceAll(/\p{Surrogate}/gu, '');
+}
+
+/** Ray answers an error with a whole traceback. */
+function describeError({ status, body }: Reply): string {
+  const lastLine = body.split('\n').findLast((line) => /\w/.test(line)) ?? '';
+  return oneLine(`Ray answered ${status}: ${lastLine}`, 300);
+}
+
+/** The API server's proxy also answers 404, for a pod that is gone, which says nothing of the job. */
+function isUnknownJob({ status, body }: Reply): boolean {
+  return status === 404 && !/"kind":\s*"Status"/.test(body);
+}
+
+function readJob(reply: Reply): JobInfo | 'unknown' {
+  if (isUnknownJob(reply)) return 'unknown';
+  if (reply.status !== 200) throw new Error(describeError(reply));
+  const { data } = jobReply.safeParse(JSON.parse(reply.body));
+  if (!data) throw new Error("Ray's answer does not describe a job");
+  const message = data.message ? bounded(data.message) : undefined;
+  return { status: data.status, message, startTime: data.start_time, endTime: data.end_time };
+}
+
+const pathOf = (jobId: string) => `/api/jobs/${encodeURIComponent(jobId)}`;
+
+export function jobProbe(
+  endpoint: Endpoint,
+  jobId: string,
+  timing: { every: number; epoch?: string },
+): Probe<JobInfo | 'unknown'> {
+  return { endpoint, path: pathOf(jobId), ...timing, read: readJob, assumed: { status: 'RUNNING' } };
+}
+
+export function pollingPace(since: number, now: number): { every: number; slowsAt?: number } {
+  const pace = PACE.find(({ untilAge }) => now < since + untilAge);
+  return pace ? { every: pace.every, slowsAt: since + pace.untilAge } : { every: SLOWEST_POLL };
+}
+
+const succeeded = ({ status }: Reply) => status >= 200 && status < 300;
+
+export function submitJob(endpoint: Endpoint, request: SubmitRequest): Call {
+  const isDuplicate = ({ body }: Reply) => body.includes('use a different submission_id');
+  return call({
+    purpose: 'submit the job',
+    endpoint,
+    method: 'POST',
+    path: '/api/jobs/',
+    body: request,
+    objection: (reply) => (succeeded(reply) || isDuplicate(reply) ? undefined : describeError(reply)),
+  });
+}
+
+export function stopJob(endpoint: Endpoint, jobId: string): Call {
+  return call({
+    purpose: 'stop the job',
+    endpoint,
+    method: 'POST',
+    path: `${pathOf(jobId)}/stop`,
+    objection: (reply) => (succeeded(reply) || isUnknownJob(reply) ? undefined : describeError(reply)),
+    bestEffort: true,
+  });
+}

@@ -1,0 +1,64 @@
+import type { Gauge } from '../../../model/controller.ts';
+import { annotationOf } from '../../../model/objects.ts';
+import { parseTimestamp, SECOND } from '../../../model/time.ts';
+import { RETRIED } from './annotations.ts';
+import type { RayJob } from './schema.ts';
+
+const IDENTITY = ['name', 'namespace', 'uid'];
+const identityOf = ({ metadata: { name, namespace = '', uid } }: RayJob) => ({ name, namespace, uid });
+
+const REMEMBERED_ATTEMPTS = 20;
+
+function retriedAttempts(job: RayJob) {
+  return [...(annotationOf(job, RETRIED) ?? '').matchAll(/(\d+)=(\d+)/g)]
+    .slice(-REMEMBERED_ATTEMPTS)
+    .map(([, retries, seconds]) => ({
+      phase: 'Retrying',
+      retries: Number(retries),
+      seconds: Number(seconds),
+    }));
+}
+
+/** The annotation's value once the present attempt is added, which may be done twice after a crash. */
+export function withRetriedAttempt(job: RayJob, now: number): string {
+  const { failed: retries = 0, startTime } = job.status ?? {};
+  const seconds = Math.max(Math.floor((now - (parseTimestamp(startTime) ?? now)) / SECOND), 0);
+  return [...retriedAttempts(job).filter((earlier) => earlier.retries < retries), { retries, seconds }]
+    .map((attempt) => `${attempt.retries}=${attempt.seconds}`)
+    .join(',');
+}
+
+function endedAttempts(job: RayJob) {
+  const { startTime, endTime, failed = 0, jobDeploymentStatus: phase = '' } = job.status ?? {};
+  const [start, end] = [parseTimestamp(startTime), parseTimestamp(endTime)];
+  if (start === undefined || end === undefined) return retriedAttempts(job);
+  const retries = phase === 'Failed' ? Math.max(failed - 1, 0) : failed;
+  return [...retriedAttempts(job), { phase, retries, seconds: (end - start) / SECOND }];
+}
+
+export const rayJobGauges: readonly Gauge<RayJob>[] = [
+  {
+    name: 'kuberay_job_info',
+    help: 'One series for each RayJob.',
+    labelNames: IDENTITY,
+    samples: (job) => [{ labels: identityOf(job), value: 1 }],
+  },
+  {
+    name: 'kuberay_job_deployment_status',
+    help: 'The phase that a RayJob is in.',
+    labelNames: [...IDENTITY, 'deployment_status'],
+    samples: (job) => [
+      { labels: { ...identityOf(job), deployment_status: job.status?.jobDeploymentStatus ?? '' }, value: 1 },
+    ],
+  },
+  {
+    name: 'kuberay_job_execution_duration_seconds',
+    help: "How long each attempt that has ended took, its cluster's start included.",
+    labelNames: [...IDENTITY, 'job_deployment_status', 'retry_count'],
+    samples: (job) =>
+      endedAttempts(job).map(({ phase, retries, seconds }) => ({
+        labels: { ...identityOf(job), job_deployment_status: phase, retry_count: String(retries) },
+        value: seconds,
+      })),
+  },
+];

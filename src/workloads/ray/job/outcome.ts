@@ -1,0 +1,80 @@
+// How an attempt ends: for good, or with a retry.
+import { oneLine } from '../../../model/cause.ts';
+import { parseTimestamp, SECOND, timestamp } from '../../../model/time.ts';
+import { RETRIED, STOPPING } from './annotations.ts';
+import { type Attempt, isValid, type JobPlan } from './attempt.ts';
+import { withRetriedAttempt } from './metrics.ts';
+import type { RayJobStatus } from './schema.ts';
+import { isTerminal } from './status.ts';
+
+export interface Failure {
+  reason: string;
+  message?: string;
+  /** Not retried, whatever `backoffLimit` says. */
+  final?: boolean;
+}
+
+export interface Deadline extends Failure {
+  at: number;
+}
+
+export function moveTo(phase: string | undefined, status: RayJobStatus): JobPlan {
+  return { commit: { status: true }, status: { ...status, jobDeploymentStatus: phase } };
+}
+
+function finish({ seen, submitter }: Attempt, phase: 'Complete' | 'Failed', status: RayJobStatus): JobPlan {
+  const leavesWork =
+    !isTerminal(status.jobStatus) || status.jobStatusCheckFailureStartTime || submitter?.active;
+  return {
+    commit: { status: true, annotations: leavesWork ? { [STOPPING]: 'true' } : undefined },
+    status: { ...status, jobDeploymentStatus: phase, endTime: timestamp(seen.now) },
+  };
+}
+
+export function complete(attempt: Attempt, status: RayJobStatus): JobPlan {
+  const succeeded = (status.succeeded ?? 0) + Number(status.jobStatus === 'SUCCEEDED');
+  return finish(attempt, 'Complete', { ...status, succeeded });
+}
+
+/** The next attempt clears the status, so an event keeps the reason. Below its first line, Ray's message is the job's log. */
+function retry({ job, seen }: Attempt, status: RayJobStatus): JobPlan {
+  const { failed, reason, message = '' } = status;
+  const told = oneLine(`attempt ${failed} failed with ${reason}: ${message.split('\n')[0]}`);
+  return {
+    ...moveTo('Retrying', status),
+    commit: { status: true, annotations: { [RETRIED]: withRetriedAttempt(job, seen.now) } },
+    events: [{ type: 'Warning', reason: 'RetryingRayJob', message: told }],
+  };
+}
+
+export function fail(attempt: Attempt, before: RayJobStatus, { reason, message, final }: Failure): JobPlan {
+  const failed = (before.failed ?? 0) + 1;
+  const status = { ...before, failed, reason, message };
+  const retries = !final && isValid(attempt, 'backoffLimit') && failed <= (attempt.spec.backoffLimit ?? 0);
+  return retries ? retry(attempt, status) : finish(attempt, 'Failed', status);
+}
+
+/** Fails an attempt whose Ray job is beyond reach, so that `jobStatus` does not go on saying that it runs. */
+export function abandon(attempt: Attempt, status: RayJobStatus, failure: Failure): JobPlan {
+  return fail(attempt, { ...status, jobStatus: status.jobStatus ? 'FAILED' : undefined }, failure);
+}
+
+function deadline({ status, spec }: Attempt, field: 'activeDeadlineSeconds' | 'preRunningDeadlineSeconds') {
+  const [start, seconds = 0] = [parseTimestamp(status.startTime), spec[field]];
+  if (start === undefined || seconds <= 0) return undefined;
+  return { at: start + seconds * SECOND, message: `the attempt passed its ${field} of ${seconds}` };
+}
+
+export function activeDeadline(attempt: Attempt): Deadline | undefined {
+  const limit = deadline(attempt, 'activeDeadlineSeconds');
+  return limit && { ...limit, reason: 'DeadlineExceeded', final: true };
+}
+
+export function preRunningDeadline(attempt: Attempt): Deadline | undefined {
+  const limit = deadline(attempt, 'preRunningDeadlineSeconds');
+  return limit && { ...limit, reason: 'PreRunningDeadlineExceeded' };
+}
+
+export function wantsSuspension(attempt: Attempt): boolean {
+  return attempt.spec.suspend === true && isValid(attempt, 'suspend');
+}

@@ -1,0 +1,66 @@
+import { isObject, type JsonObject } from '../../../model/json.ts';
+import { annotationOf, type Metadata } from '../../../model/objects.ts';
+import { parseYaml } from '../../../model/yaml.ts';
+import { EXPAND } from './annotations.ts';
+import type { RayJobSpec } from './schema.ts';
+import type { RayJobSettings } from './settings.ts';
+
+/** The body of a submission. Its keys are also the keywords of `submit_job` in Ray's Python client. */
+export interface SubmitRequest {
+  entrypoint: string;
+  submission_id: string;
+  runtime_env?: JsonObject;
+  metadata?: Record<string, string>;
+  entrypoint_num_cpus?: number;
+  entrypoint_num_gpus?: number;
+  entrypoint_resources?: JsonObject;
+}
+
+interface Reading {
+  value?: JsonObject;
+  error?: string;
+}
+
+export function readRuntimeEnv(text = ''): Reading {
+  const { value, error } = parseYaml(text);
+  if (error !== undefined) return { error: `is not valid YAML: ${error}` };
+  if (value === null) return {};
+  return isObject(value) ? { value } : { error: 'must be a YAML mapping, such as "pip: [numpy]"' };
+}
+
+export function readResources(text = ''): Reading {
+  if (text.trim() === '') return {};
+  const error = 'must be a JSON object of numbers, such as {"TPU": 1}';
+  try {
+    const value: unknown = JSON.parse(text);
+    const valid = isObject(value) && Object.values(value).every((amount) => typeof amount === 'number');
+    return valid ? { value } : { error };
+  } catch {
+    return { error };
+  }
+}
+
+function unlessEmpty<T extends object>(map: T | undefined): T | undefined {
+  return map && Object.keys(map).length > 0 ? map : undefined;
+}
+
+function ifPositive(amount = 0): number | undefined {
+  return amount > 0 ? amount : undefined;
+}
+
+export function expandsInSubmitter(job: { metadata: Metadata }, settings: RayJobSettings): boolean {
+  const choice = annotationOf(job, EXPAND)?.toLowerCase();
+  return choice === undefined ? settings.expandsInSubmitter : choice === 'true';
+}
+
+export function submitRequest(spec: RayJobSpec, jobId: string): SubmitRequest {
+  return {
+    entrypoint: spec.entrypoint?.trim() ?? '',
+    submission_id: jobId,
+    runtime_env: unlessEmpty(readRuntimeEnv(spec.runtimeEnvYAML).value),
+    metadata: unlessEmpty(spec.metadata),
+    entrypoint_num_cpus: ifPositive(spec.entrypointNumCpus),
+    entrypoint_num_gpus: ifPositive(spec.entrypointNumGpus),
+    entrypoint_resources: unlessEmpty(readResources(spec.entrypointResources).value),
+  };
+}

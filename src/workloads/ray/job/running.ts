@@ -1,0 +1,197 @@
+// A running attempt. Ray's answer decides; the submitter and the timers count only where Ray has none.
+import type { Action } from '../../../model/actions.ts';
+import { type Cause, stuck, waiting } from '../../../model/cause.ts';
+import { isTerminating } from '../../../model/objects.ts';
+import type { Endpoint } from '../../../model/probe.ts';
+import { describeRefusal } from '../../../model/refusals.ts';
+import { earliest, parseTimestamp, SECOND, timestamp } from '../../../model/time.ts';
+import { type Attempt, canSubmit, isValid, type JobPlan, type Live, type Notes } from './attempt.ts';
+import { clusterLoss, keepHeadService, whyClusterIsStuck } from './cluster.ts';
+import { dashboardOf } from './dashboard.ts';
+import { jobGang } from './gang.ts';
+import { type JobInfo, jobProbe, pollingPace, submitJob } from './jobs-api.ts';
+import { abandon, activeDeadline, complete, fail, moveTo, wantsSuspension } from './outcome.ts';
+import { submitRequest } from './request.ts';
+import type { RayJobStatus } from './schema.ts';
+import { isTerminal } from './status.ts';
+import { keepSubmitter } from './submitter.ts';
+
+const GRACE_EXCEEDED = 'JobDeploymentStatusTransitionGracePeriodExceeded';
+/** How long Ray may stay silent once the submitter has ended, and at least how long after the operator starts. */
+const SILENCE = 30 * SECOND;
+
+function withInfo(status: RayJobStatus, { status: jobStatus, message, startTime, endTime }: JobInfo) {
+  const rayJobInfo = { startTime, endTime };
+  return { ...status, jobStatus, message, rayJobInfo, jobStatusCheckFailureStartTime: undefined };
+}
+
+function conclude(attempt: Attempt, status: RayJobStatus, reason?: string): JobPlan {
+  return status.jobStatus === 'FAILED'
+    ? fail(attempt, status, { reason: reason ?? 'AppFailed', message: status.message })
+    : complete(attempt, { ...status, reason });
+}
+
+/** The Ray job has ended. The submitter gets time to print the rest of its log. */
+function planEnded(attempt: Attempt, status: RayJobStatus): JobPlan {
+  const { cluster, submitter, seen, notes, settings } = attempt;
+  if (!submitter?.active || !cluster || wantsSuspension(attempt)) return conclude(attempt, status);
+  const endedAt = notes.endedAt ?? parseTimestamp(status.rayJobInfo?.endTime) ?? seen.now;
+  const graceEnds = endedAt + settings.submitterGrace;
+  if (graceEnds <= seen.now) return conclude(attempt, status, GRACE_EXCEEDED);
+  const deadline = activeDeadline(attempt)?.at;
+  if (deadline !== undefined && deadline <= seen.now) return conclude(attempt, status);
+  const cause = waiting('SubmitterFinishing', 'the job has ended; waiting for its submitter to exit');
+  return {
+    commit: { status: true },
+    status,
+    cause,
+    notes: { endedAt },
+    wakeAt: earliest(graceEnds, deadline),
+  };
+}
+
+/** Goes on with the attempt, unless its deadline has passed. */
+function carryOn(attempt: Live, plan: JobPlan & { status: RayJobStatus }, action?: Action): JobPlan {
+  const deadline = activeDeadline(attempt);
+  if (deadline && deadline.at <= attempt.seen.now) {
+    const silent = plan.status.jobStatusCheckFailureStartTime !== undefined;
+    return (silent ? abandon : fail)(attempt, plan.status, deadline);
+  }
+  const upkeep = [...jobGang(attempt, attempt.cluster).keep, ...keepHeadService(attempt)];
+  return {
+    ...plan,
+    steps: [action ? [action, ...upkeep] : upkeep],
+    wakeAt: earliest(plan.wakeAt, deadline?.at),
+  };
+}
+
+function planInRay(attempt: Live, info: JobInfo): JobPlan {
+  const { cluster, submitter, status: before } = attempt;
+  const status = withInfo(before, info);
+  if (isTerminal(info.status)) return planEnded(attempt, status);
+
+  const received = before.rayJobInfo?.startTime;
+  if (before.jobStatus === 'RUNNING' && received && info.startTime && received !== info.startTime)
+    return fail(attempt, status, {
+      reason: 'AppFailed',
+      message: 'Ray lost the job, and it was submitted again',
+    });
+  return carryOn(attempt, {
+    // That Ray has had the job is what keeps it from being submitted twice.
+    commit: { status: before.jobStatus !== info.status },
+    status,
+    cause: whyClusterIsStuck(cluster) ?? waiting('JobRunning', `Ray reports the job as ${info.status}`),
+    notes: { outlivedSubmitter: submitter?.active === false },
+  });
+}
+
+/** Ray is not answering, or is refusing the submission. */
+function planSilent(attempt: Live, cause: Cause, action?: Action): JobPlan {
+  const { submitter, seen, notes, settings } = attempt;
+  const silentSince = notes.silentSince ?? seen.now;
+  const recorded = parseTimestamp(attempt.status.jobStatusCheckFailureStartTime) ?? silentSince;
+  const status = { ...attempt.status, jobStatusCheckFailureStartTime: timestamp(recorded) };
+
+  const timeout = settings.statusCheckTimeout;
+  const givesUpAt = Math.max(recorded + timeout, silentSince + Math.min(SILENCE, timeout));
+  if (givesUpAt <= seen.now) {
+    const message = `gave up after ${timeout / SECOND} s: ${cause.message}`;
+    return abandon(attempt, status, { reason: 'JobStatusCheckTimeoutExceeded', message, final: true });
+  }
+  const orphanedAt =
+    submitter && !submitter.active && !notes.outlivedSubmitter
+      ? Math.max(submitter.endedAt ?? 0, silentSince) + SILENCE
+      : undefined;
+  if (orphanedAt !== undefined && orphanedAt <= seen.now) {
+    const message = `${submitter?.failure ?? 'the submitter has ended'}, and ${cause.message}`;
+    if (submitter?.failure && !status.jobStatus)
+      return fail(attempt, status, { reason: 'SubmissionFailed', message });
+    return fail(attempt, { ...status, jobStatus: 'FAILED' }, { reason: GRACE_EXCEEDED, message });
+  }
+  const wakeAt = earliest(givesUpAt, orphanedAt);
+  return carryOn(attempt, { status, cause, wakeAt, notes: { ...notes, silentSince } }, action);
+}
+
+function refusedSubmission({ seen }: Attempt): Cause | undefined {
+  const refusal = seen.refusals.find(({ action }) => action.type === 'call');
+  return refusal && stuck('SubmissionRefused', describeRefusal(refusal));
+}
+
+function planNotInRay(attempt: Live, dashboard: Endpoint): JobPlan {
+  const { spec, cluster, submitter, mode } = attempt;
+  const status = { ...attempt.status, jobStatusCheckFailureStartTime: undefined };
+  const jobId = status.jobId ?? '';
+  if (status.jobStatus) {
+    const message = `Ray no longer knows job ${jobId}; the head has probably restarted`;
+    return abandon(attempt, status, { reason: 'AppFailed', message });
+  }
+  if (submitter?.failure)
+    return fail(attempt, status, { reason: 'SubmissionFailed', message: submitter.failure });
+  if (submitter?.active === false)
+    return fail(attempt, status, {
+      reason: 'AppFailed',
+      message: `the submitter has ended, and Ray has no job ${jobId}`,
+    });
+  if (mode === 'InteractiveMode') {
+    if (spec.jobId && spec.jobId !== jobId && isValid(attempt, 'jobId'))
+      return moveTo('Running', { ...status, jobId: spec.jobId });
+    const next = 'Submit it with that ID, or correct spec.jobId.';
+    return carryOn(attempt, { status, cause: stuck('JobNotFound', `Ray has no job ${jobId}`, { next }) });
+  }
+
+  const cause = submitter?.stuck ?? waiting('Submitting', `waiting for Ray to receive job ${jobId}`);
+  if (submitter || mode === 'SidecarMode' || !canSubmit(attempt)) return carryOn(attempt, { status, cause });
+  if (mode === 'K8sJobMode')
+    return carryOn(attempt, { status, cause }, keepSubmitter(attempt, cluster, jobGang(attempt, cluster)));
+  const submit = submitJob(dashboard, submitRequest(spec, jobId));
+  const refused = refusedSubmission(attempt);
+  return refused ? planSilent(attempt, refused, submit) : carryOn(attempt, { status, cause }, submit);
+}
+
+function planUnreachable(attempt: Live, why: string): JobPlan {
+  const about = { kind: 'RayCluster', name: attempt.cluster.metadata.name };
+  const details = [why, whyClusterIsStuck(attempt.cluster)?.message].filter(Boolean).join('; ');
+  return planSilent(
+    attempt,
+    stuck('DashboardUnreachable', `Ray cannot be asked about the job: ${details}`, { about }),
+  );
+}
+
+function planAsking(attempt: Live, dashboard: Endpoint, every: number): JobPlan {
+  const { status, submitter, seen, notes, cluster } = attempt;
+  const overdue = (activeDeadline(attempt)?.at ?? Infinity) <= seen.now;
+  // An answer from before the submitter ended, or before the deadline, must not decide what those mean.
+  const epoch = `${submitter?.active === false} ${overdue}`;
+  const answer = seen.answer(jobProbe(dashboard, status.jobId ?? '', { every, epoch }));
+  if (answer?.ok === false) return planUnreachable(attempt, answer.error);
+  if (answer?.ok && answer.value !== 'unknown') return planInRay(attempt, answer.value);
+  // A refused call voids the answer that led to it. Dropping the call meanwhile would reset its back-off.
+  if (answer || (!status.jobStatus && refusedSubmission(attempt))) return planNotInRay(attempt, dashboard);
+
+  const cause =
+    whyClusterIsStuck(cluster) ?? submitter?.stuck ?? waiting('AskingRay', 'asking Ray about the job');
+  return overdue ? { status, cause, notes } : carryOn(attempt, { status, cause, notes });
+}
+
+export function planRunning(attempt: Attempt): JobPlan {
+  const { status, cluster, head, mode, seen } = attempt;
+  if (isTerminal(status.jobStatus)) return planEnded(attempt, status);
+  if (wantsSuspension(attempt)) return moveTo('Suspending', status);
+  if (!cluster || isTerminating(cluster)) return abandon(attempt, status, clusterLoss(status));
+  if (mode === 'SidecarMode' && !head)
+    return abandon(attempt, status, {
+      reason: 'AppFailed',
+      message: 'the head pod, which ran the submitter, is gone',
+    });
+
+  const live = { ...attempt, cluster };
+  const dashboard = dashboardOf(attempt);
+  const runningSince = attempt.notes.runningSince ?? parseTimestamp(status.rayJobInfo?.startTime) ?? seen.now;
+  const { every, slowsAt } = pollingPace(runningSince, seen.now);
+  const plan = dashboard
+    ? planAsking(live, dashboard, every)
+    : planUnreachable(live, 'no head pod is running');
+  if (plan.status?.jobDeploymentStatus !== 'Running') return plan;
+  const notes: Notes = { ...plan.notes, runningSince };
+  return { ...plan, notes, wakeAt: earliest(plan.wakeAt, slowsAt) };
+}

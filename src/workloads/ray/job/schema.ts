@@ -1,0 +1,180 @@
+import * as z from 'zod';
+import type { ResourceDefinition } from '../../../model/crd.ts';
+import type { Kind } from '../../../model/kind.ts';
+import type { Resource } from '../../../model/objects.ts';
+import { conditions, dateTime, int32, int64, podTemplate, rules, stringMap } from '../../../model/schema.ts';
+import { rayClusterSpec, rayClusterStatus } from '../cluster/schema.ts';
+import { managedBy } from '../managed-by.ts';
+
+export const SUBMISSION_MODES = ['K8sJobMode', 'HTTPMode', 'InteractiveMode', 'SidecarMode'] as const;
+export const JOB_STATUSES = ['PENDING', 'RUNNING', 'STOPPED', 'SUCCEEDED', 'FAILED'] as const;
+/** From the least destructive to the most. */
+export const DELETION_POLICIES = ['DeleteNone', 'DeleteWorkers', 'DeleteCluster', 'DeleteSelf'] as const;
+
+export type SubmissionMode = (typeof SUBMISSION_MODES)[number];
+export type JobStatus = (typeof JOB_STATUSES)[number];
+export type DeletionPolicy = (typeof DELETION_POLICIES)[number];
+
+const policy = z
+  .enum(DELETION_POLICIES)
+  .describe("What to delete: nothing, the cluster's workers, the cluster, or the RayJob with all it owns.");
+
+const deletionCondition = z
+  .object({
+    jobStatus: z.enum(['SUCCEEDED', 'FAILED']).optional().describe("Matches Ray's verdict on the job."),
+    jobDeploymentStatus: z
+      .enum(['Failed'])
+      .optional()
+      .describe('Matches any failure, including a deadline or a failed submission.'),
+    ttlSeconds: int32().min(0).default(0).describe('Seconds to wait after status.endTime.'),
+  })
+  .meta(
+    rules({
+      rule: 'has(self.jobStatus) != has(self.jobDeploymentStatus)',
+      message: 'set exactly one of jobStatus and jobDeploymentStatus',
+    }),
+  );
+
+const deletionStrategy = z
+  .object({
+    deletionRules: z
+      .array(z.object({ policy, condition: deletionCondition.describe('When the rule applies.') }))
+      .min(1)
+      .optional()
+      .describe('Staged clean-up. Of the rules that match and are due, the most destructive runs.'),
+    onSuccess: z
+      .object({ policy: policy.optional() })
+      .optional()
+      .describe('Older form: runs ttlSecondsAfterFinished after Ray reports SUCCEEDED.'),
+    onFailure: z
+      .object({ policy: policy.optional() })
+      .optional()
+      .describe('Older form: runs ttlSecondsAfterFinished after Ray reports FAILED.'),
+  })
+  .meta(
+    rules({
+      rule: 'has(self.deletionRules) ? !has(self.onSuccess) && !has(self.onFailure) : has(self.onSuccess) && has(self.onFailure)',
+      message: 'set either deletionRules, or both onSuccess and onFailure',
+    }),
+  );
+
+export const rayJobSpec = z.object({
+  entrypoint: z.string().optional().describe('The shell command that Ray runs on the cluster.'),
+  runtimeEnvYAML: z.string().optional().describe("The job's Ray runtime environment, as a YAML mapping."),
+  metadata: stringMap().optional().describe('Stored with the job in Ray.'),
+  jobId: z
+    .string()
+    .optional()
+    .describe(
+      "Ray's submission ID, generated for each attempt if unset. In InteractiveMode, the job to follow.",
+    ),
+  entrypointNumCpus: z.number().optional().describe('CPUs that Ray reserves for the entrypoint.'),
+  entrypointNumGpus: z.number().optional().describe('GPUs that Ray reserves for the entrypoint.'),
+  entrypointResources: z
+    .string()
+    .optional()
+    .describe('Custom resources that Ray reserves for the entrypoint, as a JSON object.'),
+  rayClusterSpec: rayClusterSpec
+    .optional()
+    .describe('The cluster to create for each attempt. Edits do not reach a cluster that exists.'),
+  clusterSelector: stringMap()
+    .optional()
+    .describe('Key ray.io/cluster names an existing cluster to run on, which is never changed or deleted.'),
+  submissionMode: z
+    .string()
+    .default('K8sJobMode')
+    .describe(
+      'Who submits the job: a Kubernetes Job (K8sJobMode), the operator (HTTPMode), you (InteractiveMode), or a container in the head pod (SidecarMode).',
+    ),
+  submitterPodTemplate: podTemplate()
+    .optional()
+    .describe('Replaces the whole default submitter pod in K8sJobMode.'),
+  submitterConfig: z
+    .object({ backoffLimit: int32().optional().describe('Retries of the submitter pod; 2 if unset.') })
+    .optional()
+    .describe("Settings of the submitter's Job in K8sJobMode."),
+  backoffLimit: int32().default(0).describe('Further attempts after a failure, each on a new cluster.'),
+  activeDeadlineSeconds: int32()
+    .optional()
+    .describe("Fails the job for good once an attempt has lasted this long, its cluster's start included."),
+  preRunningDeadlineSeconds: int32()
+    .min(1)
+    .optional()
+    .describe('Fails an attempt that has not reached Running in this time.'),
+  suspend: z
+    .boolean()
+    .optional()
+    .describe('Deletes the cluster and the submitter. Clearing it starts a new attempt.'),
+  shutdownAfterJobFinishes: z.boolean().optional().describe('Deletes the cluster once the job has ended.'),
+  ttlSecondsAfterFinished: int32()
+    .default(0)
+    .describe('Seconds between the end of the job and that deletion.'),
+  deletionStrategy: deletionStrategy.optional().describe('What to delete after the job, by its outcome.'),
+  managedBy: managedBy(),
+});
+
+const rayJobStatus = z.object({
+  jobDeploymentStatus: z
+    .string()
+    .optional()
+    .describe(
+      'The phase: Initializing, Waiting, Running, Suspending, Suspended, Retrying, Complete, Failed or ValidationFailed.',
+    ),
+  jobStatus: z.string().optional().describe("The job's state in Ray, such as RUNNING or SUCCEEDED."),
+  reason: z.string().optional().describe('Why the attempt failed, in one word.'),
+  message: z
+    .string()
+    .optional()
+    .describe("Ray's message, why the attempt failed, or what the job waits for."),
+  conditions: conditions().optional().describe('Holds Stalled while the job is stuck.'),
+  jobId: z.string().optional().describe("Ray's submission ID for this attempt."),
+  rayClusterName: z.string().optional().describe("This attempt's RayCluster."),
+  rayClusterStatus: rayClusterStatus.optional().describe("A copy of that cluster's status."),
+  dashboardURL: z.string().optional().describe("Host and port of the cluster's dashboard."),
+  startTime: dateTime().optional().describe('When this attempt began.'),
+  endTime: dateTime().optional().describe('When the job became Complete or Failed.'),
+  rayJobInfo: z
+    .object({
+      startTime: dateTime().optional().describe('When Ray received the job.'),
+      endTime: dateTime().optional().describe('When it ended in Ray.'),
+    })
+    .optional()
+    .describe("Ray's own times."),
+  succeeded: int32().default(0).optional().describe('Attempts that succeeded.'),
+  failed: int32().default(0).optional().describe('Attempts that failed.'),
+  jobStatusCheckFailureStartTime: dateTime().optional().describe('Since when Ray has not answered.'),
+  observedGeneration: int64().optional().describe('The generation of the spec that this status describes.'),
+});
+
+export type RayJobSpec = z.input<typeof rayJobSpec>;
+export type RayJobStatus = z.input<typeof rayJobStatus>;
+export type RayJob = Resource<RayJobSpec | undefined, RayJobStatus>;
+
+export const rayJobs: Kind<RayJob> = { group: 'ray.io', version: 'v1', kind: 'RayJob', plural: 'rayjobs' };
+
+const version = { spec: rayJobSpec, status: rayJobStatus };
+
+export const rayJobDefinition: ResourceDefinition = {
+  kind: rayJobs,
+  description: 'Runs one Ray job, on a cluster made for it or on an existing one.',
+  categories: ['all'],
+  versions: [
+    {
+      name: 'v1',
+      ...version,
+      columns: [
+        { name: 'job status', type: 'string', jsonPath: '.status.jobStatus' },
+        { name: 'deployment status', type: 'string', jsonPath: '.status.jobDeploymentStatus' },
+        { name: 'ray cluster name', type: 'string', jsonPath: '.status.rayClusterName' },
+        { name: 'start time', type: 'string', jsonPath: '.status.startTime' },
+        { name: 'end time', type: 'string', jsonPath: '.status.endTime' },
+        { name: 'age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+      ],
+    },
+    {
+      name: 'v1alpha1',
+      ...version,
+      deprecationWarning: 'ray.io/v1alpha1 RayJob is deprecated; use ray.io/v1',
+    },
+  ],
+};

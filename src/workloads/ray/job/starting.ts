@@ -1,0 +1,157 @@
+// From a new RayJob to one whose cluster is ready and whose submitter exists.
+import { type Cause, stuck, waiting } from '../../../model/cause.ts';
+import { generatedName } from '../../../model/names.ts';
+import { isTerminating } from '../../../model/objects.ts';
+import { earliest, timestamp } from '../../../model/time.ts';
+import { type Attempt, canSubmit, isValid, type JobPlan } from './attempt.ts';
+import { selectedCluster } from './blueprint.ts';
+import { clusterLoss, clusterToCreate, keepCluster, whyClusterIsStuck } from './cluster.ts';
+import { dashboardUrl } from './dashboard.ts';
+import { jobGang } from './gang.ts';
+import { activeDeadline, fail, moveTo, preRunningDeadline, wantsSuspension } from './outcome.ts';
+import { betweenAttempts } from './status.ts';
+import { keepSubmitter } from './submitter.ts';
+import { isAsKubeRayLeftIt } from './takeover.ts';
+import { causeOfProblems, MAX_NAME_LENGTH } from './validate.ts';
+
+export const FINALIZER = 'ray.io/rayjob-finalizer';
+
+/** An older KubeRay accepted names that a cluster's cannot begin with. */
+function namePrefix({ job }: Attempt): string {
+  return `${job.metadata.name.slice(0, MAX_NAME_LENGTH).replaceAll('.', '-').replace(/^\d/, 'r')}-`;
+}
+
+function newClusterName(attempt: Attempt): string {
+  return selectedCluster(attempt.spec) ?? generatedName(namePrefix(attempt), attempt.seen.suffix('cluster'));
+}
+
+/** Names are saved before anything is created, so that a crash never makes a second cluster or Ray job. */
+export function planNew(attempt: Attempt): JobPlan {
+  const { spec, status, problems, mode, seen } = attempt;
+  if (problems.length > 0)
+    return moveTo('ValidationFailed', { ...betweenAttempts(status), reason: 'ValidationFailed' });
+  const jobId = spec.jobId || generatedName(namePrefix(attempt), seen.suffix('job'));
+  return {
+    commit: { status: true, addFinalizer: FINALIZER },
+    status: {
+      ...betweenAttempts(status),
+      jobDeploymentStatus: 'Initializing',
+      jobId: mode === 'InteractiveMode' ? undefined : jobId,
+      rayClusterName: newClusterName(attempt),
+      startTime: timestamp(seen.now),
+    },
+  };
+}
+
+function heldUntilEdited(why: string): Cause {
+  return stuck('HeldSinceTakeover', `${why}; edit the spec to have Muster go on`, {
+    next: 'Edit any field of the spec.',
+  });
+}
+
+/** KubeRay also rejects jobs that have started or ended. Those go back to where they were, and never run again. */
+export function planRejected(attempt: Attempt): JobPlan {
+  if (isAsKubeRayLeftIt(attempt.job)) return { cause: heldUntilEdited('KubeRay rejected this job for good') };
+  const status = { ...attempt.status, reason: undefined, message: undefined };
+  if (status.endTime)
+    return moveTo(
+      status.jobStatus === 'SUCCEEDED' || status.jobStatus === 'STOPPED' ? 'Complete' : 'Failed',
+      status,
+    );
+  if (!status.rayClusterName) return planNew(attempt);
+  if (!status.dashboardURL) return moveTo('Initializing', status);
+  return moveTo(status.jobId ? 'Running' : 'Waiting', status);
+}
+
+/** `plan`, unless a deadline has passed. The failure then says what the attempt was waiting for. */
+function withinDeadlines(attempt: Attempt, plan: JobPlan): JobPlan {
+  const deadlines = [activeDeadline(attempt), preRunningDeadline(attempt)].filter(
+    (limit) => limit !== undefined,
+  );
+  const passed = deadlines.find(({ at }) => at <= attempt.seen.now);
+  if (!passed) return { ...plan, wakeAt: earliest(plan.wakeAt, ...deadlines.map(({ at }) => at)) };
+  const message = [passed.message, plan.cause?.message].filter(Boolean).join(': ');
+  return fail(attempt, attempt.status, { ...passed, message });
+}
+
+function provision(attempt: Attempt): JobPlan {
+  const { spec, status, cluster, problems, mode } = attempt;
+  const name = status.rayClusterName ?? '';
+  const about = { kind: 'RayCluster', name };
+  const starting = waiting('RayClusterStarting', `waiting for RayCluster ${name} to become ready`, { about });
+
+  if (!cluster && selectedCluster(spec) !== undefined) {
+    const next = 'Create the cluster, or correct spec.clusterSelector.';
+    return { status, cause: stuck('RayClusterNotFound', `there is no RayCluster ${name}`, { next }) };
+  }
+  if (!cluster) {
+    const wanted = problems.length === 0 && clusterToCreate(attempt);
+    if (!wanted) return { status };
+    const gang = jobGang(attempt, wanted);
+    if (gang.problems.length > 0) return { status, cause: causeOfProblems(gang.problems) };
+    const steps = [gang.keep, [keepCluster(wanted, gang.delegation)]];
+    return { status, steps, events: gang.events, cause: starting };
+  }
+
+  const gang = jobGang(attempt, cluster);
+  const plan = { status, steps: [gang.keep], events: gang.events };
+  if (cluster.status?.state !== 'ready' || isTerminating(cluster))
+    return { ...plan, cause: whyClusterIsStuck(cluster) ?? starting };
+  if (!canSubmit(attempt)) return plan;
+
+  const ready = { ...status, dashboardURL: dashboardUrl(attempt, cluster) };
+  if (mode !== 'K8sJobMode') return moveTo(mode === 'InteractiveMode' ? 'Waiting' : 'Running', ready);
+  return {
+    ...plan,
+    status: ready,
+    steps: [gang.keep, [keepSubmitter(attempt, cluster, gang)]],
+    cause: waiting('Submitting', 'creating the submitter'),
+  };
+}
+
+/** Whether `clusterSelector` was edited, or removed, while the job waited for the cluster that it named. */
+function isRetargeted(attempt: Attempt): boolean {
+  const [selected, name = ''] = [selectedCluster(attempt.spec), attempt.status.rayClusterName];
+  return selected === undefined ? !name.startsWith(namePrefix(attempt)) : selected !== name;
+}
+
+export function planInitializing(attempt: Attempt): JobPlan {
+  const { status, cluster, submitter, mode } = attempt;
+  // Ray may have run the job by now, and its answer comes before any deadline. A sidecar that has ended also
+  // keeps its cluster from ever being ready.
+  if (cluster && submitter && (mode === 'K8sJobMode' || !submitter.active))
+    return moveTo('Running', { ...status, dashboardURL: dashboardUrl(attempt, cluster) });
+  if (wantsSuspension(attempt)) return moveTo('Suspending', status);
+
+  // A sidecar does not wait for the workers, so the job may have begun on the cluster that is gone.
+  if (!cluster && mode === 'SidecarMode' && status.rayClusterStatus?.head)
+    return fail(attempt, status, clusterLoss(status));
+  if (!cluster && isValid(attempt, 'clusterSelector') && isRetargeted(attempt))
+    return moveTo('Initializing', {
+      ...status,
+      rayClusterName: newClusterName(attempt),
+      rayClusterStatus: undefined,
+    });
+  return withinDeadlines(attempt, provision(attempt));
+}
+
+export function planWaiting(attempt: Attempt): JobPlan {
+  const { job, spec, status, cluster, seen } = attempt;
+  const isDueToEnd = wantsSuspension(attempt) || (activeDeadline(attempt)?.at ?? Infinity) <= seen.now;
+  if (cluster && isDueToEnd && isAsKubeRayLeftIt(job))
+    return {
+      status,
+      cause: heldUntilEdited('KubeRay let this job wait despite its suspend or activeDeadlineSeconds'),
+    };
+  if (wantsSuspension(attempt)) return moveTo('Suspending', status);
+  if (!cluster || isTerminating(cluster)) return fail(attempt, status, clusterLoss(status));
+  if (attempt.mode !== 'InteractiveMode') {
+    const message = 'the job is Waiting, which only InteractiveMode does';
+    const cause = stuck('InvalidRayJobStatus', message, { next: 'Set spec.submissionMode back.' });
+    return withinDeadlines(attempt, { status, cause });
+  }
+  if (spec.jobId && isValid(attempt, 'jobId')) return moveTo('Running', { ...status, jobId: spec.jobId });
+  const next = `Submit a job to http://${status.dashboardURL}, then set spec.jobId to its submission ID.`;
+  const cause = whyClusterIsStuck(cluster) ?? waiting('WaitingForJobId', 'waiting for spec.jobId', { next });
+  return withinDeadlines(attempt, { status, steps: [jobGang(attempt, cluster).keep], cause });
+}

@@ -1,0 +1,95 @@
+// After the operator has ended a job: stops the Ray job and the submitter, and records how the Ray job ended.
+import { waiting } from '../../../model/cause.ts';
+import { annotationOf, isTerminating } from '../../../model/objects.ts';
+import { earliest, parseTimestamp, SECOND } from '../../../model/time.ts';
+import { STOPPING } from './annotations.ts';
+import type { Attempt, JobPlan } from './attempt.ts';
+import { dashboardOf } from './dashboard.ts';
+import { jobProbe, SLOWEST_POLL, stopJob } from './jobs-api.ts';
+import type { RayJobStatus } from './schema.ts';
+import { isTerminal } from './status.ts';
+import { removeSubmitter } from './submitter.ts';
+import { isAsKubeRayLeftIt } from './takeover.ts';
+
+/** A submitter ends by itself once the Ray job has, and deleting it would lose the job's log. */
+const SUBMITTER_EXIT = 10 * SECOND;
+
+export function isStopping({ job }: Attempt): boolean {
+  return annotationOf(job, STOPPING) !== undefined;
+}
+
+export function isLeftRunning({ status, cluster }: Attempt): boolean {
+  return cluster !== undefined && Boolean(status.jobStatus) && !isTerminal(status.jobStatus);
+}
+
+function recorded(status: RayJobStatus, otherwise: 'STOPPED' | 'FAILED'): RayJobStatus {
+  return status.jobStatus && !isTerminal(status.jobStatus) ? { ...status, jobStatus: otherwise } : status;
+}
+
+/** The annotation goes only after the status is saved, or a crash between the two would leave RUNNING for good. */
+function stopped(attempt: Attempt, status: RayJobStatus): JobPlan {
+  if (status.jobStatus !== attempt.status.jobStatus) return { commit: { status: true }, status };
+  return { commit: { annotations: { [STOPPING]: null } }, status };
+}
+
+function planStop(attempt: Attempt): JobPlan {
+  const { status, cluster, submitter, seen, notes, settings } = attempt;
+  const endTime = parseTimestamp(status.endTime) ?? 0;
+  const cause = waiting('Stopping', 'stopping the Ray job and its submitter');
+  const submitterLeft = submitter?.active ? removeSubmitter(attempt) : [];
+  const hasCluster = cluster && !isTerminating(cluster);
+  if (!hasCluster || !status.jobId) {
+    if (submitterLeft.length > 0) return { status, cause, steps: [submitterLeft] };
+    return stopped(attempt, recorded(status, 'STOPPED'));
+  }
+
+  const dashboard = dashboardOf(attempt);
+  const epoch = `stopping ${submitter?.active}`;
+  const answer = dashboard && seen.answer(jobProbe(dashboard, status.jobId, { every: SECOND, epoch }));
+  const info = answer?.ok && answer.value !== 'unknown' ? answer.value : undefined;
+  const asking = dashboard && !answer;
+  const exitBy =
+    (info || asking) && seen.now < endTime + SUBMITTER_EXIT ? endTime + SUBMITTER_EXIT : undefined;
+  const plan = { status, cause, notes, steps: [exitBy ? [] : submitterLeft], wakeAt: exitBy };
+
+  if (dashboard && info && !isTerminal(info.status)) {
+    const again = (notes.stopAskedAt ?? -Infinity) + SLOWEST_POLL;
+    if (seen.now < again) return { ...plan, wakeAt: earliest(exitBy, again) };
+    const steps = [[stopJob(dashboard, status.jobId), ...plan.steps.flat()]];
+    return {
+      ...plan,
+      steps,
+      notes: { stopAskedAt: seen.now },
+      wakeAt: earliest(exitBy, seen.now + SLOWEST_POLL),
+    };
+  }
+  if (answer?.ok) {
+    const final = info
+      ? {
+          ...status,
+          jobStatus: info.status,
+          rayJobInfo: { startTime: info.startTime, endTime: info.endTime },
+        }
+      : recorded(status, 'FAILED');
+    // A submitter that has yet to submit would start the job after all.
+    const mayStart = submitterLeft.length > 0 || (!info && submitter?.active);
+    return mayStart ? { ...plan, status: final } : stopped(attempt, final);
+  }
+
+  const givesUpAt = endTime + settings.statusCheckTimeout;
+  if (seen.now < givesUpAt) return { ...plan, wakeAt: earliest(exitBy, givesUpAt) };
+  return asking || submitter?.active ? plan : stopped(attempt, recorded(status, 'FAILED'));
+}
+
+/** Upstream leaves the Ray job of a failed RayJob running. Ending that takes an edit, not a change of operator. */
+function planLeftRunning(attempt: Attempt): JobPlan {
+  const { job, status } = attempt;
+  if (!isLeftRunning(attempt)) return { status };
+  if (!isAsKubeRayLeftIt(job)) return { commit: { annotations: { [STOPPING]: 'true' } }, status };
+  const message = `job ${status.jobId} may still be running in Ray; edit or delete this RayJob to stop it`;
+  return { status, events: [{ type: 'Warning', reason: 'RayJobLeftRunning', message }] };
+}
+
+export function planStopping(attempt: Attempt): JobPlan {
+  return isStopping(attempt) ? planStop(attempt) : planLeftRunning(attempt);
+}

@@ -1,0 +1,126 @@
+import { shellQuote } from '../../../model/names.ts';
+import { literal } from '../../../pods/edit.ts';
+import type { SubmitRequest } from './request.ts';
+
+export interface Submission {
+  /** The dashboard's URL. */
+  address: string;
+  request: SubmitRequest;
+  /** A sidecar runs once, so it can fail with the job. A Job would answer a failure with another pod. */
+  failsWithJob: boolean;
+}
+
+/**
+ * `ray job submit` joins its words by Windows' quoting rules, so no argument list carries every entrypoint through
+ * it. Ray's Python client takes the text as it is, and one process starts faster than three commands.
+ * It has no single quote, which keeps it readable once quoted for the shell.
+ */
+const PROGRAM = `
+import asyncio, json, os, signal, sys, time
+signal.signal(signal.SIGTERM, lambda *_: os._exit(143))  # Process 1 ignores it otherwise.
+from urllib.parse import quote
+from ray.job_submission import JobSubmissionClient
+
+address, request, exit_code_on_failure = sys.argv[1], json.loads(sys.argv[2]), int(sys.argv[3])
+name = request["submission_id"]
+path = quote(name, safe="")
+headers = json.loads(os.environ.get("RAY_JOB_HEADERS", "null"))
+printed = 0
+
+def is_transient(error):
+    return isinstance(error, OSError) or "status code 5" in str(error)
+
+def look_up():
+    while True:
+        try:
+            client = JobSubmissionClient(address, headers=headers)
+            return client, client.get_job_info(path)
+        except Exception as error:
+            if "status code 404" in str(error):
+                return client, None
+            if not is_transient(error):
+                raise
+            print(f"Waiting for Ray at {address}: {error}", file=sys.stderr)
+        time.sleep(2)
+
+def submit():
+    for tries_left in reversed(range(5)):
+        client, job = look_up()
+        try:
+            if job is None:
+                client.submit_job(**request)
+                print(f"Job {name!r} submitted successfully", file=sys.stderr)
+            return client
+        except Exception as error:
+            if not (tries_left and is_transient(error)):
+                raise
+        time.sleep(2)
+
+async def follow(client):
+    global printed
+    received = 0  # Each new stream starts from the top.
+    async for text in client.tail_job_logs(path):
+        print(text[max(printed - received, 0):], end="")
+        received += len(text)
+        printed = max(printed, received)
+
+client = submit()
+while True:
+    try:
+        asyncio.run(follow(client))
+    except Exception as error:
+        print(f"The log stream broke: {error}", file=sys.stderr)
+    client, job = look_up()
+    if job is None or job.status.is_terminal():
+        break
+    time.sleep(2)
+
+outcome = job.status.value.lower() if job else "was lost by Ray"
+print(f"Job {name!r} {outcome}", file=sys.stderr)
+sys.exit(0 if outcome in ("succeeded", "stopped") else exit_code_on_failure)
+`;
+
+/** Submits the job unless Ray has it, and prints its log. Neither the kubelet nor the shell expands any of it. */
+export function intactScript({ address, request, failsWithJob }: Submission): string {
+  const words = ['exec', 'python', '-c', PROGRAM, address, JSON.stringify(request), failsWithJob ? '1' : '0'];
+  return literal(words.map(shellQuote).join(' '));
+}
+
+const WAIT_FOR_RAY = `
+import os, sys, urllib.request
+request = urllib.request.Request(sys.argv[1] + "/api/gcs_healthz")
+if os.environ.get("RAY_AUTH_TOKEN"):
+    request.add_header("x-ray-authorization", "Bearer " + os.environ["RAY_AUTH_TOKEN"])
+sys.exit(b"success" not in urllib.request.urlopen(request, timeout=10).read())
+`;
+
+/** In double quotes, where the shell expands variables and backticks. */
+function expandingJson(value: object | undefined): string | undefined {
+  return value && JSON.stringify(JSON.stringify(value));
+}
+
+/** For jobs that rely on the submitter's shell: the entrypoint is part of the script. */
+export function expandingScript({ address, request, failsWithJob }: Submission): string {
+  const url = shellQuote(address);
+  const id = shellQuote(request.submission_id);
+  const options = Object.entries({
+    'runtime-env-json': expandingJson(request.runtime_env),
+    'metadata-json': expandingJson(request.metadata),
+    'submission-id': id,
+    'entrypoint-num-cpus': request.entrypoint_num_cpus?.toFixed(6),
+    'entrypoint-num-gpus': request.entrypoint_num_gpus?.toFixed(6),
+    'entrypoint-resources': expandingJson(request.entrypoint_resources),
+  }).flatMap(([option, value]) => (value === undefined ? [] : [`--${option} ${value}`]));
+  const submit = (...flags: string[]) =>
+    ['ray job submit --address', url, ...flags, ...options, '--', request.entrypoint].join(' ');
+
+  const wait = `until python -c ${shellQuote(WAIT_FOR_RAY)} ${url} 2>/dev/null; do echo Waiting for Ray; sleep 2; done`;
+  if (failsWithJob) return [wait, submit()].join('\n');
+  return [
+    wait,
+    `if ! ray job status --address ${url} ${id} >/dev/null 2>&1; then`,
+    submit('--no-wait'),
+    'fi',
+    `ray job logs --address ${url} --follow ${id}`,
+  ].join('\n');
+}

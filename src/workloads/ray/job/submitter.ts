@@ -1,0 +1,86 @@
+// The submitter: a Job in K8sJobMode, and a container in the head pod in SidecarMode.
+import type { Placement } from '../../../gang/placement.ts';
+import { type Delete, type Keep, keep, remove } from '../../../model/actions.ts';
+import { jobs } from '../../../model/core-kinds.ts';
+import type { Container, PodTemplate } from '../../../model/objects.ts';
+import { appendEnv, literal } from '../../../pods/edit.ts';
+import { addAuth } from '../cluster/auth.ts';
+import { creationEvents, deletionEvents } from '../cluster/events.ts';
+import { containersOf, rayContainer } from '../cluster/groups.ts';
+import type { StoredClusterSpec } from '../cluster/schema.ts';
+import { APP_LABELS, CREATED_BY_LABEL } from '../labels.ts';
+import type { Attempt } from './attempt.ts';
+import { type ClusterDraft, jobOriginLabels } from './blueprint.ts';
+import { dashboardPort, dashboardUrl } from './dashboard.ts';
+import { expandsInSubmitter, submitRequest } from './request.ts';
+import { expandingScript, intactScript } from './submitter-script.ts';
+import { SUBMITTER_CONTAINER } from './submitter-state.ts';
+
+export const SUBMITTER_ROLE = 'submittergroup';
+
+const DEFAULT_BACKOFF_LIMIT = 2;
+
+function defaultContainer({ spec }: ClusterDraft): Container {
+  return {
+    name: SUBMITTER_CONTAINER,
+    image: containersOf(spec.headGroupSpec.template)[0]?.image,
+    resources: { requests: { cpu: '500m', memory: '200Mi' }, limits: { cpu: '1', memory: '1Gi' } },
+  };
+}
+
+/** Gives a container its script, unless it has a command of its own, and the env that such a command needs. */
+function instruct(container: Container, attempt: Attempt, host: string, isSidecar: boolean): void {
+  const { job, spec, status, settings } = attempt;
+  const jobId = status.jobId ?? '';
+  if (!container.command?.length) {
+    const script = expandsInSubmitter(job, settings) ? expandingScript : intactScript;
+    const request = submitRequest(spec, jobId);
+    container.command = ['/bin/bash', settings.loginShell ? '-cel' : '-ce', '--'];
+    container.args = [script({ address: `http://${host}`, request, failsWithJob: isSidecar })];
+  }
+  appendEnv(
+    container,
+    { name: 'PYTHONUNBUFFERED', value: '1' },
+    { name: 'RAY_DASHBOARD_ADDRESS', value: isSidecar ? undefined : host },
+    { name: 'RAY_JOB_SUBMISSION_ID', value: literal(jobId) },
+  );
+}
+
+export function withSidecar(attempt: Attempt, cluster: ClusterDraft): StoredClusterSpec {
+  const spec = structuredClone(cluster.spec);
+  const pod = spec.headGroupSpec.template.spec;
+  const sidecar = defaultContainer(cluster);
+  instruct(sidecar, attempt, `127.0.0.1:${dashboardPort(spec)}`, true);
+  addAuth(pod, sidecar, cluster);
+  pod.containers.push(sidecar);
+  pod.restartPolicy = 'Never';
+  return spec;
+}
+
+/** The submitter's pod before it is told what to do, which is all that a gang needs to know. */
+export function submitterTemplate({ spec }: Attempt, cluster: ClusterDraft): PodTemplate {
+  const own = spec.submitterPodTemplate;
+  if (own && containersOf(own).length > 0) return structuredClone(own);
+  return { spec: { containers: [defaultContainer(cluster)], restartPolicy: 'Never' } };
+}
+
+/** Created once: a Job that exists, another operator's included, is left as it is. */
+export function keepSubmitter(attempt: Attempt, cluster: ClusterDraft, gang: Placement): Keep {
+  const { job, spec, status } = attempt;
+  const labels = { ...jobOriginLabels(job.metadata), [CREATED_BY_LABEL]: APP_LABELS[CREATED_BY_LABEL] };
+  const template = submitterTemplate(attempt, cluster);
+  template.metadata = { ...template.metadata, labels: { ...template.metadata?.labels, ...labels } };
+  const container = rayContainer(template);
+  instruct(container, attempt, status.dashboardURL || dashboardUrl(attempt, cluster), false);
+  addAuth(template.spec, container, cluster);
+  const backoffLimit = spec.submitterConfig?.backoffLimit ?? DEFAULT_BACKOFF_LIMIT;
+  const draft = {
+    metadata: { name: job.metadata.name, labels },
+    spec: { backoffLimit, template: gang.template(SUBMITTER_ROLE, template) },
+  };
+  return keep(jobs, draft, creationEvents('RayJobSubmitter'));
+}
+
+export function removeSubmitter({ submitter }: Attempt): Delete[] {
+  return submitter?.job ? [remove(jobs, submitter.job, deletionEvents('RayJobSubmitter'))] : [];
+}
