@@ -1,6 +1,9 @@
 import { rayClusterDefinition } from '../workloads/ray/cluster/resource.ts';
+import { rayCronJobDefinition } from '../workloads/ray/cron-job/schema.ts';
+import { rayJobDefinition } from '../workloads/ray/job/schema.ts';
 import type { Family } from './family.ts';
 import { readRayConfig } from './ray-config.ts';
+import { rayJobControllers, rayJobOptions } from './ray-job-settings.ts';
 import { rayOptions, raySettings } from './ray-settings.ts';
 
 export const rayFamily: Family = {
@@ -9,16 +12,20 @@ export const rayFamily: Family = {
   definitions: [
     // One per line.
     rayClusterDefinition,
+    rayJobDefinition,
+    rayCronJobDefinition,
   ],
   options: () => [
     // One per line.
     ...rayOptions(),
+    ...rayJobOptions(),
   ],
   overrides: ({ flags }) => readRayConfig(flags.config).flags,
-  controllers(settings) {
+  async controllers(settings) {
     raySettings(settings);
     return [
       // One per line.
+      ...(await rayJobControllers(settings)),
     ];
   },
 };
