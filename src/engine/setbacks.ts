@@ -24,6 +24,8 @@ interface Setback {
   retryAt: number | undefined;
   lastPlannedIn: number;
   lastFailedIn: number;
+  /** A failed call voids the answer that led to it, and is planned again only once the next has come. */
+  awaitsAnswer?: boolean;
 }
 
 /** One failure with no stated reason is usually a blip, and not worth a status. */
@@ -44,7 +46,7 @@ export class Setbacks {
 
   get nextRetry(): number | undefined {
     return [...this.#byKey.values()].reduce<number | undefined>(
-      (soonest, { retryAt }) => earliest(soonest, retryAt),
+      (soonest, { retryAt, awaitsAnswer }) => (awaitsAnswer ? soonest : earliest(soonest, retryAt)),
       undefined,
     );
   }
@@ -84,10 +86,13 @@ export class Setbacks {
   }
 
   /** Forgets what this pass did not plan again, and says whether there was any. */
-  dropUnplanned(): boolean {
+  dropUnplanned(unanswered = false): boolean {
     const { size } = this.#byKey;
-    for (const [key, { lastPlannedIn }] of this.#byKey)
-      if (lastPlannedIn !== this.#pass) this.#byKey.delete(key);
+    for (const [key, setback] of this.#byKey) {
+      const unplanned = setback.lastPlannedIn !== this.#pass;
+      setback.awaitsAnswer = unplanned && unanswered && setback.refusal.action.type === 'call';
+      if (unplanned && !setback.awaitsAnswer) this.#byKey.delete(key);
+    }
     return this.#byKey.size < size;
   }
 

@@ -59,7 +59,7 @@ export class Steps {
     };
     this.setbacks.beginPass();
     for (const step of steps) if (!(await this.#runStep(step, run))) break;
-    if (!run.cut && this.setbacks.dropUnplanned()) run.changed = true;
+    if (!run.cut && this.setbacks.dropUnplanned(run.view.unanswered)) run.changed = true;
     return run;
   }
 
