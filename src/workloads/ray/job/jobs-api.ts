@@ -39,7 +39,10 @@ const jobReply = z.object({
 
 function bounded(message: string): string {
   if (message.length <= MESSAGE_HEAD + MESSAGE_TAIL) return message;
-  return `${message.slice(0, MESSAGE_HEAD)}\n…\n${message.slice(-MESSAGE_TAIL)}`.replaceAll(/\p{Surrogate}/gu, '');
+  return `${message.slice(0, MESSAGE_HEAD)}\n…\n${message.slice(-MESSAGE_TAIL)}`.replaceAll(
+    /\p{Surrogate}/gu,
+    '',
+  );
 }
 
 /** Ray answers an error with a whole traceback. */

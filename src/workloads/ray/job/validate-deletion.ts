@@ -11,14 +11,14 @@ function* policyProblems(
   policy: DeletionPolicy,
   spec: RayJobSpec,
   shared: boolean,
-): Generator<Problem> {
+): Iterable<Problem, void> {
   if (shared && (policy === 'DeleteCluster' || policy === 'DeleteWorkers'))
     yield { field, message: `${policy} cannot apply to a selected cluster; use DeleteSelf or DeleteNone` };
   else if (policy === 'DeleteWorkers' && spec.rayClusterSpec?.enableInTreeAutoscaling)
     yield { field, message: 'DeleteWorkers does not work with autoscaling; use DeleteCluster' };
 }
 
-function* orderProblems(rules: Rules): Generator<Problem> {
+function* orderProblems(rules: Rules): Iterable<Problem, void> {
   const stages = rules.map(({ policy, condition }, index) => ({
     field: `${FIELD}.deletionRules[${index}]`,
     policy,
@@ -47,7 +47,7 @@ function* orderProblems(rules: Rules): Generator<Problem> {
   }
 }
 
-function* ruleProblems(rules: Rules, spec: RayJobSpec, shared: boolean): Generator<Problem> {
+function* ruleProblems(rules: Rules, spec: RayJobSpec, shared: boolean): Iterable<Problem, void> {
   if (spec.shutdownAfterJobFinishes)
     yield {
       field: 'spec.shutdownAfterJobFinishes',
@@ -62,7 +62,11 @@ function* ruleProblems(rules: Rules, spec: RayJobSpec, shared: boolean): Generat
   yield* orderProblems(rules);
 }
 
-export function* deletionProblems(strategy: Strategy, spec: RayJobSpec, shared: boolean): Generator<Problem> {
+export function* deletionProblems(
+  strategy: Strategy,
+  spec: RayJobSpec,
+  shared: boolean,
+): Iterable<Problem, void> {
   const { deletionRules, onSuccess, onFailure } = strategy;
   if (deletionRules ? onSuccess || onFailure : !onSuccess || !onFailure)
     return yield { field: FIELD, message: 'set either deletionRules, or both onSuccess and onFailure' };

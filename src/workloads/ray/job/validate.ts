@@ -118,7 +118,10 @@ function* selectorProblems(spec: RayJobSpec, name: string): Iterable<Problem> {
   if (spec.submissionMode === 'SidecarMode') yield problem('spec.submissionMode', `SidecarMode ${needsOwn}`);
 }
 
-function* ownClusterProblems(cluster: Blueprint | undefined, settings: RayJobSettings): Iterable<Problem> {
+function* ownClusterProblems(
+  cluster: Blueprint | undefined,
+  settings: RayJobSettings,
+): Iterable<Problem, void> {
   if (!cluster) return yield problem(CLUSTER, 'is required, unless clusterSelector names a cluster');
   yield* clusterProblems(cluster, settings, CLUSTER);
   yield* unsupportedFields(cluster.spec, CLUSTER);
