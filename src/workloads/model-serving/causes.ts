@@ -1,0 +1,94 @@
+// Why the groups are not all ready: whatever is stuck first, and otherwise what is being waited for.
+import type { Wait } from '../../gang/waiting.ts';
+import { type Cause, stuck, waiting } from '../../model/cause.ts';
+import { isTerminating, type KubeObject, labelOf, oldestFirst, type Pod } from '../../model/objects.ts';
+import { controllerOf } from '../../model/ownership.ts';
+import { earliest, MINUTE, parseTimestamp, SECOND } from '../../model/time.ts';
+import { isReady } from '../../pods/state.ts';
+import { whyAnyStuck } from '../../pods/stuck.ts';
+import type { Children, Placements } from './children.ts';
+import { type Fleet, isDoomed, isGroupReady, podsOf, standing } from './groups.ts';
+import { LABELS } from './labels.ts';
+import { nameGroups } from './status.ts';
+
+const SCHEDULER_PATIENCE = 30 * SECOND;
+const KUBELET_PATIENCE = MINUTE;
+
+const about = ({ kind, metadata: { name, namespace } }: KubeObject) => ({ kind, name, namespace });
+
+/** A cause that holds from a given time on. */
+function from(time: number, now: number, cause: Cause): Wait {
+  return now < time ? { wakeAt: time } : { cause };
+}
+
+export function causeOfLeftover(object: KubeObject): Cause {
+  const what = `${object.kind} ${object.metadata.name}`;
+  const owner = controllerOf(object);
+  if (
+    isTerminating(object) ||
+    (owner?.kind === 'ModelServing' && owner.name === labelOf(object, LABELS.name))
+  )
+    return waiting('WaitingForLeftovers', `${what} of an earlier ModelServing is not gone yet`, {
+      about: about(object),
+    });
+  const next = 'Delete it, or rename this ModelServing.';
+  return stuck('NameTaken', `${what} exists and does not belong to this ModelServing`, {
+    about: about(object),
+    next,
+  });
+}
+
+/** A pod's name cannot be used again until it is gone. Its deletion time is already the end of its grace period. */
+function whyLingering(pod: Pod, now: number): Wait {
+  const next = 'Check its node and its finalizers. If the node is gone for good, delete the Node.';
+  const cause = stuck(
+    'PodStuckTerminating',
+    `pod ${pod.metadata.name} has outlasted its termination grace period`,
+    { about: about(pod), next },
+  );
+  return from((parseTimestamp(pod.metadata.deletionTimestamp) ?? now) + KUBELET_PATIENCE, now, cause);
+}
+
+function whyIdle(pod: Pod, now: number): Wait {
+  const { name, creationTimestamp } = pod.metadata;
+  if (pod.status?.phase === 'Succeeded') {
+    const next = 'Keep its command running, or set restartPolicy: Always; then delete the pod.';
+    return { cause: stuck('PodCompleted', `pod ${name} has exited`, { about: about(pod), next }) };
+  }
+  if (pod.spec.nodeName || pod.status?.conditions?.length || pod.spec.schedulingGates?.length) return {};
+  const message = `scheduler ${pod.spec.schedulerName ?? 'default-scheduler'} has not looked at pod ${name}`;
+  const next = 'Check that it runs, or change spec.schedulerName.';
+  const cause = stuck('NotScheduled', message, { about: about(pod), next });
+  return from((parseTimestamp(creationTimestamp) ?? now) + SCHEDULER_PATIENCE, now, cause);
+}
+
+export function whyNotReady(fleet: Fleet, placements: Placements, children: Children, now: number): Wait {
+  const { serving, groups } = fleet;
+  const unready = groups.filter((group) => !isGroupReady(group));
+  const leaving = children.pods.filter(isTerminating).sort(oldestFirst);
+  if (unready.length === 0 && leaving.length === 0) return {};
+
+  const members = unready.map((group) => ({ group, pods: standing(group).flatMap(podsOf) }));
+  const starting = members
+    .flatMap(({ pods }) => pods)
+    .filter((pod) => !isReady(pod) && !isTerminating(pod))
+    .sort(oldestFirst);
+  const [leftover] = [...children.leftovers.values()].sort(oldestFirst);
+  const waits: Wait[] = [
+    ...members.map(({ group, pods }) => placements.get(group)?.wait(pods) ?? {}),
+    { cause: whyAnyStuck(starting) },
+    ...starting.map((pod) => whyIdle(pod, now)),
+    ...leaving.map((pod) => whyLingering(pod, now)),
+    { cause: leftover && causeOfLeftover(leftover) },
+  ];
+  const causes = waits.flatMap(({ cause }) => cause ?? []);
+  const [pod] = [...starting, ...leaving];
+  const details = pod && { about: about(pod) };
+  const fallback = unready.every(isDoomed)
+    ? waiting('PodsTerminating', 'waiting for deleted pods to go', details)
+    : waiting('GroupsStarting', `waiting for the pods of ${nameGroups(serving, unready)}`, details);
+  return {
+    cause: causes.find((cause) => cause.stuck) ?? causes[0] ?? fallback,
+    wakeAt: waits.reduce<number | undefined>((first, { wakeAt }) => earliest(first, wakeAt), undefined),
+  };
+}

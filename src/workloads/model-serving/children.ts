@@ -1,0 +1,138 @@
+// Finds a ModelServing's children, and makes them match its groups.
+import type { Placement } from '../../gang/placement.ts';
+import type { GangScheduler } from '../../gang/scheduler.ts';
+import { type Action, keep, patch, remove } from '../../model/actions.ts';
+import { controllerRevisions, pods, type Service, services } from '../../model/core-kinds.ts';
+import { isOfKind, type Kind, resourceNameOf } from '../../model/kind.ts';
+import { isTerminating, type KubeObject, type Labels, type Pod } from '../../model/objects.ts';
+import { isOwnedBy } from '../../model/ownership.ts';
+import type { Seen } from '../../model/seen.ts';
+import { taskName } from './gangs.ts';
+import { type Fleet, type Group, isDoomed, podsOf, standing } from './groups.ts';
+import { groupName, LABELS, podName } from './labels.ts';
+import { podDraft, serviceDraft } from './members.ts';
+import type { ModelServing } from './schema.ts';
+
+export interface Children {
+  pods: readonly Pod[];
+  services: readonly Service[];
+  revisions: readonly KubeObject[];
+  gangObjects: readonly { kind: Kind; object: KubeObject }[];
+  /** Objects with this ModelServing's label and another owner, such as its deleted namesake. By kind and name. */
+  leftovers: ReadonlyMap<string, KubeObject>;
+}
+
+export function findChildren(
+  serving: ModelServing,
+  schedulers: readonly GangScheduler[],
+  seen: Seen,
+): Children {
+  const leftovers = new Map<string, KubeObject>();
+  const owned = <T extends KubeObject>(kind: Kind<T>): T[] =>
+    seen.list(kind, { label: LABELS.name, value: serving.metadata.name }).filter((object) => {
+      if (isOwnedBy(object, serving.metadata)) return true;
+      leftovers.set(`${kind.kind}/${object.metadata.name}`, object);
+      return false;
+    });
+  const gangKinds = new Map(
+    schedulers.flatMap(({ kinds }) => kinds).map((kind) => [resourceNameOf(kind), kind]),
+  );
+  return {
+    pods: owned(pods),
+    services: owned(services),
+    revisions: owned(controllerRevisions),
+    gangObjects: [...gangKinds.values()]
+      .filter((kind) => seen.serves(kind))
+      .flatMap((kind) => owned(kind).map((object) => ({ kind, object }))),
+    leftovers,
+  };
+}
+
+/** The groups that stand, each with its gang. */
+export type Placements = ReadonlyMap<Group, Placement>;
+
+/** Deletes what is doomed, and whatever else no group accounts for. */
+export function removals({ serving, groups }: Fleet, children: Children, scheduler: GangScheduler): Action[] {
+  const gangNames = new Set(
+    groups.filter((group) => !isDoomed(group)).map((group) => groupName(serving, group)),
+  );
+  const serviceNames = new Set(
+    groups.flatMap((group) => standing(group).map((instance) => podName(serving, group, instance, 0))),
+  );
+  const isWanted = (object: KubeObject) =>
+    gangNames.has(object.metadata.name) && scheduler.kinds.some((kind) => isOfKind(kind, object));
+  return [
+    ...children.gangObjects
+      .filter(({ object }) => !isWanted(object))
+      .map(({ kind, object }) => remove(kind, object)),
+    ...groups
+      .flatMap((group) => (isDoomed(group) ? group.instances : group.instances.filter(isDoomed)))
+      .flatMap(podsOf)
+      .map((pod) => remove(pods, pod)),
+    ...children.services
+      .filter(({ metadata }) => !serviceNames.has(metadata.name))
+      .map((service) => remove(services, service)),
+  ].filter(({ target }) => !isTerminating(target));
+}
+
+/** Leaves alone a PodGroup that is `foreign` or on its way out, so that neither holds up any pod. */
+export function gangUpkeep(
+  serving: ModelServing,
+  placements: Placements,
+  seen: Seen,
+): { actions: Action[]; foreign: KubeObject[] } {
+  const actions: Action[] = [];
+  const foreign: KubeObject[] = [];
+  for (const action of [...placements.values()].flatMap((placement) => placement.keep)) {
+    const live = action.type === 'keep' ? seen.get(action.kind, action.draft.metadata.name ?? '') : undefined;
+    if (live && !isOwnedBy(live, serving.metadata)) foreign.push(live);
+    else if (!live || !isTerminating(live)) actions.push(action);
+  }
+  return { actions, foreign };
+}
+
+function lacking(wanted: Labels | undefined, held: Labels | undefined): Labels | undefined {
+  const entries = Object.entries(wanted ?? {}).filter(([key]) => held?.[key] === undefined);
+  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+}
+
+/** Kthena leaves a pod out of its PodGroup if it made the pod before the PodGroup CRD was installed. */
+function enrolment(pod: Pod, task: string, placement: Placement): Action | undefined {
+  const { metadata } = placement.template<Partial<Pod> & Pick<Pod, 'spec'>>(task, { spec: pod.spec });
+  const [labels, annotations] = [
+    lacking(metadata?.labels, pod.metadata.labels),
+    lacking(metadata?.annotations, pod.metadata.annotations),
+  ];
+  return labels || annotations ? patch(pods, pod, { metadata: { labels, annotations } }) : undefined;
+}
+
+/** Group by group, so that when a quota or the cluster runs out, as many groups as can be are whole. */
+export function* creations(
+  fleet: Fleet,
+  placements: Placements,
+  { leftovers }: Children,
+  scheduler: GangScheduler,
+): Generator<Action> {
+  for (const [group, placement] of placements) {
+    for (const instance of standing(group)) {
+      const { version } = instance;
+      if (!version) continue;
+      const isFree = (kind: Kind, index: number) =>
+        !leftovers.has(`${kind.kind}/${podName(fleet.serving, group, instance, index)}`);
+      for (let index = 0; index <= version.workerReplicas; index++) {
+        const [pod, task] = [instance.pods.get(index), taskName(scheduler, instance, index)];
+        if (!pod && isFree(pods, index)) {
+          yield keep(
+            pods,
+            podDraft(fleet, { group, instance, version, index }, (draft) => placement.template(task, draft)),
+          );
+        } else if (pod && placement.keep.length > 0 && pod.spec.schedulerName === scheduler.schedulerName) {
+          const action = enrolment(pod, task, placement);
+          if (action) yield action;
+        }
+      }
+      if (version.workerTemplate && !instance.hasService && isFree(services, 0))
+        yield keep(services, serviceDraft(fleet, group, instance));
+    }
+  }
+}

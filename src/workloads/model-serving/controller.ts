@@ -1,0 +1,140 @@
+import { gangAccess } from '../../gang/placement.ts';
+import type { GangScheduler } from '../../gang/scheduler.ts';
+import { withCause } from '../../model/conditions.ts';
+import type { Controller, Plan } from '../../model/controller.ts';
+import { controllerRevisions, pods, services } from '../../model/core-kinds.ts';
+import { isTerminating } from '../../model/objects.ts';
+import { parseSpec } from '../../model/schema.ts';
+import type { Seen } from '../../model/seen.ts';
+import { earliest } from '../../model/time.ts';
+import { causeOfLeftover, whyNotReady } from './causes.ts';
+import { creations, findChildren, gangUpkeep, type Placements, removals } from './children.ts';
+import { idleFieldEvents, instanceEvents, type Phases } from './events.ts';
+import { cullFailedPods, type Rebuilds } from './failures.ts';
+import { placeGroup, schedulerNamed } from './gangs.ts';
+import { type Fleet, isDoomed, revisionsOf } from './groups.ts';
+import { LABELS } from './labels.ts';
+import { rebuildUnplaced, recover } from './recovery.ts';
+import { refuse } from './refusal.ts';
+import { Revisions } from './revisions.ts';
+import { roll } from './rollout.ts';
+import { readRoster, type Roster, rosterCommit } from './roster.ts';
+import { scaleGroups, scaleRoles } from './scaling.ts';
+import { type ModelServing, modelServings, specSchema } from './schema.ts';
+import { statusOf, summarize } from './status.ts';
+import { doomedUpTo, survey } from './survey.ts';
+import { whyRolloutIsHeld } from './takeover.ts';
+import { validate } from './validate.ts';
+
+interface Notes {
+  rebuilds: Rebuilds;
+  phases: Phases;
+}
+
+/** Decides which groups and instances there are to be, and changes `fleet` to match. Returns the roster that says so. */
+function reshape(fleet: Fleet, before: Roster, isHeld: boolean): Roster {
+  const { schedulerName: scheduler } = fleet.spec;
+  const listed = new Set(before.groups);
+  const adopted = new Set(fleet.groups.filter((group) => !listed.has(group)));
+  scaleGroups(fleet);
+  scaleRoles(fleet, adopted);
+  if ((before.scheduler ?? scheduler) !== scheduler) rebuildUnplaced(fleet);
+  if (!isHeld) roll(fleet);
+  recover(fleet);
+  const { groups, serving } = fleet;
+  return {
+    groups,
+    scheduler,
+    doomedUpTo: doomedUpTo(groups, before.doomedUpTo),
+    heldAt: isHeld ? serving.metadata.generation : undefined,
+  };
+}
+
+function plan(
+  serving: ModelServing,
+  seen: Seen,
+  notes: Notes | undefined,
+  schedulers: readonly GangScheduler[],
+): Plan<ModelServing, Notes> {
+  if (isTerminating(serving)) return {};
+  const { now } = seen;
+  const children = findChildren(serving, schedulers, seen);
+  const { spec, problems: malformed } = parseSpec(specSchema, serving.spec);
+  const problems = spec ? validate(serving.metadata.name, spec) : malformed;
+  const revisions = new Revisions(serving, children.revisions, children.pods);
+  const { update } = revisions;
+  if (!spec || !update || problems.length > 0) return { ...refuse(serving, problems, children, now), notes };
+
+  const roster = readRoster(serving);
+  const fleet: Fleet = {
+    serving,
+    spec,
+    revisions,
+    update,
+    groups: survey(serving, roster, children, revisions),
+  };
+  const hold = whyRolloutIsHeld(fleet, roster);
+  const commit = rosterCommit(serving, reshape(fleet, roster, hold !== undefined));
+
+  const scheduler = schedulerNamed(spec.schedulerName, schedulers);
+  const placements: Placements = new Map(
+    fleet.groups
+      .filter((group) => !isDoomed(group))
+      .map((group) => [group, placeGroup(scheduler, group, fleet, seen)]),
+  );
+  const [placement] = placements.values();
+  if (placement?.problems.length) return { ...refuse(serving, placement.problems, children, now), notes };
+
+  const status = statusOf(fleet, now);
+  const blocker = children.leftovers.get(`${controllerRevisions.kind}/${revisions.objectName(update.name)}`);
+  if (blocker) return { commit, status, cause: causeOfLeftover(blocker), notes };
+
+  const inUse = revisionsOf(fleet.groups, children.pods)
+    .add(update.name)
+    .add(status.currentRevision ?? update.name);
+  const gangs = gangUpkeep(serving, placements, seen);
+  const culling = cullFailedPods(fleet, now, notes?.rebuilds);
+  const { events, phases } = instanceEvents(fleet, notes?.phases);
+  const { cause, wakeAt } = whyNotReady(fleet, placements, children, now);
+  return {
+    commit,
+    steps: [
+      revisions.store(inUse),
+      [...removals(fleet, children, scheduler), ...culling.actions, ...gangs.actions],
+      creations(fleet, placements, children, scheduler),
+      revisions.prune(inUse),
+    ],
+    status,
+    cause: gangs.foreign[0] ? causeOfLeftover(gangs.foreign[0]) : (cause ?? hold),
+    events: [
+      ...(placement?.events ?? []),
+      ...idleFieldEvents(fleet, scheduler),
+      ...culling.events,
+      ...events,
+    ],
+    wakeAt: earliest(wakeAt, culling.wakeAt),
+    notes: { rebuilds: culling.rebuilds, phases },
+  };
+}
+
+/** `schedulers` are those that a `spec.schedulerName` can choose. */
+export function modelServingController(
+  schedulers: readonly GangScheduler[],
+): Controller<ModelServing, Notes> {
+  const watch = { label: LABELS.name };
+  const verbs = ['create', 'patch', 'delete'] as const;
+  return {
+    name: 'modelserving',
+    kind: modelServings,
+    uses: [
+      ...[pods, services, controllerRevisions].map((kind) => ({ kind, watch, verbs })),
+      ...gangAccess(...schedulers),
+    ],
+    plan: (serving, seen, notes) => plan(serving, seen, notes, schedulers),
+    report: ({ status }, cause, now) => ({
+      ...status,
+      conditions: withCause(status?.conditions, cause, now),
+    }),
+    summarize,
+  };
+}

@@ -1,0 +1,174 @@
+// A revision's name is opaque: Kthena's cannot be derived from the spec. So revisions are compared by what they hold.
+import * as z from 'zod';
+import { type Action, keep, remove } from '../../model/actions.ts';
+import { controllerRevisions } from '../../model/core-kinds.ts';
+import { fingerprint } from '../../model/fingerprint.ts';
+import { isObject, valueAt } from '../../model/json.ts';
+import { type KubeObject, labelOf, oldestFirst, type Pod } from '../../model/objects.ts';
+import { LABELS } from './labels.ts';
+import { type ModelServing, type Role, storedRole } from './schema.ts';
+
+/** A role as of one revision. */
+export interface RoleVersion extends Role {
+  /** Equal for roles that make the same pods. */
+  meaning: string;
+}
+
+export interface Revision {
+  name: string;
+  meaning: string;
+  roles: readonly RoleVersion[];
+}
+
+type StoredRevision = KubeObject & { data?: unknown };
+
+/** Fields whose zero is their default. Kthena's stored copies went through Go, which drops or adds them. */
+const ZERO_IS_DEFAULT = new Set([
+  'chapAuthDiscovery',
+  'chapAuthSession',
+  'failureThreshold',
+  'hostIPC',
+  'hostNetwork',
+  'hostPID',
+  'hostPort',
+  'initialDelaySeconds',
+  'partition',
+  'periodSeconds',
+  'readOnly',
+  'sslEnabled',
+  'stdin',
+  'stdinOnce',
+  'successThreshold',
+  'timeoutSeconds',
+  'tty',
+]);
+
+function withoutZeroDefaults(key: string, value: unknown): unknown {
+  if (key === 'divisor' && (typeof value === 'number' || typeof value === 'string'))
+    return String(value) === '0' ? undefined : String(value);
+  return (value === false || value === 0) && ZERO_IS_DEFAULT.has(key) ? undefined : value;
+}
+
+function versionOf({ name, replicas, entryTemplate, workerReplicas, workerTemplate }: Role): RoleVersion {
+  const covered = { name, entryTemplate, workerReplicas, workerTemplate };
+  return {
+    ...covered,
+    replicas,
+    meaning: fingerprint(JSON.parse(JSON.stringify(covered, withoutZeroDefaults))),
+  };
+}
+
+const contents = new WeakMap<object, Omit<Revision, 'name'> | undefined>();
+const storedRoles = z.array(storedRole).min(1);
+
+/** Hashes each list of roles once, not each pass. */
+function contentOf(list: unknown): Omit<Revision, 'name'> | undefined {
+  if (!Array.isArray(list)) return undefined;
+  if (!contents.has(list)) {
+    const roles = storedRoles.safeParse(list).data?.map(versionOf);
+    contents.set(list, roles && { roles, meaning: fingerprint(roles.map(({ meaning }) => meaning)) });
+  }
+  return contents.get(list);
+}
+
+const revisionOf = (object: KubeObject) => labelOf(object, LABELS.revision) ?? '';
+
+export const roleIn = (revision: Revision | undefined, name: string): RoleVersion | undefined =>
+  revision?.roles.find((role) => role.name === name);
+
+/** What each revision of one ModelServing holds, as far as that can be known. */
+export class Revisions {
+  readonly #serving: ModelServing;
+  readonly #stored: readonly StoredRevision[];
+  readonly #known = new Map<string, Revision>();
+  /** By the hash that pods carry. */
+  readonly #rolesByHash = new Map<string, RoleVersion>();
+  readonly #hashesByMeaning = new Map<string, string>();
+  /** The spec's own revision. Undefined while its roles cannot be read. */
+  readonly update: Revision | undefined;
+
+  constructor(serving: ModelServing, stored: readonly StoredRevision[], pods: readonly Pod[]) {
+    this.#serving = serving;
+    this.#stored = stored.toSorted(oldestFirst);
+    for (const object of this.#stored) {
+      const content = contentOf(isObject(object.data) ? valueAt(object.data, ['data']) : object.data);
+      if (content) this.#known.set(revisionOf(object), { ...content, name: revisionOf(object) });
+    }
+    const content = contentOf(valueAt(serving.spec, ['template', 'roles']));
+    if (content) {
+      for (const name of this.#vouchedFor(pods))
+        if (!this.#known.has(name)) this.#known.set(name, { ...content, name });
+      this.update = { ...content, name: this.#nameFor(content.meaning) };
+      if (!this.#known.has(this.update.name)) this.#known.set(this.update.name, this.update);
+    }
+    for (const pod of pods) this.#learnHash(pod);
+  }
+
+  /** With the counts that it was stored with. */
+  get(name: string | undefined): Revision | undefined {
+    return name === undefined ? undefined : this.#known.get(name);
+  }
+
+  isUpdate(name: string): boolean {
+    return this.update !== undefined && this.get(name)?.meaning === this.update.meaning;
+  }
+
+  /** A role's hash identifies it even when the copy of the pod's own revision is gone. */
+  roleOf(revision: string, role: string, pod?: Pod): RoleVersion | undefined {
+    const hash = pod && labelOf(pod, LABELS.roleHash);
+    return roleIn(this.get(revision), role) ?? this.#rolesByHash.get(`${role}/${hash}`);
+  }
+
+  /** The hash that running pods of this role carry, whoever made them. */
+  hashOf({ meaning }: RoleVersion): string {
+    return this.#hashesByMeaning.get(meaning) ?? meaning;
+  }
+
+  objectName(revision: string): string {
+    return `${this.#serving.metadata.name}-${revision}`;
+  }
+
+  /** Stores those of the revisions in use that have no copy yet. */
+  store(inUse: ReadonlySet<string>): Action[] {
+    const stored = new Set(this.#stored.map(revisionOf));
+    return [...this.#known.values()]
+      .filter(({ name }) => inUse.has(name) && !stored.has(name))
+      .map(({ name, roles }) =>
+        keep(controllerRevisions, {
+          metadata: {
+            name: this.objectName(name),
+            labels: { [LABELS.name]: this.#serving.metadata.name, [LABELS.revision]: name },
+          },
+          revision: 1,
+          data: { data: roles.map(({ meaning, ...role }) => role) },
+        }),
+      );
+  }
+
+  prune(inUse: ReadonlySet<string>): Action[] {
+    return this.#stored
+      .filter((object) => !inUse.has(revisionOf(object)))
+      .map((object) => remove<KubeObject>(controllerRevisions, object));
+  }
+
+  /** The revisions that a status of this very generation says are the spec's. Kthena does not store them all. */
+  #vouchedFor(pods: readonly Pod[]): Iterable<string> {
+    const { status, metadata } = this.#serving;
+    if (!status?.updateRevision || status.observedGeneration !== metadata.generation) return [];
+    const isRolledOut = (status.updatedReplicas ?? 0) >= (status.replicas ?? Infinity);
+    return new Set([status.updateRevision, ...(isRolledOut ? pods.map(revisionOf).filter(Boolean) : [])]);
+  }
+
+  #nameFor(meaning: string): string {
+    const announced = this.get(this.#serving.status?.updateRevision);
+    return [announced, ...this.#known.values()].find((known) => known?.meaning === meaning)?.name ?? meaning;
+  }
+
+  #learnHash(pod: Pod): void {
+    const hash = labelOf(pod, LABELS.roleHash);
+    const role = roleIn(this.get(revisionOf(pod)), labelOf(pod, LABELS.role) ?? '');
+    if (!hash || !role) return;
+    this.#rolesByHash.set(`${role.name}/${hash}`, role);
+    this.#hashesByMeaning.set(role.meaning, hash);
+  }
+}

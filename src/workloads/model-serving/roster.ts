@@ -1,0 +1,129 @@
+// What pods cannot tell after a restart: which groups and instances there are, at which revision, whether a missing
+// pod was lost or is yet to be made, and which deletions are under way. Alike neighbours share one entry.
+import * as z from 'zod';
+import { MAX_PODS_PER_WORKLOAD } from '../../model/cause.ts';
+import type { Commit } from '../../model/controller.ts';
+import { annotationOf, compareText } from '../../model/objects.ts';
+import { emptyInstance, type Group, GROUP_STATES, INSTANCE_STATES, newGroup } from './groups.ts';
+import type { ModelServing } from './schema.ts';
+
+const ROSTER_ANNOTATION = 'muster.dev/roster';
+
+export interface Roster {
+  groups: Group[];
+  /** The `schedulerName` that the groups were last planned under. */
+  scheduler?: string;
+  /** When the newest pod that is to be deleted was created. It spares any later pod of the same name. */
+  doomedUpTo?: string;
+  /** The generation at which no rollout may start, because it is the one that was taken over. */
+  heldAt?: number;
+}
+
+const ranges = z.string().regex(/^\d{1,9}(-\d{1,9})?(,\d{1,9}(-\d{1,9})?)*$/);
+const storedRoster = z.object({
+  uid: z.string(),
+  generation: z.number(),
+  scheduler: z.string().optional(),
+  doomedUpTo: z.string().optional(),
+  heldAt: z.number().optional(),
+  groups: z.array(
+    z.tuple([
+      ranges,
+      z.enum(GROUP_STATES),
+      z.string(),
+      z.array(z.tuple([ranges, z.enum(INSTANCE_STATES), z.string(), z.string()])),
+    ]),
+  ),
+});
+
+/** `[0, 1, 2, 5]` is `0-2,5`. */
+function formatRanges(ordinals: readonly number[]): string {
+  const runs: [number, number][] = [];
+  for (const ordinal of ordinals.toSorted((a, b) => a - b)) {
+    const run = runs.at(-1);
+    if (run?.[1] === ordinal - 1) run[1] = ordinal;
+    else runs.push([ordinal, ordinal]);
+  }
+  return runs.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(',');
+}
+
+function* parseRanges(text: string, spend: () => void): Generator<number> {
+  for (const run of text.split(',')) {
+    const [first = 0, last = first] = run.split('-').map(Number);
+    for (let ordinal = first; ordinal <= last; ordinal++) {
+      spend();
+      yield ordinal;
+    }
+  }
+}
+
+function entries<T extends { ordinal: number }>(
+  units: readonly T[],
+  describe: (unit: T) => unknown[],
+): unknown[] {
+  const alike = new Map<string, { description: unknown[]; ordinals: number[] }>();
+  for (const unit of units) {
+    const description = describe(unit);
+    const key = JSON.stringify(description);
+    const entry = alike.get(key) ?? { description, ordinals: [] };
+    alike.set(key, entry);
+    entry.ordinals.push(unit.ordinal);
+  }
+  return [...alike]
+    .sort(([a], [b]) => compareText(a, b))
+    .map(([, { description, ordinals }]) => [formatRanges(ordinals), ...description]);
+}
+
+export function rosterCommit(
+  { metadata }: ModelServing,
+  { groups, scheduler, doomedUpTo, heldAt }: Roster,
+): Commit {
+  const text = JSON.stringify({
+    uid: metadata.uid,
+    generation: metadata.generation,
+    scheduler,
+    doomedUpTo,
+    heldAt,
+    groups: entries(groups, (group) => [
+      group.state,
+      group.revision,
+      entries(group.instances, ({ state, revision, role }) => [state, revision, role]),
+    ]),
+  });
+  return { annotations: { [ROSTER_ANNOTATION]: text } };
+}
+
+function expand(stored: z.output<typeof storedRoster>['groups']): Group[] {
+  // Room for a full fleet that is leaving, and another that replaces it.
+  let room = 4 * MAX_PODS_PER_WORKLOAD;
+  const spend = () => {
+    if (room-- === 0) throw new RangeError('the roster is larger than any fleet');
+  };
+  return stored.flatMap(([ordinals, state, revision, members]) =>
+    Array.from(parseRanges(ordinals, spend), (ordinal): Group => {
+      const instances = members.flatMap(([ordinals, state, revision, role]) =>
+        Array.from(parseRanges(ordinals, spend), (ordinal) => ({
+          ...emptyInstance(role, ordinal),
+          state,
+          revision,
+        })),
+      );
+      return { ...newGroup(ordinal, revision, instances), state };
+    }),
+  );
+}
+
+/**
+ * A roster that is missing, damaged, another object's or older than the status, as when an exported manifest is applied again, reads
+ * as empty. Nothing restarts for that: the groups are then taken from their pods, as in a takeover.
+ */
+export function readRoster(serving: ModelServing): Roster {
+  try {
+    const stored = storedRoster.parse(JSON.parse(annotationOf(serving, ROSTER_ANNOTATION) ?? ''));
+    const isStale = stored.generation < (serving.status?.observedGeneration ?? 0);
+    if (isStale || stored.uid !== serving.metadata.uid) return { groups: [] };
+    return { ...stored, groups: expand(stored.groups) };
+  } catch {
+    return { groups: [] };
+  }
+}
