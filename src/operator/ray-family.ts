@@ -1,7 +1,9 @@
+import { rayClusterController } from '../workloads/ray/cluster/controller.ts';
 import { rayClusterDefinition } from '../workloads/ray/cluster/resource.ts';
 import { rayCronJobDefinition } from '../workloads/ray/cron-job/schema.ts';
 import { rayJobDefinition } from '../workloads/ray/job/schema.ts';
 import type { Family } from './family.ts';
+import { gangOptions, gangSchedulerFor } from './gang-choice.ts';
 import { readRayConfig } from './ray-config.ts';
 import { rayJobControllers, rayJobOptions } from './ray-job-settings.ts';
 import { rayOptions, raySettings } from './ray-settings.ts';
@@ -19,12 +21,15 @@ export const rayFamily: Family = {
     // One per line.
     ...rayOptions(),
     ...rayJobOptions(),
+    ...gangOptions(),
   ],
   overrides: ({ flags }) => readRayConfig(flags.config).flags,
   async controllers(settings) {
-    raySettings(settings);
+    const ray = raySettings(settings);
+    const scheduler = await gangSchedulerFor('ray', settings);
     return [
       // One per line.
+      rayClusterController(ray, scheduler),
       ...(await rayJobControllers(settings)),
     ];
   },

@@ -9,8 +9,11 @@ export function gangKeeperOf(cluster: KubeObject): string | undefined {
 }
 
 /** The gang of a RayCluster or a RayJob. Neither has fields for one, so its settings are in their labels. */
-export function rayGang(owner: KubeObject, roles: readonly GangRole[]): Gang {
-  const name = gangKeeperOf(owner) ?? owner.metadata.name;
+export function rayGang(
+  owner: KubeObject,
+  roles: readonly GangRole[],
+  name = gangKeeperOf(owner) ?? owner.metadata.name,
+): Gang {
   const optIn = labelOf(owner, 'ray.io/gang-scheduling-enabled');
   return {
     owner,

@@ -46,7 +46,7 @@ export function headServicePorts({ template, headService }: HeadGroup): IService
   return [
     ...ports.map((port) => ({ ...port, name: port.name || `${port.port}-port` })),
     ...generated.toSorted((a, b) => compareText(a.name ?? '', b.name ?? '')),
-  ];
+  ].map((port) => ({ ...port, targetPort: port.targetPort || port.port }));
 }
 
 export function servePorts(head: HeadGroup): IServicePort[] {

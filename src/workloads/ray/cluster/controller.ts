@@ -1,0 +1,92 @@
+import { gangAccess } from '../../../gang/placement.ts';
+import { defaultScheduler, type GangScheduler } from '../../../gang/scheduler.ts';
+import { isTrue } from '../../../model/conditions.ts';
+import type { Access, Controller } from '../../../model/controller.ts';
+import {
+  ingresses,
+  jobs,
+  pods,
+  roleBindings,
+  roles,
+  secrets,
+  serviceAccounts,
+  services,
+} from '../../../model/core-kinds.ts';
+import { isTerminating } from '../../../model/objects.ts';
+import { CLUSTER_LABEL } from '../labels.ts';
+import { isManagedByUs } from '../managed-by.ts';
+import type { RaySettings } from '../settings.ts';
+import { takeCensus } from './census.ts';
+import { planDeletion, REDIS_FINALIZER } from './deletion.ts';
+import { examiner, type Verdict } from './design.ts';
+import { isFaultTolerant } from './fault-tolerance.ts';
+import { findHeadService } from './head.ts';
+import { routes } from './ingress.ts';
+import { clusterGauges } from './metrics.ts';
+import { type RayCluster, rayClusters } from './resource.ts';
+import { planRunning } from './running.ts';
+import { WORKER_SERVICE_LABEL } from './services.ts';
+import type { ClusterPlan, Notes, Observed } from './situation.ts';
+import { clusterStatus, reportCause, SUSPENDING } from './status.ts';
+import { summarizeCluster } from './summary.ts';
+import { isSuspending, planSuspension } from './suspension.ts';
+
+/** By KubeRay's label, so that its children are seen without being touched. */
+const watch = { label: CLUSTER_LABEL };
+
+const USES: Access[] = [
+  { kind: pods, watch, verbs: ['create', 'patch', 'delete'] },
+  // Kubernetes lets us grant the autoscaler only what we hold ourselves.
+  { kind: pods, subresource: 'resize', verbs: ['patch'] },
+  { kind: services, watch, verbs: ['create', 'patch'] },
+  { kind: services, watch: { label: WORKER_SERVICE_LABEL } },
+  { kind: services, watch: 'ours' },
+  { kind: secrets, verbs: ['create'] },
+  ...[serviceAccounts, roles, roleBindings, ingresses, routes, jobs].map((kind): Access => ({
+    kind,
+    watch,
+    verbs: ['create', 'patch'],
+  })),
+];
+
+function planLive(observed: Observed, verdict: Verdict, notes: Notes | undefined): ClusterPlan {
+  if (isSuspending(observed)) return planSuspension(observed, verdict);
+  if (isTrue(observed.resource.status?.conditions, SUSPENDING)) {
+    // It was called off, and has ended. That is saved first, or a restart would go on to delete the new pods.
+    return { commit: { status: true }, status: clusterStatus(observed, { phase: 'suspended' }) };
+  }
+  if (verdict.design) return planRunning(observed, verdict.design, notes);
+  return { cause: verdict.objection, status: clusterStatus(observed, {}), notes };
+}
+
+export function rayClusterController(
+  settings: RaySettings,
+  scheduler: GangScheduler = defaultScheduler,
+): Controller<RayCluster, Notes> {
+  const examine = examiner(settings);
+  return {
+    name: 'raycluster',
+    kind: rayClusters,
+    uses: [...USES, ...gangAccess(scheduler)],
+    manages: isManagedByUs,
+    plan(resource, seen, notes) {
+      const census = takeCensus(resource, seen);
+      const observed = {
+        resource,
+        seen,
+        settings,
+        scheduler,
+        census,
+        service: findHeadService(resource, seen),
+      };
+      if (isTerminating(resource)) return planDeletion(observed);
+      const verdict = examine(resource);
+      const plan = planLive(observed, verdict, notes);
+      const usesRedis = settings.redisCleanup && verdict.design && isFaultTolerant(verdict.design.cluster);
+      return usesRedis ? { ...plan, commit: { ...plan.commit, addFinalizer: REDIS_FINALIZER } } : plan;
+    },
+    report: reportCause,
+    summarize: summarizeCluster,
+    gauges: settings.metrics ? clusterGauges : [],
+  };
+}

@@ -1,0 +1,123 @@
+// A replica is what a group is scaled and rolled by: one pod, or with `numOfHosts` several that live and die together.
+import { type Action, patch } from '../../../model/actions.ts';
+import { pods } from '../../../model/core-kinds.ts';
+import { MAX_LABEL_LENGTH } from '../../../model/names.ts';
+import { compareText, labelOf, type Labels, oldestFirst, type Pod } from '../../../model/objects.ts';
+import type { Seen } from '../../../model/seen.ts';
+import { isReady, isRunning } from '../../../pods/state.ts';
+
+const INDEX_LABEL = 'ray.io/worker-group-replica-index';
+const NAME_LABEL = 'ray.io/worker-group-replica-name';
+const HOST_LABEL = 'ray.io/replica-host-index';
+/** Set by GKE's TPU webhook, and the only record of which pods formed a slice before KubeRay labelled them. */
+const TPU_SLICE_LABEL = 'replicaIndex';
+
+export interface Replica {
+  /** Only multi-host replicas have one. */
+  name?: string;
+  /** NaN for a pod that has none. */
+  index: number;
+  pods: Pod[];
+}
+
+export function singleHostReplicas(members: readonly Pod[]): Replica[] {
+  return members.map((pod) => ({ index: Number(labelOf(pod, INDEX_LABEL)), pods: [pod] }));
+}
+
+/** `loose` are the pods from before replicas were labelled. */
+export function multiHostReplicas(members: readonly Pod[]): { replicas: Replica[]; loose: Pod[] } {
+  const byName = new Map<string, Replica>();
+  const loose: Pod[] = [];
+  for (const pod of members) {
+    const name = labelOf(pod, NAME_LABEL);
+    if (name === undefined) loose.push(pod);
+    else if (byName.has(name)) byName.get(name)?.pods.push(pod);
+    else byName.set(name, { name, index: Number(labelOf(pod, INDEX_LABEL)), pods: [pod] });
+  }
+  return { replicas: [...byName.values()], loose };
+}
+
+export function* freeIndexes(replicas: readonly Replica[]): Generator<number, never> {
+  const used = new Set(replicas.map(({ index }) => index));
+  for (let index = 0; ; index++) if (!used.has(index)) yield index;
+}
+
+/** Empty multi-host replicas, with names and indexes that none of `taken` has. */
+export function* newReplicas(
+  group: string,
+  taken: readonly Replica[],
+  seen: Seen,
+): Generator<Replica, never> {
+  const names = new Set(taken.map(({ name }) => name));
+  const indexes = freeIndexes(taken);
+  for (let attempt = 0; ; attempt++) {
+    const suffix = `-${seen.suffix(`${group}/${taken.length}/${attempt}`)}`;
+    const name = group.slice(0, MAX_LABEL_LENGTH - suffix.length) + suffix;
+    if (names.has(name)) continue;
+    names.add(name);
+    yield { name, index: indexes.next().value, pods: [] };
+  }
+}
+
+export function replicaLabels({ name, index }: Omit<Replica, 'pods'>, host = 0): Labels {
+  const labels = { [INDEX_LABEL]: String(index) };
+  return name === undefined ? labels : { ...labels, [NAME_LABEL]: name, [HOST_LABEL]: String(host) };
+}
+
+export function missingHosts(replica: Replica, hosts: number): number[] {
+  const present = new Set(replica.pods.map((pod) => Number(labelOf(pod, HOST_LABEL))));
+  const absent = Array.from({ length: hosts }, (_, host) => host).filter((host) => !present.has(host));
+  return absent.slice(0, Math.max(hosts - replica.pods.length, 0));
+}
+
+/** Labels loose pods into replicas: first into those of `existing` that have room, so that it can stop anywhere. */
+export function adoptions(
+  loose: readonly Pod[],
+  existing: readonly Replica[],
+  hosts: number,
+  fresh: Iterator<Replica, never>,
+): { patches: Action[]; touched: Replica[] } {
+  const sliceOf = (pod: Pod | undefined) => (pod && labelOf(pod, TPU_SLICE_LABEL)) ?? '';
+  const openings = (replica: Replica) => missingHosts(replica, hosts).map((host) => ({ replica, host }));
+  const open = new Map<string, ReturnType<typeof openings>>();
+  for (const replica of existing.filter(({ pods }) => pods.length < hosts)) {
+    const slice = sliceOf(replica.pods[0]);
+    open.set(slice, [...(open.get(slice) ?? []), ...openings(replica)]);
+  }
+  const touched = new Set<Replica>();
+  const patches = loose.toSorted(oldestFirst).flatMap((pod) => {
+    const slice = sliceOf(pod);
+    if (!open.get(slice)?.length) open.set(slice, openings(fresh.next().value));
+    const place = open.get(slice)?.shift();
+    if (!place) return [];
+    touched.add(place.replica);
+    return patch(pods, pod, { metadata: { labels: replicaLabels(place.replica, place.host) } });
+  });
+  return { patches, touched: [...touched] };
+}
+
+function progress(pod: Pod): number {
+  if (isRunning(pod)) return isReady(pod) ? 3 : 2;
+  return pod.spec.nodeName && pod.status?.phase === 'Pending' ? 1 : 0;
+}
+
+/** The unready, from the least advanced on, and then the newest. */
+export function leastValuableFirst(replicas: readonly Replica[], hosts: number): Replica[] {
+  const ranked = replicas.map((replica) => ({
+    replica,
+    progress:
+      replica.pods.length < hosts
+        ? 0
+        : replica.pods.reduce((least, pod) => Math.min(least, progress(pod)), 3),
+    created: replica.pods[0]?.metadata.creationTimestamp ?? '',
+    name: replica.name ?? replica.pods[0]?.metadata.name ?? '',
+  }));
+  ranked.sort(
+    (a, b) =>
+      a.progress - b.progress ||
+      compareText(b.created, a.created) ||
+      (b.replica.index || 0) - (a.replica.index || 0) ||
+      compareText(b.name, a.name),
+  );
+  return ranked.map(({ replica }) => replica);
+}

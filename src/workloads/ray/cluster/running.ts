@@ -1,0 +1,118 @@
+// The plan of a cluster that is valid and meant to run.
+import type { Action } from '../../../model/actions.ts';
+import { type Cause, invalid, waiting } from '../../../model/cause.ts';
+import type { Event } from '../../../model/controller.ts';
+import { compareText, type Pod } from '../../../model/objects.ts';
+import { earliest } from '../../../model/time.ts';
+import { isReady } from '../../../pods/state.ts';
+import { whyAnyStuck } from '../../../pods/stuck.ts';
+import { HEAD_GROUP } from '../labels.ts';
+import type { Design } from './design.ts';
+import { planFormerGroups } from './former-groups.ts';
+import { wantedWorkers } from './groups.ts';
+import { mustRecreate, planHead, whyNoHead } from './head-pod.ts';
+import { removeAll, untilGone } from './leaving.ts';
+import { outdatedPods } from './outdated.ts';
+import { isUnstamped } from './revisions.ts';
+import { clusterPlacement } from './roles.ts';
+import type { ClusterPlan, GroupPlan, Notes, Observed, Situation } from './situation.ts';
+import { clusterStatus, OUTDATED_PODS } from './status.ts';
+import { surroundings } from './surroundings.ts';
+import { planWorkers } from './workers.ts';
+
+function* chain(...parts: readonly (Iterable<Action> | undefined)[]): Iterable<Action> {
+  for (const part of parts) if (part) yield* part;
+}
+
+function stillStarting(groups: readonly GroupPlan[], { cluster }: Situation): Cause {
+  let ready = 0;
+  let first: Pod | undefined;
+  for (const { pods } of groups) {
+    // Workers wait for the head, so the first group that has an unready pod is the one to look at.
+    const mayName = !first;
+    for (const pod of pods) {
+      if (isReady(pod)) ready++;
+      else if (mayName && (!first || compareText(pod.metadata.name, first.metadata.name) < 0)) first = pod;
+    }
+  }
+  const about = first && { kind: 'Pod', name: first.metadata.name, namespace: first.metadata.namespace };
+  return waiting('PodsStarting', `${ready} of ${wantedWorkers(cluster.spec) + 1} pods are ready`, { about });
+}
+
+function whyNotReady(
+  groups: readonly GroupPlan[],
+  situation: Situation,
+): Pick<ClusterPlan, 'cause' | 'wakeAt'> {
+  const gang = situation.placement.wait(situation.census.owned);
+  let cause = gang.cause;
+  for (const group of groups.filter(({ ready }) => !ready)) {
+    if (cause?.stuck) break;
+    const own = group.cause ?? whyAnyStuck(group.pods);
+    if (!cause || own?.stuck) cause = own;
+  }
+  return { cause: cause ?? stillStarting(groups, situation), wakeAt: gang.wakeAt };
+}
+
+/** The head carries the hash, so it goes last: a crash on the way leaves the reason to go on. */
+function planRecreate(situation: Situation): ClusterPlan {
+  const { census, totals, seen } = situation;
+  return {
+    steps: removeAll(census.owned, true),
+    status: clusterStatus(situation, { totals }),
+    ...untilGone(census.heads, 'the cluster is recreated', seen.now),
+  };
+}
+
+function planPods(situation: Situation, notes: Notes | undefined): ClusterPlan {
+  const { resource, cluster, revisions, totals, placement } = situation;
+  const head = planHead(situation, notes?.get(HEAD_GROUP));
+  const workers = (cluster.spec.workerGroupSpecs ?? []).map((group, index) =>
+    planWorkers(group, revisions.workers[index] ?? '', situation, notes?.get(group.groupName)),
+  );
+  const groups = [head, ...workers, ...planFormerGroups(situation)];
+  const ready = groups.every((group) => group.ready) && situation.service !== undefined;
+  const isNewSpec = resource.status?.observedGeneration !== resource.metadata.generation;
+
+  const around = surroundings(cluster, situation, { atRest: ready && !isNewSpec });
+  const gang = placement.keep;
+  const changes = chain(...groups.map((group) => group.changes));
+  const creations = chain(...workers.map((group) => group.creations));
+  // Only what a pod needs may hold it up. The head goes before the workers, which could use up a quota.
+  const steps = head.creations
+    ? [
+        [...around.required, ...around.forHead, ...gang],
+        chain(head.creations, changes),
+        chain(around.optional, creations),
+      ]
+    : workers.some((group) => group.creations)
+      ? [[...around.required, ...gang], chain(around.forHead, around.optional, changes, creations)]
+      : [chain(around.required, around.forHead, around.optional, gang, changes)];
+
+  const outdated = outdatedPods(groups, situation);
+  // The Event is for a CRD without conditions, where only the generation and a stamp show what was told before.
+  const isNews = isNewSpec || groups.some(({ former, outdated }) => former && outdated.some(isUnstamped));
+  const news: Event[] =
+    outdated && isNews ? [{ type: 'Normal', reason: OUTDATED_PODS, message: outdated.message }] : [];
+  const { cause, wakeAt } = ready ? {} : whyNotReady(groups, situation);
+  return {
+    steps,
+    status: clusterStatus(situation, { phase: ready ? 'ready' : undefined, totals, outdated }),
+    cause: cause?.stuck ? cause : (around.cause ?? cause),
+    events: [...placement.events, ...groups.flatMap((group) => group.events ?? []), ...news],
+    wakeAt: earliest(wakeAt, ...groups.map((group) => group.wakeAt)),
+    notes: new Map(groups.map((group) => [group.name, group.notes ?? {}])),
+  };
+}
+
+export function planRunning(observed: Observed, design: Design, notes: Notes | undefined): ClusterPlan {
+  const { cluster, totals } = design;
+  const placement = clusterPlacement(observed, cluster);
+  const situation = { ...observed, ...design, placement };
+  if (placement.problems.length > 0) {
+    const cause = invalid('InvalidRayClusterMetadata', placement.problems);
+    return { cause, status: clusterStatus(observed, { totals }), notes };
+  }
+  if (mustRecreate(situation)) return planRecreate(situation);
+  const cause = whyNoHead(situation);
+  return cause ? { cause, status: clusterStatus(observed, { totals }), notes } : planPods(situation, notes);
+}
