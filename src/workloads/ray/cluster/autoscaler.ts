@@ -58,7 +58,11 @@ export function addAutoscaler(head: PodTemplate, cluster: Blueprint, settings: R
   }
   head.spec.containers.push(autoscaler);
   head.spec.serviceAccountName = ownServiceAccount(cluster) ?? clip(cluster.metadata.name);
-  const version = cluster.spec.autoscalerOptions?.version;
+}
+
+/** Without a version, Ray chooses. */
+export function addAutoscalerVersion(ray: Container, { spec }: Blueprint): void {
+  const version = spec.enableInTreeAutoscaling && spec.autoscalerOptions?.version;
   if (version) appendEnv(ray, { name: AUTOSCALER_V2_ENV, value: String(version === 'v2') });
 }
 

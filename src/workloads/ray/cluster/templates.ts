@@ -21,7 +21,7 @@ import {
 import { clipLabel, podNamePrefix, serviceHost } from '../names.ts';
 import { bashCommand, type RaySettings } from '../settings.ts';
 import { addAuth } from './auth.ts';
-import { addAutoscaler } from './autoscaler.ts';
+import { addAutoscaler, addAutoscalerVersion } from './autoscaler.ts';
 import {
   addRedisEnv,
   FAULT_TOLERANCE_ANNOTATION,
@@ -113,12 +113,12 @@ function addRayEnv(ray: Container, { type, host }: Node, start: string, cluster:
     ...(origin === 'RayService' ? SERVE_ENV : []),
     { name: 'RAY_ADDRESS', value: `${type === 'head' ? '127.0.0.1' : host}:${port}` },
     { name: 'RAY_USAGE_STATS_KUBERAY_IN_USE', value: '1' },
-    { name: 'RAY_DASHBOARD_ENABLE_K8S_DISK_USAGE', value: '1' },
   );
   if (type === 'head') {
     const value = `kuberay_version=${OPERATOR_VERSION};kuberay_crd=${origin}`;
     appendEnv(ray, { name: 'RAY_USAGE_STATS_EXTRA_TAGS', value });
   }
+  defaultEnv(ray, { name: 'RAY_DASHBOARD_ENABLE_K8S_DISK_USAGE', value: '1' });
 }
 
 /** Ray's object store lives in /dev/shm, of which a container otherwise gets 64 MiB. */
@@ -171,6 +171,7 @@ export function headTemplate(
   };
   const template = labelled(node, cluster, settings);
   const faultTolerant = isFaultTolerant(cluster);
+  addAutoscalerVersion(rayContainer(template), cluster);
   if (faultTolerant) addRedisEnv(rayContainer(template), cluster);
   makeRayNode(template, node, cluster, settings);
   if (spec.enableInTreeAutoscaling) addAutoscaler(template, cluster, settings);
