@@ -1,0 +1,88 @@
+import { describe, expect, test } from 'vitest';
+import { JOB_KINDS } from '../../../src/cli/demo-kinds.ts';
+import { readDemo, replaceImage, useSandboxImages } from '../../../src/cli/demo-manifest.ts';
+import { RAY_IMAGE } from '../../../src/sandbox/image-contents.ts';
+import { example, manifestFile } from '../../support/sandbox-commands.ts';
+
+const [rayJob, mpiJob] = JOB_KINDS;
+const imagesOf = (demo) =>
+  [...JSON.stringify(demo.job).matchAll(/"image":"(.*?)"/g)].map(([, image]) => image);
+
+function demoWith(edit = (_spec) => {}) {
+  const [job, ...others] = example('ray-job.yaml');
+  edit(job.spec);
+  return readDemo(manifestFile(...others, '# nothing\n', job));
+}
+
+const withSidecar = ({ rayClusterSpec }) =>
+  rayClusterSpec.headGroupSpec.template.spec.containers.push({ name: 'logs', image: 'fluent-bit:3' });
+
+describe('the file', () => {
+  test('may have the job anywhere among other objects', async () => {
+    expect(await demoWith()).toMatchObject({ job: { kind: 'RayJob' }, others: [{ kind: 'ConfigMap' }] });
+  });
+
+  test('must hold exactly one job', async () => {
+    const [job, configMap] = example('ray-job.yaml');
+    await expect(readDemo(manifestFile(configMap))).rejects.toThrow(
+      'must hold one RayJob or MPIJob, and holds 0',
+    );
+    await expect(readDemo(manifestFile(job, job))).rejects.toThrow('and holds 2');
+  });
+
+  test('keeps its cluster a little longer if the output is only there', async () => {
+    expect((await demoWith()).job.spec.ttlSecondsAfterFinished).toBeUndefined();
+    const { job } = await demoWith((spec) => (spec.submissionMode = 'HTTPMode'));
+    expect(job.spec.ttlSecondsAfterFinished).toBe(60);
+  });
+});
+
+describe('images', () => {
+  test('--image replaces those of the main containers, and not a sidecar', async () => {
+    const demo = await demoWith(withSidecar);
+    replaceImage(demo, 'mine:1');
+    expect(imagesOf(demo)).toEqual(['mine:1', 'fluent-bit:3', 'mine:1']);
+  });
+
+  test("the sandbox's stands in for Ray's public ones, and for no other", async () => {
+    const demo = await demoWith();
+    expect(useSandboxImages(demo)).toEqual(['rayproject/ray:2.54.0']);
+    expect(imagesOf(demo)).toEqual([RAY_IMAGE, RAY_IMAGE]);
+    const other = await demoWith(withSidecar);
+    expect(() => useSandboxImages(other)).toThrow('the sandbox cannot pull fluent-bit:3');
+  });
+});
+
+describe('the outcome', () => {
+  test.each([
+    [undefined, undefined],
+    [{ jobDeploymentStatus: 'Running', jobStatus: 'SUCCEEDED' }, undefined],
+    [{ jobDeploymentStatus: 'Retrying', jobStatus: 'FAILED' }, undefined],
+    [{ jobDeploymentStatus: 'Complete', jobStatus: 'SUCCEEDED' }, 'succeeded'],
+    [{ jobDeploymentStatus: 'Complete', jobStatus: 'STOPPED' }, 'failed'],
+    [{ jobDeploymentStatus: 'Failed', jobStatus: 'FAILED' }, 'failed'],
+    [{ jobDeploymentStatus: 'ValidationFailed' }, 'failed'],
+  ])('of a RayJob with the status %j is %s', (status, outcome) => {
+    expect(rayJob.standing({ status }).outcome).toBe(outcome);
+  });
+
+  test('of a failed RayJob does not repeat its output', () => {
+    const message = 'Job entrypoint command failed with exit code 3, last available logs:\nTraceback';
+    const { detail } = rayJob.standing({
+      status: { jobDeploymentStatus: 'Failed', reason: 'AppFailed', message },
+    });
+    expect(detail).toBe('AppFailed: Job entrypoint command failed with exit code 3');
+  });
+
+  test.each([
+    ['Running', 'MPIJobRunning', undefined],
+    ['Succeeded', 'MPIJobSucceeded', 'succeeded'],
+    ['Failed', 'BackoffLimitExceeded', 'failed'],
+    ['Stalled', 'Unschedulable', undefined],
+    ['Stalled', 'ValidationError', 'failed'],
+  ])('of an MPIJob that is %s for the reason %s is %s', (type, reason, outcome) => {
+    expect(mpiJob.standing({ status: { conditions: [{ type, reason, status: 'True' }] } }).outcome).toBe(
+      outcome,
+    );
+  });
+});
