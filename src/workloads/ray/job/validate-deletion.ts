@@ -11,14 +11,14 @@ function* policyProblems(
   policy: DeletionPolicy,
   spec: RayJobSpec,
   shared: boolean,
-): Iterable<Problem, void> {
+): Iterable<Problem> {
   if (shared && (policy === 'DeleteCluster' || policy === 'DeleteWorkers'))
     yield { field, message: `${policy} cannot apply to a selected cluster; use DeleteSelf or DeleteNone` };
   else if (policy === 'DeleteWorkers' && spec.rayClusterSpec?.enableInTreeAutoscaling)
     yield { field, message: 'DeleteWorkers does not work with autoscaling; use DeleteCluster' };
 }
 
-function* orderProblems(rules: Rules): Iterable<Problem, void> {
+function* orderProblems(rules: Rules): Iterable<Problem> {
   const stages = rules.map(({ policy, condition }, index) => ({
     field: `${FIELD}.deletionRules[${index}]`,
     policy,
@@ -47,7 +47,7 @@ function* orderProblems(rules: Rules): Iterable<Problem, void> {
   }
 }
 
-function* ruleProblems(rules: Rules, spec: RayJobSpec, shared: boolean): Iterable<Problem, void> {
+function* ruleProblems(rules: Rules, spec: RayJobSpec, shared: boolean): Iterable<Problem> {
   if (spec.shutdownAfterJobFinishes)
     yield {
       field: 'spec.shutdownAfterJobFinishes',
@@ -62,16 +62,11 @@ function* ruleProblems(rules: Rules, spec: RayJobSpec, shared: boolean): Iterabl
   yield* orderProblems(rules);
 }
 
-export function* deletionProblems(
-  strategy: Strategy,
+function* olderFormProblems(
+  { onSuccess, onFailure }: Strategy,
   spec: RayJobSpec,
   shared: boolean,
-): Iterable<Problem, void> {
-  const { deletionRules, onSuccess, onFailure } = strategy;
-  if (deletionRules ? onSuccess || onFailure : !onSuccess || !onFailure)
-    return yield { field: FIELD, message: 'set either deletionRules, or both onSuccess and onFailure' };
-  if (deletionRules) return yield* ruleProblems(deletionRules, spec, shared);
-
+): Iterable<Problem> {
   for (const [half, policy] of Object.entries({
     onSuccess: onSuccess?.policy,
     onFailure: onFailure?.policy,
@@ -82,4 +77,13 @@ export function* deletionProblems(
       yield { field, message: 'DeleteNone contradicts shutdownAfterJobFinishes; remove one' };
     else yield* policyProblems(field, policy, spec, shared);
   }
+}
+
+export function deletionProblems(strategy: Strategy, spec: RayJobSpec, shared: boolean): Iterable<Problem> {
+  const { deletionRules, onSuccess, onFailure } = strategy;
+  if (deletionRules ? onSuccess || onFailure : !onSuccess || !onFailure)
+    return [{ field: FIELD, message: 'set either deletionRules, or both onSuccess and onFailure' }];
+  return deletionRules
+    ? ruleProblems(deletionRules, spec, shared)
+    : olderFormProblems(strategy, spec, shared);
 }

@@ -4,7 +4,6 @@ import { annotationOf, type Metadata } from '../../../model/objects.ts';
 import { parseSpec } from '../../../model/schema.ts';
 import { containersOf, isRayAtLeast } from '../cluster/groups.ts';
 import { notYetSupported, unsupportedFields } from '../cluster/not-yet.ts';
-import type { Blueprint } from '../cluster/resource.ts';
 import { problem } from '../cluster/validate-groups.ts';
 import { clusterProblems, nameProblems } from '../cluster/validate.ts';
 import { CLUSTER_LABEL } from '../labels.ts';
@@ -118,31 +117,30 @@ function* selectorProblems(spec: RayJobSpec, name: string): Iterable<Problem> {
   if (spec.submissionMode === 'SidecarMode') yield problem('spec.submissionMode', `SidecarMode ${needsOwn}`);
 }
 
-function* ownClusterProblems(
-  cluster: Blueprint | undefined,
-  settings: RayJobSettings,
-): Iterable<Problem, void> {
-  if (!cluster) return yield problem(CLUSTER, 'is required, unless clusterSelector names a cluster');
-  yield* clusterProblems(cluster, settings, CLUSTER);
-  yield* unsupportedFields(cluster.spec, CLUSTER);
+function ownClusterProblems({ metadata, spec }: Subject, settings: RayJobSettings): Problem[] {
+  const stored = spec.rayClusterSpec;
+  const cluster =
+    stored && blueprintOf({ metadata: clusterMetadata(metadata, spec, metadata.name), spec: stored });
+  if (!cluster) return [problem(CLUSTER, 'is required, unless clusterSelector names a cluster')];
+  const problems = [
+    ...clusterProblems(cluster, settings, CLUSTER),
+    ...unsupportedFields(cluster.spec, CLUSTER),
+  ];
   if (cluster.spec.authOptions?.enableK8sTokenAuth)
-    yield problem(
-      `${CLUSTER}.authOptions.enableK8sTokenAuth`,
-      'is not for the cluster of a RayJob; remove it',
+    problems.push(
+      problem(`${CLUSTER}.authOptions.enableK8sTokenAuth`, 'is not for the cluster of a RayJob; remove it'),
     );
+  return problems;
 }
 
 /** What is wrong with a job, its name aside. */
 export function specProblems(job: Subject, settings: RayJobSettings): Problem[] {
-  const { metadata, spec } = job;
+  const { spec } = job;
   const { problems: malformed } = parseSpec(rayJobSpec, spec);
   if (malformed) return malformed;
   const selected = selectedCluster(spec);
-  const cluster = () =>
-    spec.rayClusterSpec &&
-    blueprintOf({ metadata: clusterMetadata(metadata, spec, metadata.name), spec: spec.rayClusterSpec });
   return [
-    ...(selected === undefined ? ownClusterProblems(cluster(), settings) : selectorProblems(spec, selected)),
+    ...(selected === undefined ? ownClusterProblems(job, settings) : selectorProblems(spec, selected)),
     ...requestProblems(job, settings),
     ...submitterProblems(spec, settings),
     ...lifecycleProblems(spec, settings),
