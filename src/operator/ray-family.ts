@@ -30,7 +30,7 @@ export const rayFamily: Family = {
     return [
       // One per line.
       rayClusterController(ray, scheduler),
-      ...(await rayJobControllers(settings)),
+      ...rayJobControllers(settings, ray, scheduler),
     ];
   },
 };

@@ -1,13 +1,14 @@
 import { Option } from 'commander';
+import type { GangScheduler } from '../gang/scheduler.ts';
 import type { Controller } from '../model/controller.ts';
 import { SECOND } from '../model/time.ts';
 import { UserError } from '../model/user-error.ts';
 import { rayCronJobController } from '../workloads/ray/cron-job/controller.ts';
 import { rayJobController } from '../workloads/ray/job/controller.ts';
 import type { RayJobSettings } from '../workloads/ray/job/settings.ts';
+import type { RaySettings } from '../workloads/ray/settings.ts';
 import type { Settings } from './family.ts';
-import { gangSchedulerFor } from './gang-choice.ts';
-import { booleanFlag, envSwitch, raySettings } from './ray-settings.ts';
+import { booleanFlag, envSwitch } from './ray-settings.ts';
 
 const DEFAULT_PATIENCE = 300 * SECOND;
 
@@ -28,11 +29,11 @@ function envSeconds({ env }: Settings, name: string): number {
 }
 
 /** RayJob's controller, and RayCronJob's unless its gate is off. */
-export async function rayJobControllers(given: Settings): Promise<Controller[]> {
+export function rayJobControllers(given: Settings, ray: RaySettings, scheduler: GangScheduler): Controller[] {
   const { expandInSubmitter, deleteRayJobAfterJobFinishes } = given.flags;
   const settings: RayJobSettings = {
-    ...raySettings(given),
-    scheduler: await gangSchedulerFor('ray', given),
+    ...ray,
+    scheduler,
     submitterGrace: envSeconds(given, 'RAYJOB_DEPLOYMENT_STATUS_TRANSITION_GRACE_PERIOD_SECONDS'),
     statusCheckTimeout: envSeconds(given, 'RAYJOB_STATUS_CHECK_TIMEOUT_SECONDS'),
     deletesJobOnShutdown:

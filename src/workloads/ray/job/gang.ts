@@ -3,10 +3,10 @@ import type { GangRole } from '../../../gang/gang.ts';
 import { type Placement, placeGang, releaseGangs } from '../../../gang/placement.ts';
 import { defaultScheduler } from '../../../gang/scheduler.ts';
 import type { Action } from '../../../model/actions.ts';
+import { clusterRoles } from '../cluster/roles.ts';
 import { rayGang } from '../gang.ts';
 import type { Attempt } from './attempt.ts';
 import { blueprintOf, type ClusterDraft } from './blueprint.ts';
-import { gangRoles } from './gang-roles.ts';
 import { isFinished } from './status.ts';
 import { SUBMITTER_ROLE, submitterTemplate } from './submitter.ts';
 
@@ -26,7 +26,7 @@ export function jobGang(attempt: Attempt, cluster: ClusterDraft): Placement {
   const { job, settings, seen } = attempt;
   const blueprint = settings.scheduler !== defaultScheduler && keepsGang(attempt) && blueprintOf(cluster);
   if (!blueprint) return placeGang(defaultScheduler, rayGang(job, []), seen);
-  const roles = [...gangRoles(blueprint, settings), ...submitterRoles(attempt, cluster)];
+  const roles = [...clusterRoles(blueprint, settings), ...submitterRoles(attempt, cluster)];
   return placeGang(settings.scheduler, rayGang(job, roles), seen);
 }
 
