@@ -68,7 +68,9 @@ export function whyNotReady(fleet: Fleet, placements: Placements, children: Chil
   const leaving = children.pods.filter(isTerminating).sort(oldestFirst);
   if (unready.length === 0 && leaving.length === 0) return {};
 
-  const members = unready.map((group) => ({ group, pods: standing(group).flatMap(podsOf) }));
+  const members = unready
+    .map((group) => ({ group, pods: standing(group).flatMap(podsOf) }))
+    .filter(({ pods }) => pods.length > 0);
   const starting = members
     .flatMap(({ pods }) => pods)
     .filter((pod) => !isReady(pod) && !isTerminating(pod))

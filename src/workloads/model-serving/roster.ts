@@ -47,15 +47,16 @@ function formatRanges(ordinals: readonly number[]): string {
   return runs.map(([first, last]) => (first === last ? first : `${first}-${last}`)).join(',');
 }
 
-function* parseRanges(text: string, spend: () => void): Generator<number> {
-  for (const run of text.split(',')) {
+function runsIn(text: string): { first: number; length: number }[] {
+  return text.split(',').map((run) => {
     const [first = 0, last = first] = run.split('-').map(Number);
-    for (let ordinal = first; ordinal <= last; ordinal++) {
-      spend();
-      yield ordinal;
-    }
-  }
+    return { first, length: Math.max(last - first + 1, 0) };
+  });
 }
+
+const countIn = (text: string) => runsIn(text).reduce((sum, { length }) => sum + length, 0);
+const ordinalsIn = (text: string) =>
+  runsIn(text).flatMap(({ first, length }) => Array.from({ length }, (_, offset) => first + offset));
 
 function entries<T extends { ordinal: number }>(
   units: readonly T[],
@@ -93,20 +94,21 @@ export function rosterCommit(
   return { annotations: { [ROSTER_ANNOTATION]: text } };
 }
 
-function expand(stored: z.output<typeof storedRoster>['groups']): Group[] {
-  // Room for a full fleet that is leaving, and another that replaces it.
-  let room = 4 * MAX_PODS_PER_WORKLOAD;
-  const spend = () => {
-    if (room-- === 0) throw new RangeError('the roster is larger than any fleet');
-  };
+type StoredGroups = z.output<typeof storedRoster>['groups'];
+
+/** There is room for a full fleet that is leaving, and another that replaces it. */
+function isPlausible(stored: StoredGroups): boolean {
+  const sizes = stored.map(
+    ([ordinals, , , members]) => countIn(ordinals) * members.reduce((sum, [each]) => sum + countIn(each), 1),
+  );
+  return sizes.reduce((sum, size) => sum + size, 0) <= 4 * MAX_PODS_PER_WORKLOAD;
+}
+
+function expand(stored: StoredGroups): Group[] {
   return stored.flatMap(([ordinals, state, revision, members]) =>
-    Array.from(parseRanges(ordinals, spend), (ordinal): Group => {
+    ordinalsIn(ordinals).map((ordinal) => {
       const instances = members.flatMap(([ordinals, state, revision, role]) =>
-        Array.from(parseRanges(ordinals, spend), (ordinal) => ({
-          ...emptyInstance(role, ordinal),
-          state,
-          revision,
-        })),
+        ordinalsIn(ordinals).map((ordinal) => ({ ...emptyInstance(role, ordinal), state, revision })),
       );
       return { ...newGroup(ordinal, revision, instances), state };
     }),
@@ -121,7 +123,7 @@ export function readRoster(serving: ModelServing): Roster {
   try {
     const stored = storedRoster.parse(JSON.parse(annotationOf(serving, ROSTER_ANNOTATION) ?? ''));
     const isStale = stored.generation < (serving.status?.observedGeneration ?? 0);
-    if (isStale || stored.uid !== serving.metadata.uid) return { groups: [] };
+    if (isStale || stored.uid !== serving.metadata.uid || !isPlausible(stored.groups)) return { groups: [] };
     return { ...stored, groups: expand(stored.groups) };
   } catch {
     return { groups: [] };
