@@ -44,6 +44,13 @@ export interface ResourceDefinition {
 const CORE: Record<string, OpenApiSchema | undefined> = coreSchemas;
 const INTEGER_BOUNDS = new Set([2 ** 31 - 1, -(2 ** 31), Number.MAX_SAFE_INTEGER, Number.MIN_SAFE_INTEGER]);
 
+/** A CRD is too large for client-side apply, and deleting one deletes every workload of its kind. */
+const FOR_GITOPS = {
+  'argocd.argoproj.io/sync-options': 'ServerSideApply=true,Prune=false,Delete=false',
+  'helm.sh/resource-policy': 'keep',
+  'kustomize.toolkit.fluxcd.io/prune': 'disabled',
+};
+
 /** Turns zod's output into a structural schema, with Kubernetes' own types spliced in. */
 function structural({ coreType, $ref, ...own }: OpenApiSchema): OpenApiSchema {
   const name = coreType ?? $ref;
@@ -97,7 +104,7 @@ export function customResourceDefinition(definition: ResourceDefinition) {
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
-    metadata: { name: resourceNameOf(kind) },
+    metadata: { name: resourceNameOf(kind), annotations: FOR_GITOPS },
     spec: {
       group: kind.group,
       scope: kind.clusterScoped ? 'Cluster' : 'Namespaced',

@@ -46,7 +46,7 @@ export async function installPackages(prefix: string, packages: readonly string[
   );
 }
 
-async function fetchPrograms(name: string, what: string, packages: string[], progress: Progress) {
+export async function fetchPrograms(name: string, what: string, packages: string[], progress: Progress) {
   const folder = await cached(
     {
       name,

@@ -63,7 +63,7 @@ export async function testBed({ flags = {}, env = {}, operator = true, ...option
           { write: (line) => log.push(line) },
         ),
         flags: {
-          kubeconfig,
+          kubeconfig: inject('operatorKubeconfig'),
           watchNamespace: namespace,
           enableLeaderElection: false,
           metricsAddr: '0',

@@ -11,11 +11,13 @@ import { writeKubeconfig } from './files.ts';
  * request through and hang up. `holdWatches(plural)` keeps that kind's events back until its result is called.
  */
 export async function faultProxy() {
-  const upstream = connect({ kubeconfig: inject('kubeconfig') });
+  const upstream = connect({ kubeconfig: inject('operatorKubeconfig') });
   const watches = new Set();
   const held = new Set();
   const proxy = {
     requests: [],
+    /** Requests that the API server has yet to answer. */
+    inFlight: 0,
     fault: (_request) => undefined,
     kubeconfig: '',
     count: (method, pattern) =>
@@ -51,7 +53,10 @@ export async function faultProxy() {
         .writeHead(fault.status, fault.headers)
         .end(JSON.stringify({ kind: 'Status', message: 'injected' }));
     const headers = { 'content-type': incoming.headers['content-type'] ?? 'application/json' };
-    const stream = await upstream.transport.open({ ...request, headers, once: true, timeout: 600_000 });
+    proxy.inFlight++;
+    const stream = await upstream.transport
+      .open({ ...request, headers, once: true, timeout: 600_000 })
+      .finally(() => proxy.inFlight--);
     stream.on('error', () => response.destroy());
     response.on('close', () => stream.destroy());
     if (fault === 'lose-answer') return response.destroy();

@@ -4,10 +4,13 @@ import { customResourceDefinitions } from '../../src/operator/families.ts';
 import { progressOn } from '../../src/sandbox/progress.ts';
 import { startSandbox } from '../../src/sandbox/start.ts';
 import { flockCrd } from './flock.ts';
+import { grantOperatorRole } from './operator-role.ts';
 
 declare module 'vitest' {
   interface ProvidedContext {
     kubeconfig: string;
+    /** With only the rights that the chart gives the operator. */
+    operatorKubeconfig: string;
     kubectl: string;
     realPods: boolean;
     sandboxDir: string;
@@ -24,10 +27,12 @@ export async function provideSandbox(project, options) {
   const sandbox = await startSandbox({
     definitions: [...customResourceDefinitions(), flockCrd],
     progress: progressOn(process.stderr),
+    apiServerFlags: ['--enable-admission-plugins=OwnerReferencesPermissionEnforcement'],
     ...options,
   });
   sandbox.failed.addEventListener('abort', () => console.error(sandbox.failed.reason.message));
   project.provide('kubeconfig', sandbox.kubeconfig);
+  project.provide('operatorKubeconfig', await grantOperatorRole(sandbox));
   project.provide('kubectl', sandbox.kubectl);
   project.provide('realPods', sandbox.realPods);
   project.provide('sandboxDir', sandbox.dir);

@@ -26,6 +26,15 @@ export function upstreamCrd(name) {
   return readManifests(join(ROOT, 'crds', `${name}.yaml`))[0];
 }
 
+/** All of them, each with its path in the folder. */
+export function upstreamCrds() {
+  if (!hasUpstream) return [];
+  const files = readdirSync(join(ROOT, 'crds'), { recursive: true, encoding: 'utf8' });
+  return files
+    .filter((file) => file.endsWith('.yaml'))
+    .map((file) => ({ file, crd: upstreamCrd(file.replace(/\.yaml$/, '')) }));
+}
+
 /** Each sample of a folder, with the recording of the same name in `recordedIn` if there is one. */
 export function upstreamSamples(folder, recordedIn = folder) {
   if (!hasUpstream) return [];

@@ -1,0 +1,15 @@
+FROM --platform=$BUILDPLATFORM node:26-slim AS build
+WORKDIR /build
+COPY package.json package-lock.json ./
+RUN npm ci --ignore-scripts --no-audit --no-fund
+COPY tsconfig.json tsconfig.types.json ./
+COPY scripts scripts
+COPY src src
+RUN npm run build
+
+FROM node:26-slim
+COPY --from=build /build/package.json /muster/
+COPY --from=build /build/dist/*.js /muster/dist/
+USER 65532:65532
+ENTRYPOINT ["node", "/muster/dist/muster.js"]
+CMD ["run"]

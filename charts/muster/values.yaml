@@ -1,0 +1,68 @@
+# The workload families to run. Permissions and CRDs follow.
+controllers:
+  ray: true
+  mpi: true
+  modelserving: true
+  gpupool: false
+
+# Empty for all. With a list, Muster gets Roles in those namespaces instead of a ClusterRole.
+watchNamespaces: []
+
+# Where the operators that Muster replaces keep their Leases. Empty for the release's namespace.
+leaseNamespaces:
+  ray: ''
+  mpi: ''
+
+# As --batch-scheduler: volcano, or per family ray=volcano,mpi=default.
+batchScheduler: ''
+# KubeRay's feature gates, as Name: true.
+featureGates: {}
+# The contents of KubeRay's Configuration file.
+rayConfig: {}
+# Reach Ray's dashboards through the API server, where a network policy closes the direct way.
+useKubernetesProxy: false
+
+gpuPool:
+  # Where hypervisors and discovery Jobs run.
+  namespace: tensor-fusion-sys
+  webhookFailurePolicy: Ignore
+
+logLevel: info
+extraArgs: []
+env: []
+extraVolumes: []
+extraVolumeMounts: []
+
+image:
+  repository: muster-operator
+  # Empty for the chart's appVersion.
+  tag: ''
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# One leads. The other keeps its caches warm.
+replicas: 2
+resources:
+  requests: { cpu: 100m, memory: 128Mi }
+  limits: { memory: 1Gi }
+priorityClassName: ''
+nodeSelector: {}
+tolerations: []
+affinity: {}
+podAnnotations: {}
+podLabels: {}
+
+rbac:
+  # For the kinds that a scheduler plugin keeps.
+  extraRules: []
+  # Adds the workload kinds to Kubernetes' view, edit and admin roles.
+  userRoles: true
+
+monitoring:
+  # These two need the Prometheus operator's CRDs.
+  serviceMonitor: false
+  alerts: false
+  # A ConfigMap for Grafana's sidecar.
+  dashboard: false
+  # Put on all three, for whatever selects them.
+  labels: {}

@@ -1,0 +1,63 @@
+import { expect, test } from 'vitest';
+import { pods, secrets } from '../../../src/model/core-kinds.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { testBed, until, untilIdle } from '../../support/cluster.ts';
+import { faultProxy } from '../../support/fault-proxy.ts';
+import { rayCluster, workerGroup } from '../../support/ray-cluster.ts';
+
+const cluster = (name, workers) => rayCluster({ metadata: { name }, groups: [workerGroup('work', workers)] });
+const isPodCreate = ({ method, path }) => method === 'POST' && path.endsWith('/pods');
+
+async function proxiedBed(options = {}) {
+  const proxy = await faultProxy();
+  return { proxy, bed: await testBed({ flags: { kubeconfig: proxy.kubeconfig }, ...options }) };
+}
+
+test("a small cluster's pod does not wait for a large one's (kuberay#3909)", async () => {
+  const { bed, proxy } = await proxiedBed();
+  await bed.create(cluster('small', 0));
+  await bed.create(cluster('large', 2000));
+  const creates = () => proxy.requests.filter(isPodCreate);
+  await until(() => creates().length > 40);
+  await bed.patch(rayClusters, 'small', { spec: cluster('small', 1).spec });
+  const atEdit = creates().length;
+  const position = await until(() => creates().findIndex(({ body }) => body.includes('"small-work-')) + 1);
+  await bed.operator.stop();
+  expect(position - atEdit).toBeLessThan(500);
+});
+
+test('unrelated pods and Secrets are never read, so their number costs nothing (kuberay#4625)', async () => {
+  const { bed, proxy } = await proxiedBed({ operator: false });
+  const metadata = { name: 'unrelated', namespace: bed.namespace, labels: { app: 'unrelated' } };
+  await bed.client.create(pods, { metadata, spec: { containers: [{ name: 'main', image: 'none' }] } });
+  await bed.client.create(secrets, { metadata });
+  await bed.create(cluster('ours', 1));
+  await bed.startOperator();
+  await until(async () => (await bed.get(rayClusters, 'ours')).status?.state === 'ready');
+
+  const reads = proxy.requests.filter(({ method }) => method === 'GET');
+  const asLists = new Set(
+    reads.map(({ path }) => path.replace('watch=true', '').replace(/resourceVersion=\d+/, '')),
+  );
+  const answers = await Promise.all([...asLists].map((path) => bed.client.text({ path }).catch(String)));
+  expect(answers.join()).toContain('ours-work-');
+  expect(answers.join()).not.toContain('unrelated');
+});
+
+test('with pod events late and a crash halfway, 51 pods take 51 creates and no delete (kuberay#715)', async () => {
+  const { bed, proxy } = await proxiedBed();
+  const release = proxy.holdWatches('pods');
+  const crashing = bed.operator;
+  proxy.fault = () => void (proxy.count('POST', /\/pods$/) === 25 && crashing.kill());
+  await bed.create(cluster('ours', 50));
+  await crashing.finished;
+  // In production, this is what the wait for the Lease is for.
+  await until(() => proxy.inFlight === 0);
+  expect((await bed.list(pods)).length).toBeLessThan(51);
+
+  await untilIdle(await bed.startOperator());
+  release();
+  await until(async () => (await bed.get(rayClusters, 'ours')).status?.state === 'ready');
+  expect([proxy.count('POST', /\/pods$/), proxy.count('DELETE', /./)]).toEqual([51, 0]);
+  expect(await bed.list(pods)).toHaveLength(51);
+});
