@@ -1,3 +1,4 @@
+import { isOfKind } from '../model/kind.ts';
 import { labelOf } from '../model/objects.ts';
 import { defaultScheduler, type GangScheduler } from './scheduler.ts';
 
@@ -7,6 +8,11 @@ export function chosenByLabel(label: string, schedulers: readonly GangScheduler[
   return {
     ...defaultScheduler,
     kinds: schedulers.flatMap(({ kinds }) => kinds),
+    isKept: (object) =>
+      schedulers.every(
+        (scheduler) =>
+          !scheduler.kinds.some((kind) => isOfKind(kind, object)) || (scheduler.isKept?.(object) ?? true),
+      ),
     choose({ owner }) {
       const wanted = labelOf(owner, label);
       if (wanted === undefined) return defaultScheduler;

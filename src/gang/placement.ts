@@ -7,6 +7,7 @@ import { resourceNameOf } from '../model/kind.ts';
 import { isTerminating, type KubeObject, type Labels, type Pod, type PodTemplate } from '../model/objects.ts';
 import type { Seen } from '../model/seen.ts';
 import type { Gang } from './gang.ts';
+import { runtimeClasses, withOverhead } from './overhead.ts';
 import { defaultScheduler, GANG_FEATURES, type GangObject, type GangScheduler } from './scheduler.ts';
 import { type Wait, whyGangWaits } from './waiting.ts';
 
@@ -31,7 +32,13 @@ export interface Placement {
 /** For a controller's `uses`. */
 export function gangAccess(...schedulers: readonly GangScheduler[]): Access[] {
   const kinds = new Map(schedulers.flatMap(({ kinds }) => kinds).map((kind) => [resourceNameOf(kind), kind]));
-  return [...kinds.values()].map((kind) => ({ kind, watch: 'all', verbs: ['create', 'patch', 'delete'] }));
+  const groups = [...kinds.values()].map((kind): Access => ({
+    kind,
+    watch: 'all',
+    verbs: ['create', 'patch', 'delete'],
+  }));
+  const placesGangs = schedulers.some((scheduler) => scheduler.schedulerName || 'choose' in scheduler);
+  return placesGangs ? [...groups, { kind: runtimeClasses }] : groups;
 }
 
 const unsupported = (message: string): Event => ({
@@ -41,9 +48,10 @@ const unsupported = (message: string): Event => ({
 });
 
 /** Leaves out what an older CRD would prune, or it would be written again on every pass. */
-function keepServed({ kind, draft, owns }: GangObject, seen: Seen, events: Event[]): Action {
-  const lacking = owns.filter((path) => !seen.serves(kind, path));
-  const lost = lacking.filter((path) => valueAt(draft, path.split('.')) !== undefined);
+function keepServed({ kind, draft, owns, newer = [] }: GangObject, seen: Seen, events: Event[]): Action {
+  const lost = newer.filter(
+    (path) => valueAt(draft, path.split('.')) !== undefined && !seen.serves(kind, path),
+  );
   events.push(
     ...lost.map((path) => unsupported(`the installed ${kind.kind} CRD has no ${path}; upgrade it`)),
   );
@@ -52,7 +60,7 @@ function keepServed({ kind, draft, owns }: GangObject, seen: Seen, events: Event
   );
   const served = removals.reduce(applyMergePatch, draft) as GangObject['draft'];
   return keep(kind, served, {
-    owns: owns.filter((path) => !lacking.includes(path)),
+    owns: owns.filter((path) => !lost.includes(path)),
     events: { taken: 'ErrResourceExists' },
   });
 }
@@ -84,9 +92,10 @@ function joined<T extends PodTemplate>(scheduler: GangScheduler, gang: Gang, rol
  * While the scheduler's CRD is absent no object is kept, but pods still name their group: when the scheduler
  * arrives it finds a whole gang.
  */
-export function placeGang(configured: GangScheduler, gang: Gang, seen: Seen): Placement {
-  const choice = configured.choose?.(gang) ?? configured;
+export function placeGang(configured: GangScheduler, described: Gang, seen: Seen): Placement {
+  const choice = configured.choose?.(described) ?? configured;
   const scheduler = 'field' in choice ? defaultScheduler : choice;
+  const gang = scheduler.schedulerName ? withOverhead(described, seen) : described;
   const problems = 'field' in choice ? [choice] : (scheduler.problems?.(gang) ?? []);
   const objects = problems.length > 0 ? [] : scheduler.objects(gang, seen);
   const missing = objects.find(({ kind }) => !seen.serves(kind))?.kind;
@@ -120,6 +129,7 @@ export function releaseGangs(
       seen
         .list(kind, { owner: owner.metadata.uid })
         .filter((group) => !isTerminating(group) && (only?.(group.metadata.name) ?? true))
+        .filter((group) => scheduler.isKept?.(group) ?? true)
         .map((group) => remove(kind, group, { events })),
     );
 }

@@ -1,6 +1,6 @@
 import type { Problem } from '../model/cause.ts';
 import type { Kind } from '../model/kind.ts';
-import type { Draft, Labels } from '../model/objects.ts';
+import type { Draft, KubeObject, Labels } from '../model/objects.ts';
 import type { Seen } from '../model/seen.ts';
 import type { Gang } from './gang.ts';
 
@@ -10,6 +10,8 @@ export interface GangObject {
   draft: Draft & { spec?: unknown };
   /** The dotted paths that follow the gang, such as `spec.minMember`. The rest is left to the scheduler. */
   owns: readonly string[];
+  /** Those of `owns` that an older CRD lacks. There they are left out, with a warning. */
+  newer?: readonly string[];
 }
 
 /** What to set on a pod. An undefined value changes nothing. */
@@ -43,6 +45,8 @@ export interface GangScheduler {
   isAdmitted?(gang: Gang, seen: Seen): boolean;
   /** Annotations for a resource that makes some of the gang's pods on its owner's behalf. */
   delegation?(gang: Gang): Labels;
+  /** False for an object of its kinds that the scheduler made itself, which is never deleted. */
+  isKept?(object: KubeObject): boolean;
   /** The scheduler that stands in for this one for a given gang, or why there is none. */
   choose?(gang: Gang): GangScheduler | Problem;
 }

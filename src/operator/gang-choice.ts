@@ -5,6 +5,7 @@ import { labelOf } from '../model/objects.ts';
 import { UserError } from '../model/user-error.ts';
 import type { Settings } from './family.ts';
 import { knownSchedulers } from './gang-plugins.ts';
+import { booleanOption } from './options.ts';
 
 /** A ModelServing names its scheduler in its spec. */
 const FAMILIES = ['ray', 'mpi'] as const;
@@ -20,8 +21,8 @@ export function gangOptions(): Option[] {
       '--batch-scheduler <name>',
       'gang scheduler: volcano, scheduler-plugins, yunikorn or kai-scheduler; per family, as in ray=volcano,mpi=default',
     ),
-    new Option(
-      '--enable-batch-scheduler [boolean]',
+    booleanOption(
+      '--enable-batch-scheduler',
       'let each Ray resource name its scheduler in the label ray.io/scheduler-name',
     ),
     new Option('--plugin <module>', 'add the schedulers of a JavaScript module; may be repeated').argParser(

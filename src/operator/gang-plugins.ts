@@ -17,6 +17,12 @@ const scheduler = z.object({
   features: z.array(z.enum(GANG_FEATURES)),
   objects: method,
   podChanges: method,
+  problems: method.optional(),
+  whyWaiting: method.optional(),
+  isAdmitted: method.optional(),
+  delegation: method.optional(),
+  isKept: method.optional(),
+  choose: method.optional(),
 });
 const pluginModule = z.object({ default: z.object({ schedulers: z.array(scheduler) }) });
 

@@ -1,0 +1,50 @@
+// Another project's real program, built by hand, running beside the sandbox for one test.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { describe, inject, onTestFinished } from 'vitest';
+import { connect } from '../../src/kube/connect.ts';
+import { nodes } from '../../src/model/core-kinds.ts';
+import { simulatedNode } from '../../src/sandbox/simulated-node.ts';
+
+/** A `describe` that skips, and says so, unless every variable is set. */
+export function describeWithPeer(what, ...variables) {
+  const missing = variables.filter((name) => !process.env[name]);
+  if (missing.length > 0) console.warn(`Skipping tests against ${what}: set ${missing.join(' and ')}.`);
+  return describe.runIf(missing.length === 0);
+}
+
+/** A client that is closed when the test ends, after all clean-up that is registered later. */
+export function clientForTest() {
+  const client = connect({ kubeconfig: inject('kubeconfig') });
+  onTestFinished(() => client.close());
+  return client;
+}
+
+/** Runs a program in the sandbox's network until the test ends. If the test fails, the end of its log is printed. */
+export function runPeer(command, env = {}) {
+  const [program, ...args] = [...inject('inNetwork'), ...command];
+  const child = spawn(program, args, {
+    detached: true,
+    env: { ...process.env, ...env },
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
+  const closed = once(child, 'close');
+  let log = '';
+  for (const stream of [child.stdout, child.stderr])
+    stream.on('data', (chunk) => (log = (log + chunk).slice(-6000)));
+  onTestFinished(async ({ task }) => {
+    if (child.exitCode === null) process.kill(-child.pid, 'SIGKILL');
+    await closed;
+    if (task.result?.state === 'fail') console.error(`--- ${command[0]}\n${log}`);
+  });
+}
+
+/** Simulated nodes for the current test. Only they have GPUs, so they are all the room there is for a pod that asks for one. */
+export async function useGpuNodes(count, gpusEach, labels = {}) {
+  const client = clientForTest();
+  for (let index = 1; index <= count; index++) {
+    const capacity = { 'nvidia.com/gpu': String(gpusEach) };
+    const { metadata } = await client.create(nodes, simulatedNode(`gpu-${index}`, { capacity, labels }));
+    onTestFinished(async () => void (await client.delete(nodes, metadata)));
+  }
+}
