@@ -4,7 +4,7 @@ import type { GangScheduler } from '../../gang/scheduler.ts';
 import { type Action, keep, patch, remove } from '../../model/actions.ts';
 import { controllerRevisions, pods, type Service, services } from '../../model/core-kinds.ts';
 import { isOfKind, type Kind, resourceNameOf } from '../../model/kind.ts';
-import { isTerminating, type KubeObject, type Labels, type Pod } from '../../model/objects.ts';
+import { isTerminating, type KubeObject, labelOf, type Labels, type Pod } from '../../model/objects.ts';
 import { isOwnedBy } from '../../model/ownership.ts';
 import type { Seen } from '../../model/seen.ts';
 import { taskName } from './gangs.ts';
@@ -106,6 +106,12 @@ function enrolment(pod: Pod, task: string, placement: Placement): Action | undef
   return labels || annotations ? patch(pods, pod, { metadata: { labels, annotations } }) : undefined;
 }
 
+/** Kthena lets a template overwrite this label. Its router pairs pods by it, so old pods must agree with new ones. */
+function relabelling(pod: Pod, group: string): Action | undefined {
+  const isWrong = (labelOf(pod, LABELS.group) ?? group) !== group;
+  return isWrong ? patch(pods, pod, { metadata: { labels: { [LABELS.group]: group } } }) : undefined;
+}
+
 /** Group by group, so that when a quota or the cluster runs out, as many groups as can be are whole. */
 export function* creations(
   fleet: Fleet,
@@ -126,9 +132,12 @@ export function* creations(
             pods,
             podDraft(fleet, { group, instance, version, index }, (draft) => placement.template(task, draft)),
           );
-        } else if (pod && placement.keep.length > 0 && pod.spec.schedulerName === scheduler.schedulerName) {
-          const action = enrolment(pod, task, placement);
-          if (action) yield action;
+        } else if (pod) {
+          const isGanged = placement.keep.length > 0 && pod.spec.schedulerName === scheduler.schedulerName;
+          const repair =
+            relabelling(pod, groupName(fleet.serving, group)) ??
+            (isGanged && enrolment(pod, task, placement));
+          if (repair) yield repair;
         }
       }
       if (version.workerTemplate && !instance.hasService && isFree(services, 0))

@@ -1,7 +1,9 @@
 // The CRD refuses most of this too, but Kthena's own CRD may be the one installed, and it leaves all to a webhook.
 import { MAX_PODS_PER_WORKLOAD, type Problem } from '../../model/cause.ts';
 import { isServiceName, MAX_LABEL_LENGTH } from '../../model/names.ts';
+import { labelOf } from '../../model/objects.ts';
 import { resolveCount } from '../../rollout/planner.ts';
+import { LABELS } from './labels.ts';
 import { rollsByRole } from './pace.ts';
 import { idlePluginFields, pluginProblems } from './plugins.ts';
 import type { Role, Spec } from './schema.ts';
@@ -112,6 +114,18 @@ export function validate(name: string, spec: Spec): Problem[] {
   ];
 }
 
+function overruledLabels(role: Role, index: number): Problem[] {
+  return (['entryTemplate', 'workerTemplate'] as const).flatMap((template) =>
+    Object.values(LABELS).flatMap((key) =>
+      when(
+        labelOf(role[template] ?? {}, key),
+        `${rolePath(index)}.${template}.metadata.labels.${key}`,
+        'Muster sets this label itself',
+      ),
+    ),
+  );
+}
+
 /** Fields of a valid spec that have no effect. */
 export function idleFields(spec: Spec): Problem[] {
   const message = 'only RoleRollingUpdate reads it';
@@ -120,5 +134,5 @@ export function idleFields(spec: Spec): Problem[] {
     ...when((role.maxUnavailable ?? 1) !== 1, `${rolePath(index)}.maxUnavailable`, message),
     ...when(role.partition, `${rolePath(index)}.partition`, message),
   ]);
-  return [...paces, ...idlePluginFields(spec)];
+  return [...paces, ...spec.template.roles.flatMap(overruledLabels), ...idlePluginFields(spec)];
 }

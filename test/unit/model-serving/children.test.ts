@@ -64,6 +64,7 @@ test("a template's labels and annotations are copied, but cannot replace the ope
   const sim = served({ roles: [decode], metadata: { labels: { own: 'c' } } });
   const { labels, annotations } = sim.pod('llm-0-decode-0-1').metadata;
   expect(annotations.note).toBe('b');
+  expect(sim.messages('FieldIgnored')).toHaveLength(2);
   expect(labels).toEqual({
     team: 'a',
     [label('name')]: 'llm',

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { controllerRevisions } from '../../../src/model/core-kinds.ts';
 import { kthenaGroup, kthenaRevision, kthenaStatus } from '../../support/kthena.ts';
 import { served, ServingSimulation } from '../../support/model-serving-simulation.ts';
-import { BY_ROLE, byGroup, labelOf, modelServing, role } from '../../support/model-serving.ts';
+import { BY_ROLE, byGroup, label, labelOf, modelServing, role } from '../../support/model-serving.ts';
 
 const [V1, V2, V3] = ['v1', 'v2', 'v3'].map((image) => [role('decode', { image })]);
 
@@ -122,6 +122,14 @@ test('what Kthena had yet to create is added, and pods that it left out of their
   expect(sim.pods.map(({ metadata }) => metadata.annotations['scheduling.k8s.io/group-name'])).toEqual(
     Array(4).fill('llm-0'),
   );
+});
+
+test('pods whose template overwrote their group label are taken over, and relabelled', () => {
+  const sim = leftByKthena({}, (serving) => kthenaGroup(serving, 0, 'new', V1));
+  for (const pod of sim.pods)
+    sim.store.patch(pod, { metadata: { labels: { [label('group-name')]: 'group-7' } } });
+  expect(lostInTakeover(sim)).toEqual([]);
+  expect(sim.pods.map((pod) => labelOf(pod, 'group-name'))).toEqual(['llm-0', 'llm-0']);
 });
 
 test('correcting a spec that Kthena accepted and Muster refuses restarts nothing', () => {
