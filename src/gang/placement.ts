@@ -1,14 +1,14 @@
 // What a planner asks of gang scheduling, whichever scheduler is in use.
-import { type Action, type Announced, keep, remove } from '../model/actions.ts';
+import { type Action, type Announced, remove } from '../model/actions.ts';
 import type { Problem } from '../model/cause.ts';
 import type { Access, Event } from '../model/controller.ts';
-import { applyMergePatch, valueAt } from '../model/json.ts';
 import { resourceNameOf } from '../model/kind.ts';
 import { isTerminating, type KubeObject, type Labels, type Pod, type PodTemplate } from '../model/objects.ts';
 import type { Seen } from '../model/seen.ts';
 import type { Gang } from './gang.ts';
+import { keepObject, unsupported } from './keeping.ts';
 import { runtimeClasses, withOverhead } from './overhead.ts';
-import { defaultScheduler, GANG_FEATURES, type GangObject, type GangScheduler } from './scheduler.ts';
+import { defaultScheduler, GANG_FEATURES, type GangScheduler } from './scheduler.ts';
 import { type Wait, whyGangWaits } from './waiting.ts';
 
 /** One gang under one scheduler, for one pass. */
@@ -39,30 +39,6 @@ export function gangAccess(...schedulers: readonly GangScheduler[]): Access[] {
   }));
   const placesGangs = schedulers.some((scheduler) => scheduler.schedulerName || 'choose' in scheduler);
   return placesGangs ? [...groups, { kind: runtimeClasses }] : groups;
-}
-
-const unsupported = (message: string): Event => ({
-  type: 'Warning',
-  reason: 'GangFieldUnsupported',
-  message,
-});
-
-/** Leaves out what an older CRD would prune, or it would be written again on every pass. */
-function keepServed({ kind, draft, owns, newer = [] }: GangObject, seen: Seen, events: Event[]): Action {
-  const lost = newer.filter(
-    (path) => valueAt(draft, path.split('.')) !== undefined && !seen.serves(kind, path),
-  );
-  events.push(
-    ...lost.map((path) => unsupported(`the installed ${kind.kind} CRD has no ${path}; upgrade it`)),
-  );
-  const removals = lost.map((path) =>
-    path.split('.').reduceRight<unknown>((inner, key) => ({ [key]: inner }), null),
-  );
-  const served = removals.reduce(applyMergePatch, draft) as GangObject['draft'];
-  return keep(kind, served, {
-    owns: owns.filter((path) => !lost.includes(path)),
-    events: { taken: 'ErrResourceExists' },
-  });
 }
 
 function merged(own: Labels | undefined, added: Partial<Labels> | undefined): Labels | undefined {
@@ -107,7 +83,7 @@ export function placeGang(configured: GangScheduler, described: Gang, seen: Seen
   );
   return {
     problems,
-    keep: missing ? [] : objects.map((object) => keepServed(object, seen, events)),
+    keep: missing ? [] : objects.flatMap((object) => keepObject(object, gang.owner, seen, events)),
     events,
     admitted,
     delegation: scheduler.delegation?.(gang) ?? {},

@@ -12,6 +12,8 @@ export interface GangObject {
   owns: readonly string[];
   /** Those of `owns` that an older CRD lacks. There they are left out, with a warning. */
   newer?: readonly string[];
+  /** Those of `owns` that are lists in which a field that the draft lacks is stale, and not the server's default. */
+  exact?: readonly string[];
 }
 
 /** What to set on a pod. An undefined value changes nothing. */

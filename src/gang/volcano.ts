@@ -61,6 +61,7 @@ function podGroup(gang: Gang, seen: Seen): GangObject {
     draft: { metadata: { name: nameOf(gang), labels: gang.labels, annotations: gang.annotations }, spec },
     owns: Object.keys(spec).map((field) => `spec.${field}`),
     newer: ['spec.networkTopology', 'spec.subGroupPolicy'],
+    exact: ['spec.subGroupPolicy'],
   };
 }
 

@@ -2,11 +2,13 @@ import { customResourceDefinition } from '../model/crd.ts';
 import { UserError } from '../model/user-error.ts';
 import type { Family, Settings } from './family.ts';
 import { modelServingFamily } from './model-serving-family.ts';
+import { mpiFamily } from './mpi-family.ts';
 import { rayFamily } from './ray-family.ts';
 
 export const FAMILIES: readonly Family[] = [
   // One per line.
   rayFamily,
+  mpiFamily,
   modelServingFamily,
 ];
 

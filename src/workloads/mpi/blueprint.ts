@@ -1,0 +1,82 @@
+import type { Draft, Labels, Metadata, OwnerReference, Pod, PodTemplate } from '../../model/objects.ts';
+import { ownerReferenceTo } from '../../model/ownership.ts';
+import { type MpiJob, mpiJobs } from './resource.ts';
+import type { MpiJobSpec, ReplicaSpec, Version } from './schema.ts';
+import type { MpiSettings } from './settings.ts';
+
+export interface Role {
+  replicas: number;
+  restartPolicy: string;
+  template: PodTemplate;
+}
+
+/** A valid job with its defaults filled in: all that its children derive from. */
+export interface Blueprint {
+  resource: MpiJob;
+  name: string;
+  namespace: string;
+  version: Version;
+  settings: MpiSettings;
+  spec: MpiJobSpec;
+  policy: Partial<NonNullable<MpiJobSpec['runPolicy']>>;
+  slots: number;
+  launcher: Role;
+  /** Of no replicas, if the job has none. */
+  worker: Role;
+  owner: OwnerReference;
+}
+
+function roleOf(spec: ReplicaSpec | undefined, replicas: number, restartPolicy: string): Role {
+  return {
+    replicas: spec?.replicas ?? replicas,
+    restartPolicy: spec?.restartPolicy || restartPolicy,
+    template: spec?.template ?? { spec: { containers: [] } },
+  };
+}
+
+export function blueprintOf(
+  resource: MpiJob,
+  spec: MpiJobSpec,
+  version: Version,
+  settings: MpiSettings,
+): Blueprint {
+  const { name, namespace = '' } = resource.metadata;
+  const { Launcher, Worker } = spec.mpiReplicaSpecs;
+  const cleanPodPolicy =
+    spec.runPolicy?.cleanPodPolicy || (version === 'v1' && spec.cleanPodPolicy) || 'None';
+  // Kueue knows an owner by its version. Only a CRD that has `runtime` is sure to serve the job's own.
+  const apiVersion = spec.runtime ? `${mpiJobs.group}/${version}` : resource.apiVersion;
+  return {
+    resource,
+    name,
+    namespace,
+    version,
+    settings,
+    spec,
+    policy: { ...spec.runPolicy, cleanPodPolicy },
+    slots: spec.slotsPerWorker ?? 1,
+    launcher: roleOf(Launcher, 1, version === 'v1' ? 'Never' : 'OnFailure'),
+    worker: roleOf(Worker, 0, 'Never'),
+    owner: { ...ownerReferenceTo(resource), apiVersion },
+  };
+}
+
+export function childMetadata(job: Blueprint, name: string): Metadata {
+  return { name, labels: { app: job.name }, ownerReferences: [job.owner] };
+}
+
+export function podOf(
+  job: Blueprint,
+  { metadata, spec }: PodTemplate,
+  name: string,
+  labels?: Labels,
+): Draft<Pod> {
+  return {
+    metadata: { ...metadata, name, labels: { ...metadata?.labels, ...labels }, ownerReferences: [job.owner] },
+    spec,
+  };
+}
+
+export function workerIndexes({ worker }: Blueprint): number[] {
+  return Array.from({ length: worker.replicas }, (_, index) => index);
+}

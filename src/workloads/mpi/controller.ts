@@ -1,0 +1,126 @@
+import { gangAccess } from '../../gang/placement.ts';
+import { invalid, type Problem } from '../../model/cause.ts';
+import type { Access, Controller, Event } from '../../model/controller.ts';
+import {
+  configMaps,
+  jobs,
+  pods,
+  roleBindings,
+  roles,
+  secrets,
+  serviceAccounts,
+  services,
+} from '../../model/core-kinds.ts';
+import { isTerminating } from '../../model/objects.ts';
+import { parseSpec } from '../../model/schema.ts';
+import type { Seen } from '../../model/seen.ts';
+import { blueprintOf } from './blueprint.ts';
+import { gangWarnings, placed } from './gang.ts';
+import { planActive, planEnded, planSuspended, recordEnd } from './lifecycle.ts';
+import { membersOf } from './members.ts';
+import { mpiCounters, mpiGauges } from './metrics.ts';
+import { LABELS, OPERATOR_NAMES } from './names.ts';
+import { type MpiJob, mpiJobs } from './resource.ts';
+import type { MpiPlan, Notes, Run, Runtime } from './runtime.ts';
+import { mpiJobSpec, type Version } from './schema.ts';
+import type { MpiSettings } from './settings.ts';
+import { hasEnded, Progress, report, summarize } from './status.ts';
+import { kubectlRuntime } from './v1/runtime.ts';
+import { sshRuntime } from './v2beta1/runtime.ts';
+import { MULTI_KUEUE, NO_CONTAINER, problemsOf, warningsOf } from './validate.ts';
+import { pin, versionOf } from './version.ts';
+
+const RUNTIMES: Record<Version, Runtime> = { v1: kubectlRuntime, v2beta1: sshRuntime };
+
+/** Whatever already runs is left as it is until the job is corrected. */
+function planInvalid(version: Version, problems: readonly Problem[]): MpiPlan {
+  if (version === 'v2beta1') return { cause: invalid('ValidationError', problems) };
+  const events = problems
+    .filter(({ message }) => message === NO_CONTAINER)
+    .map(({ field }): Event => ({
+      type: 'Warning',
+      reason: 'ErrResourceDoesNotExist',
+      message: `${field} is empty`,
+    }));
+  return { cause: invalid('MPIJobFailedValidation', problems), events };
+}
+
+function saving({ status, events, moved }: Progress, plan: MpiPlan): MpiPlan {
+  return {
+    ...plan,
+    status,
+    commit: { ...plan.commit, status: moved },
+    events: [...events, ...(plan.events ?? [])],
+  };
+}
+
+function planValid(run: Run, notes: Notes | undefined): MpiPlan {
+  const { job, seen } = run;
+  const { resource, version } = job;
+  const runtime = RUNTIMES[version];
+  const progress = new Progress(resource.status, seen.now);
+  if (hasEnded(resource.status)) return saving(progress, planEnded(run, runtime, progress));
+
+  const isNew = !progress.holds('Created');
+  progress.set('Created', true, 'MPIJobCreated', `MPIJob ${job.name} is created`);
+  const outcome = runtime.outcome(run);
+  if (outcome) {
+    recordEnd(run, outcome, progress);
+    return saving(progress, planEnded(run, runtime, progress));
+  }
+
+  const placedRun = placed(run, runtime.templates(job));
+  if (placedRun.placement.problems.length > 0) return planInvalid(version, placedRun.placement.problems);
+  const plan = (job.policy.suspend ? planSuspended : planActive)(placedRun, runtime, progress);
+  // Once for each version of the spec, and not again when the operator restarts.
+  const { generation } = resource.metadata;
+  const warns = isNew || (notes !== undefined && notes.warnedAt !== generation);
+  return saving(progress, {
+    ...plan,
+    commit: { annotations: { ...plan.commit?.annotations, ...pin(resource, version) } },
+    events: warns ? [...warningsOf(job), ...gangWarnings(placedRun)] : [],
+    notes: { warnedAt: generation },
+  });
+}
+
+function plan(resource: MpiJob, seen: Seen, notes: Notes | undefined, settings: MpiSettings): MpiPlan {
+  if (isTerminating(resource)) return {};
+  const own = seen.list(pods, { owner: resource.metadata.uid });
+  const version = versionOf(resource, own);
+  const { spec, problems: malformed } = parseSpec(mpiJobSpec, resource.spec);
+  const problems = malformed ?? [...problemsOf(resource, spec, version)];
+  if (!spec || problems.length > 0) return { ...planInvalid(version, problems), notes };
+  const job = blueprintOf(resource, spec, version, settings);
+  return planValid({ job, members: membersOf(job, own, seen), seen }, notes);
+}
+
+const kept = (kind: Access['kind']): Access => ({ kind, watch: 'ours', verbs: ['create', 'patch'] });
+
+export function mpiJobController(settings: MpiSettings): Controller<MpiJob, Notes> {
+  const ownPods = Object.values(OPERATOR_NAMES).map((value): Access => ({
+    kind: pods,
+    watch: { label: LABELS.operator, value },
+    verbs: ['create', 'patch', 'delete'],
+  }));
+  return {
+    name: 'mpijob',
+    kind: mpiJobs,
+    uses: [
+      { kind: mpiJobs, verbs: ['delete'] },
+      ...ownPods,
+      // Never used, but only one who holds a right may put it in the launcher's Role.
+      { kind: pods, subresource: 'exec', verbs: ['create'] },
+      ...[configMaps, services, serviceAccounts, roles, roleBindings].map(kept),
+      { kind: secrets, verbs: ['create', 'delete'] },
+      { kind: jobs, watch: 'ours', verbs: ['create', 'patch', 'delete'] },
+      { kind: jobs, subresource: 'status', verbs: ['patch'] },
+      ...gangAccess(...Object.values(settings.schedulers)),
+    ],
+    manages: ({ spec }) => spec?.runPolicy?.managedBy !== MULTI_KUEUE,
+    plan: (resource, seen, notes) => plan(resource, seen, notes, settings),
+    report,
+    summarize,
+    counters: mpiCounters,
+    gauges: mpiGauges,
+  };
+}

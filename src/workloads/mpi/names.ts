@@ -1,0 +1,36 @@
+import type { Version } from './schema.ts';
+
+const PREFIX = 'training.kubeflow.org';
+
+export const LABELS = {
+  operator: `${PREFIX}/operator-name`,
+  job: `${PREFIX}/job-name`,
+  role: `${PREFIX}/job-role`,
+  type: `${PREFIX}/replica-type`,
+  index: `${PREFIX}/replica-index`,
+};
+
+/** The values of `LABELS.operator`. */
+export const OPERATOR_NAMES: Record<Version, string> = { v1: 'mpijob-controller', v2beta1: 'mpi-operator' };
+
+export const ANNOTATIONS = {
+  /** "false" starts the launcher's command without waiting for the workers. */
+  wait: 'muster.dev/wait-for-workers',
+  /** "true" has the TTL of a v2beta1 job delete the MPIJob, as that of a v1 job does. */
+  deleteAfterTtl: 'muster.dev/delete-after-ttl',
+};
+
+type Named = { name: string };
+
+export const launcherName = ({ name }: Named): string => `${name}-launcher`;
+export const workerName = ({ name }: Named, index: number): string => `${name}-worker-${index}`;
+export const configName = ({ name }: Named): string => `${name}-config`;
+
+/** From the name, since the index label is one higher where the launcher is a worker too. */
+export function workerIndex({ name }: Named, podName: string): number | undefined {
+  const index = Number(podName.slice(podName.lastIndexOf('-') + 1));
+  return podName === workerName({ name }, index) ? index : undefined;
+}
+
+/** For keeping any child: the event that says that its name is somebody else's. */
+export const TAKEN = { events: { taken: 'ErrResourceExists' } };

@@ -1,0 +1,72 @@
+import type { Placement } from '../../gang/placement.ts';
+import type { Action, Announced } from '../../model/actions.ts';
+import type { Cause } from '../../model/cause.ts';
+import type { Plan } from '../../model/controller.ts';
+import type { Draft, Pod, PodTemplate } from '../../model/objects.ts';
+import type { Seen } from '../../model/seen.ts';
+import type { Blueprint } from './blueprint.ts';
+import type { Members } from './members.ts';
+import type { MpiJob } from './resource.ts';
+
+/** The generation whose warnings were last given. */
+export type Notes = { warnedAt: number | undefined };
+export type MpiPlan = Plan<MpiJob, Notes>;
+export type Steps = Iterable<Action>[];
+
+export interface Templates {
+  launcher: PodTemplate;
+  worker: PodTemplate;
+}
+
+/** One job in one pass. */
+export interface Run {
+  job: Blueprint;
+  members: Members;
+  seen: Seen;
+}
+
+/** A job that has not ended, with its final templates. */
+export interface PlacedRun extends Run {
+  templates: Templates;
+  placement: Placement;
+}
+
+export interface Outcome {
+  type: 'Succeeded' | 'Failed';
+  reason: string;
+  message: string;
+  /** Now, if not given. */
+  at?: string;
+}
+
+/** Failed pods that get another go. */
+export interface Retry {
+  /** Saved before any of them is deleted. */
+  annotations: Record<string, string>;
+  message: string;
+  /** Empty until the delay is over. */
+  due: readonly Pod[];
+  wakeAt?: number;
+  cause: Cause;
+}
+
+/** What differs between the two ways to start ranks. The lifecycle is the same for both. */
+export interface Runtime {
+  /** Event reasons. */
+  announces: Record<'create' | 'delete' | 'release', Announced>;
+  templates(job: Blueprint): Templates;
+  worker(job: Blueprint, template: PodTemplate, index: number): Draft<Pod>;
+  /** What the pods need, kept before them. */
+  support(run: Run): Steps;
+  /** Starts the launcher, or keeps it going. */
+  launch(run: PlacedRun): Steps;
+  /** Stops the launcher and then the workers. The other way round, the launcher would fail. */
+  suspend(run: PlacedRun): Steps;
+  isRunning(run: Run): boolean;
+  outcome(run: Run): Outcome | undefined;
+  /** When `outcome` changes by itself. */
+  deadline?(job: Blueprint, startTime: string | undefined): number | undefined;
+  retry?(run: Run): Retry | undefined;
+  /** What an ended job needs beside the deletion of its workers. */
+  windUp(run: Run, isExpired: boolean): Steps;
+}

@@ -1,0 +1,49 @@
+// The pods' names in DNS, the lists of them, and the key that they share.
+import { type Action, keep, remove } from '../../../model/actions.ts';
+import { configMaps, secrets, services } from '../../../model/core-kinds.ts';
+import { isOwnedBy } from '../../../model/ownership.ts';
+import { type Blueprint, childMetadata, workerIndexes } from '../blueprint.ts';
+import { runningWorkers } from '../members.ts';
+import { configName, launcherName, TAKEN, workerName } from '../names.ts';
+import type { Run, Steps } from '../runtime.ts';
+import { jobLabels } from '../templates.ts';
+import { implementationOf, secretName, SSH_KEYS } from './templates.ts';
+
+function keepService(job: Blueprint): Action {
+  const publishNotReadyAddresses = job.spec.runLauncherAsWorker ?? false;
+  const spec = { clusterIP: 'None', selector: jobLabels(job), publishNotReadyAddresses };
+  const owns = ['spec.selector', 'spec.publishNotReadyAddresses'];
+  return keep(services, { metadata: childMetadata(job, job.name), spec }, { owns, ...TAKEN });
+}
+
+function keepConfig({ job, members }: Run): Action {
+  const { clusterDomain } = job.settings;
+  const domain = `${job.name}.${job.namespace}.svc${clusterDomain ? `.${clusterDomain}` : ''}`;
+  const hosts = (workers: string[]) =>
+    [...(job.spec.runLauncherAsWorker ? [launcherName(job)] : []), ...workers].map(
+      (name) => `${name}.${domain}`,
+    );
+  const slots = implementationOf(job) === 'OpenMPI' ? ` slots=${job.slots}` : `:${job.slots}`;
+  const wanted = hosts(workerIndexes(job).map((index) => workerName(job, index)));
+  const running = hosts(runningWorkers(members));
+  const data = {
+    hostfile: wanted.map((host) => `${host}${slots}\n`).join(''),
+    'discover_hosts.sh': `#!/bin/sh\n${running.map((host) => `echo ${host}\n`).join('')}`,
+  };
+  return keep(
+    configMaps,
+    { metadata: childMetadata(job, configName(job)), data },
+    { owns: ['data'], ...TAKEN },
+  );
+}
+
+/** Running pods trust the key, so it is made anew only if a half is missing. */
+function keepKeys({ job, seen }: Run): Action {
+  const live = seen.lookUp(secrets, secretName(job));
+  const isBroken = live && Object.values(SSH_KEYS).some((key) => live.data?.[key] === undefined);
+  if (isBroken && isOwnedBy(live, job.owner)) return remove(secrets, live);
+  const draft = { metadata: childMetadata(job, secretName(job)), type: 'kubernetes.io/ssh-auth' };
+  return keep(secrets, draft, { recipe: { make: 'ssh-key', ...SSH_KEYS }, ...TAKEN });
+}
+
+export const support = (run: Run): Steps => [[keepService(run.job), keepConfig(run), keepKeys(run)]];
