@@ -40,12 +40,16 @@ export function report(
 export function summarize({ status = {} }: RayJob): Summary {
   const { jobDeploymentStatus, jobStatus, reason, message = '' } = status;
   const state = jobDeploymentStatus || 'New';
-  if (state === 'Complete' && jobStatus !== 'STOPPED') return { state, outcome: 'succeeded' };
+  if (state === 'Complete' && jobStatus === 'SUCCEEDED') return { state, outcome: 'succeeded' };
   if (isFinished(status)) {
     // Below its first line, Ray's message is the job's log, which ends with the error.
     const lines = message.trim().split('\n');
     const ends = oneLine(lines.length > 1 ? `${lines[0]} … ${lines.at(-1)}` : message);
-    return { state, outcome: 'failed', cause: { reason: reason || 'Stopped', message: ends } };
+    return {
+      state,
+      outcome: 'failed',
+      cause: { reason: reason || (jobStatus === 'STOPPED' ? 'Stopped' : 'Failed'), message: ends },
+    };
   }
   const told = jobStatus ? CAUSE_LINE.exec(message)?.[0].trim().slice(CAUSE_PREFIX.length) : message;
   return { state, cause: told ? { reason: reason || state, message: oneLine(told) } : undefined };

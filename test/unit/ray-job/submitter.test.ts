@@ -1,0 +1,155 @@
+import { execFileSync } from 'node:child_process';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { intactScript } from '../../../src/workloads/ray/job/submitter-script.ts';
+import { folderWith } from '../../support/files.ts';
+import { jobClusterSpec, ON_SHARED, simulatedJob } from '../../support/ray-job.ts';
+import { expectAlways } from '../../support/seeded.ts';
+
+const EXPAND = 'muster.dev/expand-in-submitter';
+const AWKWARD = {
+  entrypoint: 'echo a && echo \'b\' "$HOME" `id` $(HOME)\n',
+  runtimeEnvYAML: 'env_vars: { WHERE: $HOME }\nflag: yes',
+  metadata: { note: "it's $(HOME)" },
+  entrypointNumCpus: 0.5,
+  entrypointNumGpus: 0,
+  entrypointResources: '{"TPU": 1}',
+  jobId: 'a $(HOME)',
+};
+const REQUEST = {
+  entrypoint: AWKWARD.entrypoint.trim(),
+  submission_id: AWKWARD.jobId,
+  runtime_env: { env_vars: { WHERE: '$HOME' }, flag: true },
+  metadata: AWKWARD.metadata,
+  entrypoint_num_cpus: 0.5,
+  entrypoint_resources: { TPU: 1 },
+};
+
+const containerOf = (run) => run.submitter?.spec.template.spec.containers[0] ?? run.head.spec.containers[1];
+const envOf = (run) =>
+  Object.fromEntries(containerOf(run).env.map(({ name, value, valueFrom }) => [name, value ?? valueFrom]));
+
+/** Stand-ins that print their arguments. Ray's says that it has no job yet. */
+function standInPrograms() {
+  const print = String.raw`printf '%s\0' "$@"`;
+  return folderWith({
+    python: `#!/bin/sh\n[ $# -lt 4 ] || ${print}`,
+    ray: `#!/bin/sh\n[ "$2" != status ] && ${print}`,
+  });
+}
+
+/** What the programs get, after the kubelet's expansion and a real shell's. */
+function wordsOf(script, programs = standInPrograms()) {
+  const expanded = script.replaceAll(/\$\$|\$\(HOME\)/g, (found) => (found === '$$' ? '$' : '/home/ray'));
+  const env = { PATH: programs, HOME: '/home/ray' };
+  return execFileSync('/bin/bash', ['-ce', '--', expanded], { env, encoding: 'utf8' }).split('\0');
+}
+
+describe('Ray gets the entrypoint and the runtime env intact (kuberay#3802)', () => {
+  test.for(['K8sJobMode', 'SidecarMode'])('in %s', async (submissionMode) => {
+    const run = await simulatedJob({ ...AWKWARD, submissionMode });
+    const [, , address, request] = wordsOf(containerOf(run).args[0]);
+    expect(address).toBe(`http://${run.submitter ? run.status.dashboardURL : '127.0.0.1:8265'}`);
+    expect(JSON.parse(request)).toEqual(REQUEST);
+    expect(envOf(run).RAY_JOB_SUBMISSION_ID).toBe('a $$(HOME)');
+  });
+
+  test('in HTTPMode, whatever the annotation says', async () => {
+    const metadata = { annotations: { [EXPAND]: 'true' } };
+    const run = await simulatedJob({ ...AWKWARD, submissionMode: 'HTTPMode' }, { metadata });
+    expect(run.ray.submissions).toEqual([REQUEST]);
+  });
+
+  test('for any text', () => {
+    const programs = standInPrograms();
+    const piece = fc.constantFrom(
+      '$',
+      '$$',
+      '$(HOME)',
+      "'",
+      '"',
+      '\\',
+      '`',
+      '\n',
+      '\0',
+      ' ',
+      ';',
+      'é',
+      '!',
+      'a',
+    );
+    const survives = (entrypoint) => {
+      const request = { entrypoint, submission_id: 'id' };
+      const script = intactScript({ address: 'http://head', request, failsWithJob: false });
+      expect(JSON.parse(wordsOf(script, programs)[3])).toEqual(request);
+    };
+    expectAlways(fc.property(fc.string({ unit: piece, maxLength: 30, size: 'max' }), survives), 30);
+  });
+});
+
+test.for([
+  [{ metadata: { annotations: { [EXPAND]: 'true' } } }, true],
+  [{ flags: { expandInSubmitter: true } }, true],
+  [{ flags: { expandInSubmitter: true }, metadata: { annotations: { [EXPAND]: 'false' } } }, false],
+])("with %j the submitter's shell expands: %s", async ([setup, expands]) => {
+  const run = await simulatedJob(
+    { entrypoint: 'ls $HOME', runtimeEnvYAML: 'working_dir: $HOME', jobId: 'a' },
+    setup,
+  );
+  const address = `--address http://${run.status.dashboardURL}`;
+  const submit = `job submit ${address} --no-wait --runtime-env-json {"working_dir":"/home/ray"} --submission-id a -- ls /home/ray`;
+  expect(wordsOf(containerOf(run).args[0]).join(' ') === `${submit} job logs ${address} --follow a `).toBe(
+    expands,
+  );
+});
+
+test('a template with its own command keeps it, and gets the address and the ID', async () => {
+  const own = { name: 'mine', image: 'submitter', command: ['/submit'], args: ['--fast'] };
+  const submitterPodTemplate = {
+    metadata: { labels: { a: 'b' } },
+    spec: { restartPolicy: 'Never', containers: [own] },
+  };
+  const run = await simulatedJob({
+    entrypoint: undefined,
+    submitterPodTemplate,
+    submitterConfig: { backoffLimit: 0 },
+  });
+  expect(run.submitter.spec).toMatchObject({ backoffLimit: 0, template: submitterPodTemplate });
+  expect(envOf(run)).toEqual({
+    PYTHONUNBUFFERED: '1',
+    RAY_DASHBOARD_ADDRESS: run.status.dashboardURL,
+    RAY_JOB_SUBMISSION_ID: run.status.jobId,
+  });
+});
+
+test("the login shell switch reaches the submitter, and a selected cluster's image does", async () => {
+  const run = await simulatedJob(ON_SHARED, {
+    shared: { image: 'theirs' },
+    env: { ENABLE_LOGIN_SHELL: 'true' },
+  });
+  expect(containerOf(run)).toMatchObject({ image: 'theirs', command: ['/bin/bash', '-cel', '--'] });
+});
+
+describe('token auth', () => {
+  const secured = { rayVersion: '2.55.0', authOptions: { mode: 'token' } };
+
+  test.for(['K8sJobMode', 'SidecarMode'])(
+    "in %s the submitter reads the cluster's Secret",
+    async (submissionMode) => {
+      const run = await simulatedJob({ submissionMode, rayClusterSpec: jobClusterSpec(secured) });
+      expect(envOf(run)).toMatchObject({
+        RAY_AUTH_MODE: 'token',
+        RAY_AUTH_TOKEN: { secretKeyRef: { name: run.status.rayClusterName, key: 'auth_token' } },
+      });
+    },
+  );
+
+  test("a selected cluster's Kubernetes tokens replace the Secret", async () => {
+    const run = await simulatedJob(ON_SHARED, {
+      shared: { ...secured, authOptions: { mode: 'token', enableK8sTokenAuth: true } },
+    });
+    expect(envOf(run)).toMatchObject({ RAY_ENABLE_K8S_TOKEN_AUTH: 'true' });
+    expect(envOf(run)).not.toHaveProperty('RAY_AUTH_TOKEN');
+    expect(containerOf(run).volumeMounts).toMatchObject([{ name: 'ray-token' }]);
+  });
+});
