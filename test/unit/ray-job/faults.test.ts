@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
 import { pods } from '../../../src/model/core-kinds.ts';
-import { pollingPace } from '../../../src/workloads/ray/job/jobs-api.ts';
 import { summarize } from '../../../src/workloads/ray/job/status.ts';
 import { endSubmitter, ON_SHARED, simulatedJob } from '../../support/ray-job.ts';
 
@@ -288,6 +287,18 @@ describe('deadlines', () => {
   });
 });
 
-test('polling slows from 1 s to 3 s as a job ages', () => {
-  expect([0, 60_000, 600_000].map((now) => pollingPace(0, now).every)).toEqual([1000, 2000, 3000]);
+test('polling slows from 1 s to 3 s as a job ages, and starts over when the submitter ends', async () => {
+  const run = await simulatedJob();
+  const { reply } = run.sim.assume;
+  let probe;
+  run.sim.assume.reply = (request) => reply((probe = request));
+  run.raySays('RUNNING');
+  const paces = [0, 30_000, 90_000].map((milliseconds) => {
+    run.sim.advance(milliseconds);
+    return probe.every;
+  });
+  expect(paces).toEqual([1000, 2000, 3000]);
+  const { epoch } = probe;
+  run.submitterEnds();
+  expect(probe.epoch).not.toBe(epoch);
 });
