@@ -17,6 +17,10 @@ export interface Access {
   watch?: 'all' | 'ours' | { label: string; value?: string };
   /** Beyond reading. Keeping an object takes `create` and `patch`. */
   verbs?: readonly Verb[];
+  /** Narrows the grant to objects of these names. */
+  names?: readonly string[];
+  /** Narrows the grant to the operator's own namespace. */
+  ownNamespace?: boolean;
 }
 
 export interface Event {

@@ -1,7 +1,7 @@
 import type { Option } from 'commander';
 import type { Logger } from 'pino';
 import type { Client } from '../kube/client.ts';
-import type { Controller } from '../model/controller.ts';
+import type { Access, Controller } from '../model/controller.ts';
 import type { ResourceDefinition } from '../model/crd.ts';
 import type { Kind } from '../model/kind.ts';
 import type { KubeObject } from '../model/objects.ts';
@@ -33,6 +33,8 @@ export interface Family {
   overrides?(settings: Settings): Settings['flags'];
   /** Throws a `UserError` for a bad setting. */
   controllers(settings: Settings): Controller[] | Promise<Controller[]>;
+  /** What `serve` needs beyond what the controllers declare. */
+  uses?: readonly Access[];
   /** Runs on every replica once the caches are filled. Returns how to stop. */
   serve?(settings: Settings, runtime: Runtime): Promise<() => Promise<void>>;
 }
