@@ -1,0 +1,141 @@
+import { randomBytes } from 'node:crypto';
+import * as z from 'zod';
+import type { Client } from '../../kube/client.ts';
+import { hasStatus } from '../../kube/errors.ts';
+import type { Claim, Surroundings, Verdict, Webhook } from '../../model/admission.ts';
+import { isObject, sameJson } from '../../model/json.ts';
+import { patched } from '../../model/keeping.ts';
+import { resourceNameOf } from '../../model/kind.ts';
+import { suffixFrom } from '../../model/names.ts';
+import type { Draft, KubeObject } from '../../model/objects.ts';
+import { Limiter } from '../limiter.ts';
+
+const admissionReview = z.object({
+  request: z.object({
+    uid: z.string(),
+    namespace: z.string().default(''),
+    dryRun: z.boolean().default(false),
+    object: z.custom<Draft>((object) => isObject(object) && isObject(object.metadata)),
+  }),
+});
+
+type Request = z.output<typeof admissionReview>['request'];
+
+export interface Sources {
+  client: Pick<Client, 'get' | 'list' | 'create' | 'patch'>;
+  cached: Surroundings['cached'];
+}
+
+/** Undefined for anything but an AdmissionReview with an object in it. */
+export function parseReview(body: string): Request | undefined {
+  try {
+    return admissionReview.parse(JSON.parse(body)).request;
+  } catch {
+    return undefined;
+  }
+}
+
+/** RFC 6902. Lists are replaced whole, and what is equal is left as the API server sent it. */
+export function jsonPatch(before: unknown, after: unknown, path = ''): object[] {
+  if (sameJson(before, after)) return [];
+  if (after === undefined) return [{ op: 'remove', path }];
+  if (!isObject(before) || !isObject(after)) return [{ op: 'add', path, value: after }];
+  return Object.keys({ ...before, ...after }).flatMap((key) =>
+    jsonPatch(before[key], after[key], `${path}/${key.replaceAll('~', '~0').replaceAll('/', '~1')}`),
+  );
+}
+
+function responseTo({ uid, object }: Request, verdict: Verdict<KubeObject>): object {
+  if (verdict.refusal !== undefined)
+    return { uid, allowed: false, status: { code: 400, message: verdict.refusal } };
+  const operations = jsonPatch(object, verdict.object ?? object);
+  const patch = Buffer.from(JSON.stringify(operations)).toString('base64');
+  return {
+    uid,
+    allowed: true,
+    warnings: verdict.warnings,
+    ...(operations.length > 0 && { patchType: 'JSONPatch', patch }),
+  };
+}
+
+/** Answers AdmissionReviews for one webhook, doing the reads and the claim that its pure function asks for. */
+export class Reviewer {
+  readonly #webhook: Webhook;
+  readonly #sources: Sources;
+  /** Requests that lost a race take turns, or each would lose again to all the others. */
+  readonly #retries = new Limiter(1);
+
+  constructor(webhook: Webhook, sources: Sources) {
+    this.#webhook = webhook;
+    this.#sources = sources;
+  }
+
+  /** Rejects if the API server fails, or once `signal` says that nobody waits for the answer. */
+  async answer(request: Request, signal: AbortSignal): Promise<object> {
+    const attempt = async () => {
+      const verdict = await this.#decide(request, signal);
+      if (verdict.refusal !== undefined || !verdict.claim || request.dryRun) return verdict;
+      return (await this.#claim(verdict.claim, request.namespace)) ? verdict : undefined;
+    };
+    let verdict = await attempt();
+    while (!verdict) verdict = await this.#retries.run(attempt);
+    return {
+      apiVersion: 'admission.k8s.io/v1',
+      kind: 'AdmissionReview',
+      response: responseTo(request, verdict),
+    };
+  }
+
+  async #decide({ object, namespace }: Request, signal: AbortSignal): Promise<Verdict<KubeObject>> {
+    const { client, cached } = this.#sources;
+    const known = new Map<string, unknown>();
+    let next: (() => Promise<unknown>) | undefined;
+    const recall = <T>(key: string, load: () => Promise<T>): T | undefined => {
+      if (!known.has(key)) next ??= async () => known.set(key, await load());
+      return known.get(key) as T | undefined;
+    };
+    const suffixes = new Map<string, string>();
+    const surroundings: Surroundings = {
+      now: Date.now(),
+      namespace,
+      cached,
+      suffix(purpose) {
+        const suffix = suffixes.get(purpose) ?? suffixFrom(randomBytes(8));
+        suffixes.set(purpose, suffix);
+        return suffix;
+      },
+      read: (kind, name) =>
+        recall(`${resourceNameOf(kind)}/${name}`, () => client.get(kind, { namespace, name })),
+      readAll(kind, { label, value }) {
+        const labelSelector = `${label}=${value}`;
+        const load = () => client.list(kind, { namespace, labelSelector });
+        return recall(`${resourceNameOf(kind)}?${labelSelector}`, load) ?? [];
+      },
+    };
+    for (;;) {
+      signal.throwIfAborted();
+      const verdict = this.#webhook.admit(object, surroundings);
+      const load = next;
+      if (!load) return verdict;
+      next = undefined;
+      await load();
+    }
+  }
+
+  async #claim({ kind, held, write }: Claim, namespace: string): Promise<boolean> {
+    const { client } = this.#sources;
+    try {
+      if (held) {
+        const { metadata } = write as Partial<Draft>;
+        const { resourceVersion } = held.metadata;
+        await client.patch(kind, held.metadata, { ...write, metadata: { ...metadata, resourceVersion } });
+      } else {
+        await client.create(kind, patched(write as KubeObject, { metadata: { namespace } }));
+      }
+      return true;
+    } catch (error) {
+      if (hasStatus(error, 409) || (held && hasStatus(error, 404))) return false;
+      throw error;
+    }
+  }
+}
