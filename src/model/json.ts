@@ -4,6 +4,15 @@ export function isObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** Undefined for anything but JSON, such as an annotation that somebody edited. */
+export function parseJson(text: string | undefined): unknown {
+  try {
+    return text === undefined ? undefined : JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 export function valueAt(root: unknown, path: readonly string[]): unknown {
   return path.reduce((value, key) => (isObject(value) ? value[key] : undefined), root);
 }

@@ -17,12 +17,18 @@ export function metricsRoutes(registry: Registry): Routes {
   };
 }
 
-/** Listens on an address as Go writes them: `:8080`, `127.0.0.1:8080` or `[::1]:8080`. `0` turns it off. */
-export async function serve(flag: string, address: string, routes: Routes): Promise<Server | undefined> {
+/** Reads an address as Go writes them: `:8080`, `127.0.0.1:8080` or `[::1]:8080`. `0` means none. */
+export function parseBindAddress(flag: string, address: string): { host?: string; port: number } | undefined {
   if (address === '0' || address === '') return undefined;
   const [, bracketed, host, port] = /^(?:\[(.+)\]|([^:]*)):(\d{1,5})$/.exec(address) ?? [];
   if (port === undefined || Number(port) > 65_535)
     throw new UserError(`${flag}: "${address}" is not host:port, :port or 0`);
+  return { port: Number(port), host: bracketed ?? (host || undefined) };
+}
+
+export async function serve(flag: string, address: string, routes: Routes): Promise<Server | undefined> {
+  const listen = parseBindAddress(flag, address);
+  if (!listen) return undefined;
 
   const server = createServer((request, response) => {
     const route =
@@ -35,7 +41,7 @@ export async function serve(flag: string, address: string, routes: Routes): Prom
     );
   });
   try {
-    await once(server.listen({ port: Number(port), host: bracketed ?? (host || undefined) }), 'listening');
+    await once(server.listen(listen), 'listening');
   } catch (error) {
     throw new UserError(`${flag}: ${messageOf(error)}; choose another address, or 0 for none`);
   }
