@@ -3,8 +3,9 @@ import type { Placement } from '../../gang/placement.ts';
 import type { GangScheduler } from '../../gang/scheduler.ts';
 import { type Action, keep, patch, remove } from '../../model/actions.ts';
 import { controllerRevisions, pods, type Service, services } from '../../model/core-kinds.ts';
+import { changes } from '../../model/json.ts';
 import { isOfKind, type Kind, resourceNameOf } from '../../model/kind.ts';
-import { isTerminating, type KubeObject, labelOf, type Labels, type Pod } from '../../model/objects.ts';
+import { isTerminating, type KubeObject, labelOf, type Pod, type PodTemplate } from '../../model/objects.ts';
 import { isOwnedBy } from '../../model/ownership.ts';
 import type { Seen } from '../../model/seen.ts';
 import { taskName } from './gangs.ts';
@@ -37,13 +38,16 @@ export function findChildren(
   const gangKinds = new Map(
     schedulers.flatMap(({ kinds }) => kinds).map((kind) => [resourceNameOf(kind), kind]),
   );
+  const isKept = (kind: Kind, object: KubeObject) =>
+    schedulers.some((scheduler) => scheduler.kinds.includes(kind) && (scheduler.isKept?.(object) ?? true));
   return {
     pods: owned(pods),
     services: owned(services),
     revisions: owned(controllerRevisions),
     gangObjects: [...gangKinds.values()]
       .filter((kind) => seen.serves(kind))
-      .flatMap((kind) => owned(kind).map((object) => ({ kind, object }))),
+      .flatMap((kind) => owned(kind).map((object) => ({ kind, object })))
+      .filter(({ kind, object }) => isKept(kind, object)),
     leftovers,
   };
 }
@@ -91,19 +95,10 @@ export function gangUpkeep(
   return { actions, foreign };
 }
 
-function lacking(wanted: Labels | undefined, held: Labels | undefined): Labels | undefined {
-  const entries = Object.entries(wanted ?? {}).filter(([key]) => held?.[key] === undefined);
-  return entries.length > 0 ? Object.fromEntries(entries) : undefined;
-}
-
-/** Kthena leaves a pod out of its PodGroup if it made the pod before the PodGroup CRD was installed. */
+/** A pod that Kthena made may be in no PodGroup, or in one that the scheduler made for it. The gang counts on it. */
 function enrolment(pod: Pod, task: string, placement: Placement): Action | undefined {
-  const { metadata } = placement.template<Partial<Pod> & Pick<Pod, 'spec'>>(task, { spec: pod.spec });
-  const [labels, annotations] = [
-    lacking(metadata?.labels, pod.metadata.labels),
-    lacking(metadata?.annotations, pod.metadata.annotations),
-  ];
-  return labels || annotations ? patch(pods, pod, { metadata: { labels, annotations } }) : undefined;
+  const { metadata } = placement.template<PodTemplate>(task, { spec: pod.spec });
+  return changes({ metadata }, pod) ? patch(pods, pod, { metadata }) : undefined;
 }
 
 /** Kthena lets a template overwrite this label. Its router pairs pods by it, so old pods must agree with new ones. */

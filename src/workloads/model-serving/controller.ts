@@ -11,7 +11,7 @@ import { causeOfLeftover, whyNotReady } from './causes.ts';
 import { creations, findChildren, gangUpkeep, type Placements, removals } from './children.ts';
 import { idleFieldEvents, instanceEvents, type Phases } from './events.ts';
 import { cullFailedPods, type Rebuilds } from './failures.ts';
-import { placeGroup, schedulerNamed } from './gangs.ts';
+import { followQueue, placeGroup, schedulerNamed } from './gangs.ts';
 import { type Fleet, isDoomed, revisionsOf } from './groups.ts';
 import { LABELS } from './labels.ts';
 import { rebuildUnplaced, recover } from './recovery.ts';
@@ -74,13 +74,18 @@ function plan(
     groups: survey(serving, roster, children, revisions),
   };
   const hold = whyRolloutIsHeld(fleet, roster);
-  const commit = rosterCommit(serving, reshape(fleet, roster, hold !== undefined));
+  const queue = followQueue(
+    fleet,
+    roster.queue,
+    children.gangObjects.map(({ object }) => object),
+  );
+  const commit = rosterCommit(serving, { ...reshape(fleet, roster, hold !== undefined), queue: queue.asked });
 
   const scheduler = schedulerNamed(spec.schedulerName, schedulers);
   const placements: Placements = new Map(
     fleet.groups
       .filter((group) => !isDoomed(group))
-      .map((group) => [group, placeGroup(scheduler, group, fleet, seen)]),
+      .map((group) => [group, placeGroup(scheduler, group, fleet, queue.override, seen)]),
   );
   const [placement] = placements.values();
   if (placement?.problems.length) return { ...refuse(serving, placement.problems, children, now), notes };

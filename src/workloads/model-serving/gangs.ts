@@ -2,13 +2,35 @@
 import type { Gang, GangRole, SubGangs } from '../../gang/gang.ts';
 import { placeGang, type Placement } from '../../gang/placement.ts';
 import { defaultScheduler, type GangScheduler } from '../../gang/scheduler.ts';
+import { valueAt } from '../../model/json.ts';
+import { annotationOf, type KubeObject } from '../../model/objects.ts';
 import type { Seen } from '../../model/seen.ts';
 import { type Fleet, type Group, type Instance, instancesOf, isStaying, podsOf } from './groups.ts';
 import { groupLabels, groupName, instanceName, LABELS } from './labels.ts';
+import { runPlugins } from './plugins.ts';
 import type { RoleVersion } from './revisions.ts';
+
+const DEFAULT_QUEUE = 'default';
 
 export function schedulerNamed(name: string, known: readonly GangScheduler[]): GangScheduler {
   return known.find(({ schedulerName }) => schedulerName === name) ?? defaultScheduler;
+}
+
+/**
+ * With no queue named, Volcano chooses one, and its choice stands. But groups must leave a queue whose annotation has
+ * been removed: `asked` is what the roster remembers, and `override` is where they go.
+ */
+export function followQueue(
+  { serving, spec }: Fleet,
+  before: string | undefined,
+  podGroups: readonly KubeObject[],
+): { asked?: string; override?: string } {
+  if (spec.schedulerName !== 'volcano') return {};
+  const asked = annotationOf(serving, 'scheduling.volcano.sh/queue-name');
+  if (asked) return { asked };
+  if (before === undefined || before === DEFAULT_QUEUE) return {};
+  const isOccupied = podGroups.some((group) => valueAt(group, ['spec', 'queue']) === before);
+  return isOccupied ? { asked: before, override: DEFAULT_QUEUE } : {};
 }
 
 const shapeName = (role: string, index: number) => `${role}-${index === 0 ? 'entry' : 'worker'}`;
@@ -38,16 +60,23 @@ function needOf(group: Group, role: string, { spec, revisions }: Fleet): Need | 
   return version && { version, count: Math.min(least ?? Infinity, members.length) };
 }
 
-function shapesOf({ version, count }: Need): GangRole[] {
-  const { name, entryTemplate, workerTemplate, workerReplicas } = version;
-  return [
-    { name: shapeName(name, 0), count, spec: entryTemplate.spec },
+function shapesOf({ version, count }: Need, group: Group, { serving, spec }: Fleet): GangRole[] {
+  const { name: role, entryTemplate, workerTemplate, workerReplicas } = version;
+  const shapes = [
+    { index: 0, count, written: entryTemplate.spec },
     {
-      name: shapeName(name, 1),
+      index: 1,
       count: count * workerReplicas,
-      spec: workerReplicas > 0 ? workerTemplate?.spec : undefined,
+      written: workerReplicas > 0 ? workerTemplate?.spec : undefined,
     },
-  ].flatMap(({ spec, ...shape }) => (spec ? [{ ...shape, spec }] : []));
+  ];
+  return shapes.flatMap(({ index, count, written }) => {
+    if (!written) return [];
+    // A plugin may choose a runtime class, whose overhead the scheduler charges.
+    const pod = { spec: spec.plugins?.length ? structuredClone(written) : written };
+    runPlugins(spec, pod, { serving, group: group.ordinal, role, index });
+    return [{ name: shapeName(role, index), count, spec: pod.spec }];
+  });
 }
 
 function subGangsOf({ version, count }: Need, { serving, spec }: Fleet): SubGangs {
@@ -70,7 +99,7 @@ function gangOf(group: Group, fleet: Fleet): Gang {
   return {
     owner: serving,
     name,
-    roles: needs.flatMap(shapesOf),
+    roles: needs.flatMap((need) => shapesOf(need, group, fleet)),
     subGangs: needs.map((need) => subGangsOf(need, fleet)),
     topology: spec.template.networkTopology?.groupPolicy,
     labels: groupLabels(serving, group),
@@ -78,8 +107,14 @@ function gangOf(group: Group, fleet: Fleet): Gang {
   };
 }
 
-export function placeGroup(scheduler: GangScheduler, group: Group, fleet: Fleet, seen: Seen): Placement {
-  const placement = placeGang(scheduler, gangOf(group, fleet), seen);
+export function placeGroup(
+  scheduler: GangScheduler,
+  group: Group,
+  fleet: Fleet,
+  queue: string | undefined,
+  seen: Seen,
+): Placement {
+  const placement = placeGang(scheduler, { ...gangOf(group, fleet), queue }, seen);
   // Without its revision a group cannot be sized, so its PodGroup stays as it is.
   const isSized = group.instances.every((instance) => instance.version || !isStaying(instance));
   return isSized ? placement : { ...placement, keep: [] };

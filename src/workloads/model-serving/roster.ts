@@ -17,6 +17,8 @@ export interface Roster {
   doomedUpTo?: string;
   /** The generation at which no rollout may start, because it is the one that was taken over. */
   heldAt?: number;
+  /** The Volcano queue that was last asked for, until no PodGroup is left in it. */
+  queue?: string;
 }
 
 const ranges = z.string().regex(/^\d{1,9}(-\d{1,9})?(,\d{1,9}(-\d{1,9})?)*$/);
@@ -26,6 +28,7 @@ const storedRoster = z.object({
   scheduler: z.string().optional(),
   doomedUpTo: z.string().optional(),
   heldAt: z.number().optional(),
+  queue: z.string().optional(),
   groups: z.array(
     z.tuple([
       ranges,
@@ -77,7 +80,7 @@ function entries<T extends { ordinal: number }>(
 
 export function rosterCommit(
   { metadata }: ModelServing,
-  { groups, scheduler, doomedUpTo, heldAt }: Roster,
+  { groups, scheduler, doomedUpTo, heldAt, queue }: Roster,
 ): Commit {
   const text = JSON.stringify({
     uid: metadata.uid,
@@ -85,6 +88,7 @@ export function rosterCommit(
     scheduler,
     doomedUpTo,
     heldAt,
+    queue,
     groups: entries(groups, (group) => [
       group.state,
       group.revision,

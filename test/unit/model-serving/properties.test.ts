@@ -150,6 +150,8 @@ function expectToConverge(
   );
   expect(sim.pods.filter((pod) => !imageOf(pod).startsWith('last') || isTerminating(pod))).toEqual([]);
   expect(sim.pods).toHaveLength(state.replicas * groupSize(state));
+  const ordinals = sim.pods.map((pod) => Number(labelOf(pod, 'role-id').split('-')[1]));
+  expect(Math.max(...ordinals)).toBeLessThan(state.instances);
   expect(sim.names(services)).toHaveLength(state.workers && state.replicas * state.instances);
   expect(sim.names(controllerRevisions)).toEqual([`llm-${sim.status.updateRevision}`]);
   expect([sim.status.availableReplicas ?? 0, sim.cause]).toEqual([state.replicas, undefined]);
