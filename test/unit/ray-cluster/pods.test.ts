@@ -1,0 +1,154 @@
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { secrets } from '../../../src/model/core-kinds.ts';
+import { settingsFor } from '../../../src/operator/families.ts';
+import { raySettings } from '../../../src/operator/ray-settings.ts';
+import { folderWith } from '../../support/files.ts';
+import { rayCluster, rayTemplate, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
+
+const workerWith = (fields) =>
+  simulateCluster(rayCluster({ groups: [workerGroup('small', 1, fields)] })).pods('small')[0];
+const lineOf = (pod) => pod.spec.containers[0].args[0].replaceAll(/ +/g, ' ');
+const envOf = (container) =>
+  Object.fromEntries(container.env.map(({ name, value, valueFrom }) => [name, value ?? valueFrom]));
+const limited = (limits) => rayTemplate({ resources: { limits } });
+const under = (env, flags = {}) => simulateCluster(rayCluster(), { settings: raySettings({ env, flags }) });
+
+describe('ray start', () => {
+  test.for([
+    [
+      { template: limited({ cpu: '1500m', memory: '1Gi' }) },
+      '--memory=1073741824 --metrics-export-port=8080 --num-cpus=2 ',
+    ],
+    [{ template: limited({ 'amd.com/gpu': 0, 'nvidia.com/mig-1g.5gb': 3 }) }, '--num-gpus=3'],
+    [
+      { template: limited({ 'google.com/tpu': 4, 'aws.amazon.com/neuroncore': 2 }) },
+      `--resources='{"TPU":4,"neuron_cores":2}'`,
+    ],
+    [
+      { template: limited({ 'nvidia.com/gpu': 1 }), rayStartParams: { resources: '"{\\"x\\": 1}"' } },
+      '--num-gpus=1 --resources="{\\"x\\": 1}"',
+    ],
+    [
+      { resources: { CPU: '3', 'nvidia.com/gpu': '1', "it's": '0.5' } },
+      `--num-cpus=3 --num-gpus=1 --resources='{"it'\\''s":0.5}'`,
+    ],
+    [{ labels: { zone: 'b', market: 'spot' } }, '--labels=market=spot,zone=b'],
+    [
+      { rayStartParams: { verbose: 'TRUE', 'no-redirect-output': 'false', 'log-color': 'false' } },
+      '--log-color=false --metrics-export-port=8080 --verbose ',
+    ],
+    [{ template: rayTemplate({ command: ['pip'], args: ['install', 'x'] }) }, 'pip install x && ulimit'],
+  ] as const)('for %j has %s', ([fields, part]) => expect(lineOf(workerWith(fields))).toContain(part));
+
+  test('is left to a command that has it', () => {
+    const own = { command: ['sh', '-c'], args: ['ray start --block'] };
+    expect(workerWith({ template: rayTemplate(own) }).spec.containers[0]).toMatchObject(own);
+  });
+});
+
+describe('auth', () => {
+  const secured = (authOptions) =>
+    simulateCluster(rayCluster({ rayVersion: '2.55.0', authOptions, enableInTreeAutoscaling: true }));
+
+  test('without a mode demands a token in every container that talks to Ray', () => {
+    const world = secured({});
+    const { initContainers, containers } = world.pods('small')[0].spec;
+    const token = {
+      RAY_AUTH_MODE: 'token',
+      RAY_AUTH_TOKEN: { secretKeyRef: { name: 'demo', key: 'auth_token' } },
+    };
+    expect([...world.head.spec.containers, ...initContainers, ...containers].map(envOf)).toMatchObject([
+      token,
+      token,
+      token,
+      token,
+    ]);
+    expect(world.get(secrets, 'demo')).toBeDefined();
+  });
+
+  test.for([{ mode: 'disabled' }, { secretName: 'mine' }, { enableK8sTokenAuth: true }])(
+    'with %j makes no Secret',
+    (options) => {
+      expect(secured(options).writes('create', 'Secret')).toEqual([]);
+    },
+  );
+});
+
+describe("the operator's settings", () => {
+  const configFile = (text) =>
+    join(
+      folderWith({ config: `apiVersion: config.ray.io/v1alpha1\nkind: Configuration\n${text}` }),
+      'config',
+    );
+
+  test('env switches shape the pods', () => {
+    const world = under({
+      ENABLE_INIT_CONTAINER_INJECTION: 'false',
+      ENABLE_PROBES_INJECTION: 'FALSE',
+      ENABLE_LOGIN_SHELL: 'true',
+      ENABLE_DETERMINISTIC_HEAD_POD_NAME: 'true',
+      CLUSTER_DOMAIN: 'corp.example',
+    });
+    const {
+      initContainers,
+      containers: [ray],
+    } = world.pods('small')[0].spec;
+    expect([initContainers, ray.readinessProbe, ray.command[1]]).toEqual([undefined, undefined, '-cl']);
+    expect(envOf(ray).FQ_RAY_IP).toBe('demo-head-svc.default.svc.corp.example');
+    world.delete(world.head);
+    expect(world.head.metadata.name).toBe('demo-head');
+  });
+
+  test("the init container's size comes from the flag, and then the annotation", () => {
+    const settings = raySettings({ env: {}, flags: { waitGcsReadyResources: 'cpu=1,memory=1Gi' } });
+    const metadata = { annotations: { 'muster.dev/wait-gcs-ready-resources': 'memory=2Gi' } };
+    const [worker] = simulateCluster(rayCluster({ metadata }), { settings }).pods('small');
+    expect(worker.spec.initContainers[0].resources.limits).toEqual({ cpu: '1', memory: '2Gi' });
+  });
+
+  test("the config file adds sidecars, and defaults that never beat the user's values", () => {
+    const config = configFile(`
+headSidecarContainers: [{ name: logs, image: logs:1 }]
+workerSidecarContainers: [{ name: agent, image: agent:1 }]
+defaultContainerEnvs: [{ name: A, value: default }, { name: B, value: default }]
+defaultPodLabels: { team: default, tier: default }
+defaultPodAnnotations: { note: default }`);
+    const template = {
+      ...rayTemplate({ env: [{ name: 'A', value: 'own' }] }),
+      metadata: { labels: { team: 'own' } },
+    };
+    const world = simulateCluster(rayCluster({ head: { template } }), {
+      settings: raySettings({ env: {}, flags: { config } }),
+    });
+    expect([world.head, world.pods('small')[0]].map(({ spec }) => spec.containers[1].name)).toEqual([
+      'logs',
+      'agent',
+    ]);
+    expect(envOf(world.head.spec.containers[0])).toMatchObject({ A: 'own', B: 'default' });
+    expect(world.head.metadata).toMatchObject({
+      labels: { team: 'own', tier: 'default' },
+      annotations: { note: 'default' },
+    });
+  });
+
+  test('the config file replaces flags', () => {
+    const config = configFile('probeAddr: ":9000"\nwatchNamespace: ml\nbatchScheduler: volcano');
+    expect(
+      settingsFor({ env: {}, flags: { config, watchNamespace: 'other', qps: '5' } }).flags,
+    ).toMatchObject({
+      healthProbeBindAddress: ':9000',
+      watchNamespace: 'ml',
+      batchScheduler: 'volcano',
+      qps: '5',
+    });
+  });
+
+  test('a bad one is named', () => {
+    expect(() => under({}, { config: configFile('headSidecars: []') })).toThrow(/--config .*headSidecars/);
+    expect(() => under({}, { config: '/no/such/file' })).toThrow('--config /no/such/file');
+    expect(() => under({}, { featureGates: 'RayClusterMagic=true' })).toThrow('no "RayClusterMagic"');
+    expect(() => under({}, { featureGates: 'RayCronJob=maybe' })).toThrow('neither true nor false');
+    expect(() => under({ CLUSTER_DOMAIN: 'a b' })).toThrow('CLUSTER_DOMAIN');
+  });
+});
