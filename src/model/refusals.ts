@@ -48,6 +48,17 @@ export function causeOfRefusal(refusal: Refusal): Cause {
   return stuck(reason, describeRefusal(refusal), { next });
 }
 
+/** The cause again from a status or an Event, which keep only its message. Undefined if it tells of no refusal. */
+export function refusalToldBy({ reason, message }: Pick<Cause, 'reason' | 'message'>): Cause | undefined {
+  if (!message.startsWith('could not ')) return undefined;
+  const named = Object.values(EXPLANATIONS).find((explanation) => explanation.reason === reason);
+  const guessed = /exceeded quota|failed quota/.test(message)
+    ? EXPLANATIONS.quota
+    : { reason, next: undefined };
+  const explanation = named ?? guessed;
+  return stuck(explanation.reason, message, { next: explanation.next });
+}
+
 export function objectionTo(reply: Reply, call: Call): string | undefined {
   if (call.objection) return call.objection(reply);
   return reply.status >= 200 && reply.status < 300

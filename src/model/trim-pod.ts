@@ -1,4 +1,4 @@
-import type { Container, ContainerStatus, Pod } from './objects.ts';
+import type { Container, ContainerStatus, Pod, PodSpec } from './objects.ts';
 
 function trimContainer({ name, image, ports, resources, restartPolicy }: Container): Container {
   return { name, image, ports, resources, restartPolicy };
@@ -8,7 +8,11 @@ function trimStatus({ name, ready, restartCount, state, lastState }: ContainerSt
   return { name, ready, restartCount, state, lastState, image: '', imageID: '' };
 }
 
-/** Pods are most of the cache, so a cached one has no commands, env, probes or volumes. */
+function mountedObjects({ volumes }: PodSpec): PodSpec['volumes'] {
+  return volumes?.filter(({ secret, configMap, projected }) => secret ?? configMap ?? projected);
+}
+
+/** Pods are most of the cache, so a cached one has no commands, env or probes, and volumes only while it may wait for one. */
 export function trimPod({ apiVersion, kind, metadata, spec, status }: Pod): Pod {
   return {
     apiVersion,
@@ -21,6 +25,7 @@ export function trimPod({ apiVersion, kind, metadata, spec, status }: Pod): Pod 
       restartPolicy: spec.restartPolicy,
       containers: spec.containers.map(trimContainer),
       initContainers: spec.initContainers?.map(trimContainer),
+      volumes: spec.nodeName && status?.phase === 'Pending' ? mountedObjects(spec) : undefined,
     },
     status: status && {
       phase: status.phase,

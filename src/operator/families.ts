@@ -1,16 +1,22 @@
 import { customResourceDefinition } from '../model/crd.ts';
 import { UserError } from '../model/user-error.ts';
+import { withCommonCauses } from '../pods/common-causes.ts';
 import type { Family, Settings } from './family.ts';
 import { modelServingFamily } from './model-serving-family.ts';
 import { mpiFamily } from './mpi-family.ts';
 import { rayFamily } from './ray-family.ts';
+
+const tellingCommonCauses = (family: Family): Family => ({
+  ...family,
+  controllers: async (settings) => (await family.controllers(settings)).map(withCommonCauses),
+});
 
 export const FAMILIES: readonly Family[] = [
   // One per line.
   rayFamily,
   mpiFamily,
   modelServingFamily,
-];
+].map(tellingCommonCauses);
 
 /** Reads `--controllers`: names, `*` for those on by default, and `-name` to leave one out. */
 export function chooseFamilies(choice = '*'): Family[] {

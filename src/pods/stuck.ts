@@ -10,6 +10,25 @@ function aboutPod({ metadata }: Pod, container?: string): NonNullable<Cause['abo
   return { kind: 'Pod', name: metadata.name, namespace: metadata.namespace, container };
 }
 
+const MISSING = {
+  secret: 'Secret',
+  configmap: 'ConfigMap',
+  persistentvolumeclaim: 'PersistentVolumeClaim',
+} as const;
+
+export function causeOfMissing(pod: Pod, kind: string, name: string): Cause {
+  const next = `Create ${kind} ${name} in namespace ${pod.metadata.namespace}, or correct the name in the pod template.`;
+  const message = `pod ${pod.metadata.name} needs ${kind} ${name}, which does not exist`;
+  return stuck(`Missing${kind}`, message, { about: aboutPod(pod), next });
+}
+
+/** Reads the words in which the kubelet and the scheduler say that something is not there. */
+export function missingIn(message: string | undefined, pod: Pod): Cause | undefined {
+  const [, kind, name] =
+    /\b(secret|configmap|persistentvolumeclaim) "([^"]+)" not found/.exec(message ?? '') ?? [];
+  return name ? causeOfMissing(pod, MISSING[kind as keyof typeof MISSING], name) : undefined;
+}
+
 function whyContainerIsStuck(pod: Pod, status: ContainerStatus): Cause | undefined {
   if (status.ready) return undefined;
   const subject = `container ${status.name} of pod ${pod.metadata.name}`;
@@ -25,7 +44,7 @@ function whyContainerIsStuck(pod: Pod, status: ContainerStatus): Cause | undefin
   }
   if (START_FAILURES.has(reason)) {
     const next = 'Create what it names, or correct the pod template.';
-    return stuck(reason, `${subject} cannot start: ${message}`, { about, next });
+    return missingIn(message, pod) ?? stuck(reason, `${subject} cannot start: ${message}`, { about, next });
   }
 
   const exit = status.state?.terminated ?? status.lastState?.terminated;
@@ -38,6 +57,14 @@ function whyContainerIsStuck(pod: Pod, status: ContainerStatus): Cause | undefin
     );
   }
   if (!exit || (exit.exitCode === 0 && reason !== 'CrashLoopBackOff')) return undefined;
+  if (exit.reason === 'StartError') {
+    // The runtime wraps the one useful clause in its own call stack.
+    const why = exit.message?.replace(/^.*(?=exec: )/s, '') ?? 'the runtime gives no reason';
+    return stuck('StartError', `${subject} cannot start: ${why}`, {
+      about,
+      next: "Correct the container's command or image.",
+    });
+  }
   const next = "Read the container's log for the error.";
   return status.restartCount > 0 || reason === 'CrashLoopBackOff'
     ? stuck('CrashLoop', `${subject} keeps exiting with code ${exit.exitCode}`, { about, next })
@@ -55,7 +82,10 @@ export function whyStuck(pod: Pod): Cause | undefined {
     const why =
       scheduled.message?.replace(/ (no new claims to deallocate, )?preemption:.*/s, '') ?? scheduled.reason;
     const next = 'Ask for less, relax the placement rules, or add nodes.';
-    return stuck('Unschedulable', `pod ${name} cannot be scheduled: ${why}`, { about, next });
+    return (
+      missingIn(why, pod) ??
+      stuck('Unschedulable', `pod ${name} cannot be scheduled: ${why}`, { about, next })
+    );
   }
   if (pod.status?.phase === 'Failed' && pod.status.reason) {
     return stuck('PodFailed', `pod ${name} failed: ${pod.status.reason}: ${pod.status.message ?? ''}`, {
