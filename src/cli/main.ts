@@ -4,10 +4,13 @@ import manifest from '../../package.json' with { type: 'json' };
 import { UserError } from '../model/user-error.ts';
 import { addCrdsCommand } from './crds.ts';
 import { addDemoCommand } from './demo.ts';
+import { addInspectCommands } from './inspect.ts';
 import { addRunCommand } from './run.ts';
 import { addSandboxCommand } from './sandbox.ts';
 
-const program = new Command('muster')
+const isPlugin = process.argv[1]?.endsWith('kubectl-muster');
+
+const program = new Command(isPlugin ? 'kubectl muster' : 'muster')
   .description(manifest.description)
   .version(manifest.version)
   .configureOutput({
@@ -21,6 +24,7 @@ const program = new Command('muster')
   });
 addRunCommand(program);
 addCrdsCommand(program);
+addInspectCommands(program);
 addSandboxCommand(program);
 addDemoCommand(program);
 

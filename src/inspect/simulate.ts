@@ -26,6 +26,10 @@ export interface Assumptions {
   serves?: (kind: Kind, field?: string) => boolean;
   /** What a pod answers. Undefined leaves a probe unanswered and lets a call succeed; throwing fails either. */
   reply?: (request: Probe<unknown> | Call) => Reply | undefined;
+  /** Gives a probe without a reply its own `assumed` answer. */
+  healthyAnswers?: boolean;
+  /** Told of each object that a plan named, to read or to keep, and that is not there. */
+  missed?: (kind: Kind, name: string, namespace?: string) => void;
   refuse?: (action: Action) => Pick<Refusal, 'problem' | 'message'> | undefined;
 }
 
@@ -119,15 +123,18 @@ export class Simulation {
     }
   }
 
+  /** The next time that a plan asked to wake at. */
+  nextWake(): number | undefined {
+    return earliest(
+      ...[...this.#memories.values()].map(({ wakeAt }) => (wakeAt && wakeAt > this.now ? wakeAt : undefined)),
+    );
+  }
+
   /** Moves the clock, settling only at the times that plans asked to wake at, so that a forgotten `wakeAt` shows. */
   advance(milliseconds: number): void {
     const end = this.now + milliseconds;
     for (;;) {
-      const wakeAt = earliest(
-        ...[...this.#memories.values()].map(({ wakeAt }) =>
-          wakeAt && wakeAt > this.now ? wakeAt : undefined,
-        ),
-      );
+      const wakeAt = this.nextWake();
       if (wakeAt === undefined || wakeAt > end) break;
       this.now = wakeAt;
       this.settle();
@@ -144,6 +151,7 @@ export class Simulation {
       refusals: before.refusals,
       serves: (kind, field) => this.assume.serves?.(kind, field) ?? true,
       answer: (probe) => this.#answer(probe),
+      missed: this.assume.missed,
     });
     const plan = decide(controller, read, seen, before.notes);
     if (plan.error !== undefined) throw plan.error;
@@ -201,7 +209,8 @@ export class Simulation {
       const reply = this.assume.reply?.(probe);
       const answer = reply && { ok: true as const, value: probe.read(reply) };
       this.#failingSince.delete(key);
-      return answer;
+      const assumed = this.assume.healthyAnswers ? probe.assumed : undefined;
+      return answer ?? (assumed === undefined ? undefined : { ok: true, value: assumed });
     } catch (error) {
       const since = this.#failingSince.get(key) ?? this.now;
       this.#failingSince.set(key, since);
@@ -270,6 +279,7 @@ export class Simulation {
     metadata.name ??= generatedName(metadata.generateName ?? '', seededSuffix(String(this.store.version)));
     const live = this.store.find(wanted);
     if (!live) {
+      if (keep.draft.metadata.name) this.assume.missed?.(keep.kind, metadata.name, metadata.namespace);
       return write('create', 'create', () => {
         const { recipe } = keep;
         const keys =

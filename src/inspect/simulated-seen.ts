@@ -15,15 +15,19 @@ export function isWatched(controller: Controller, kind: Kind, object: KubeObject
   return declared(controller, kind).some(({ watch }) => watch && isSelected(object, selectorOf(watch)));
 }
 
+interface Surroundings extends Pick<Seen, 'now' | 'refusals' | 'serves' | 'answer'> {
+  missed?: (kind: Kind, name: string, namespace?: string) => void;
+}
+
 /** Shows a planner what the engine would: only what its watches select, and trimmed as in the cache. */
 export function simulatedSeen(
   store: MemoryStore,
   controller: Controller,
   resource: KubeObject,
-  rest: Pick<Seen, 'now' | 'refusals' | 'serves' | 'answer'>,
+  { missed, ...rest }: Surroundings,
 ): Seen {
   const trim = <T extends KubeObject>(kind: Kind<T>, object: T) => kind.trim?.(object) ?? object;
-  const lookUp: Seen['lookUp'] = (kind, name, namespace) => {
+  const find: Seen['lookUp'] = (kind, name, namespace) => {
     declared(controller, kind);
     const object = store.get(kind, name, scopeOf(resource, kind, namespace));
     return object && trim(kind, object);
@@ -31,10 +35,14 @@ export function simulatedSeen(
   const { version } = store;
   return {
     ...rest,
-    lookUp,
+    lookUp(kind, name, namespace) {
+      const object = find(kind, name, namespace);
+      if (!object) missed?.(kind, name, scopeOf(resource, kind, namespace));
+      return object;
+    },
     suffix: (purpose) => seededSuffix(`${resource.metadata.uid}/${version}/${purpose}`),
     get(kind, name, namespace) {
-      const object = lookUp(kind, name, namespace);
+      const object = find(kind, name, namespace);
       return object && isWatched(controller, kind, object) ? object : undefined;
     },
     list(kind, by) {

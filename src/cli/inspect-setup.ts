@@ -1,0 +1,94 @@
+// What render, check, diff, why and status all need before they begin.
+import { World } from '../inspect/live/world.ts';
+import { isWorkload, type Planners } from '../inspect/planners.ts';
+import { paintFor } from '../inspect/print/text.ts';
+import { connect } from '../kube/connect.ts';
+import { isDnsLabel } from '../model/names.ts';
+import { controllerOf } from '../model/ownership.ts';
+import { UserError } from '../model/user-error.ts';
+import { FAMILIES, settingsFor } from '../operator/families.ts';
+import { knownSchedulers } from '../operator/gang-plugins.ts';
+import { printYaml } from './output.ts';
+
+/** Each command has those that it declares, and the workload options of `muster run`. */
+export interface Flags extends Record<string, unknown> {
+  filename: string[];
+  recursive?: boolean;
+  namespace?: string;
+  allNamespaces?: boolean;
+  kubeconfig?: string;
+  context?: string;
+  output: 'text' | 'json' | 'yaml';
+  maxPods: number;
+  tail: number;
+  watch?: boolean;
+  leaderElectionId: string;
+  serverSide?: boolean;
+  fieldManager?: string;
+  forceConflicts?: boolean;
+}
+
+export const paint = paintFor(process.stdout, process.env);
+
+export function printLines(lines: readonly string[], stream: NodeJS.WriteStream = process.stdout): void {
+  if (lines.length > 0) stream.write(`${lines.join('\n')}\n`);
+}
+
+export function printAs({ output }: Flags, value: object, text: () => string[]): void {
+  if (output === 'yaml') printYaml([value]);
+  else printLines(output === 'json' ? [JSON.stringify(value, null, 2)] : text());
+}
+
+export function namespaceOf({ namespace }: Flags, otherwise: string): string {
+  if (namespace && !isDnsLabel(namespace))
+    throw new UserError(`-n: "${namespace}" is not a namespace's name`);
+  return namespace || otherwise;
+}
+
+/** Every family's, whether or not it is on by default. */
+export async function plannersFor(flags: Readonly<Record<string, unknown>>): Promise<Planners> {
+  const settings = settingsFor({ flags, env: process.env });
+  const controllers = await Promise.all(FAMILIES.map(async (family) => family.controllers(settings)));
+  return { controllers: controllers.flat(), definitions: FAMILIES.flatMap(({ definitions }) => definitions) };
+}
+
+/** The operator's `--batch-scheduler`, going by the gang objects that each family's workloads own. */
+async function schedulersInUse(world: World, flags: Flags, namespace: string | undefined): Promise<string> {
+  const choosers = FAMILIES.filter((family) =>
+    family.options?.().some(({ long }) => long === '--batch-scheduler'),
+  );
+  const chosen = new Map<string, string>();
+  for (const {
+    name,
+    kinds: [kind],
+  } of await knownSchedulers({ flags, env: process.env })) {
+    const owners = (kind ? await world.listIfAllowed(kind, { namespace }) : []).flatMap(
+      (gang) => controllerOf(gang) ?? [],
+    );
+    for (const { name: family, definitions } of choosers) {
+      if (owners.some((owner) => isWorkload({ controllers: [], definitions }, owner)))
+        chosen.set(family, name);
+    }
+  }
+  return [...chosen].map(([family, name]) => `${family}=${name}`).join(',');
+}
+
+/** Connects, and gives `use` the namespace to look in, which is undefined for all. */
+export async function withCluster(
+  flags: Flags,
+  use: (world: World, namespace: string | undefined) => Promise<void>,
+): Promise<void> {
+  const given = await plannersFor(flags);
+  const client = connect({ kubeconfig: flags.kubeconfig, context: flags.context });
+  try {
+    const namespace = flags.allNamespaces ? undefined : namespaceOf(flags, client.namespace);
+    const isChosen = flags.batchScheduler ?? flags.enableBatchScheduler ?? flags.config;
+    const batchScheduler = isChosen ? '' : await schedulersInUse(new World(client, given), flags, namespace);
+    await use(
+      new World(client, batchScheduler ? await plannersFor({ ...flags, batchScheduler }) : given),
+      namespace,
+    );
+  } finally {
+    client.close();
+  }
+}

@@ -1,0 +1,19 @@
+import { diagnose } from '../inspect/live/diagnose.ts';
+import { findWorkload, parseTarget } from '../inspect/live/target.ts';
+import { whyLines } from '../inspect/print/why.ts';
+import { UserError } from '../model/user-error.ts';
+import { type Flags, paint, printAs, withCluster } from './inspect-setup.ts';
+
+export async function why(words: readonly string[], flags: Flags): Promise<void> {
+  await withCluster(flags, async (world, namespace) => {
+    const target = parseTarget(words, world.planners.definitions);
+    if (!target.name)
+      throw new UserError(`say which, as in ${words[0]}/NAME; muster status ${words[0]} lists them`);
+    const workload = await findWorkload(world, target, namespace);
+    const diagnosis = await diagnose(workload, world, {
+      leaseName: flags.leaderElectionId,
+      tail: flags.tail,
+    });
+    printAs(flags, diagnosis, () => whyLines(diagnosis, paint));
+  });
+}

@@ -1,0 +1,26 @@
+import type { Pod } from '../model/objects.ts';
+import { add, type Quantity, sumAmounts, toNumber, ZERO } from '../model/quantity.ts';
+import { effectiveRequests, isGpuResource } from '../pods/requests.ts';
+
+/** What some pods ask of the scheduler: cores, bytes and devices. */
+export interface Demand {
+  pods: number;
+  cpu: number;
+  memory: number;
+  gpus: number;
+}
+
+export function demandOf(pods: readonly Pod[]): Demand {
+  const amounts = sumAmounts(pods.map(({ spec }) => effectiveRequests(spec)));
+  const gpus = [...amounts].reduce<Quantity>(
+    (sum, [name, each]) => (isGpuResource(name) ? add(sum, each) : sum),
+    ZERO,
+  );
+  const amount = (name: string) => toNumber(amounts.get(name) ?? ZERO);
+  return {
+    pods: pods.length,
+    cpu: amount('cpu'),
+    memory: Math.round(amount('memory')),
+    gpus: toNumber(gpus),
+  };
+}

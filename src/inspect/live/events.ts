@@ -1,0 +1,72 @@
+import { type Cause, stuck, waiting } from '../../model/cause.ts';
+import { events, jobs, pods } from '../../model/core-kinds.ts';
+import { isOfKind } from '../../model/kind.ts';
+import { compareText, isTerminating, type KubeObject } from '../../model/objects.ts';
+import { refusalToldBy } from '../../model/refusals.ts';
+import { isFinished, isReady, isRunning } from '../../pods/state.ts';
+import { missingIn } from '../../pods/stuck.ts';
+import type { World } from './world.ts';
+
+export interface Warning {
+  reason: string;
+  message: string;
+  count: number;
+  time: string;
+}
+
+/** The Warning Events about an object, newest first. */
+export type Warnings = (object: KubeObject) => readonly Warning[];
+
+export async function warningsIn(world: World, namespace: string | undefined): Promise<Warnings> {
+  const byUid = new Map<string | undefined, Warning[]>();
+  for (const event of await world.listIfAllowed(events, { namespace, fieldSelector: 'type=Warning' })) {
+    if (!isOfKind(events, event)) continue;
+    const { involvedObject, reason = '', message = '', count, series } = event;
+    const time =
+      series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime ?? event.metadata.creationTimestamp;
+    const all = byUid.get(involvedObject.uid) ?? [];
+    all.push({ reason, message, count: count ?? series?.count ?? 1, time });
+    byUid.set(involvedObject.uid, all);
+  }
+  return ({ metadata }) => (byUid.get(metadata.uid) ?? []).toSorted((a, b) => compareText(b.time, a.time));
+}
+
+const SETUP_FAILURES = new Set([
+  'FailedMount',
+  'FailedAttachVolume',
+  'FailedCreatePodSandBox',
+  'NetworkNotReady',
+]);
+
+/** What keeps a pod or a Job back that only its Events tell of. */
+export function causeInEvents(object: KubeObject, warnings: readonly Warning[]): Cause | undefined {
+  const { name, namespace } = object.metadata;
+  const about = { kind: object.kind, name, namespace };
+  if (isTerminating(object)) return undefined;
+  if (isOfKind(jobs, object)) {
+    const { active, succeeded, conditions = [] } = object.status ?? {};
+    const isIdle = !active && !succeeded && !conditions.some(({ status }) => status === 'True');
+    const failure = isIdle && warnings.find(({ reason }) => reason === 'FailedCreate');
+    if (!failure) return undefined;
+    const message = `could not create the pod of Job ${name}: ${failure.message.replace(/^Error creating: /, '')}`;
+    const cause = refusalToldBy({ reason: failure.reason, message });
+    return cause && { ...cause, about };
+  }
+  if (!isOfKind(pods, object) || isReady(object) || isFinished(object)) return undefined;
+  if (isRunning(object)) {
+    const failure = warnings.find(({ reason }) => reason === 'Unhealthy');
+    const next = 'If it is not merely slow to start, its log or its probe will say why.';
+    return (
+      failure &&
+      waiting('NotReady', `pod ${name} runs, but is not ready: ${failure.message}`, { about, next })
+    );
+  }
+  const sandbox = object.status?.conditions?.find(({ type }) => type === 'PodReadyToStartContainers');
+  const failure = sandbox?.status !== 'True' && warnings.find(({ reason }) => SETUP_FAILURES.has(reason));
+  if (!failure) return undefined;
+  const next = "Correct the pod's volumes, or look at its node's storage and network.";
+  return (
+    missingIn(failure.message, object) ??
+    stuck(failure.reason, `pod ${name} cannot be set up: ${failure.message}`, { about, next })
+  );
+}

@@ -1,0 +1,125 @@
+// Plays a live workload forward in memory, with pods turning ready a wave at a time.
+import type { Cause } from '../../model/cause.ts';
+import type { Controller } from '../../model/controller.ts';
+import { pods } from '../../model/core-kinds.ts';
+import { isOfKind } from '../../model/kind.ts';
+import { isGone, isTerminating, type KubeObject } from '../../model/objects.ts';
+import { MINUTE } from '../../model/time.ts';
+import { UserError } from '../../model/user-error.ts';
+import { isFinished, isReady } from '../../pods/state.ts';
+import { whyStuck } from '../../pods/stuck.ts';
+import { healthyStatus } from '../assumed-health.ts';
+import { Lineage } from '../lineage.ts';
+import type { Manifest } from '../memory-store.ts';
+import { isWorkload, type Planners } from '../planners.ts';
+import { projection, type ProjectionOptions } from '../projection.ts';
+import type { Simulation } from '../simulate.ts';
+import { summaryOf } from './standing.ts';
+
+export interface Forecast {
+  /** What the workload owns now, and in the end. */
+  before: KubeObject[];
+  after: KubeObject[];
+  /** How many of the present pods go in each wave that takes any. */
+  waves: number[];
+  /** The workload in the end, unless it is deleted. */
+  workload?: KubeObject;
+  cause?: Cause;
+  warnings: string[];
+  /** The purposes of the requests that Muster sends to pods. */
+  calls: string[];
+}
+
+const MAX_WAVES = 5000;
+const HORIZON = 30 * 24 * 60 * MINUTE;
+
+/** Other workloads are there to be read, and stand still. */
+function confinedTo(isOurs: (object: KubeObject) => boolean, planners: Planners): Planners {
+  const confined = (controller: Controller): Controller => ({
+    ...controller,
+    manages: (resource) =>
+      (!isWorkload(planners, resource) || isOurs(resource)) && controller.manages?.(resource) !== false,
+  });
+  return { ...planners, controllers: planners.controllers.map(confined) };
+}
+
+/** A pod that is stuck now stays so; one that is merely starting gets ready. */
+function startPods({ store, now }: Simulation, family: readonly KubeObject[]): boolean {
+  const starting = family
+    .filter((object) => isOfKind(pods, object))
+    .filter((pod) => !isReady(pod) && !isFinished(pod) && !isTerminating(pod) && !whyStuck(pod));
+  for (const pod of starting) store.patch(pod, { status: healthyStatus(pod, now) });
+  return starting.length > 0;
+}
+
+/** Time passes only for a rollout, so that no deadline or schedule that the edit has nothing to do with comes due. */
+function isRolling(family: readonly KubeObject[], present: ReadonlySet<string>, planners: Planners): boolean {
+  const workloads = family.filter((object) => isWorkload(planners, object));
+  const isSuperseded = (old: KubeObject) =>
+    present.has(old.metadata.uid) &&
+    workloads.some(({ kind, metadata }) => kind === old.kind && !present.has(metadata.uid));
+  return workloads.some((each) => summaryOf(each, planners).rollout !== undefined || isSuperseded(each));
+}
+
+/** `objects` is the cluster as it is, and `workload` as it is to be stored. */
+export function forecast(
+  objects: readonly KubeObject[],
+  workload: Manifest,
+  planners: Planners,
+  options: ProjectionOptions,
+): Forecast {
+  const ours = new Set<string>();
+  const isOurs = ({ metadata }: KubeObject) => {
+    if (metadata.ownerReferences?.some(({ uid }) => ours.has(uid))) ours.add(metadata.uid);
+    return ours.has(metadata.uid);
+  };
+  const calls = new Set<string>();
+  const simulation = projection(confinedTo(isOurs, planners), {
+    ...options,
+    starts: () => false,
+    reply: (request) => void ('purpose' in request && calls.add(request.purpose)),
+  });
+  const { store } = simulation;
+  const isLeaving = (object: KubeObject) =>
+    isGone(object) || (isOfKind(pods, object) && isTerminating(object));
+  for (const object of objects) if (!isLeaving(object)) store.create(object);
+  const live = store.find(workload);
+  const { labels, annotations } = workload.metadata;
+  const root = live
+    ? store.replace({ ...live, metadata: { ...live.metadata, labels, annotations }, spec: workload.spec })
+    : store.create(workload);
+  ours.add(root.metadata.uid);
+
+  const familyNow = () => new Lineage(store.all()).descendantsOf(root);
+  const before = familyNow();
+  const present = new Set(before.map(({ metadata }) => metadata.uid));
+  const presentPods = (family: readonly KubeObject[]) =>
+    family.filter((each) => isOfKind(pods, each) && present.has(each.metadata.uid)).length;
+  const end = simulation.now + HORIZON;
+  const waves: number[] = [];
+  let after = before;
+  for (let wave = 0; ; wave++) {
+    if (wave === MAX_WAVES)
+      throw new UserError(`the change takes more than ${MAX_WAVES} steps, too many to play through`);
+    simulation.settle();
+    const [had, family] = [presentPods(after), familyNow()];
+    after = family;
+    if (presentPods(after) < had) waves.push(had - presentPods(after));
+    if (startPods(simulation, after)) continue;
+    const current = store.find(root);
+    const wakeAt = simulation.nextWake();
+    if (!current || !wakeAt || wakeAt > end || simulation.causeOf(current)?.stuck) break;
+    if (!isRolling([current, ...after], new Set([...present, root.metadata.uid]), planners)) break;
+    simulation.now = wakeAt;
+  }
+  const warnings = simulation.events.filter(({ type }) => type === 'Warning').map(({ message }) => message);
+  return {
+    before,
+    after,
+    waves,
+    workload: store.find(root),
+    cause: simulation.causeOf(root),
+    warnings: [...new Set(warnings)],
+    calls: [...calls],
+  };
+}

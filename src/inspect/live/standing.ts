@@ -1,0 +1,40 @@
+// What a workload's stored status says, and what is evident from the objects below it.
+import { type Cause, stuck, waiting } from '../../model/cause.ts';
+import { type Condition, findCondition, STALLED } from '../../model/conditions.ts';
+import type { Summary } from '../../model/controller.ts';
+import { isObject, valueAt } from '../../model/json.ts';
+import { isTerminating, type KubeObject } from '../../model/objects.ts';
+import { refusalToldBy } from '../../model/refusals.ts';
+import { controllerFor, type Planners } from '../planners.ts';
+
+export function summaryOf(workload: KubeObject, planners: Planners): Summary {
+  const hasStatus = isObject(valueAt(workload, ['status']));
+  const summary = controllerFor(planners, workload)?.summarize?.(workload) ?? {
+    state: hasStatus ? 'Active' : 'New',
+  };
+  return isTerminating(workload) ? { ...summary, state: 'Deleting' } : summary;
+}
+
+export function conditionsOf(workload: KubeObject | undefined): Condition[] {
+  return (valueAt(workload, ['status', 'conditions']) as Condition[] | undefined) ?? [];
+}
+
+/** The cause that the operator last wrote. It alone knows of a write that was refused. */
+export function toldCause(workload: KubeObject, { cause, outcome }: Summary): Cause | undefined {
+  const stalled = findCondition(conditionsOf(workload), STALLED);
+  const told = stalled?.status === 'True' ? stalled : cause;
+  if (!told) return undefined;
+  const isStuck = told === stalled || outcome === 'failed';
+  return refusalToldBy(told) ?? (isStuck ? stuck : waiting)(told.reason, told.message);
+}
+
+/** A sure sign, from the status alone, that no operator has acted on the present spec. */
+export function whyUnattended(workload: KubeObject): string | undefined {
+  const status = valueAt(workload, ['status']);
+  if (!isObject(status) || Object.keys(status).length === 0) return 'it has no status';
+  const { generation = 0 } = workload.metadata;
+  const { observedGeneration: observed } = status;
+  // The API server counts a deletion as a generation, and no planner answers that with a status.
+  if (typeof observed !== 'number' || observed >= generation || isTerminating(workload)) return undefined;
+  return `its status is of generation ${observed}, and its spec of generation ${generation}`;
+}

@@ -1,0 +1,120 @@
+// Follows a workload's cause down through what it owns, to the object where the trouble starts.
+import { type Cause, stuck } from '../../model/cause.ts';
+import { pods } from '../../model/core-kinds.ts';
+import { isOfKind } from '../../model/kind.ts';
+import { isTerminating, type KubeObject } from '../../model/objects.ts';
+import { refusalToldBy } from '../../model/refusals.ts';
+import { MINUTE, parseTimestamp } from '../../model/time.ts';
+import { heldByFinalizer } from '../../pods/common-causes.ts';
+import { isFinished } from '../../pods/state.ts';
+import { whyStuck } from '../../pods/stuck.ts';
+import type { Lineage } from '../lineage.ts';
+import { isWorkload, type Planners } from '../planners.ts';
+import { causeInEvents, type Warnings } from './events.ts';
+import type { Replan } from './replan.ts';
+import { summaryOf, toldCause } from './standing.ts';
+
+export interface Scene {
+  planners: Planners;
+  lineage: Lineage;
+  now: number;
+  warnings: Warnings;
+  /** Without it, a workload's cause is what its status says. */
+  replan?(workload: KubeObject): Replan;
+}
+
+export interface Traced {
+  cause: Cause;
+  /** Where the trouble starts. */
+  at: KubeObject;
+}
+
+/** The operator knows more than we do: its flags, its refused writes, how long a dashboard has been silent. */
+function ownCause(workload: KubeObject, scene: Scene): Cause | undefined {
+  const told = toldCause(workload, summaryOf(workload, scene.planners));
+  const { cause: planned, blindness, overdue } = scene.replan?.(workload) ?? { blindness: 'not planned' };
+  if (blindness || (told && refusalToldBy(told))) return told;
+  if (told?.stuck) return planned?.reason === told.reason ? planned : told;
+  // A CRD without conditions leaves a refusal only in the Events.
+  const refused = overdue && scene.warnings(workload).map(refusalToldBy).find(Boolean);
+  return refused || (planned ?? told);
+}
+
+function lingering(object: KubeObject, now: number): Cause | undefined {
+  const held = heldByFinalizer(object, now).cause;
+  const dueAt = parseTimestamp(object.metadata.deletionTimestamp);
+  if (held || !isOfKind(pods, object) || dueAt === undefined || now < dueAt + MINUTE) return held;
+  const message = `pod ${object.metadata.name} was deleted, but node ${object.spec.nodeName} has not stopped it`;
+  return stuck('StuckTerminating', message, {
+    next: 'Check the node; if it is gone for good, delete the Node.',
+  });
+}
+
+/** Pods, Jobs and the like, down to the next workloads. */
+function partsOf(owner: KubeObject, scene: Scene): KubeObject[] {
+  const parts = scene.lineage.childrenOf(owner).filter((child) => !isWorkload(scene.planners, child));
+  return parts.flatMap((part) => [part, ...scene.lineage.descendantsOf(part)]);
+}
+
+function troubledParts(workload: KubeObject, scene: Scene, hasFailed: boolean): Traced[] {
+  return partsOf(workload, scene).flatMap((part) => {
+    // A pod that a Job has tried again is history, unless the workload failed with it.
+    const counts = isOfKind(pods, part) && (hasFailed || !isFinished(part));
+    const cause =
+      (counts ? whyStuck(part) : undefined) ??
+      causeInEvents(part, scene.warnings(part)) ??
+      lingering(part, scene.now);
+    return cause ? [{ cause, at: part }] : [];
+  });
+}
+
+function objectNamed({ about }: Cause, workload: KubeObject, { lineage }: Scene): KubeObject | undefined {
+  const namespace = about?.namespace ?? workload.metadata.namespace;
+  return (
+    about &&
+    lineage
+      .named(about.kind, about.name)
+      .find(({ metadata }) => !namespace || (metadata.namespace ?? namespace) === namespace)
+  );
+}
+
+/** Undefined if nothing keeps the workload back. */
+export function trace(
+  workload: KubeObject,
+  scene: Scene,
+  above: readonly KubeObject[] = [],
+): Traced | undefined {
+  const { planners, lineage } = scene;
+  const { outcome } = summaryOf(workload, planners);
+  const own = ownCause(workload, scene);
+  const isDeleted = isTerminating(workload);
+  if (outcome === 'succeeded' && !isDeleted && !own?.stuck) return undefined;
+
+  const named = own && objectNamed(own, workload, scene);
+  const isOpen = (other: KubeObject) =>
+    isWorkload(planners, other) &&
+    other !== workload &&
+    !above.includes(other) &&
+    (other === named || isDeleted || !summaryOf(other, planners).outcome);
+  const workloads = new Set([...(named ? [named] : []), ...lineage.childrenOf(workload)].filter(isOpen));
+  const below = [
+    ...[...workloads].flatMap((other) => trace(other, scene, [...above, workload]) ?? []),
+    ...troubledParts(workload, scene, outcome === 'failed'),
+  ];
+  const firstStuck = below.find(({ cause }) => cause.stuck);
+  const here = own && { cause: own, at: named ?? workload };
+
+  if (isDeleted) return below.find(({ at, cause }) => cause.stuck && isTerminating(at)) ?? here;
+  if (!own?.stuck)
+    return firstStuck ?? below.find(({ cause }) => cause.reason === 'NotReady') ?? here ?? below[0];
+  if (outcome === 'failed') {
+    // The failure is the news, and the pod that failed has the evidence.
+    const { about, next } = firstStuck?.cause ?? {};
+    return { cause: { about, next, ...own }, at: named ?? firstStuck?.at ?? workload };
+  }
+  const quoted = below.find(({ cause }) => cause.stuck && own.message.includes(cause.message));
+  if (quoted) return quoted;
+  const isFromBelow =
+    named && workloads.has(named) && firstStuck && lineage.pathTo(firstStuck.at, workload).includes(named);
+  return isFromBelow ? firstStuck : here;
+}

@@ -1,0 +1,115 @@
+// Sorts the objects of a file into Muster's own, checked against their schemas, and all the others.
+import type { OpenApiSchema, ResourceDefinition } from '../../model/crd.ts';
+import { isObject } from '../../model/json.ts';
+import { apiVersionOf } from '../../model/kind.ts';
+import { generatedName, isDnsLabel, isDnsSubdomain } from '../../model/names.ts';
+import type { Metadata } from '../../model/objects.ts';
+import { schemaFor } from '../defaults.ts';
+import type { Document } from '../files/read.ts';
+import type { Manifest } from '../memory-store.ts';
+import { didYouMean } from '../spelling.ts';
+import { conform, type Conformance, type Objection } from './conform.ts';
+
+export interface Workload extends Omit<Conformance, 'mended'> {
+  document: Document;
+  /** Mended, in its namespace, and without what only a server sets. Absent if the kind or version is unknown. */
+  manifest?: Manifest;
+}
+
+const TEXT = { type: 'string' };
+const TEXT_MAP = { type: 'object', additionalProperties: TEXT };
+/** Found in what `kubectl get -o yaml` saved. */
+const OF_LIVE_OBJECTS = [
+  ...['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'deletionTimestamp', 'selfLink'],
+  ...['deletionGracePeriodSeconds', 'managedFields', 'ownerReferences', 'finalizers'],
+];
+const METADATA: OpenApiSchema = {
+  type: 'object',
+  properties: {
+    ...{ name: TEXT, generateName: TEXT, namespace: TEXT, labels: TEXT_MAP, annotations: TEXT_MAP },
+    ...Object.fromEntries(OF_LIVE_OBJECTS.map((field) => [field, {}])),
+  },
+};
+
+const apiVersionsOf = ({ kind, versions }: ResourceDefinition) =>
+  versions.map(({ name }) => apiVersionOf({ ...kind, version: name }));
+const groupOf = (apiVersion: string) => apiVersion.split('/')[0] ?? '';
+
+/** Why an object that was evidently meant for Muster is of no kind that it has. */
+function misnamed(
+  { apiVersion, kind }: Document['value'],
+  definitions: readonly ResourceDefinition[],
+): Objection | undefined {
+  const group = groupOf(apiVersion);
+  const near = definitions.filter(
+    (each) => !apiVersion.includes('/') || didYouMean(group, [each.kind.group]),
+  );
+  const versions = near.filter((each) => each.kind.kind === kind).flatMap(apiVersionsOf);
+  if (versions.length > 0) {
+    const meant = didYouMean(apiVersion, versions) ?? versions[0];
+    return { path: ['apiVersion'], part: 'value', message: `has no ${kind}; did you mean "${meant}"?` };
+  }
+  const siblings = definitions.filter((each) => each.kind.group === group).map((each) => each.kind.kind);
+  const meant = didYouMean(kind, siblings);
+  return meant
+    ? { path: ['kind'], part: 'value', message: `unknown kind; did you mean "${meant}"?` }
+    : undefined;
+}
+
+function* nameObjections({ name, generateName, namespace }: Metadata): Iterable<Objection> {
+  if (!name && !generateName) yield { path: ['metadata', 'name'], message: 'is required; add it' };
+  if (name && !isDnsSubdomain(name))
+    yield {
+      path: ['metadata', 'name'],
+      part: 'value',
+      message: 'must be lower-case letters, digits, "-" and "."',
+    };
+  if (namespace && !isDnsLabel(namespace))
+    yield {
+      path: ['metadata', 'namespace'],
+      part: 'value',
+      message: 'must be at most 63 lower-case letters, digits and "-"',
+    };
+}
+
+/** Undefined for an object of somebody else's kind. `namespace` is for those that name none. */
+export function recognise(
+  document: Document,
+  definitions: readonly ResourceDefinition[],
+  namespace: string,
+): Workload | undefined {
+  const { apiVersion, kind } = document.value;
+  const schema = schemaFor(document.value, definitions);
+  const definition = definitions.find(
+    (each) => each.kind.kind === kind && apiVersionsOf(each).includes(apiVersion),
+  );
+  if (!schema || !definition) {
+    const objection = misnamed(document.value, definitions);
+    return objection && { document, objections: [objection], mappings: [] };
+  }
+
+  const whole = {
+    ...schema,
+    properties: { ...schema.properties, metadata: METADATA, status: {} },
+    required: ['spec'],
+  };
+  const { mended, objections, mappings } = conform(document.value, whole, (path) => document.spelling(path));
+  const { metadata = {}, spec } = isObject(mended) ? (mended as Partial<Manifest>) : {};
+  objections.push(...nameObjections(metadata));
+  const warning = definition.versions[apiVersionsOf(definition).indexOf(apiVersion)]?.deprecationWarning;
+  if (warning)
+    objections.push({ path: ['apiVersion'], part: 'value', severity: 'warning', message: warning });
+
+  const manifest = {
+    apiVersion,
+    kind,
+    metadata: {
+      name: metadata.name || generatedName(metadata.generateName ?? '', 'xxxxx'),
+      namespace: definition.kind.clusterScoped ? undefined : metadata.namespace || namespace,
+      labels: metadata.labels,
+      annotations: metadata.annotations,
+    },
+    spec,
+  };
+  return { document, manifest, objections, mappings };
+}

@@ -1,0 +1,31 @@
+// What the operator would do if all went well: the simulation behind `render`, `check` and `diff`.
+import { pods } from '../model/core-kinds.ts';
+import { UserError } from '../model/user-error.ts';
+import type { Planners } from './planners.ts';
+import { type Assumptions, Simulation } from './simulate.ts';
+
+export interface ProjectionOptions extends Assumptions {
+  /** The most pods to create. */
+  maxPods: number;
+  now?: number;
+}
+
+export class TooManyPods extends UserError {
+  constructor(maxPods: number) {
+    super(`this makes more than the limit of ${maxPods} pods; raise it with --max-pods`);
+  }
+}
+
+export function projection(planners: Planners, { maxPods, ...options }: ProjectionOptions): Simulation {
+  let created = 0;
+  return new Simulation({
+    ...planners,
+    ...options,
+    healthyAnswers: true,
+    refuse(action) {
+      if (action.type === 'keep' && action.kind.kind === pods.kind && ++created > maxPods)
+        throw new TooManyPods(maxPods);
+      return undefined;
+    },
+  });
+}
