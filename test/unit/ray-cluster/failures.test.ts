@@ -81,6 +81,14 @@ describe('a dead pod', () => {
     expect([1, 2, 3, 4].map(() => delayAfterDeath(world, 'spot'))).toEqual([0, 0, 0, 0]);
   });
 
+  test('is not blamed for a later scale-up, once its group has been ready', () => {
+    const world = simulateCluster(rayCluster());
+    expect([1, 2].map(() => delayAfterDeath(world, 'small'))).toEqual([0, 2]);
+    world.sim.assume.starts = () => false;
+    world.edit((spec) => (spec.workerGroupSpecs[0].replicas = 3));
+    expect(world.cause.reason).toBe('PodsStarting');
+  });
+
   test('is forgiven after a quiet time', () => {
     const world = simulateCluster(rayCluster({ groups: [workerGroup('small', 1)] }));
     expect([1, 2].map(() => delayAfterDeath(world, 'small'))).toEqual([0, 2]);
@@ -158,6 +166,16 @@ describe('the head', () => {
     world.delete(world.head);
     expect(world.pods()).toEqual([]);
     expect(world.cause.reason).toBe('HeadPodLost');
+  });
+
+  test('that is lost for good leaves the workers as they are, until their group is suspended', () => {
+    const metadata = { annotations: { 'ray.io/disable-provisioned-head-restart': 'true' } };
+    const world = simulateCluster(rayCluster({ metadata }));
+    world.delete(world.head);
+    world.edit((spec) => (spec.workerGroupSpecs[0].replicas = 5));
+    expect(world.pods()).toHaveLength(2);
+    world.edit((spec) => (spec.workerGroupSpecs[0].suspend = true));
+    expect(world.pods()).toEqual([]);
   });
 
   test("waits for the autoscaler's named ServiceAccount", () => {

@@ -68,6 +68,15 @@ describe("when one group's image changes (kuberay#3905)", () => {
     expect(images(world.writes('delete'))).toEqual(['ray:1', 'ray:bad', 'ray:1', 'ray:1', 'ray:1']);
   });
 
+  test('a pod whose deletion is refused gets no successor', () => {
+    const world = simulateCluster(twoGroups({ metadata: rolling('1') }));
+    world.sim.assume.refuse = ({ type }) =>
+      type === 'delete' ? { problem: 'forbidden', message: 'protected' } : undefined;
+    setImage(world, 'ray:2');
+    expect(images(world.pods('gpu'))).toEqual(Array(4).fill('ray:1'));
+    expect(world.condition('ReplicaFailure').reason).toBe('FailedDeleteWorkerPod');
+  });
+
   test('a multi-host group rolls a whole replica at a time', () => {
     const world = simulateCluster(
       rayCluster({ metadata: rolling('1'), groups: [workerGroup('tpu', 3, { numOfHosts: 2 })] }),

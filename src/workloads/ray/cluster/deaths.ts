@@ -21,7 +21,7 @@ export interface Streak {
   replaceAt: number;
   /** The UIDs of the dead that are counted already. */
   counted: ReadonlySet<string>;
-  cause: Cause;
+  cause?: Cause;
 }
 
 export interface Burial {
@@ -85,4 +85,9 @@ export function bury(
   const wakeAt = first && streak && now < streak.replaceAt ? streak.replaceAt : undefined;
   const cause = streak && streak.length > 1 ? streak.cause : undefined;
   return { held: new Set(wakeAt ? young : []), streak, cause, events, wakeAt };
+}
+
+/** Once the group is ready its failures explain nothing, though the next one still lengthens the delay. */
+export function recovered(streak: Streak | undefined): Streak | undefined {
+  return streak && { ...streak, cause: undefined };
 }

@@ -8,7 +8,7 @@ import { isReady } from '../../../pods/state.ts';
 import { nextToReplace } from '../../../rollout/planner.ts';
 import { HEAD_GROUP, NO_HEAD_RESTART_ANNOTATION, OPERATOR_VERSION, VERSION_ANNOTATION } from '../labels.ts';
 import { ownServiceAccount } from './autoscaler.ts';
-import { bury, isDead } from './deaths.ts';
+import { bury, isDead, recovered } from './deaths.ts';
 import { creationEvents, deletionEvents } from './events.ts';
 import { rayContainer } from './groups.ts';
 import { untilGone } from './leaving.ts';
@@ -133,6 +133,6 @@ export function planHead(situation: Situation, notes: GroupNotes = {}): GroupPla
     cause: ready ? undefined : kept.length > 1 ? tooManyHeads(kept) : setback,
     events: burial.events,
     wakeAt: burial.wakeAt ?? departure.wakeAt,
-    notes: { streak },
+    notes: { streak: ready ? recovered(streak) : streak },
   };
 }

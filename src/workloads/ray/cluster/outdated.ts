@@ -1,4 +1,5 @@
 import { oneLine } from '../../../model/cause.ts';
+import type { Pod } from '../../../model/objects.ts';
 import { HEAD_GROUP } from '../labels.ts';
 import { isForcedToUpgrade, maxUnavailable, ROLLOUT_ANNOTATION } from './rolling.ts';
 import type { GroupPlan, Situation } from './situation.ts';
@@ -8,12 +9,23 @@ export const ROLLING_OUT = 'RollingOut';
 
 const NAMES_SHOWN = 3;
 
+/** Without sorting them all, since a large group may stay outdated for good. */
+function firstNames(pods: readonly Pod[]): string[] {
+  let first: string[] = [];
+  for (const { metadata } of pods) {
+    const last = first[NAMES_SHOWN - 1];
+    if (last === undefined || metadata.name < last)
+      first = [...first, metadata.name].toSorted().slice(0, NAMES_SHOWN);
+  }
+  return first;
+}
+
 function describe({ name, former, outdated }: GroupPlan): string {
-  const names = outdated.map(({ metadata }) => metadata.name).toSorted();
-  const more = names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : '';
+  const count = outdated.length;
+  const more = count > NAMES_SHOWN ? ` and ${count - NAMES_SHOWN} more` : '';
   const subject =
-    name === HEAD_GROUP ? 'the head' : `${names.length} of ${former ? 'the removed ' : ''}group ${name}`;
-  return `${subject} (${names.slice(0, NAMES_SHOWN).join(', ')}${more})`;
+    name === HEAD_GROUP ? 'the head' : `${count} of ${former ? 'the removed ' : ''}group ${name}`;
+  return `${subject} (${firstNames(outdated).join(', ')}${more})`;
 }
 
 /** Which pods were made from an earlier spec, and whether anything will replace them. */

@@ -16,12 +16,28 @@ import { outdatedPods } from './outdated.ts';
 import { isUnstamped } from './revisions.ts';
 import { clusterPlacement } from './roles.ts';
 import type { ClusterPlan, GroupPlan, Notes, Observed, Situation } from './situation.ts';
-import { clusterStatus, OUTDATED_PODS } from './status.ts';
-import { surroundings } from './surroundings.ts';
-import { planWorkers } from './workers.ts';
+import { clusterStatus, isNewSpec, OUTDATED_PODS } from './status.ts';
+import { type Surroundings, surroundings } from './surroundings.ts';
+import { planWorkers, removeSuspendedWorkers } from './workers.ts';
 
 function* chain(...parts: readonly (Iterable<Action> | undefined)[]): Iterable<Action> {
   for (const part of parts) if (part) yield* part;
+}
+
+/** Only what a pod needs may hold it up. The head goes before the workers, which could use up a quota. */
+function inOrder(
+  head: GroupPlan,
+  workers: readonly GroupPlan[],
+  { required, forHead, optional }: Surroundings,
+  gang: readonly Action[],
+): Iterable<Action>[] {
+  const changes = chain(head.changes, ...workers.map((group) => group.changes));
+  const creations = workers.map((group) => group.creations);
+  if (head.creations)
+    return [chain(required, forHead, gang), chain(head.creations, changes), chain(optional, ...creations)];
+  if (creations.some(Boolean))
+    return [chain(required, gang), chain(forHead, optional, changes, ...creations)];
+  return [chain(required, forHead, optional, gang, changes)];
 }
 
 function stillStarting(groups: readonly GroupPlan[], { cluster }: Situation): Cause {
@@ -69,33 +85,20 @@ function planPods(situation: Situation, notes: Notes | undefined): ClusterPlan {
   const workers = (cluster.spec.workerGroupSpecs ?? []).map((group, index) =>
     planWorkers(group, revisions.workers[index] ?? '', situation, notes?.get(group.groupName)),
   );
-  const groups = [head, ...workers, ...planFormerGroups(situation)];
+  const others = [...workers, ...planFormerGroups(situation)];
+  const groups = [head, ...others];
   const ready = groups.every((group) => group.ready) && situation.service !== undefined;
-  const isNewSpec = resource.status?.observedGeneration !== resource.metadata.generation;
 
-  const around = surroundings(cluster, situation, { atRest: ready && !isNewSpec });
-  const gang = placement.keep;
-  const changes = chain(...groups.map((group) => group.changes));
-  const creations = chain(...workers.map((group) => group.creations));
-  // Only what a pod needs may hold it up. The head goes before the workers, which could use up a quota.
-  const steps = head.creations
-    ? [
-        [...around.required, ...around.forHead, ...gang],
-        chain(head.creations, changes),
-        chain(around.optional, creations),
-      ]
-    : workers.some((group) => group.creations)
-      ? [[...around.required, ...gang], chain(around.forHead, around.optional, changes, creations)]
-      : [chain(around.required, around.forHead, around.optional, gang, changes)];
-
+  const around = surroundings(cluster, situation, { atRest: ready && !isNewSpec(resource) });
   const outdated = outdatedPods(groups, situation);
   // The Event is for a CRD without conditions, where only the generation and a stamp show what was told before.
-  const isNews = isNewSpec || groups.some(({ former, outdated }) => former && outdated.some(isUnstamped));
+  const isNews =
+    isNewSpec(resource) || groups.some(({ former, outdated }) => former && outdated.some(isUnstamped));
   const news: Event[] =
     outdated && isNews ? [{ type: 'Normal', reason: OUTDATED_PODS, message: outdated.message }] : [];
   const { cause, wakeAt } = ready ? {} : whyNotReady(groups, situation);
   return {
-    steps,
+    steps: inOrder(head, others, around, placement.keep),
     status: clusterStatus(situation, { phase: ready ? 'ready' : undefined, totals, outdated }),
     cause: cause?.stuck ? cause : (around.cause ?? cause),
     events: [...placement.events, ...groups.flatMap((group) => group.events ?? []), ...news],
@@ -114,5 +117,11 @@ export function planRunning(observed: Observed, design: Design, notes: Notes | u
   }
   if (mustRecreate(situation)) return planRecreate(situation);
   const cause = whyNoHead(situation);
-  return cause ? { cause, status: clusterStatus(observed, { totals }), notes } : planPods(situation, notes);
+  if (!cause) return planPods(situation, notes);
+  return {
+    steps: [removeSuspendedWorkers(situation)],
+    status: clusterStatus(observed, { totals }),
+    cause,
+    notes,
+  };
 }

@@ -49,6 +49,10 @@ export function isProvisioned(status: RayClusterStatus | undefined): boolean {
     : status?.state === 'ready';
 }
 
+export function isNewSpec({ metadata, status }: RayCluster): boolean {
+  return status?.observedGeneration !== metadata.generation;
+}
+
 function headReadiness(head: Pod | undefined): Omit<ConditionUpdate, 'type'> {
   if (!head) return { status: false, reason: 'HeadPodNotFound', message: 'The cluster has no head pod' };
   if (isTerminating(head))

@@ -4,7 +4,7 @@ import type { Verdict } from './design.ts';
 import { isHead } from './head.ts';
 import { overdueAt, removeAll, untilGone } from './leaving.ts';
 import type { ClusterPlan, Observed } from './situation.ts';
-import { clusterStatus, SUSPENDING } from './status.ts';
+import { clusterStatus, isNewSpec, SUSPENDING } from './status.ts';
 import { surroundings } from './surroundings.ts';
 
 /** Once begun it runs to its end, so that no pod outlives it. Only a worker that will not go is not waited for. */
@@ -29,7 +29,7 @@ export function planSuspension(observed: Observed, { design, objection }: Verdic
       wakeAt: wakeAt ?? (seen.now < lastDue && Number.isFinite(lastDue) ? lastDue : undefined),
     };
   }
-  const around = design && surroundings(design.cluster, observed, { atRest: false });
+  const around = design && surroundings(design.cluster, observed, { atRest: !isNewSpec(resource) });
   return {
     commit: { status: isTrue(resource.status?.conditions, SUSPENDING) },
     steps: [[...release, ...(around ? [...around.required, ...around.forHead, ...around.optional] : [])]],

@@ -5,7 +5,7 @@ import { labelOf, type Labels, type Pod } from '../../../model/objects.ts';
 import { isReady } from '../../../pods/state.ts';
 import { nextToReplace } from '../../../rollout/planner.ts';
 import { GROUP_LABEL } from '../labels.ts';
-import { bury, isDead } from './deaths.ts';
+import { bury, isDead, recovered } from './deaths.ts';
 import { creationEvents, deletionEvents } from './events.ts';
 import { rayContainer, wantedPods } from './groups.ts';
 import {
@@ -99,17 +99,19 @@ function* multiHostLabels(forming: readonly Replica[], hosts: number): Iterable<
 
 const namesOf = (replicas: readonly Replica[]) => new Set(replicas.map(({ name = '' }) => name));
 
+/** Makes `missing` replicas, and the rest of those that were begun. */
 function shortfall(
   staying: Replica[],
+  missing: number,
   shape: Shape,
   situation: Situation,
 ): Pick<GroupPlan, 'creations'> & GroupNotes {
   const { seen, settings } = situation;
-  const { group, hosts, wanted } = shape;
+  const { group, hosts } = shape;
   const isRefused = seen.refusals.some(
     ({ action }) => action.type === 'keep' && labelOf(action.draft, GROUP_LABEL) === group.groupName,
   );
-  const count = Math.min(wanted - staying.length, isRefused ? REPLICAS_TRIED_WHILE_REFUSED : Infinity);
+  const count = Math.min(missing, isRefused ? REPLICAS_TRIED_WHILE_REFUSED : Infinity);
   if (hosts === 1) {
     const labels = singleHostLabels(count, staying, settings.gates.RayMultiHostIndexing);
     return count > 0 ? { creations: create(labels, shape, situation) } : {};
@@ -169,8 +171,9 @@ export function planWorkers(
     .filter(isUnstamped)
     .map((pod) => annotate(pods, pod, { [TEMPLATE_HASH_ANNOTATION]: hash }));
 
-  const { creations, forming } = shortfall(staying, shape, situation);
-  const ready = !creations && held.size === 0 && kept.every(isReady);
+  // A rolled replica gets its successor only once it is deleted, since that may be refused.
+  const { creations, forming } = shortfall(staying, shape.wanted - sized.length, shape, situation);
+  const ready = !creations && staying.length >= shape.wanted && held.size === 0 && kept.every(isReady);
   return {
     name,
     changes: [...deletions, ...stamps],
@@ -181,6 +184,12 @@ export function planWorkers(
     cause: ready ? undefined : cause,
     events,
     wakeAt,
-    notes: { streak, forming },
+    notes: { streak: ready ? recovered(streak) : streak, forming },
   };
+}
+
+/** For a cluster that can have no head, and is otherwise left as it is: a RayJob frees its workers this way. */
+export function removeSuspendedWorkers({ cluster, census }: Situation): Action[] {
+  const suspended = cluster.spec.workerGroupSpecs?.filter(({ suspend }) => suspend) ?? [];
+  return suspended.flatMap(({ groupName }) => census.workers.get(groupName) ?? []).map(removeWorker);
 }
