@@ -1,6 +1,7 @@
 // What the operator would do if all went well: the simulation behind `render`, `check` and `diff`.
 import { pods } from '../model/core-kinds.ts';
 import { UserError } from '../model/user-error.ts';
+import { playPeers } from './assumed-peers.ts';
 import type { Planners } from './planners.ts';
 import { type Assumptions, Simulation } from './simulate.ts';
 
@@ -14,6 +15,17 @@ export class TooManyPods extends UserError {
   constructor(maxPods: number) {
     super(`this makes more than the limit of ${maxPods} pods; raise it with --max-pods`);
   }
+}
+
+const MAX_EXCHANGES = 100;
+
+/** Until neither Muster nor the cluster's other controllers have anything left to do. */
+export function settleWithPeers(simulation: Simulation): void {
+  for (let exchanges = 0; exchanges < MAX_EXCHANGES; exchanges++) {
+    simulation.settle();
+    if (!playPeers(simulation)) return;
+  }
+  throw new Error(`the plans did not settle in ${MAX_EXCHANGES} exchanges with other controllers`);
 }
 
 export function projection(planners: Planners, { maxPods, ...options }: ProjectionOptions): Simulation {

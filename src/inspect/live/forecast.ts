@@ -12,7 +12,7 @@ import { healthyStatus } from '../assumed-health.ts';
 import { Lineage } from '../lineage.ts';
 import type { Manifest } from '../memory-store.ts';
 import { isWorkload, type Planners } from '../planners.ts';
-import { projection, type ProjectionOptions } from '../projection.ts';
+import { projection, type ProjectionOptions, settleWithPeers } from '../projection.ts';
 import type { Simulation } from '../simulate.ts';
 import { summaryOf } from './standing.ts';
 
@@ -101,7 +101,7 @@ export function forecast(
   for (let wave = 0; ; wave++) {
     if (wave === MAX_WAVES)
       throw new UserError(`the change takes more than ${MAX_WAVES} steps, too many to play through`);
-    simulation.settle();
+    settleWithPeers(simulation);
     const [had, family] = [presentPods(after), familyNow()];
     after = family;
     if (presentPods(after) < had) waves.push(had - presentPods(after));

@@ -9,7 +9,7 @@ import type { Document } from '../files/read.ts';
 import { Lineage } from '../lineage.ts';
 import type { Manifest } from '../memory-store.ts';
 import { controllerFor, isWorkload, type Planners, titleOf } from '../planners.ts';
-import { projection } from '../projection.ts';
+import { projection, settleWithPeers } from '../projection.ts';
 import type { Simulation } from '../simulate.ts';
 
 export interface Outcome {
@@ -56,7 +56,7 @@ function settled(manifests: readonly Manifest[], planners: Planners, maxPods: nu
     serves: ({ group }) => !group.endsWith('.openshift.io'),
   });
   for (const manifest of manifests) simulation.apply(manifest);
-  simulation.settle();
+  settleWithPeers(simulation);
   return simulation;
 }
 
@@ -116,7 +116,8 @@ export function outcomes(
     const wakeAt = alone.nextWake();
     if (outcome.objects.length === 0 && !first?.cause.stuck && wakeAt) {
       // One that runs on a schedule is shown at its first run.
-      alone.advance(wakeAt - alone.now);
+      alone.now = wakeAt;
+      settleWithPeers(alone);
       outcome = outcomeIn(alone, manifest, planners);
     }
     if (
