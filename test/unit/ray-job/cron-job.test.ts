@@ -20,7 +20,7 @@ async function cronJob(spec = {}, metadata = {}) {
     made,
     ticks: () =>
       sim.store.list(rayJobs).map((job) => job.metadata.annotations['ray.io/cronjob-scheduled-timestamp']),
-    edit(changes) {
+    edit: (changes) => {
       sim.store.patch(made, { spec: changes });
       sim.settle();
     },
@@ -91,7 +91,7 @@ test('a tick whose job is refused is reported, and not recorded until it exists'
   expect(ticks()).toHaveLength(1);
 });
 
-test.for([
+test.for<[string, object, object?]>([
   ['metadata.name', {}, { name: 'a'.repeat(37) }],
   ['spec.schedule', { schedule: '61 * * * *' }],
   ['spec.schedule', { schedule: 'CRON_TZ=UTC 0 * * * *' }],

@@ -20,7 +20,7 @@ const pod = (more) => ({
 });
 const shutsDown = { shutdownAfterJobFinishes: true };
 
-test.for([
+test.for<[string, object]>([
   ['rayClusterSpec', { rayClusterSpec: undefined }],
   ['rayClusterSpec.headGroupSpec.template.spec.containers', cluster({ headGroupSpec: { template: {} } })],
   ['rayClusterSpec.upgradeStrategy.type', cluster({ upgradeStrategy: { type: 'Recreate' } })],
