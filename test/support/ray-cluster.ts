@@ -1,4 +1,5 @@
 // Small RayCluster manifests, and one cluster in a `Simulation`.
+import { defaultScheduler } from '../../src/gang/scheduler.ts';
 import { Simulation } from '../../src/inspect/simulate.ts';
 import { pods } from '../../src/model/core-kinds.ts';
 import { timestamp } from '../../src/model/time.ts';
@@ -37,7 +38,7 @@ export const namesOf = (objects) => objects.map(({ metadata }) => metadata.name)
 /** Applies the manifest and settles. `before` runs first, to put other objects in the store. */
 export function simulateCluster(
   manifest,
-  { settings = {}, scheduler = undefined, before = (_sim) => {}, ...assume } = {},
+  { settings = {}, scheduler = defaultScheduler, before = (_sim) => {}, ...assume } = {},
 ) {
   const sim = new Simulation({
     controllers: [rayClusterController({ ...DEFAULT_RAY_SETTINGS, ...settings }, scheduler)],

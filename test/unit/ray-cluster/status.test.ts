@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { compareText } from '../../../src/model/objects.ts';
 import { MINUTE, SECOND, timestamp } from '../../../src/model/time.ts';
 import { clusterGauges } from '../../../src/workloads/ray/cluster/metrics.ts';
 import { summarizeCluster } from '../../../src/workloads/ray/cluster/summary.ts';
@@ -104,10 +105,12 @@ test('after any edits, faults and crashes, a cluster reaches its spec, never has
       .map(
         (pod) => `${pod.metadata.labels['ray.io/group']} ${pod.spec.containers[0].image} ${pod.status.phase}`,
       );
-    expect(actual.toSorted()).toEqual(['headgroup ray:1 Running', ...wanted].toSorted());
+    expect(actual.toSorted(compareText)).toEqual(
+      ['headgroup ray:1 Running', ...wanted].toSorted(compareText),
+    );
     expect([world.status.state, world.cause]).toEqual(['ready', undefined]);
     world.sim.restart();
     expect(world.sim.round()).toBe(false);
   });
-  expectAlways(property, 60);
+  return expectAlways(property, 60);
 });

@@ -60,13 +60,12 @@ function headReadiness(head: Pod | undefined): Omit<ConditionUpdate, 'type'> {
   const { reason, message = '' } = findCondition(head.status?.conditions, 'Ready') ?? {};
   if (isReady(head)) return { status: true, reason: 'HeadPodRunningAndReady', message };
   const states = reason === 'ContainersNotReady' ? containerStatuses(head).filter(({ ready }) => !ready) : [];
-  const halted = states
-    .map(({ state }) => state?.waiting ?? state?.terminated)
-    .find((state) => state?.reason);
-  const detail = halted && 'exitCode' in halted ? `exit code ${halted.exitCode}` : halted?.message;
+  const { waiting, terminated } =
+    states.map(({ state }) => state).find((state) => (state?.waiting ?? state?.terminated)?.reason) ?? {};
+  const detail = terminated ? `exit code ${terminated.exitCode}` : waiting?.message;
   return {
     status: false,
-    reason: halted?.reason || reason || 'Unknown',
+    reason: (waiting ?? terminated)?.reason || reason || 'Unknown',
     message: oneLine([message, detail].filter(Boolean).join('; ')),
   };
 }

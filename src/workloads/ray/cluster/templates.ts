@@ -38,7 +38,7 @@ import type { HeadGroup, WorkerGroup } from './schema.ts';
 import { containerLine, gcsPort, startLine, type StartParams, startParams } from './start-command.ts';
 import { waitForGcs } from './wait-for-gcs.ts';
 
-export const OVERWRITE_COMMAND_ANNOTATION = 'ray.io/overwrite-container-cmd';
+const OVERWRITE_COMMAND_ANNOTATION = 'ray.io/overwrite-container-cmd';
 
 const SHARED_MEMORY = { name: 'shared-mem', mountPath: '/dev/shm' };
 
