@@ -1,7 +1,19 @@
-import { parseDocument, type ScalarTag, type SchemaOptions, type Tags } from 'yaml';
+import {
+  type Document,
+  isAlias,
+  isScalar,
+  type Node,
+  parseDocument,
+  type ScalarTag,
+  type SchemaOptions,
+  type Tags,
+  visit,
+} from 'yaml';
 import { messageOf } from './user-error.ts';
 
-const MAX_ALIAS_EXPANSION = 10_000;
+/** In characters. A value counts as at least a few, however empty it is. */
+const MAX_ALIAS_EXPANSION = 2 ** 20;
+const SIZE_OF_A_NODE = 20;
 const REPLACED_TAGS = /:(timestamp|int|float)$/;
 const NUMBER =
   /^[-+]?(?:0x[\da-f_]+|0o[0-7_]+|0b[01_]+|(?:\d[\d_]*(?:\.[\d_]*)?|\.\d[\d_]*)(?:e[-+]?\d+)?)$/i;
@@ -34,16 +46,39 @@ function asGoReads(tags: Tags): Tags {
 /** YAML 1.1, where bare `on` and `yes` are booleans and `<<` merges. */
 export const KUBERNETES_YAML: SchemaOptions & { version: '1.1' } = { version: '1.1', customTags: asGoReads };
 
+/** The library's own limit counts aliases, and so lets through a long text or an empty list repeated at will. */
+function expandAliases(document: Document): void {
+  const anchors = new Map<string, Node>();
+  const met = new Set<Node>();
+  let expansion = 0;
+  visit(document, {
+    Node(_key, node, path) {
+      if (isAlias(node)) {
+        const target = anchors.get(node.source);
+        if (!target || path.includes(target))
+          throw new Error('an alias has no anchor before it, or is inside it');
+        return target;
+      }
+      if (met.has(node)) expansion += SIZE_OF_A_NODE + (isScalar(node) ? (node.source?.length ?? 0) : 0);
+      else if (node.anchor) anchors.set(node.anchor, node);
+      met.add(node);
+      if (expansion > MAX_ALIAS_EXPANSION) throw new Error('aliases expand it by more than 1 MiB');
+      return undefined;
+    },
+  });
+}
+
 /** Reads one document from a field of a spec. The error gives the position but does not quote the text, which may hold a secret. */
 export function parseYaml(
   text: string,
 ): { value: unknown; error?: undefined } | { value?: undefined; error: string } {
   try {
-    const document = parseDocument(text, KUBERNETES_YAML);
+    // Go lets the later of two keys win, and the search for them takes quadratic time.
+    const document = parseDocument(text, { ...KUBERNETES_YAML, uniqueKeys: false });
     const [error] = document.errors;
     if (error) return { error: (error.message.split('\n')[0] ?? '').replace(/:$/, '') };
-    const value: unknown = document.toJS({ maxAliasCount: MAX_ALIAS_EXPANSION });
-    // An alias can refer to the node that holds it, which JSON cannot.
+    expandAliases(document);
+    const value: unknown = document.toJS();
     return { value: JSON.parse(JSON.stringify(value ?? null)) as unknown };
   } catch (error) {
     return { error: messageOf(error).split('\n')[0] ?? '' };
