@@ -6,6 +6,11 @@ export function timestamp(milliseconds: number): string {
   return `${new Date(milliseconds).toISOString().slice(0, 19)}Z`;
 }
 
+/** Rounded up, so that a delay counted from it is never cut short. */
+export function timestampAfter(milliseconds: number): string {
+  return timestamp(Math.ceil(milliseconds / SECOND) * SECOND);
+}
+
 export function parseTimestamp(text: string | undefined): number | undefined {
   const milliseconds = Date.parse(text ?? '');
   return Number.isNaN(milliseconds) ? undefined : milliseconds;
