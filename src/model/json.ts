@@ -50,12 +50,3 @@ export function changes(patch: unknown, target: unknown): boolean {
     changes(value, isObject(target) ? target[key] : undefined),
   );
 }
-
-/** Undefined for text that is missing or not JSON, such as an annotation that somebody has edited. */
-export function parseJson(text: string | undefined): unknown {
-  try {
-    return JSON.parse(text ?? '');
-  } catch {
-    return undefined;
-  }
-}

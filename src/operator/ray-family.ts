@@ -2,11 +2,13 @@ import { rayClusterController } from '../workloads/ray/cluster/controller.ts';
 import { rayClusterDefinition } from '../workloads/ray/cluster/resource.ts';
 import { rayCronJobDefinition } from '../workloads/ray/cron-job/schema.ts';
 import { rayJobDefinition } from '../workloads/ray/job/schema.ts';
+import { rayServiceController } from '../workloads/ray/service/controller.ts';
+import { rayServiceDefinition } from '../workloads/ray/service/resource.ts';
 import type { Family } from './family.ts';
 import { gangOptions, gangSchedulerFor } from './gang-choice.ts';
 import { readRayConfig } from './ray-config.ts';
 import { rayJobControllers, rayJobOptions } from './ray-job-settings.ts';
-import { rayOptions, raySettings } from './ray-settings.ts';
+import { envSwitch, rayOptions, raySettings } from './ray-settings.ts';
 
 export const rayFamily: Family = {
   name: 'ray',
@@ -16,6 +18,7 @@ export const rayFamily: Family = {
     rayClusterDefinition,
     rayJobDefinition,
     rayCronJobDefinition,
+    rayServiceDefinition,
   ],
   options: () => [
     // One per line.
@@ -31,6 +34,7 @@ export const rayFamily: Family = {
       // One per line.
       rayClusterController(ray, scheduler),
       ...rayJobControllers(settings, ray, scheduler),
+      rayServiceController({ ...ray, zeroDowntime: envSwitch(settings, 'ENABLE_ZERO_DOWNTIME', true) }),
     ];
   },
 };

@@ -1,0 +1,135 @@
+// What a cluster was made from, kept on the cluster. Edits are judged against this and never against the live
+// spec, which the autoscaler, admission webhooks and people change.
+//
+// The fingerprints are stored, so any change to what goes into them rolls out a cluster on upgrade.
+import * as z from 'zod';
+import { canonical, fingerprint } from '../../../model/fingerprint.ts';
+import { isObject, parseJson } from '../../../model/json.ts';
+import { annotationOf, type PodTemplate } from '../../../model/objects.ts';
+import type { RayCluster } from '../cluster/resource.ts';
+import { MAX_INT32, type StoredClusterSpec } from '../cluster/schema.ts';
+
+export const BASELINE_ANNOTATION = 'muster.dev/baseline';
+
+type StoredGroup = NonNullable<StoredClusterSpec['workerGroupSpecs']>[number];
+
+const baselineSchema = z.object({
+  /** Fingerprints of what only a new cluster can change: all but the groups, and each group. */
+  cluster: z.string(),
+  groups: z.array(z.string()),
+  /** `minReplicas-maxReplicas` by group, as last applied. */
+  bounds: z.record(z.string(), z.string()),
+  /** Fingerprints, by field, of what neither rolls out nor is applied in place. */
+  deferred: z.record(z.string(), z.string()),
+  /** A spec that the cluster already differed from when it was taken over. It is reported, not rolled out. */
+  excused: z.object({ hash: z.string(), generation: z.number().optional() }).optional(),
+});
+
+export type Baseline = z.output<typeof baselineSchema>;
+
+/** `grown` is the same but for groups added at the end. */
+export type Fit = 'same' | 'grown' | 'excused';
+
+function withoutPlacement(template: PodTemplate | undefined) {
+  return { ...template, spec: { ...template?.spec, tolerations: undefined, schedulingGates: undefined } };
+}
+
+/** A value that one CRD stores as a default and another leaves out counts as left out. */
+function essenceOf(stored: StoredClusterSpec) {
+  const { suspend, upgradeStrategy, headGroupSpec: head, workerGroupSpecs = [], ...rest } = stored;
+  const groups = workerGroupSpecs.map(({ replicas, minReplicas, maxReplicas, scaleStrategy, ...group }) => ({
+    ...group,
+    numOfHosts: group.numOfHosts === 1 ? undefined : group.numOfHosts,
+    priority: group.priority || undefined,
+    template: withoutPlacement(group.template),
+  }));
+  return {
+    cluster: { ...rest, headGroupSpec: { ...head, template: withoutPlacement(head.template) } },
+    groups,
+  };
+}
+
+export function boundsOf({ minReplicas = 0, maxReplicas = MAX_INT32 }: StoredGroup): string {
+  return `${minReplicas}-${maxReplicas}`;
+}
+
+function deferredFieldsOf({
+  headGroupSpec,
+  workerGroupSpecs = [],
+}: StoredClusterSpec): Record<string, string> {
+  const placement = (path: string, { spec }: Partial<PodTemplate> = {}): [string, unknown][] => [
+    [`${path}.template.spec.tolerations`, spec?.tolerations?.length && spec.tolerations],
+    [`${path}.template.spec.schedulingGates`, spec?.schedulingGates?.length && spec.schedulingGates],
+  ];
+  const fields = [
+    ...placement('headGroupSpec', headGroupSpec.template),
+    ...workerGroupSpecs.flatMap(({ replicas, scaleStrategy, template }, index): [string, unknown][] => [
+      [`workerGroupSpecs[${index}].replicas`, replicas],
+      [`workerGroupSpecs[${index}].scaleStrategy`, scaleStrategy?.workersToDelete?.join()],
+      ...placement(`workerGroupSpecs[${index}]`, template),
+    ]),
+  ];
+  return Object.fromEntries(
+    fields.filter(([, value]) => value).map(([path, value]) => [path, fingerprint(value)]),
+  );
+}
+
+const baselines = new WeakMap<object, Baseline>();
+
+/** The baseline of a cluster made from this spec. */
+export function baselineFor(stored: StoredClusterSpec): Baseline {
+  const known = baselines.get(stored);
+  if (known) return known;
+  const { cluster, groups } = essenceOf(stored);
+  const baseline = {
+    cluster: fingerprint(cluster),
+    groups: groups.map(fingerprint),
+    bounds: Object.fromEntries(
+      (stored.workerGroupSpecs ?? []).map((group) => [group.groupName, boundsOf(group)]),
+    ),
+    deferred: deferredFieldsOf(stored),
+  };
+  baselines.set(stored, baseline);
+  return baseline;
+}
+
+export function hashOf({ cluster, groups }: Baseline): string {
+  return fingerprint([cluster, groups]);
+}
+
+const stamped = new WeakMap<RayCluster, Baseline | undefined>();
+
+export function baselineOf(cluster: RayCluster): Baseline | undefined {
+  if (!stamped.has(cluster))
+    stamped.set(
+      cluster,
+      baselineSchema.safeParse(parseJson(annotationOf(cluster, BASELINE_ANNOTATION))).data,
+    );
+  return stamped.get(cluster);
+}
+
+/** Undefined if only a new cluster can give what is wanted. */
+export function fitOf(cluster: RayCluster | undefined, wanted: Baseline): Fit | undefined {
+  const has = cluster && baselineOf(cluster);
+  if (!has) return undefined;
+  if (has.excused?.hash === hashOf(wanted)) return 'excused';
+  if (has.cluster !== wanted.cluster || has.groups.some((group, index) => group !== wanted.groups[index]))
+    return undefined;
+  return has.groups.length === wanted.groups.length ? 'same' : 'grown';
+}
+
+/** Webhooks add fields and list items anywhere, and typed clients drop what is false or zero. */
+function contains(live: unknown, wanted: unknown): boolean {
+  if (Array.isArray(wanted))
+    return Array.isArray(live) && wanted.every((item) => live.some((candidate) => contains(candidate, item)));
+  if (!isObject(wanted)) return live === wanted || (live === undefined && !wanted);
+  return Object.entries(wanted).every(([key, value]) =>
+    contains(isObject(live) ? live[key] : undefined, value),
+  );
+}
+
+/** For a cluster that has no baseline: whether its live spec could have come from this one. */
+export function resembles(cluster: RayCluster, stored: StoredClusterSpec): boolean {
+  const [live, wanted] = [essenceOf(cluster.spec), essenceOf(stored)];
+  return live.groups.length === wanted.groups.length && contains(canonical(live), canonical(wanted));
+}

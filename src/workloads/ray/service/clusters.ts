@@ -1,0 +1,93 @@
+// Makes a service's cluster, and applies to a running one the edits that need no new cluster.
+import { type Action, keep, patch } from '../../../model/actions.ts';
+import { sameJson } from '../../../model/json.ts';
+import { annotationOf, type Labels } from '../../../model/objects.ts';
+import { creationEvents } from '../cluster/events.ts';
+import { type RayCluster, rayClusters } from '../cluster/resource.ts';
+import { MAX_INT32 } from '../cluster/schema.ts';
+import { OPERATOR_VERSION, originLabels, VERSION_ANNOTATION } from '../labels.ts';
+import {
+  type Baseline,
+  BASELINE_ANNOTATION,
+  baselineFor,
+  baselineOf,
+  boundsOf,
+  fitOf,
+  hashOf,
+} from './baseline.ts';
+import type { RayService } from './resource.ts';
+
+const HASH_ANNOTATION = 'ray.io/hash-without-replicas-and-workers-to-delete';
+const GROUP_COUNT_ANNOTATION = 'ray.io/num-worker-groups';
+/** A copy would tell kubectl that it applied the cluster, with a RayService's manifest. */
+const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+export function inheritedMetadata(service: RayService): { labels: Labels; annotations: Labels } {
+  const { [LAST_APPLIED]: _applied, ...annotations } = service.metadata.annotations ?? {};
+  return { labels: { ...service.metadata.labels, ...originLabels(service) }, annotations };
+}
+
+function upstreamAnnotations(baseline: Baseline): Labels {
+  return {
+    [HASH_ANNOTATION]: hashOf(baseline),
+    [GROUP_COUNT_ANNOTATION]: String(baseline.groups.length),
+    [VERSION_ANNOTATION]: OPERATOR_VERSION,
+  };
+}
+
+/** A `small` cluster leaves it to the autoscaler to add workers as Serve's capacity grows. */
+export function createCluster(service: RayService, name: string, small: boolean): Action {
+  const stored = service.spec.rayClusterConfig;
+  const baseline = baselineFor(stored);
+  const { labels, annotations } = inheritedMetadata(service);
+  const metadata = {
+    name,
+    labels,
+    annotations: {
+      ...annotations,
+      ...upstreamAnnotations(baseline),
+      [BASELINE_ANNOTATION]: JSON.stringify(baseline),
+    },
+  };
+  const workerGroupSpecs = stored.workerGroupSpecs?.map((group) =>
+    small ? { ...group, replicas: undefined } : group,
+  );
+  return keep(rayClusters, { metadata, spec: { ...stored, workerGroupSpecs } }, creationEvents('RayCluster'));
+}
+
+function withNewGroups(has: Baseline, wanted: Baseline): Baseline {
+  const isNew = (field: string) => Number(/^workerGroupSpecs\[(\d+)]/.exec(field)?.[1]) >= has.groups.length;
+  const added = Object.entries(wanted.deferred).filter(([field]) => isNew(field));
+  return { ...has, groups: wanted.groups, deferred: { ...has.deferred, ...Object.fromEntries(added) } };
+}
+
+/** Adds new groups and applies edited bounds. All else stays as the autoscaler, or anybody, left it. */
+export function updateCluster(service: RayService, cluster: RayCluster): Action[] {
+  const has = baselineOf(cluster);
+  if (!has) return [];
+  const stored = service.spec.rayClusterConfig;
+  const wanted = baselineFor(stored);
+  const grown = fitOf(cluster, wanted) === 'grown';
+  const baseline = { ...(grown ? withNewGroups(has, wanted) : has), bounds: wanted.bounds };
+  if (sameJson(baseline, has)) return [];
+
+  const groups = stored.workerGroupSpecs ?? [];
+  const live = cluster.spec.workerGroupSpecs ?? [];
+  const rebounded = live.map((group) => {
+    const edited = groups.find(({ groupName }) => groupName === group.groupName);
+    if (!edited || boundsOf(edited) === has.bounds[group.groupName]) return group;
+    return { ...group, minReplicas: edited.minReplicas ?? 0, maxReplicas: edited.maxReplicas ?? MAX_INT32 };
+  });
+  const added = (grown ? groups.slice(has.groups.length) : []).filter(
+    ({ groupName }) => !live.some((group) => group.groupName === groupName),
+  );
+  // KubeRay's own stamp stays, so that it can take the cluster back.
+  const isOurs = annotationOf(cluster, VERSION_ANNOTATION) === OPERATOR_VERSION;
+  const annotations = {
+    ...(isOurs && upstreamAnnotations(baseline)),
+    [BASELINE_ANNOTATION]: JSON.stringify(baseline),
+  };
+  const changes = { metadata: { annotations }, spec: { workerGroupSpecs: [...rebounded, ...added] } };
+  const events = { done: 'UpdatedRayCluster', failed: 'FailedToUpdateRayCluster' };
+  return [patch(rayClusters, cluster, changes, { atVersion: true, events })];
+}

@@ -1,0 +1,102 @@
+import { type Cause, stuck } from '../../../model/cause.ts';
+import { findCondition } from '../../../model/conditions.ts';
+import type { Access, Controller, Plan } from '../../../model/controller.ts';
+import { pods, secrets, services } from '../../../model/core-kinds.ts';
+import { isTerminating } from '../../../model/objects.ts';
+import { sideBySide } from '../../../model/side-by-side.ts';
+import { earliest, parseTimestamp } from '../../../model/time.ts';
+import { rayClusters } from '../cluster/resource.ts';
+import { CLUSTER_LABEL, ORIGIN_KIND_LABEL } from '../labels.ts';
+import { isManagedByUs } from '../managed-by.ts';
+import { gateways, httpRoutes } from './gateway-kinds.ts';
+import { type RayService, rayServices } from './resource.ts';
+import { planRunning } from './running.ts';
+import { hasEverServed, observe, type Scene, type ServiceSettings } from './scene.ts';
+import type { ClusterEntry } from './schema.ts';
+import {
+  INITIALIZING,
+  keepsConditions,
+  READY,
+  report,
+  statusOf,
+  storedEntries,
+  TIMED_OUT,
+} from './status.ts';
+import { rayServiceGauges, summarize } from './summary.ts';
+import { FINALIZER, isSuspending, planDeletion, planRetirement, planSuspension } from './teardown.ts';
+import type { Notes, Pair } from './traffic.ts';
+import { check, initializingTimeout, TIMEOUT_ANNOTATION } from './validate.ts';
+
+type ServicePlan = Plan<RayService, Notes>;
+
+const OWNS = ['create', 'patch', 'delete'] as const;
+
+const USES: readonly Access[] = [
+  { kind: rayClusters, watch: 'all', verbs: OWNS },
+  { kind: services, watch: { label: ORIGIN_KIND_LABEL, value: rayServices.kind }, verbs: OWNS },
+  { kind: gateways, watch: 'ours', verbs: OWNS },
+  { kind: httpRoutes, watch: 'ours', verbs: OWNS },
+  { kind: pods, watch: { label: CLUSTER_LABEL }, verbs: ['patch'] },
+  // For an operator that reaches dashboards through the API server; a PUT is an update.
+  { kind: pods, subresource: 'proxy', verbs: ['get', 'update'] },
+  { kind: secrets },
+];
+
+/** Only retirement goes on. */
+function halt(scene: Scene, entries: Pair<ClusterEntry>, reason: string, cause: Cause): ServicePlan {
+  const { chains, wakeAt } = planRetirement(scene);
+  const status = statusOf(scene, entries, { [READY]: { status: false, reason, message: cause.message } });
+  return { steps: sideBySide(chains, scene.seen.refusals), status, cause, wakeAt };
+}
+
+function timeOut(scene: Scene): ServicePlan {
+  // The clusters go, so what they were waiting for is kept in the message.
+  const ready = findCondition(scene.service.status?.conditions, READY);
+  const expired = `the service was not ready within its ${TIMEOUT_ANNOTATION}`;
+  const message =
+    ready?.reason === TIMED_OUT ? ready.message : ready ? `${expired}: ${ready.message}` : expired;
+  const next = 'Correct what held it up; then suspend and resume it, or delete it and apply it again.';
+  const cause = stuck('RayServiceInitializingTimeout', message, { next });
+  return { ...halt(scene, {}, TIMED_OUT, cause), commit: { status: true } };
+}
+
+function initializingDeadline(scene: Scene): number | undefined {
+  const { service, seen } = scene;
+  const timeout = initializingTimeout(service);
+  if (timeout === undefined || hasEverServed(scene)) return undefined;
+  const ready = findCondition(service.status?.conditions, READY);
+  const began = ready?.reason === INITIALIZING ? ready.lastTransitionTime : undefined;
+  const since = parseTimestamp(keepsConditions(scene) ? began : service.metadata.creationTimestamp);
+  return (since ?? seen.now) + timeout;
+}
+
+function planLife(scene: Scene, settings: ServiceSettings, notes: Notes | undefined): ServicePlan {
+  const { service, seen } = scene;
+  const { spec, cause } = check(service, settings, seen);
+  if (isSuspending(scene) || spec?.suspend) return planSuspension(scene);
+  if (findCondition(service.status?.conditions, READY)?.reason === TIMED_OUT) return timeOut(scene);
+  if (!spec) return halt(scene, storedEntries(scene), 'ValidationFailed', cause);
+
+  const deadline = initializingDeadline(scene);
+  if (deadline !== undefined && seen.now >= deadline) return timeOut(scene);
+  const plan = planRunning({ ...scene, spec, settings }, notes);
+  return { ...plan, wakeAt: earliest(plan.wakeAt, deadline) };
+}
+
+export function rayServiceController(settings: ServiceSettings): Controller<RayService, Notes> {
+  return {
+    name: 'rayservice',
+    kind: rayServices,
+    uses: USES,
+    manages: isManagedByUs,
+    plan(service, seen, notes) {
+      const scene = observe(service, seen);
+      if (isTerminating(service)) return planDeletion(scene);
+      const plan = planLife(scene, settings, notes);
+      return { ...plan, commit: { ...plan.commit, addFinalizer: FINALIZER } };
+    },
+    report,
+    summarize,
+    gauges: settings.metrics ? rayServiceGauges : [],
+  };
+}

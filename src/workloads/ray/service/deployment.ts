@@ -1,0 +1,104 @@
+// Gets one cluster to run a Serve config, and remembers on the cluster what it was sent.
+//
+// The receipt is removed before a config is sent and written after. So whenever the operator stops, a receipt
+// that exists is true, and Ray's answers since then are about that config.
+import { annotate } from '../../../model/actions.ts';
+import { isObject, parseJson } from '../../../model/json.ts';
+import { annotationOf } from '../../../model/objects.ts';
+import type { Answer, Endpoint } from '../../../model/probe.ts';
+import type { Seen } from '../../../model/seen.ts';
+import type { Chain } from '../../../model/side-by-side.ts';
+import { parseTimestamp, SECOND, timestamp } from '../../../model/time.ts';
+import { type RayCluster, rayClusters } from '../cluster/resource.ts';
+import { deploy, isRejectedBy, serveProbe, type ServeState } from './serve-api.ts';
+import { applicationNames, digestOf, rememberable, type ServeConfig } from './serve-config.ts';
+
+/** The last config that Ray accepted, as JSON. An upgrade needs it once the spec has moved on. */
+const CONFIG_ANNOTATION = 'muster.dev/serve-config';
+/** `<digest of the request>@<time>`. */
+const RECEIPT_ANNOTATION = 'muster.dev/serve-config-sent';
+
+/** Spares a Ray that accepts a config and still does not list it. */
+const RESEND_AFTER = 10 * SECOND;
+
+export interface Order {
+  /** Omitted, the cluster goes on with what it has. */
+  config?: ServeConfig;
+  /** For a cluster that is to go on with what it has, and has nothing. */
+  fallback?: ServeConfig;
+  /** Serve's `target_capacity`, in an incremental upgrade. */
+  capacity?: number;
+}
+
+export interface Deployment {
+  chain: Chain;
+  /** The applications that should run. */
+  expected: string[];
+  /** Ray has accepted the order, or there is nothing to send. */
+  delivered: boolean;
+  answer?: Answer<ServeState>;
+  wakeAt?: number;
+}
+
+function rememberedConfig(cluster: RayCluster): ServeConfig | undefined {
+  const config = parseJson(annotationOf(cluster, CONFIG_ANNOTATION));
+  return isObject(config) ? config : undefined;
+}
+
+function requestFor(config: ServeConfig, capacity: number | undefined): ServeConfig {
+  return capacity === undefined ? config : { ...config, target_capacity: capacity };
+}
+
+function record(cluster: RayCluster, config: ServeConfig, request: ServeConfig, now: number) {
+  return annotate(rayClusters, cluster, {
+    [CONFIG_ANNOTATION]: rememberable(config) ?? null,
+    [RECEIPT_ANNOTATION]: `${digestOf(request)}@${timestamp(now)}`,
+  });
+}
+
+export function planDeployment(
+  cluster: RayCluster,
+  endpoint: Endpoint,
+  order: Order,
+  seen: Seen,
+): Deployment {
+  const remembered = rememberedConfig(cluster);
+  const wanted = order.config ?? remembered;
+  const answer = seen.answer(serveProbe(endpoint, wanted));
+  const state = answer?.ok ? answer.value : undefined;
+  const isBare = state !== undefined && Object.keys(state.applications).length === 0;
+  if (!wanted) {
+    // Another operator deployed this cluster, so only Ray knows what it runs.
+    const config = isBare ? order.fallback : state?.config;
+    const text = config && rememberable(config);
+    const chain = !text
+      ? []
+      : [
+          isBare
+            ? annotate(rayClusters, cluster, { [CONFIG_ANNOTATION]: text })
+            : record(cluster, config, config, seen.now),
+        ];
+    const delivered = state !== undefined && chain.length === 0;
+    return { chain, expected: Object.keys(state?.applications ?? {}), delivered, answer };
+  }
+
+  const expected = applicationNames(wanted);
+  const [digest, sentAt] = annotationOf(cluster, RECEIPT_ANNOTATION)?.split('@') ?? [];
+  if (digest === undefined) {
+    // A head that lost its state serves the last good config rather than nothing.
+    const config = remembered && isBare && isRejectedBy(endpoint, seen.refusals) ? remembered : wanted;
+    const request = requestFor(config, order.capacity);
+    const isResize = order.capacity !== undefined && remembered && digestOf(remembered) === digestOf(config);
+    const send = deploy(endpoint, request, isResize ? 'capacity' : 'applications');
+    return { chain: [send, record(cluster, config, request, seen.now)], expected, delivered: false, answer };
+  }
+
+  const tearUp = [annotate(rayClusters, cluster, { [RECEIPT_ANNOTATION]: null })];
+  if (digest !== digestOf(requestFor(wanted, order.capacity)))
+    return { chain: tearUp, expected, delivered: false, answer };
+  if (!state || expected.every((name) => Object.hasOwn(state.applications, name)))
+    return { chain: [], expected, delivered: true, answer };
+  const resendAt = (parseTimestamp(sentAt) ?? 0) + RESEND_AFTER;
+  const due = seen.now >= resendAt;
+  return { chain: due ? tearUp : [], expected, delivered: false, answer, wakeAt: due ? undefined : resendAt };
+}

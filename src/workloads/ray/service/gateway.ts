@@ -1,0 +1,114 @@
+// The Gateway and the HTTPRoute that split requests between two clusters.
+import { type Action, keep, patch } from '../../../model/actions.ts';
+import { type Cause, stuck, waiting } from '../../../model/cause.ts';
+import { type Condition, findCondition } from '../../../model/conditions.ts';
+import { sameJson } from '../../../model/json.ts';
+import type { Kind } from '../../../model/kind.ts';
+import { type Draft, isTerminating, type Resource } from '../../../model/objects.ts';
+import { MINUTE, parseTimestamp } from '../../../model/time.ts';
+import { creationEvents } from '../cluster/events.ts';
+import {
+  type Backend,
+  type Gateway,
+  GATEWAY_GROUP,
+  gateways,
+  type HttpRoute,
+  httpRoutes,
+} from './gateway-kinds.ts';
+import type { Scene } from './scene.ts';
+
+/** After this long without a word from a gateway controller, there probably is none for the class. */
+const CONTROLLER_PATIENCE = MINUTE;
+
+const gatewayName = ({ service }: Scene) => `${service.metadata.name}-gateway`;
+
+/** Specs here spell out the API's defaults, so that any other difference is drift, even a field added to a rule. */
+function keepExactly<T extends Resource<object, unknown>>(
+  kind: Kind<T>,
+  live: T | undefined,
+  name: string,
+  spec: T['spec'],
+): Action[] {
+  if (!live) {
+    const draft = { metadata: { name }, spec } as unknown as Draft<T>;
+    return [keep(kind, draft, creationEvents(kind.kind))];
+  }
+  if (isTerminating(live)) return [];
+  const cleared = Object.fromEntries(Object.keys(live.spec).map((key) => [key, null]));
+  const events = { done: `Updated${kind.kind}`, failed: `FailedToUpdate${kind.kind}` };
+  return [patch(kind, live, { spec: { ...cleared, ...spec } }, { events })];
+}
+
+export function keepGateway(scene: Scene, gatewayClassName: string): Action[] {
+  const listener = {
+    name: 'http',
+    protocol: 'HTTP',
+    port: 80,
+    allowedRoutes: { namespaces: { from: 'Same' } },
+  };
+  return keepExactly(gateways, scene.gateway, gatewayName(scene), {
+    gatewayClassName,
+    listeners: [listener],
+  });
+}
+
+export function keepRoute(scene: Scene, backends: readonly Backend[]): Action[] {
+  const { name, namespace } = scene.service.metadata;
+  const rule = {
+    matches: [{ path: { type: 'PathPrefix', value: '/' } }],
+    backendRefs: backends.map((backend) => ({ group: '', kind: 'Service', namespace, ...backend })),
+  };
+  const parent = { group: GATEWAY_GROUP, kind: 'Gateway', namespace, name: gatewayName(scene) };
+  return keepExactly(httpRoutes, scene.route, `${name}-httproute`, { parentRefs: [parent], rules: [rule] });
+}
+
+export function routesTo({ route }: Scene, backends: readonly Backend[]): boolean {
+  const split = (all: readonly Backend[] = []) => all.map(({ name, weight }) => [name, weight]);
+  return sameJson(split(route?.spec.rules?.[0]?.backendRefs), split(backends));
+}
+
+function unmet(
+  object: Gateway | HttpRoute,
+  conditions: Condition[] | undefined,
+  types: readonly string[],
+  overdue: boolean,
+): Cause | undefined {
+  const { name, namespace, generation = 0 } = object.metadata;
+  for (const type of types) {
+    const condition = findCondition(conditions, type);
+    const isCurrent = (condition?.observedGeneration ?? generation) >= generation;
+    if (condition?.status === 'True' && isCurrent) continue;
+    const isRefused = condition?.status === 'False' && isCurrent;
+    const isUnattended = overdue && (condition?.status ?? 'Unknown') === 'Unknown';
+    const why = condition && condition.status !== 'True' ? `: ${condition.message || condition.reason}` : '';
+    return (isRefused || isUnattended ? stuck : waiting)(
+      'GatewayNotReady',
+      `${object.kind} ${name} is not ${type}${why}`,
+      {
+        about: { kind: object.kind, name, namespace },
+        next: 'Check that gatewayClassName names a GatewayClass whose controller runs.',
+      },
+    );
+  }
+  return undefined;
+}
+
+/** Why the gateway cannot be trusted to act on the route's weights, if so. */
+export function whyGatewayIsNotReady(scene: Scene): { cause?: Cause; wakeAt?: number } {
+  const { gateway, route, seen } = scene;
+  if (!gateway || !route)
+    return { cause: waiting('GatewayNotReady', 'the Gateway and its route are being made') };
+  const overdueAt = ({ metadata }: Gateway | HttpRoute) =>
+    (parseTimestamp(metadata.creationTimestamp) ?? 0) + CONTROLLER_PATIENCE;
+  const parent = route.status?.parents?.find(({ parentRef }) => parentRef.name === gateway.metadata.name);
+  const checks = [
+    [gateway, gateway.status?.conditions, ['Accepted', 'Programmed']],
+    [route, parent?.conditions, ['Accepted', 'ResolvedRefs']],
+  ] as const;
+  for (const [object, conditions, types] of checks) {
+    const overdue = seen.now >= overdueAt(object);
+    const cause = unmet(object, conditions, types, overdue);
+    if (cause) return { cause, wakeAt: overdue ? undefined : overdueAt(object) };
+  }
+  return {};
+}

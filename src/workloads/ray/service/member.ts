@@ -1,0 +1,148 @@
+// One of a service's two clusters: what it needs done, and whether it may be given requests.
+import { type Cause, oneLine, stuck, waiting } from '../../../model/cause.ts';
+import { findCondition, STALLED } from '../../../model/conditions.ts';
+import { compareText, type Pod } from '../../../model/objects.ts';
+import type { Seen } from '../../../model/seen.ts';
+import type { Chain } from '../../../model/side-by-side.ts';
+import { earliest, SECOND } from '../../../model/time.ts';
+import { isAvailable } from '../../../pods/state.ts';
+import { whyStuck } from '../../../pods/stuck.ts';
+import { dashboardEndpoint, findHeadPod } from '../cluster/head.ts';
+import type { RayCluster } from '../cluster/resource.ts';
+import { lastLineOf } from '../replies.ts';
+import { type Deployment, type Order, planDeployment } from './deployment.ts';
+import { planHeadLabel } from './head-label.ts';
+import { endpointsOf } from './scene.ts';
+import type { ApplicationStatus } from './schema.ts';
+import { RUNNING } from './serve-api.ts';
+
+/** The reason of a cause that only says that Ray's answer is still to come. */
+export const ASKING = 'AskingRay';
+
+const FAILED = new Set(['DEPLOY_FAILED', 'UNHEALTHY']);
+const DASHBOARD_PATIENCE = 30 * SECOND;
+
+export interface Member {
+  cluster: RayCluster;
+  chains: Chain[];
+  /** Ray has accepted the order. */
+  delivered: boolean;
+  /** The head is down, or its dashboard fails. */
+  unreachable: boolean;
+  /** `unchanged` while there is no news. */
+  applications?: Record<string, ApplicationStatus> | 'unchanged';
+  /** Why it should not be given requests. Undefined once the order is seen running behind a ready endpoint. */
+  hindrance?: Cause;
+  wakeAt?: number;
+}
+
+const aboutOf = ({ kind, metadata: { name, namespace } }: RayCluster | Pod) => ({ kind, name, namespace });
+
+function whyClusterIsStuck(cluster: RayCluster): Cause | undefined {
+  const stalled = findCondition(cluster.status?.conditions, STALLED);
+  const message = stalled?.message ?? cluster.status?.reason;
+  if (!message) return undefined;
+  const reason = stalled?.reason ?? 'ClusterStalled';
+  return stuck(reason, `RayCluster ${cluster.metadata.name}: ${message}`, { about: aboutOf(cluster) });
+}
+
+function whyHeadIsDown(cluster: RayCluster, head: Pod | undefined): Cause {
+  const { name } = cluster.metadata;
+  const about = aboutOf(cluster);
+  if (cluster.spec.suspend) return waiting('ClusterSuspended', `RayCluster ${name} is suspended`, { about });
+  return (
+    whyClusterIsStuck(cluster) ??
+    (head && whyStuck(head)) ??
+    waiting('HeadNotReady', `the head of RayCluster ${name} is not ready`, { about })
+  );
+}
+
+/** A deployment's message is the more telling: an error, or the resources that no node has. */
+function explanationOf({ message = '', serveDeploymentStatuses = {} }: ApplicationStatus): string {
+  const ailing = Object.entries(serveDeploymentStatuses)
+    .toSorted(([a], [b]) => compareText(a, b))
+    .find(([, deployment]) => deployment.status !== 'HEALTHY' && deployment.message);
+  const text = ailing
+    ? `deployment ${ailing[0]}: ${lastLineOf(ailing[1].message ?? '')}`
+    : lastLineOf(message);
+  return text && `: ${oneLine(text, 600)}`;
+}
+
+function whyNotRunning(
+  cluster: RayCluster,
+  applications: Record<string, ApplicationStatus>,
+): Cause | undefined {
+  const behind = Object.entries(applications)
+    .filter(([, { status }]) => status !== RUNNING)
+    .toSorted(([a], [b]) => compareText(a, b));
+  const failed = behind.find(([, { status = '' }]) => FAILED.has(status));
+  const [name, application] = failed ?? behind[0] ?? [];
+  if (!application) return undefined;
+  const message = `application ${name} on RayCluster ${cluster.metadata.name} is ${application.status}${explanationOf(application)}`;
+  const next = "Correct the application or serveConfigV2. Ray's whole message is in the status.";
+  return failed
+    ? stuck('ApplicationFailed', message, { next })
+    : (whyClusterIsStuck(cluster) ?? waiting('ApplicationDeploying', message));
+}
+
+function whyNotServing(
+  cluster: RayCluster,
+  head: Pod,
+  deployment: Deployment,
+  seen: Seen,
+): Cause | undefined {
+  const { answer, delivered, expected } = deployment;
+  const subject = `RayCluster ${cluster.metadata.name}`;
+  if (!answer) return waiting(ASKING, `asking ${subject} about its applications`);
+  if (!answer.ok) {
+    const lasting = seen.now >= answer.since + DASHBOARD_PATIENCE;
+    return (lasting ? stuck : waiting)(
+      'DashboardUnreachable',
+      `the dashboard of ${subject} fails: ${answer.error}`,
+      {
+        about: aboutOf(head),
+        next: "Check the head's log, and that the operator may reach its dashboard port.",
+      },
+    );
+  }
+  if (!delivered) return waiting('ApplicationDeploying', `${subject} has yet to take the Serve config`);
+  if (expected.length === 0) {
+    return stuck('NoApplications', 'spec.serveConfigV2 lists no application', { next: 'Add one.' });
+  }
+  const cause = whyNotRunning(cluster, answer.value.applications);
+  if (cause || endpointsOf(cluster.metadata.name, seen) > 0) return cause;
+  return (
+    whyClusterIsStuck(cluster) ??
+    waiting('NoReadyEndpoint', `no pod of ${subject} is ready for requests`, { about: aboutOf(cluster) })
+  );
+}
+
+export function attend(cluster: RayCluster, order: Order, excludeHead: boolean, seen: Seen): Member {
+  const head = findHeadPod(cluster, seen);
+  const label = planHeadLabel(head, excludeHead, seen);
+  if (!head || !isAvailable(head)) {
+    const hindrance = whyHeadIsDown(cluster, head);
+    return {
+      cluster,
+      chains: [label.chain],
+      delivered: false,
+      unreachable: true,
+      hindrance,
+      wakeAt: label.wakeAt,
+    };
+  }
+
+  const deployment = planDeployment(cluster, dashboardEndpoint(cluster, head), order, seen);
+  const { answer } = deployment;
+  const patientUntil = answer?.ok === false ? answer.since + DASHBOARD_PATIENCE : undefined;
+  const lost = patientUntil !== undefined && seen.now >= patientUntil;
+  return {
+    cluster,
+    chains: [label.chain, deployment.chain],
+    delivered: deployment.delivered,
+    unreachable: lost,
+    applications: answer?.ok ? answer.value.applications : lost ? undefined : 'unchanged',
+    hindrance: whyNotServing(cluster, head, deployment, seen),
+    wakeAt: earliest(label.wakeAt, deployment.wakeAt, lost ? undefined : patientUntil),
+  };
+}

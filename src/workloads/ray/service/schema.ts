@@ -1,0 +1,92 @@
+import type { IService } from 'kubernetes-models/v1';
+import * as z from 'zod';
+import { conditions, core, dateTime, int32, int64 } from '../../../model/schema.ts';
+import { rayClusterSpec, rayClusterStatus } from '../cluster/schema.ts';
+import { managedBy } from '../managed-by.ts';
+
+export const INCREMENTAL = 'NewClusterWithIncrementalUpgrade';
+export const STRATEGIES = ['NewCluster', INCREMENTAL, 'None'];
+
+const clusterUpgradeOptions = z.object({
+  gatewayClassName: z.string().describe('The class of the Gateway that splits the traffic.'),
+  maxSurgePercent: int32()
+    .default(100)
+    .describe("By how much the two clusters' capacities may together exceed 100 percent."),
+  stepSizePercent: int32().describe('How much of the traffic moves in one step. At most maxSurgePercent.'),
+  intervalSeconds: int32().describe('The least time between two steps of traffic.'),
+});
+
+const withoutEffect = () =>
+  int32().optional().describe('Has no effect: bad health never replaces a cluster.');
+
+export const rayServiceSpec = z.object({
+  rayClusterConfig: rayClusterSpec.describe('The cluster to serve from. Most edits roll out a new one.'),
+  serveConfigV2: z
+    .string()
+    .optional()
+    .describe("Ray Serve's multi-application config, as YAML. Edits are applied to the running cluster."),
+  serveService: core<Partial<Pick<IService, 'metadata' | 'spec'>>>('Service')
+    .optional()
+    .describe('A Service to base the serve Service on. Its selector is replaced.'),
+  upgradeStrategy: z
+    .object({
+      type: z
+        .string()
+        .optional()
+        .describe(`NewCluster, the default, moves all traffic at once; ${INCREMENTAL} in steps; None never.`),
+      clusterUpgradeOptions: clusterUpgradeOptions.optional().describe('The pace of an incremental upgrade.'),
+    })
+    .optional()
+    .describe('How an edit of rayClusterConfig is rolled out.'),
+  excludeHeadPodFromServeSvc: z.boolean().optional().describe('Sends requests only to workers.'),
+  rayClusterDeletionDelaySeconds: int32()
+    .min(0)
+    .optional()
+    .describe('How long a replaced cluster lives on, to finish its requests. Default 60.'),
+  suspend: z.boolean().optional().describe('Deletes all that the service owns, until it is unset.'),
+  managedBy: managedBy(),
+  serviceUnhealthySecondThreshold: withoutEffect(),
+  deploymentUnhealthySecondThreshold: withoutEffect(),
+});
+
+const health = {
+  status: z.string().optional().describe("Ray's word for its state."),
+  message: z.string().optional().describe("Ray's explanation."),
+};
+
+const applicationStatus = z.object({
+  ...health,
+  serveDeploymentStatuses: z
+    .record(z.string(), z.object(health))
+    .optional()
+    .describe("The application's deployments, by name."),
+});
+
+const clusterEntry = z.object({
+  rayClusterName: z.string().optional().describe("The cluster's name."),
+  rayClusterStatus: rayClusterStatus.optional().describe("A copy of the cluster's status."),
+  applicationStatuses: z
+    .record(z.string(), applicationStatus)
+    .optional()
+    .describe('The Serve applications, by name.'),
+  targetCapacity: int32().optional().describe("The percentage of each deployment's replicas that it runs."),
+  trafficRoutedPercent: int32().optional().describe("Its share of the Gateway's traffic."),
+  lastTrafficMigratedTime: dateTime().optional().describe('When that share last changed.'),
+});
+
+export const rayServiceStatus = z.object({
+  serviceStatus: z.string().optional().describe('Running while the Ready condition is true.'),
+  numServeEndpoints: int32().optional().describe('How many ready pods take requests.'),
+  activeServiceStatus: clusterEntry.optional().describe('The cluster that serves.'),
+  pendingServiceStatus: clusterEntry.optional().describe('Its replacement, or the first cluster.'),
+  conditions: conditions().optional().describe('The present state of the service.'),
+  observedGeneration: int64().optional().describe('The generation of the spec that this status describes.'),
+  lastUpdateTime: dateTime().optional().describe('When this status last changed.'),
+});
+
+export type StoredServiceSpec = z.input<typeof rayServiceSpec>;
+export type RayServiceSpec = z.output<typeof rayServiceSpec>;
+export type RayServiceStatus = z.output<typeof rayServiceStatus>;
+export type ClusterEntry = z.output<typeof clusterEntry>;
+export type ApplicationStatus = z.output<typeof applicationStatus>;
+export type UpgradeOptions = z.output<typeof clusterUpgradeOptions>;

@@ -1,0 +1,115 @@
+// Ray Serve's REST API, as a question and a call for the engine to carry out.
+import * as z from 'zod';
+import { type Call, call } from '../../../model/actions.ts';
+import { oneLine } from '../../../model/cause.ts';
+import type { Endpoint, Probe, Reply } from '../../../model/probe.ts';
+import type { Refusal } from '../../../model/seen.ts';
+import { SECOND } from '../../../model/time.ts';
+import { describeError, lastLineOf, withoutMiddle } from '../replies.ts';
+import type { ApplicationStatus } from './schema.ts';
+import { applicationNames, DEFAULT_APPLICATION, type ServeConfig } from './serve-config.ts';
+
+export const RUNNING = 'RUNNING';
+export const POLL_EVERY = 2 * SECOND;
+
+const PATH = '/api/serve/applications/';
+const REFUSED = 'Ray refused spec.serveConfigV2';
+const MESSAGE_HEAD = 500;
+const MESSAGE_TAIL = 3500;
+
+export interface ServeState {
+  applications: Record<string, ApplicationStatus>;
+  /** The config that Ray says it runs, where it says so of every application. */
+  config?: ServeConfig;
+}
+
+const health = {
+  status: z.string(),
+  message: z
+    .string()
+    .nullish()
+    .transform((message) => (message ? withoutMiddle(message, MESSAGE_HEAD, MESSAGE_TAIL) : undefined)),
+};
+const anything = z.unknown().optional();
+const application = z.object({
+  ...health,
+  deployments: z.record(z.string(), z.object(health)).nullish(),
+  deployed_app_config: anything,
+});
+const instance = z.object({
+  applications: z.record(z.string(), application),
+  proxy_location: anything,
+  http_options: anything,
+  grpc_options: anything,
+  target_capacity: anything,
+});
+
+/** Ray prints Python's form of a validation error, whose paths and messages are what the user needs. */
+function describeRejection(body: string): string {
+  const errors = [...body.slice(0, 20_000).matchAll(/'loc': \(([^)]*)\), 'msg': (['"])(.*?)\2, 'type'/g)].map(
+    ([, location = '', , message]) => {
+      const path = location.replaceAll(/, (\d+)/g, '[$1]').replaceAll(', ', '.');
+      return `${path.replaceAll(/\.?'__root__'|[',]/g, '') || 'config'}: ${message}`;
+    },
+  );
+  return oneLine(`${REFUSED}: ${errors.join('; ') || lastLineOf(body)}`, 700);
+}
+
+function readState(reply: Reply): ServeState {
+  if (reply.status !== 200) throw new Error(describeError(reply));
+  const { data } = instance.safeParse(JSON.parse(reply.body));
+  if (!data) throw new Error("Ray's answer does not describe Serve applications");
+  const { applications, ...options } = data;
+  const statuses = Object.entries(applications).map(
+    ([name, { status, message, deployments }]): [string, ApplicationStatus] => [
+      name || DEFAULT_APPLICATION,
+      { status, message, serveDeploymentStatuses: deployments ?? undefined },
+    ],
+  );
+  const configs = Object.values(applications).map((each) => each.deployed_app_config);
+  const given = Object.entries(options).filter(([, value]) => value != null);
+  const isWhole = configs.length > 0 && configs.every(Boolean);
+  return {
+    applications: Object.fromEntries(statuses),
+    config: isWhole ? { ...Object.fromEntries(given), applications: configs } : undefined,
+  };
+}
+
+export function serveProbe(endpoint: Endpoint, expected: ServeConfig | undefined): Probe<ServeState> {
+  const names = expected ? applicationNames(expected) : [];
+  return {
+    endpoint,
+    path: `${PATH}?api_type=declarative`,
+    every: POLL_EVERY,
+    read: readState,
+    assumed: { applications: Object.fromEntries(names.map((name) => [name, { status: RUNNING }])) },
+  };
+}
+
+export function deploy(endpoint: Endpoint, config: ServeConfig, change: 'applications' | 'capacity'): Call {
+  return call({
+    purpose: change === 'capacity' ? "set Serve's target capacity" : 'deploy the Serve applications',
+    endpoint,
+    method: 'PUT',
+    path: PATH,
+    body: config,
+    objection(reply) {
+      if (reply.status >= 200 && reply.status < 300) return undefined;
+      return reply.status === 400 ? describeRejection(reply.body) : describeError(reply);
+    },
+    events:
+      change === 'capacity'
+        ? { done: 'UpdatedServeTargetCapacity', failed: 'FailedToUpdateTargetCapacity' }
+        : { done: 'UpdatedServeApplications', failed: 'FailedToUpdateServeApplications' },
+  });
+}
+
+/** Whether Ray has turned a config down, as opposed to not answering. */
+export function isRejectedBy({ pod }: Endpoint, refusals: readonly Refusal[]): boolean {
+  return refusals.some(
+    ({ action, message }) =>
+      action.type === 'call' &&
+      action.endpoint.pod.metadata.uid === pod.metadata.uid &&
+      message.startsWith(REFUSED),
+  );
+}

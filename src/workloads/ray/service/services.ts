@@ -1,0 +1,152 @@
+// The Services whose names stay while the cluster behind them changes.
+import type { IServicePort, IServiceSpec } from 'kubernetes-models/v1';
+import { type Action, keep, patch, remove } from '../../../model/actions.ts';
+import { type Service, services } from '../../../model/core-kinds.ts';
+import { annotationOf, type Draft, isTerminating, type Labels } from '../../../model/objects.ts';
+import { ownerReferenceTo } from '../../../model/ownership.ts';
+import { parseSpec } from '../../../model/schema.ts';
+import { creationEvents, deletionEvents } from '../cluster/events.ts';
+import { findHeadPod, isHead } from '../cluster/head.ts';
+import { headService, servePorts } from '../cluster/head-service.ts';
+import type { RayCluster } from '../cluster/resource.ts';
+import { type HeadGroup, rayClusterSpec } from '../cluster/schema.ts';
+import { CLUSTER_LABEL, IDENTIFIER_LABEL, NODE_TYPE_LABEL, originLabels, SERVE_LABEL } from '../labels.ts';
+import { clip, clipLabel } from '../names.ts';
+import { type Scene, selectedBy, serveServiceNameOf, serveServicesOf, type ValidScene } from './scene.ts';
+import type { RayServiceSpec } from './schema.ts';
+
+/** The optional keys of the spec that came from the manifest, so that one dropped from it is removed. */
+const SPEC_KEYS_ANNOTATION = 'muster.dev/spec-keys';
+const ALWAYS_OURS = ['selector', 'ports', 'type'];
+const SET_ONCE = ['clusterIP', 'clusterIPs', 'ipFamilies', 'healthCheckNodePort'];
+const HEADLESS = 'None';
+
+const selectorOf = ({ metadata }: RayCluster): Labels => ({
+  [CLUSTER_LABEL]: metadata.name,
+  [SERVE_LABEL]: 'true',
+});
+
+function serveLabels(name: string): Labels {
+  return {
+    ...originLabels({ kind: 'RayService', metadata: { name } }),
+    [SERVE_LABEL]: clipLabel(`${name}-serve`),
+  };
+}
+
+/** The head's serve ports, each replaced by a namesake in `base`. Only a head without any takes all of those. */
+export function servePortsOf(head: HeadGroup, base?: RayServiceSpec['serveService']): IServicePort[] {
+  const declared = servePorts({ ...head, headService: undefined });
+  const given = base?.spec?.ports ?? [];
+  if (declared.length === 0) return given;
+  return declared.map((port) => given.find(({ name }) => name === port.name) ?? port);
+}
+
+/** A cluster's Services follow its own spec, so an edit of a port waits for the cluster that has it. */
+function specOf(cluster: RayCluster, scene: ValidScene) {
+  return parseSpec(rayClusterSpec, cluster.spec).spec ?? scene.spec.rayClusterConfig;
+}
+
+const typeOf = ({ serviceType }: HeadGroup) => (serviceType || 'ClusterIP') as IServiceSpec['type'];
+
+function keepService({ metadata, spec = {} }: Draft<Service>, live: Service | undefined): Action[] {
+  if (live && isTerminating(live)) return [];
+  const given = Object.keys(spec).filter((key) => !ALWAYS_OURS.includes(key) && !SET_ONCE.includes(key));
+  const earlier = (live && annotationOf(live, SPEC_KEYS_ANNOTATION)?.split(',')) ?? [];
+  const annotations = {
+    ...metadata.annotations,
+    ...(given.length > 0 && { [SPEC_KEYS_ANNOTATION]: given.toSorted().join() }),
+  };
+  const owns = [...new Set([...ALWAYS_OURS, ...given, ...earlier])].map((key) => `spec.${key}`);
+  const options = { owns: ['metadata', ...owns], ...creationEvents('Service') };
+  return [keep(services, { metadata: { ...metadata, annotations }, spec }, options)];
+}
+
+export function headServiceOf(scene: Scene): Service | undefined {
+  return scene.services.find(isHead);
+}
+
+export function keepHeadService(cluster: RayCluster, scene: ValidScene): Action[] {
+  const { service, settings, seen } = scene;
+  const blueprint = { metadata: cluster.metadata, spec: specOf(cluster, scene) };
+  const { spec = {} } = headService(blueprint, settings, findHeadPod(cluster, seen));
+  const live = headServiceOf(scene);
+  if (
+    live?.spec?.clusterIP === HEADLESS &&
+    spec.type !== 'ClusterIP' &&
+    selectedBy(live) !== cluster.metadata.name
+  ) {
+    // Kubernetes cannot give a headless Service an address.
+    return [remove(services, live, deletionEvents('Service'))];
+  }
+  // One that has an address, as KubeRay 1.1's do, keeps it and goes on leaving out a head that is not ready.
+  const { publishNotReadyAddresses, ...withAddress } = spec;
+  const keepsAddress = live && live.spec?.clusterIP !== HEADLESS && spec.clusterIP === HEADLESS;
+  const { name } = service.metadata;
+  const metadata = {
+    name: live?.metadata.name ?? `${name}-head-svc`,
+    labels: {
+      ...originLabels(service),
+      [NODE_TYPE_LABEL]: 'head',
+      [IDENTIFIER_LABEL]: clipLabel(`${name}-head`),
+    },
+    annotations: blueprint.spec.headGroupSpec.headService?.metadata?.annotations,
+  };
+  return keepService({ metadata, spec: keepsAddress ? withAddress : spec }, live);
+}
+
+function serveServiceName(scene: ValidScene): string {
+  const given = scene.spec.serveService?.metadata?.name;
+  const usual = serveServiceNameOf(scene.service.metadata.name);
+  // KubeRay up to 1.3 shortened long names.
+  const short = clip(given || usual);
+  return scene.services.some(({ metadata }) => metadata.name === short) ? short : given || usual;
+}
+
+export function serveServiceOf(scene: ValidScene): Service | undefined {
+  const name = serveServiceName(scene);
+  return scene.services.find(({ metadata }) => metadata.name === name);
+}
+
+export function keepServeService(cluster: RayCluster, scene: ValidScene): Action[] {
+  const base = scene.spec.serveService;
+  const head = specOf(cluster, scene).headGroupSpec;
+  const metadata = {
+    name: serveServiceName(scene),
+    finalizers: base?.metadata?.finalizers,
+    labels: { ...base?.metadata?.labels, ...serveLabels(scene.service.metadata.name) },
+    annotations: base?.metadata?.annotations,
+  };
+  const type = base?.spec?.type || typeOf(head);
+  const spec = { ...base?.spec, type, selector: selectorOf(cluster), ports: servePortsOf(head, base) };
+  return keepService({ metadata, spec }, serveServiceOf(scene));
+}
+
+/** A serve Service that the spec no longer asks for may still have clients, so it follows until it is deleted. */
+export function repointFormerServices(cluster: RayCluster, scene: Scene, present?: Service): Action[] {
+  return serveServicesOf(scene)
+    .filter(
+      (service) =>
+        service !== present && !isTerminating(service) && selectedBy(service) !== cluster.metadata.name,
+    )
+    .map((service) => {
+      const events = { done: 'UpdatedService', failed: 'FailedToUpdateService' };
+      return patch(services, service, { spec: { selector: selectorOf(cluster) } }, { events });
+    });
+}
+
+/** The Service that a route's backend names. It belongs to the cluster, and so goes with it. */
+export function clusterServeService(
+  cluster: RayCluster,
+  scene: ValidScene,
+): { actions: Action[]; name: string; port?: number } {
+  const name = serveServiceNameOf(cluster.metadata.name);
+  const ports = servePortsOf(specOf(cluster, scene).headGroupSpec);
+  const metadata = {
+    name,
+    labels: serveLabels(cluster.metadata.name),
+    ownerReferences: [ownerReferenceTo(cluster)],
+  };
+  const spec = { type: 'ClusterIP' as const, selector: selectorOf(cluster), ports };
+  const { port } = ports.find((each) => each.name === 'serve') ?? ports[0] ?? {};
+  return { actions: keepService({ metadata, spec }, scene.seen.get(services, name)), name, port };
+}

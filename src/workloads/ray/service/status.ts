@@ -1,0 +1,117 @@
+import { type Cause, oneLine } from '../../../model/cause.ts';
+import {
+  type Condition,
+  type ConditionUpdate,
+  findCondition,
+  withCause,
+  withCondition,
+  withoutCondition,
+} from '../../../model/conditions.ts';
+import { sameJson } from '../../../model/json.ts';
+import { timestamp } from '../../../model/time.ts';
+import { type RayService, rayServices } from './resource.ts';
+import { endpointsOf, exposedClusters, hasEverServed, type Scene } from './scene.ts';
+import type { ClusterEntry, RayServiceStatus } from './schema.ts';
+import type { Pair } from './traffic.ts';
+
+export const READY = 'Ready';
+export const UPGRADING = 'UpgradeInProgress';
+export const ROLLING_BACK = 'RollbackInProgress';
+export const SUSPENDING = 'Suspending';
+export const SUSPENDED = 'Suspended';
+export const NOT_APPLIED = 'SpecNotApplied';
+
+export const INITIALIZING = 'Initializing';
+export const TIMED_OUT = 'InitializingTimeout';
+export const SERVICE_RUNNING = 'Running';
+
+/** Conditions by type. Null removes one, and one that is not listed stays. */
+export type Updates = Record<string, Omit<ConditionUpdate, 'type'> | null>;
+
+export function keepsConditions({ seen }: Scene): boolean {
+  return seen.serves(rayServices, 'status.conditions');
+}
+
+export function storedEntries({ service: { status } }: Scene): Pair<ClusterEntry> {
+  return { active: status?.activeServiceStatus, pending: status?.pendingServiceStatus };
+}
+
+function countEndpoints(scene: Scene): number {
+  return [...exposedClusters(scene)].reduce((sum, cluster) => sum + endpointsOf(cluster, scene.seen), 0);
+}
+
+/** `Ready` and `UpgradeInProgress` of a service that is at work. `detail` is what it waits for, where that is known. */
+export function progressOf(
+  scene: Scene,
+  { active, pending }: Pair<ClusterEntry>,
+  detail: string | undefined,
+): Updates {
+  const unmet = (type: string, status: boolean, reason: string, fallback: string) => {
+    const earlier = findCondition(scene.service.status?.conditions, type);
+    return { status, reason, message: detail ?? (earlier?.reason === reason ? earlier.message : fallback) };
+  };
+  if (!hasEverServed(scene) && !active?.rayClusterName) {
+    return {
+      [READY]: unmet(READY, false, INITIALIZING, 'The first cluster is starting.'),
+      [UPGRADING]: { status: false, reason: INITIALIZING, message: 'The first cluster is starting.' },
+    };
+  }
+  const ready =
+    countEndpoints(scene) > 0
+      ? { status: true, reason: 'NonZeroServeEndpoints', message: 'Pods are ready for requests.' }
+      : unmet(READY, false, 'ZeroServeEndpoints', 'No pod is ready for requests.');
+  const upgrading = !active?.rayClusterName
+    ? { status: 'Unknown' as const, reason: 'NoActiveCluster', message: 'The active cluster is gone.' }
+    : pending?.rayClusterName
+      ? unmet(UPGRADING, true, 'BothActivePendingClustersExist', 'A new cluster is starting.')
+      : { status: false, reason: 'NoPendingCluster', message: 'There is only the active cluster.' };
+  return { [READY]: ready, [UPGRADING]: upgrading };
+}
+
+function updatedConditions({ service, seen }: Scene, updates: Updates): Condition[] {
+  let conditions = service.status?.conditions ?? [];
+  // The initializing timeout counts from this condition's time, which must start anew although it stays false.
+  if (updates[READY]?.reason === INITIALIZING && findCondition(conditions, READY)?.reason !== INITIALIZING)
+    conditions = withoutCondition(conditions, READY);
+  const observedGeneration = service.metadata.generation;
+  for (const [type, update] of Object.entries(updates)) {
+    conditions = update
+      ? withCondition(
+          conditions,
+          { type, ...update, message: oneLine(update.message), observedGeneration },
+          seen.now,
+        )
+      : withoutCondition(conditions, type);
+  }
+  return conditions;
+}
+
+/** The whole status, whose time moves only with the rest of it. */
+export function statusOf(
+  scene: Scene,
+  { active, pending }: Pair<ClusterEntry>,
+  updates: Updates,
+): RayServiceStatus {
+  const { service, seen } = scene;
+  const status = {
+    serviceStatus: updates[READY]?.status === true ? SERVICE_RUNNING : undefined,
+    numServeEndpoints: ((active ?? pending) && countEndpoints(scene)) || undefined,
+    activeServiceStatus: active ?? {},
+    pendingServiceStatus: pending ?? {},
+    conditions: keepsConditions(scene) ? updatedConditions(scene, updates) : undefined,
+    observedGeneration: service.metadata.generation,
+    lastUpdateTime: service.status?.lastUpdateTime,
+  };
+  return sameJson(status, service.status) ? status : { ...status, lastUpdateTime: timestamp(seen.now) };
+}
+
+export function report(
+  { status }: RayService,
+  cause: Cause | undefined,
+  now: number,
+): RayServiceStatus | undefined {
+  // A planned status without conditions is for a CRD that has none. There, the cause is told by an event.
+  if (status?.observedGeneration !== undefined && !status.conditions) return status;
+  const conditions = withCause(status?.conditions, cause, now);
+  return conditions.length > 0 || status?.conditions ? { ...status, conditions } : status;
+}

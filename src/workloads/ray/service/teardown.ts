@@ -1,0 +1,104 @@
+// The ways in which a service's clusters end: retired, suspended, or deleted with it.
+import { type Action, annotate, releaseFinalizer, remove } from '../../../model/actions.ts';
+import { waiting } from '../../../model/cause.ts';
+import { findCondition, isTrue } from '../../../model/conditions.ts';
+import type { Plan } from '../../../model/controller.ts';
+import { services } from '../../../model/core-kinds.ts';
+import { annotationOf, isTerminating } from '../../../model/objects.ts';
+import { type Chain, sideBySide } from '../../../model/side-by-side.ts';
+import { earliest, parseTimestamp, SECOND, timestampAfter } from '../../../model/time.ts';
+import { deletionEvents } from '../cluster/events.ts';
+import { type RayCluster, rayClusters } from '../cluster/resource.ts';
+import { gateways, httpRoutes } from './gateway-kinds.ts';
+import { type RayService, rayServices } from './resource.ts';
+import { exposedClusters, type Scene } from './scene.ts';
+import { NOT_APPLIED, READY, ROLLING_BACK, statusOf, SUSPENDED, SUSPENDING, UPGRADING } from './status.ts';
+
+export const FINALIZER = 'ray.io/rayservice-finalizer';
+
+const RETIRED_ANNOTATION = 'muster.dev/retired-at';
+const DEFAULT_DELAY_SECONDS = 60;
+
+const removeCluster = (cluster: RayCluster) => remove(rayClusters, cluster, deletionEvents('RayCluster'));
+
+/** The delay starts once nothing can send the cluster a new request. */
+export function planRetirement(scene: Scene): { chains: Chain[]; wakeAt?: number } {
+  const { service, seen, active, pending } = scene;
+  const delay = Math.max(service.spec?.rayClusterDeletionDelaySeconds ?? DEFAULT_DELAY_SECONDS, 0) * SECOND;
+  const exposed = exposedClusters(scene);
+  const chains: Chain[] = [];
+  let wakeAt: number | undefined;
+  for (const cluster of scene.clusters.filter((each) => !isTerminating(each))) {
+    const retiredAt = parseTimestamp(annotationOf(cluster, RETIRED_ANNOTATION));
+    const stamp = (time: string | null) => [annotate(rayClusters, cluster, { [RETIRED_ANNOTATION]: time })];
+    if (cluster === active || cluster === pending || exposed.has(cluster.metadata.name)) {
+      if (retiredAt !== undefined) chains.push(stamp(null));
+    } else if (retiredAt === undefined) chains.push(stamp(timestampAfter(seen.now)));
+    else if (seen.now >= retiredAt + delay) chains.push([removeCluster(cluster)]);
+    else wakeAt = earliest(wakeAt, retiredAt + delay);
+  }
+  return { chains, wakeAt };
+}
+
+export function planDeletion({ service, clusters, seen }: Scene): Plan<RayService> {
+  const { finalizers = [], deletionTimestamp = '' } = service.metadata;
+  if (!finalizers.includes(FINALIZER)) return {};
+  if (clusters.length === 0 || finalizers.includes('orphan'))
+    return { steps: [[releaseFinalizer(rayServices, service, FINALIZER)]] };
+  // The first write fails if the cluster has been orphaned since it was read.
+  const chains = clusters
+    .filter((cluster) => !isTerminating(cluster))
+    .map((cluster) => [
+      annotate(rayClusters, cluster, { [RETIRED_ANNOTATION]: deletionTimestamp }, { atVersion: true }),
+      removeCluster(cluster),
+    ]);
+  const [{ kind, metadata } = service] = clusters;
+  const about = { kind, name: metadata.name, namespace: metadata.namespace };
+  return {
+    steps: sideBySide(chains, seen.refusals),
+    cause: waiting('Deleting', `waiting for RayCluster ${metadata.name} to go`, { about }),
+  };
+}
+
+function removals({ clusters, services: owned, gateway, route }: Scene): Action[] {
+  return [
+    ...clusters.map(removeCluster),
+    ...owned.map((service) => remove(services, service, deletionEvents('Service'))),
+    ...(route ? [remove(httpRoutes, route, deletionEvents('HTTPRoute'))] : []),
+    ...(gateway ? [remove(gateways, gateway, deletionEvents('Gateway'))] : []),
+  ];
+}
+
+export function isSuspending({ service }: Scene): boolean {
+  return isTrue(service.status?.conditions, SUSPENDING);
+}
+
+/** Saved before anything is deleted, so that it finishes even if `suspend` is unset meanwhile. */
+export function planSuspension(scene: Scene): Plan<RayService> {
+  const { conditions } = scene.service.status ?? {};
+  const left = removals(scene);
+  const begun = isSuspending(scene) || isTrue(conditions, SUSPENDED);
+  const done = begun && left.length === 0;
+  const [reason, message] = done
+    ? ['SuspendComplete', 'All that the service owned is deleted.']
+    : ['SuspendInProgress', 'All that the service owns is being deleted.'];
+  const off = { status: false, reason, message };
+  const status = statusOf(
+    scene,
+    {},
+    {
+      [READY]: off,
+      [UPGRADING]: off,
+      [NOT_APPLIED]: null,
+      [SUSPENDING]: { status: !done, reason: begun ? reason : 'SuspendRequested', message },
+      ...(findCondition(conditions, ROLLING_BACK) && { [ROLLING_BACK]: off }),
+      ...(done && { [SUSPENDED]: { status: true, reason, message } }),
+    },
+  );
+  return {
+    commit: { status: true },
+    status,
+    steps: [left],
+    cause: done ? undefined : waiting(reason, message),
+  };
+}

@@ -1,0 +1,84 @@
+// What the manifest says that has no effect at present. None of it stops the service.
+import { compareText, type Labels } from '../../../model/objects.ts';
+import { parseSpec } from '../../../model/schema.ts';
+import { wantedReplicas } from '../cluster/groups.ts';
+import type { RayCluster } from '../cluster/resource.ts';
+import { rayClusterSpec } from '../cluster/schema.ts';
+import { baselineFor, baselineOf, fitOf } from './baseline.ts';
+import { inheritedMetadata } from './clusters.ts';
+import { strategyOf, type ValidScene } from './scene.ts';
+import { INCREMENTAL } from './schema.ts';
+import { servePortsOf } from './services.ts';
+import { awaitsNextEdit } from './takeover.ts';
+import { TIMEOUT_ANNOTATION } from './validate.ts';
+
+function differingKeys(field: string, wanted: Labels, live: Labels = {}): string[] {
+  return Object.keys(wanted)
+    .filter((key) => key !== TIMEOUT_ANNOTATION && wanted[key] !== live[key])
+    .map((key) => `metadata.${field}.${key}`);
+}
+
+/** Edited since the cluster was made, without being a reason for a new one. */
+function deferredFields(cluster: RayCluster, { service, spec }: ValidScene): string[] {
+  const [has, wanted] = [
+    baselineOf(cluster)?.deferred ?? {},
+    baselineFor(service.spec.rayClusterConfig).deferred,
+  ];
+  const live = parseSpec(rayClusterSpec, cluster.spec).spec?.workerGroupSpecs ?? [];
+  const metAnyway = (spec.rayClusterConfig.workerGroupSpecs ?? []).flatMap((group, index) => {
+    const twin = live[index];
+    return twin && wantedReplicas(twin) === wantedReplicas(group)
+      ? `workerGroupSpecs[${index}].replicas`
+      : [];
+  });
+  const { labels, annotations } = inheritedMetadata(service);
+  return [
+    ...Object.keys({ ...has, ...wanted })
+      .filter((field) => has[field] !== wanted[field] && !metAnyway.includes(field))
+      .map((field) => `spec.rayClusterConfig.${field}`),
+    ...differingKeys('labels', labels, cluster.metadata.labels),
+    ...differingKeys('annotations', annotations, cluster.metadata.annotations),
+  ].toSorted(compareText);
+}
+
+function* waitingForCluster(cluster: RayCluster, scene: ValidScene): Iterable<string> {
+  const subject = `RayCluster ${cluster.metadata.name}`;
+  const fit = fitOf(cluster, baselineFor(scene.service.spec.rayClusterConfig));
+  if (fit === 'excused') {
+    yield `${subject} differed from spec.rayClusterConfig when it was taken over; the next edit of that rolls out a new one`;
+    if (!scene.pendingName && awaitsNextEdit(cluster, scene))
+      yield 'it keeps its applications until the next edit of the spec';
+  } else if (!fit && strategyOf(scene) === 'None') {
+    yield `${subject} differs from spec.rayClusterConfig, and the upgrade strategy is None; delete it to have it made anew`;
+  } else if (fit === 'same') {
+    const fields = deferredFields(cluster, scene);
+    if (fields.length > 0)
+      yield `edits of ${fields.join(', ')} wait for the next cluster; edit ${subject} to apply them now`;
+  }
+}
+
+function* ignoredFields(scene: ValidScene): Iterable<string> {
+  const { serveService, rayClusterConfig, upgradeStrategy } = scene.spec;
+  for (const field of ['serviceUnhealthySecondThreshold', 'deploymentUnhealthySecondThreshold'] as const) {
+    if (scene.spec[field] !== undefined)
+      yield `spec.${field} has no effect, since bad health never replaces a cluster`;
+  }
+  if (strategyOf(scene) === INCREMENTAL) {
+    if (serveService) yield 'spec.serveService has no effect, since requests come through the Gateway';
+    return;
+  }
+  if (upgradeStrategy?.clusterUpgradeOptions)
+    yield `spec.upgradeStrategy.clusterUpgradeOptions has no effect unless the type is ${INCREMENTAL}`;
+  const used = servePortsOf(rayClusterConfig.headGroupSpec, serveService);
+  for (const [index, port] of (serveService?.spec?.ports ?? []).entries()) {
+    if (!used.includes(port))
+      yield `spec.serveService.spec.ports[${index}] is left out; name it ${used.map(({ name }) => name).join(' or ')} to use it`;
+  }
+}
+
+export function unappliedOf(scene: ValidScene): { reason: string; message: string } | undefined {
+  const cluster = scene.pendingName ? scene.pending : scene.active;
+  const waiting = cluster ? [...waitingForCluster(cluster, scene)] : [];
+  const message = [...waiting, ...ignoredFields(scene)].join('; ');
+  return message ? { reason: waiting.length > 0 ? 'NeedsNewCluster' : 'FieldsIgnored', message } : undefined;
+}
