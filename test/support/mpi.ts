@@ -43,3 +43,50 @@ export const exited = (pod, exitCode) => ({
     },
   ],
 });
+
+/** For `expectRecorded`: what Muster adds to a launcher, and what only the API server or a newer upstream adds to its Job. */
+export function hideMpiDifferences({ kind, spec }) {
+  const pod = kind === 'Job' ? spec.template.spec : spec;
+  if (!pod?.containers) return;
+  pod.initContainers = pod.initContainers?.filter(({ name }) => name !== 'wait-for-workers');
+  const [main] = pod.containers;
+  main.env = main.env?.filter(({ name }) => !/^PRTE_|_no_tree_spawn$/.test(name));
+  if (kind !== 'Job') return;
+  for (const field of ['ttlSecondsAfterFinished', 'podReplacementPolicy', 'selector']) delete spec[field];
+  const { labels } = spec.template.metadata;
+  spec.template.metadata = Object.fromEntries(
+    Object.entries(labels).filter(([key]) => key.startsWith('training.')),
+  );
+}
+
+/** A recording as objects that can be created. */
+export function childrenFrom(recorded, owner, namespace) {
+  const GROUPS = {
+    Job: 'batch/',
+    Role: 'rbac.authorization.k8s.io/',
+    RoleBinding: 'rbac.authorization.k8s.io/',
+  };
+  return recorded.map(({ count, metadata: { name, labels }, ...child }) => ({
+    ...child,
+    ...(child.kind === 'Secret' && { data: Object.fromEntries(child.data.map((key) => [key, btoa('key')])) }),
+    apiVersion: `${GROUPS[child.kind] ?? ''}v1`,
+    metadata: { name, namespace, labels, ownerReferences: [owner] },
+  }));
+}
+
+/** What either upstream operator writes on a job that runs. */
+export function upstreamStatus({ spec }) {
+  const startTime = '2025-12-31T00:00:00Z';
+  const times = { lastUpdateTime: startTime, lastTransitionTime: startTime };
+  return {
+    startTime,
+    conditions: ['Created', 'Running'].map((type) => ({
+      type,
+      status: 'True',
+      reason: `MPIJob${type}`,
+      message: 'So it is.',
+      ...times,
+    })),
+    replicaStatuses: { Launcher: { active: 1 }, Worker: { active: spec.mpiReplicaSpecs.Worker.replicas } },
+  };
+}

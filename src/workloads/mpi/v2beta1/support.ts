@@ -10,7 +10,7 @@ import { jobLabels } from '../templates.ts';
 import { implementationOf, secretName, SSH_KEYS } from './templates.ts';
 
 function keepService(job: Blueprint): Action {
-  const publishNotReadyAddresses = job.spec.runLauncherAsWorker ?? false;
+  const publishNotReadyAddresses = job.spec.runLauncherAsWorker || undefined;
   const spec = { clusterIP: 'None', selector: jobLabels(job), publishNotReadyAddresses };
   const owns = ['spec.selector', 'spec.publishNotReadyAddresses'];
   return keep(services, { metadata: childMetadata(job, job.name), spec }, { owns, ...TAKEN });

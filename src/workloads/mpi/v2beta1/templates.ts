@@ -1,4 +1,4 @@
-import type { Container, EnvVar, Labels, PodTemplate } from '../../../model/objects.ts';
+import type { EnvVar, Labels, PodTemplate } from '../../../model/objects.ts';
 import { appendEnv, defaultEnv, defaultMount, defaultVolume } from '../../../pods/edit.ts';
 import type { Blueprint } from '../blueprint.ts';
 import { LABELS, launcherName } from '../names.ts';
@@ -13,6 +13,7 @@ import {
   startFrom,
 } from '../templates.ts';
 import { holdBack } from '../wait-for-workers.ts';
+import { sshCommand } from './ssh-command.ts';
 
 export const SSH_KEYS = { privateKey: 'ssh-privatekey', publicKey: 'ssh-publickey' };
 const SSH_ARGS = '-o ConnectionAttempts=10';
@@ -80,26 +81,6 @@ const openMpi5Env = ({ slots }: Blueprint) =>
     PRTE_MCA_plm_ssh_args: SSH_ARGS,
     PRTE_MCA_prte_set_default_slots: slots,
   });
-
-/** How mpirun, mpiexec, horovodrun and deepspeed are told of a port that is not in the image's ssh_config. */
-const PORT_OPTIONS = [
-  /(?:plm_[rs]sh_(?:args|agent)|exec[-_]args)[ =]+["']?(?:(?!\s--?mca\b)[^"'])*?(?:-p ?|\bPort[ =])(\d{1,5})\b/,
-  /--ssh[-_]port[ =](\d{1,5})\b/,
-  /\bhorovodrun(?: +-\S+(?: +[^-\s]\S*)?)*? +-p +(\d{1,5})\b/,
-];
-
-/** It only ever runs `true`, so a host key is nothing to it. */
-function sshCommand({ command = [], args = [], env = [] }: Container): string[] {
-  const lines = [[...command, ...args].join(' '), ...env.map(({ name, value }) => `${name}=${value ?? ''}`)];
-  const port = lines.flatMap((line) => PORT_OPTIONS.flatMap((option) => option.exec(line)?.[1] ?? []))[0];
-  const options = [
-    'BatchMode=yes',
-    'ConnectTimeout=5',
-    'StrictHostKeyChecking=no',
-    'UserKnownHostsFile=/dev/null',
-  ];
-  return ['ssh', ...options.flatMap((option) => ['-o', option]), ...(port ? ['-p', port] : [])];
-}
 
 export function launcherTemplate(job: Blueprint): PodTemplate {
   const isWorker = job.spec.runLauncherAsWorker;

@@ -1,0 +1,91 @@
+import { describe, expect, test } from 'vitest';
+import { jobs, pods } from '../../../src/model/core-kinds.ts';
+import { ownerReferenceTo } from '../../../src/model/ownership.ts';
+import { assumeHealthy } from '../../../src/inspect/assumed-health.ts';
+import { mpiJobs } from '../../../src/workloads/mpi/resource.ts';
+import { simulateMpi } from '../../support/mpi-simulation.ts';
+import { childrenFrom, mpiJob, upstreamStatus, VERSIONS } from '../../support/mpi.ts';
+import { describeWithUpstream, upstreamSamples } from '../../support/upstream.ts';
+
+const samples = ['training-operator', 'mpi-operator'].flatMap((folder) => upstreamSamples(folder));
+const runtimeOf = (world) => (world.launcherJob ? 'v2beta1' : 'v1');
+
+/** The sample as its own operator left it running, on its own CRD. `meanwhile` happens before Muster starts. */
+function takeOver({ manifests: [manifest], recorded }, meanwhile = (_sim, _job) => {}) {
+  const before = (sim) => {
+    const [job] = sim.store.list(mpiJobs);
+    for (const child of childrenFrom(recorded, ownerReferenceTo(job), 'default'))
+      assumeHealthy(sim.store.create(child), sim.store, sim.now, () => true);
+    meanwhile(sim, sim.store.patch(job, { status: upstreamStatus(manifest) }));
+  };
+  return simulateMpi(manifest, { definitions: [], before });
+}
+
+describeWithUpstream('a job that the upstream operator started', () => {
+  test.for(samples)('$name runs on with nothing made or deleted, and ends as usual', (sample) => {
+    const world = takeOver(sample);
+    expect(world.sim.writes.filter(({ verb }) => /create|delete|status/.test(verb))).toEqual([]);
+    expect(world.writes('update')).toEqual([]);
+    expect(world.noise()).toEqual([]);
+    world.finish();
+    expect(world.states).toEqual(['Created', 'Running=False', 'Succeeded']);
+  });
+
+  const withTtl = samples.find(({ name }) => name === 'v2beta1_pi_pi');
+
+  test("has its Job's TTL taken off, and nothing else of it changed", () => {
+    const { ttlSecondsAfterFinished, ...rest } = withTtl.recorded.find(({ kind }) => kind === 'Job').spec;
+    expect(ttlSecondsAfterFinished).toBe(60);
+    expect(takeOver(withTtl).launcherJob.spec).toEqual(rest);
+  });
+
+  test('is not run again if its Job ended and expired while no operator ran', () => {
+    const world = takeOver(withTtl, (sim) => sim.store.delete(sim.store.list(jobs)[0]));
+    expect(world.condition('Failed').reason).toBe('LauncherLost');
+    expect(world.writes('create', 'Job')).toEqual([]);
+  });
+
+  test('that upstream failed for an eviction keeps its pods until its launcher ends', () => {
+    const conditions = [{ type: 'Failed', status: 'True', reason: 'MPIJobEvicted' }];
+    const world = takeOver(withTtl, (sim, job) => sim.store.patch(job, { status: { conditions } }));
+    expect(world.sim.writes).toEqual([]);
+    world.finish();
+    expect([world.states, world.podNames]).toEqual([['Failed'], ['launcher']]);
+  });
+});
+
+describe.for(VERSIONS)('the runtime of a %s job', (version) => {
+  const other = VERSIONS.find((each) => each !== version);
+
+  test('is saved before any child is made', () => {
+    const { sim } = simulateMpi(mpiJob(version), { definitions: [] });
+    expect(sim.writes[0].verb).toBe('commit');
+    expect(sim.writes[0].object.metadata.annotations['muster.dev/mpi-runtime']).toMatch(`${version}@`);
+  });
+
+  test('is the one it was written in, whichever it is read in, and its children name that one', () => {
+    const world = simulateMpi(mpiJob(other, { runtime: version }));
+    expect(runtimeOf(world)).toBe(version);
+    expect(world.worker(0).metadata.ownerReferences[0].apiVersion).toBe(`kubeflow.org/${version}`);
+  });
+
+  test('stays when the CRD changes under a job without pods', () => {
+    const world = simulateMpi(mpiJob(version, { runPolicy: { suspend: true } }), { definitions: [] });
+    world.patch(world.job, {
+      apiVersion: `kubeflow.org/${other}`,
+      spec: { runtime: other, runPolicy: { suspend: false } },
+    });
+    expect(runtimeOf(world)).toBe(version);
+  });
+
+  test('is that of its pods when all else says otherwise', () => {
+    const world = simulateMpi(mpiJob(version));
+    world.patch(world.job, { metadata: { annotations: null }, spec: { runtime: other } });
+    expect([runtimeOf(world), world.sim.store.list(pods).length]).toEqual([version, 3]);
+  });
+
+  test('does not bind a copy that is moved to the other version', () => {
+    const { annotations } = simulateMpi(mpiJob(version)).job.metadata;
+    expect(runtimeOf(simulateMpi(mpiJob(other, { metadata: { annotations, uid: 'copy' } })))).toBe(other);
+  });
+});
