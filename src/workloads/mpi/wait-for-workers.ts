@@ -12,6 +12,7 @@ export const WAIT_CONTAINER = 'wait-for-workers';
 /**
  * Takes the hostfile, the launcher's own name, and the command that runs something on a host. The hostfile is read
  * again as the job scales. An sshd that refuses the key is listening, and the launcher's entrypoint may yet set it up.
+ * Of a launcher that is among the hosts, only the name must resolve.
  */
 const SCRIPT = `hostfile=$1 launcher=$2
 shift 2
@@ -20,7 +21,10 @@ command -v "$1" >/dev/null || { echo "not waiting: the image has no $1"; exit 0;
 read_hosts() { while IFS=': ' read -r host _; do echo "$host"; done <"$hostfile"; }
 await() {
   until answer=$("$@" "$host" true 2>&1 </dev/null); do
-    case $answer in *'Permission denied ('*) return ;; esac
+    case $host:$answer in
+      *'not resolve'*) ;;
+      "$launcher".* | *'Permission denied ('*) return ;;
+    esac
     [ "$(read_hosts)" = "$hosts" ] || return
     [ "$answer" = "$told" ] || echo "waiting for $host: $answer"
     told=$answer
@@ -31,7 +35,7 @@ hosts=none
 until [ "$(read_hosts)" = "$hosts" ]; do
   hosts=$(read_hosts) started=0
   for host in $hosts; do
-    case $host in "$launcher" | "$launcher".*) continue ;; esac
+    [ "$host" != "$launcher" ] || continue
     await "$@" &
     started=$((started + 1))
     [ $((started % at_once)) != 0 ] || wait

@@ -55,12 +55,20 @@ describe('waiting for the workers', () => {
     expect(await waiter.exit).toBe(0);
   });
 
-  test("asks every worker but not the launcher, in Intel's hostfile too", async () => {
+  test("asks every worker, in Intel's hostfile too", async () => {
     const hosts = Array.from({ length: 35 }, (_, index) => host(index));
-    const fields = { runLauncherAsWorker: true, mpiImplementation: 'Intel', worker: { replicas: 35 } };
+    const fields = { mpiImplementation: 'Intel', worker: { replicas: 35 } };
     const waiter = startWaiting(fields, Object.fromEntries(hosts.map((name) => [name, ''])));
     expect(await waiter.exit).toBe(0);
     expect(waiter.asked().toSorted()).toEqual(hosts.toSorted());
+  });
+
+  test('needs only the name of a launcher that is a worker too', async () => {
+    const launcher = 'pi-launcher.pi.default.svc';
+    const waiter = startWaiting({ runLauncherAsWorker: true }, { [host(0)]: '', [host(1)]: '' });
+    await waiter.untilTried(launcher, 2);
+    waiter.write(launcher, 'Connection refused');
+    expect(await waiter.exit).toBe(0);
   });
 
   test('ends when the job is scaled down to those that answer', async () => {

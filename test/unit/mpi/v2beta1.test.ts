@@ -49,6 +49,7 @@ describe('the pods', () => {
     ]);
     expect(hostfileOf(world)).toMatch(/^pi-launcher\.pi\.default\.svc slots=1\npi-worker-0/);
     expect(world.get(services, 'pi').spec.publishNotReadyAddresses).toBe(true);
+    expect(envOf(world.launcher).PRTE_MCA_prte_do_not_resolve).toBe('0');
     expect(envOf(world.launcher)).not.toHaveProperty('NVIDIA_VISIBLE_DEVICES');
     world.edit({ mpiReplicaSpecs: { Worker: { replicas: 2 } } });
     expect(world.writes('delete')).toEqual(['pi-worker-2']);

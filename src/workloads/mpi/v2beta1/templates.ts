@@ -74,12 +74,14 @@ function mpiEnv(job: Blueprint): EnvVar[] {
 }
 
 /** Open MPI 5 reads only these. Without them it runs every rank on the launcher, and succeeds. */
-const openMpi5Env = ({ slots }: Blueprint) =>
+const openMpi5Env = ({ slots, spec }: Blueprint) =>
   envOf({
     PRTE_MCA_prte_keep_fqdn_hostnames: 'true',
     PRTE_MCA_prte_default_hostfile: HOSTFILE,
     PRTE_MCA_plm_ssh_args: SSH_ARGS,
     PRTE_MCA_prte_set_default_slots: slots,
+    // Or it would not know its own name in the hostfile, and would try to reach itself by SSH.
+    ...(spec.runLauncherAsWorker && { PRTE_MCA_prte_do_not_resolve: 0 }),
   });
 
 export function launcherTemplate(job: Blueprint): PodTemplate {
