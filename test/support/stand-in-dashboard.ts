@@ -81,7 +81,7 @@ export class StandInDashboard {
   #submit(id) {
     if (this.jobs.has(id)) {
       const error = `ValueError: Job with submission_id ${id} already exists. Please use a different submission_id.`;
-      return { status: 500, body: `Traceback (most recent call last):\n${error}\n` };
+      return { status: 500, body: `Traceback (most recent call last):\n${error}\n.` };
     }
     this.setJob(id, 'RUNNING');
     return json({ job_id: id, submission_id: id });

@@ -24,7 +24,9 @@ function expectChildren(sim, recorded) {
   const [{ metadata, status }] = sim.store.list(rayJobs);
   const children = sim.store
     .all()
-    .filter(({ kind, metadata }) => kind !== 'RayCluster' && /^Ray/.test(metadata.ownerReferences?.[0].kind));
+    .filter(
+      ({ kind, metadata }) => kind !== 'RayCluster' && metadata.ownerReferences?.[0].kind.startsWith('Ray'),
+    );
   const replace = { [status.jobId]: '<job id>', [status.rayClusterName]: `${metadata.name}-xxxxx` };
   const deliberate = (child) => {
     // The API server adds these to a Job's template.

@@ -60,7 +60,7 @@ describe('Ray gets the entrypoint and the runtime env intact (kuberay#3802)', ()
     expect(run.ray.submissions).toEqual([REQUEST]);
   });
 
-  test('for any text', () => {
+  test('for any text', async () => {
     const programs = standInPrograms();
     const piece = fc.constantFrom(
       '$',
@@ -83,7 +83,7 @@ describe('Ray gets the entrypoint and the runtime env intact (kuberay#3802)', ()
       const script = intactScript({ address: 'http://head', request, failsWithJob: false });
       expect(JSON.parse(wordsOf(script, programs)[3])).toEqual(request);
     };
-    expectAlways(fc.property(fc.string({ unit: piece, maxLength: 30, size: 'max' }), survives), 30);
+    await expectAlways(fc.property(fc.string({ unit: piece, maxLength: 30, size: 'max' }), survives), 30);
   });
 });
 
