@@ -81,12 +81,15 @@ describe('a lost job is a failed attempt', () => {
     expect(run.created('RayCluster')).toHaveLength(1);
   });
 
-  test("when a sidecar's cluster is deleted before it is ready", async () => {
-    const starts = (pod) => pod.metadata.labels['ray.io/node-type'] === 'head';
-    const run = await simulatedJob({ submissionMode: 'SidecarMode' }, { starts });
-    run.remove(run.cluster);
-    expect(run.phase).toBe('Failed');
-  });
+  test.for(['cluster', 'head'])(
+    "when a sidecar's %s is deleted before the workers are ready",
+    async (lost) => {
+      const starts = (pod) => pod.metadata.labels['ray.io/node-type'] === 'head';
+      const run = await simulatedJob({ submissionMode: 'SidecarMode' }, { starts });
+      run.remove(run[lost]);
+      expect(run.phase).toBe('Failed');
+    },
+  );
 
   test('when a submitter has already given it to the new head, whose copy is stopped', async () => {
     const run = await simulatedJob();

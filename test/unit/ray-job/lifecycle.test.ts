@@ -45,7 +45,7 @@ test.for(SUBMITTING_MODES)(
     expect(run.events).toEqual(
       expect.arrayContaining(['CreatedRayCluster', 'CreatedService', 'DeletedRayCluster']),
     );
-    expect(run.job.metadata.annotations).toBeUndefined();
+    expect(run.job.metadata.annotations?.['muster.dev/stopping']).toBeUndefined();
   },
 );
 

@@ -9,7 +9,9 @@ export const STOPPING = 'muster.dev/stopping';
 export const WARNED = 'muster.dev/warned';
 /** How long the latest retried attempts took, as `<retry count>=<seconds>,…`. */
 export const RETRIED = 'muster.dev/retried-attempts';
+/** `<cluster>/<pod UID>` of a head whose sidecar may have begun the job while the workers were still awaited. */
+export const EARLY_HEAD = 'muster.dev/early-head';
 /** On a job that KubeRay began: its generation when Muster took it over. */
 export const TAKEN_OVER_AT = 'muster.dev/taken-over-at';
 
-export const PRIVATE_ANNOTATIONS: readonly string[] = [STOPPING, WARNED, RETRIED, TAKEN_OVER_AT];
+export const PRIVATE_ANNOTATIONS: readonly string[] = [STOPPING, WARNED, RETRIED, EARLY_HEAD, TAKEN_OVER_AT];

@@ -47,6 +47,11 @@ export function clusterLoss({ rayClusterName }: RayJobStatus): Failure {
   return { reason: 'AppFailed', message: `RayCluster ${rayClusterName} was deleted before the job ended` };
 }
 
+export const SIDECAR_LOSS: Failure = {
+  reason: 'AppFailed',
+  message: 'the head pod, which ran the submitter, is gone',
+};
+
 /** On KubeRay 1.1's CRD a cluster has no conditions, only `reason`. */
 export function whyClusterIsStuck({ metadata: { name }, status }: RayCluster): Cause | undefined {
   const stalled = findCondition(status?.conditions, STALLED);

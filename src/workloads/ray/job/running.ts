@@ -6,7 +6,7 @@ import type { Endpoint } from '../../../model/probe.ts';
 import { describeRefusal } from '../../../model/refusals.ts';
 import { earliest, parseTimestamp, SECOND, timestamp } from '../../../model/time.ts';
 import { type Attempt, canSubmit, isValid, type JobPlan, type Live, type Notes } from './attempt.ts';
-import { clusterLoss, keepHeadService, whyClusterIsStuck } from './cluster.ts';
+import { clusterLoss, keepHeadService, SIDECAR_LOSS, whyClusterIsStuck } from './cluster.ts';
 import { dashboardOf } from './dashboard.ts';
 import { jobGang } from './gang.ts';
 import { type JobInfo, jobProbe, pollingPace, submitJob } from './jobs-api.ts';
@@ -178,11 +178,7 @@ export function planRunning(attempt: Attempt): JobPlan {
   if (isTerminal(status.jobStatus)) return planEnded(attempt, status);
   if (wantsSuspension(attempt)) return moveTo('Suspending', status);
   if (!cluster || isTerminating(cluster)) return abandon(attempt, status, clusterLoss(status));
-  if (mode === 'SidecarMode' && !head)
-    return abandon(attempt, status, {
-      reason: 'AppFailed',
-      message: 'the head pod, which ran the submitter, is gone',
-    });
+  if (mode === 'SidecarMode' && !head) return abandon(attempt, status, SIDECAR_LOSS);
 
   const live = { ...attempt, cluster };
   const dashboard = dashboardOf(attempt);

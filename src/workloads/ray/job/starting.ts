@@ -1,11 +1,13 @@
 // From a new RayJob to one whose cluster is ready and whose submitter exists.
 import { type Cause, stuck, waiting } from '../../../model/cause.ts';
 import { generatedName } from '../../../model/names.ts';
-import { isTerminating } from '../../../model/objects.ts';
+import { annotationOf, isTerminating } from '../../../model/objects.ts';
 import { earliest, timestamp } from '../../../model/time.ts';
+import { isReady } from '../../../pods/state.ts';
+import { EARLY_HEAD } from './annotations.ts';
 import { type Attempt, canSubmit, isValid, type JobPlan } from './attempt.ts';
 import { selectedCluster } from './blueprint.ts';
-import { clusterLoss, clusterToCreate, keepCluster, whyClusterIsStuck } from './cluster.ts';
+import { clusterLoss, clusterToCreate, keepCluster, SIDECAR_LOSS, whyClusterIsStuck } from './cluster.ts';
 import { dashboardUrl } from './dashboard.ts';
 import { jobGang } from './gang.ts';
 import { activeDeadline, fail, moveTo, preRunningDeadline, wantsSuspension } from './outcome.ts';
@@ -115,6 +117,19 @@ function isRetargeted(attempt: Attempt): boolean {
   return selected === undefined ? !name.startsWith(namePrefix(attempt)) : selected !== name;
 }
 
+/** A sidecar does not wait for the workers. Once its head is ready, another head would run the job a second time. */
+function mindingEarlyStart(attempt: Attempt, plan: JobPlan): JobPlan {
+  const { job, status, head } = attempt;
+  const [cluster, uid] = annotationOf(job, EARLY_HEAD)?.split('/') ?? [];
+  if (cluster === status.rayClusterName && uid !== head?.metadata.uid)
+    return fail(attempt, status, SIDECAR_LOSS);
+  if (plan.commit || !head || !isReady(head)) return plan;
+  return {
+    ...plan,
+    commit: { annotations: { [EARLY_HEAD]: `${status.rayClusterName}/${head.metadata.uid}` } },
+  };
+}
+
 export function planInitializing(attempt: Attempt): JobPlan {
   const { status, cluster, submitter, mode } = attempt;
   // Ray may have run the job by now, and its answer comes before any deadline. A sidecar that has ended also
@@ -123,16 +138,14 @@ export function planInitializing(attempt: Attempt): JobPlan {
     return moveTo('Running', { ...status, dashboardURL: dashboardUrl(attempt, cluster) });
   if (wantsSuspension(attempt)) return moveTo('Suspending', status);
 
-  // A sidecar does not wait for the workers, so the job may have begun on the cluster that is gone.
-  if (!cluster && mode === 'SidecarMode' && status.rayClusterStatus?.head)
-    return fail(attempt, status, clusterLoss(status));
   if (!cluster && isValid(attempt, 'clusterSelector') && isRetargeted(attempt))
     return moveTo('Initializing', {
       ...status,
       rayClusterName: newClusterName(attempt),
       rayClusterStatus: undefined,
     });
-  return withinDeadlines(attempt, provision(attempt));
+  const plan = withinDeadlines(attempt, provision(attempt));
+  return mode === 'SidecarMode' ? mindingEarlyStart(attempt, plan) : plan;
 }
 
 export function planWaiting(attempt: Attempt): JobPlan {
