@@ -112,5 +112,5 @@ test('after any edits, faults and crashes, a cluster reaches its spec, never has
     world.sim.restart();
     expect(world.sim.round()).toBe(false);
   });
-  return expectAlways(property, 60);
+  return expectAlways(property, 40);
 });

@@ -4,7 +4,7 @@ import { parseQuantity, type ResourceList } from '../../../model/quantity.ts';
 import { bashCommand, type RaySettings } from '../settings.ts';
 import type { Blueprint } from './resource.ts';
 
-export const WAIT_CONTAINER = 'wait-gcs-ready';
+const WAIT_CONTAINER = 'wait-gcs-ready';
 export const INIT_RESOURCES_ANNOTATION = 'muster.dev/wait-gcs-ready-resources';
 
 const QUIET_SECONDS = 120;
