@@ -2,6 +2,7 @@ import { customResourceDefinition } from '../model/crd.ts';
 import { UserError } from '../model/user-error.ts';
 import { withCommonCauses } from '../pods/common-causes.ts';
 import type { Family, Settings } from './family.ts';
+import { gpuPoolFamily } from './gpu-pool-family.ts';
 import { modelServingFamily } from './model-serving-family.ts';
 import { mpiFamily } from './mpi-family.ts';
 import { rayFamily } from './ray-family.ts';
@@ -16,6 +17,7 @@ export const FAMILIES: readonly Family[] = [
   rayFamily,
   mpiFamily,
   modelServingFamily,
+  gpuPoolFamily,
 ].map(tellingCommonCauses);
 
 /** Reads `--controllers`: names, `*` for those on by default, and `-name` to leave one out. */

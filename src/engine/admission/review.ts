@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { Client } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import type { Claim, Surroundings, Verdict, Webhook } from '../../model/admission.ts';
-import { isObject, sameJson } from '../../model/json.ts';
+import { isObject, parseJson, sameJson } from '../../model/json.ts';
 import { patched } from '../../model/keeping.ts';
 import { resourceNameOf } from '../../model/kind.ts';
 import { suffixFrom } from '../../model/names.ts';
@@ -28,15 +28,11 @@ export interface Sources {
 
 /** Undefined for anything but an AdmissionReview with an object in it. */
 export function parseReview(body: string): Request | undefined {
-  try {
-    return admissionReview.parse(JSON.parse(body)).request;
-  } catch {
-    return undefined;
-  }
+  return admissionReview.safeParse(parseJson(body)).data?.request;
 }
 
 /** RFC 6902. Lists are replaced whole, and what is equal is left as the API server sent it. */
-export function jsonPatch(before: unknown, after: unknown, path = ''): object[] {
+function jsonPatch(before: unknown, after: unknown, path = ''): object[] {
   if (sameJson(before, after)) return [];
   if (after === undefined) return [{ op: 'remove', path }];
   if (!isObject(before) || !isObject(after)) return [{ op: 'add', path, value: after }];

@@ -1,0 +1,53 @@
+import { type Action, keep } from '../../../model/actions.ts';
+import type { Controller, Event } from '../../../model/controller.ts';
+import { leases, pods } from '../../../model/core-kinds.ts';
+import { annotationOf, isTerminating, type Pod } from '../../../model/objects.ts';
+import { ownerReferenceTo } from '../../../model/ownership.ts';
+import { connections, workloads } from '../api/workload.ts';
+import { COMPONENT, hasFinalizer, released, WORKLOAD } from '../labels.ts';
+import { BUILT_FROM } from '../ledger.ts';
+import { keepGeneratedWorkload } from './generated-workload.ts';
+import { CONNECTION } from './inject.ts';
+import { isLive, workloadNameOf } from './pods.ts';
+import { unsupportedKeysOf } from './request.ts';
+import { endReservation } from './seats.ts';
+
+function keepConnection(pod: Pod): Action[] {
+  const [name, workloadName] = [annotationOf(pod, CONNECTION), workloadNameOf(pod)];
+  if (!name || !workloadName) return [];
+  const ownerReferences = [{ ...ownerReferenceTo(pod), blockOwnerDeletion: undefined }];
+  const metadata = { name, labels: { [WORKLOAD]: workloadName }, ownerReferences };
+  return [keep(connections, { metadata, spec: { workloadName, clientPod: pod.metadata.name } })];
+}
+
+function warningsAbout(pod: Pod): Event[] {
+  const keys = pod.status?.phase === 'Pending' ? unsupportedKeysOf(pod) : [];
+  const message = `These need TensorFusion's own controllers, and have no effect: ${keys.join(', ')}`;
+  return keys.length > 0 ? [{ type: 'Warning', reason: 'UnsupportedFields', message }] : [];
+}
+
+/** Gives each injected pod its workload and its connection, and lets go of pods that TensorFusion's finalizer holds. */
+export const podController: Controller<Pod> = {
+  name: 'gpupod',
+  kind: pods,
+  selects: { label: COMPONENT },
+  uses: [
+    { kind: pods, verbs: ['patch'] },
+    { kind: workloads, watch: 'all', verbs: ['create', 'patch'] },
+    { kind: connections, watch: 'all', verbs: ['create', 'patch'] },
+    { kind: leases, watch: 'ours', verbs: ['patch'] },
+  ],
+  manages: (pod) =>
+    isTerminating(pod)
+      ? hasFinalizer(pod)
+      : annotationOf(pod, BUILT_FROM) !== undefined && workloadNameOf(pod) !== undefined,
+
+  plan(pod, seen) {
+    if (isTerminating(pod)) return { steps: [released(pods, pod)] };
+    const children = isLive(pod) ? [...keepGeneratedWorkload(pod), ...keepConnection(pod)] : [];
+    return { steps: [[...endReservation(pod, seen), ...children]], events: warningsAbout(pod) };
+  },
+
+  // A pod's status is the kubelet's, so a cause is told only as an event.
+  report: () => undefined,
+};

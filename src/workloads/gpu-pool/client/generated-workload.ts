@@ -1,0 +1,56 @@
+// A client pod that names no workload gets one, shared with the other pods of its owner.
+import { type Action, keep, patch } from '../../../model/actions.ts';
+import { pods } from '../../../model/core-kinds.ts';
+import { fingerprint } from '../../../model/fingerprint.ts';
+import { parseJson } from '../../../model/json.ts';
+import { annotationOf, oldestFirst, type Pod } from '../../../model/objects.ts';
+import { ownerReferenceTo } from '../../../model/ownership.ts';
+import type { Seen } from '../../../model/seen.ts';
+import { type Workload, type WorkloadSpec, workloads, workloadSpec } from '../api/workload.ts';
+import { POOL, tf } from '../labels.ts';
+import { ownerOf, workloadNameOf } from './pods.ts';
+
+/** On a pod, from the webhook: the spec of the workload that it wants. */
+export const GENERATED_SPEC = 'muster.dev/workload-spec';
+/** On the workload: when the pod that last set its spec was created. */
+const SIZED_AT = 'muster.dev/sized-at';
+
+const SIZING = workloadSpec.omit({ replicas: true, autoScalingConfig: true });
+
+function specWantedBy(pod: Pod): WorkloadSpec | undefined {
+  return SIZING.safeParse(parseJson(annotationOf(pod, GENERATED_SPEC))).data;
+}
+
+export function keepGeneratedWorkload(pod: Pod): Action[] {
+  const [spec, name] = [specWantedBy(pod), workloadNameOf(pod)];
+  if (!spec || !name) return [];
+  const metadata = {
+    name,
+    labels: { [POOL]: spec.poolName ?? '' },
+    annotations: { [tf('workload-mode')]: 'dynamic', [SIZED_AT]: pod.metadata.creationTimestamp },
+    // Blocking the owner's deletion would take a permission on its kind, which may be any.
+    ownerReferences: [{ ...(ownerOf(pod) ?? ownerReferenceTo(pod)), blockOwnerDeletion: undefined }],
+  };
+  return [keep(workloads, { metadata, spec }, { shared: true })];
+}
+
+/** Follows its owner's newest pod, as when a StatefulSet asks for more. Never an older one, so pods do not fight. */
+export function resize(workload: Workload, seen: Seen): Action | undefined {
+  const owner = ownerOf(workload);
+  const clients = owner ? seen.list(pods, { owner: owner.uid }) : [];
+  const newest = clients
+    .filter((pod) => workloadNameOf(pod) === workload.metadata.name)
+    .toSorted(oldestFirst)
+    .at(-1);
+  const spec = newest && specWantedBy(newest);
+  if (!spec || newest.metadata.creationTimestamp <= (annotationOf(workload, SIZED_AT) ?? ''))
+    return undefined;
+  const stored = SIZING.safeParse(workload.spec).data;
+  if (fingerprint(spec) === fingerprint(stored)) return undefined;
+  const cleared = Object.fromEntries(Object.keys(stored ?? {}).map((key) => [key, null]));
+  const metadata = {
+    labels: { [POOL]: spec.poolName },
+    annotations: { [SIZED_AT]: newest.metadata.creationTimestamp },
+  };
+  return patch(workloads, workload, { metadata, spec: { ...cleared, ...spec } }, { atVersion: true });
+}

@@ -1,0 +1,50 @@
+// These hashes equal TensorFusion 1.x's, which lets either operator take over from the other without a restart.
+// They are stored on pods, so nothing here may ever change.
+import { isObject } from '../../model/json.ts';
+import { compareText } from '../../model/objects.ts';
+
+export type ComponentName = 'hypervisor' | 'worker' | 'client';
+
+const FIELD_ORDER: Record<ComponentName, readonly string[]> = {
+  hypervisor: ['image', 'vectorImage', 'portNumber', 'podTemplate', 'enableVector'],
+  worker: ['image', 'podTemplate'],
+  client: [
+    'remoteModeImage',
+    'embeddedModeImage',
+    'operatorEndpoint',
+    'patchToPod',
+    'patchToContainer',
+    'patchToEmbeddedWorkerContainer',
+    'patchEmbeddedWorkerToPod',
+  ],
+};
+
+const FNV_OFFSET = 0xcbf29ce484222325n;
+const FNV_PRIME = 0x100000001b3n;
+
+/** JSON as Go writes it: keys sorted unless an order is given, and HTML's characters escaped. */
+function goJson(value: unknown, keys?: readonly string[]): string {
+  if (Array.isArray(value)) return `[${value.map((item) => goJson(item)).join(',')}]`;
+  if (isObject(value)) {
+    const ordered = keys ?? Object.keys(value).toSorted(compareText);
+    return `{${ordered.map((key) => `${goJson(key)}:${goJson(value[key])}`).join(',')}}`;
+  }
+  return JSON.stringify(value ?? null).replaceAll(
+    /[<>&\u2028\u2029]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+/** 64-bit FNV-1a, in hexadecimal. */
+export function objectHash(value: unknown, keys?: readonly string[]): string {
+  let hash = FNV_OFFSET;
+  for (const byte of new TextEncoder().encode(goJson(value, keys)))
+    hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * FNV_PRIME);
+  return hash.toString(16).padStart(16, '0');
+}
+
+/** Takes a block of `componentConfig` as it is stored. */
+export function configHash(component: ComponentName, config: Readonly<Record<string, unknown>>): string {
+  const isSet = (key: string) => config[key] != null && config[key] !== '' && config[key] !== false;
+  return objectHash(config, FIELD_ORDER[component].filter(isSet));
+}

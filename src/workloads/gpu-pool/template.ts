@@ -1,0 +1,132 @@
+// What the pods of a pool have in common.
+import type { IVolume, IVolumeMount } from 'kubernetes-models/v1';
+import * as z from 'zod';
+import { type Container, isTerminating, type Metadata, type Pod, type PodSpec } from '../../model/objects.ts';
+import { parseTimestamp, SECOND } from '../../model/time.ts';
+import { defaultEnv, defaultMount, defaultVolume, envFromField } from '../../pods/edit.ts';
+import { isFinished } from '../../pods/state.ts';
+
+export const GRACE_SECONDS = 5;
+export const DATA_PATH = '/run/tensor-fusion';
+export const GPU_INFO_PATH = '/etc/tensor-fusion/gpu-info.yaml';
+export const ALL_DEVICES = { name: 'NVIDIA_VISIBLE_DEVICES', value: 'all' };
+export const DEFAULT_HYPERVISOR_PORT = 8000;
+
+/** So that a pod which ends at once is not made again in a tight loop. */
+const SHORTEST_LIFE = 30 * SECOND;
+
+const mappings = z.array(z.looseObject({})).nullish();
+const texts = z.record(z.string(), z.string()).nullish();
+const containers = z
+  .array(
+    z.looseObject({
+      env: mappings,
+      volumeMounts: mappings,
+      ports: mappings,
+      resources: z.looseObject({}).nullish(),
+    }),
+  )
+  .nullish();
+
+/** The CRD stores a `podTemplate` unchecked. This checks the parts that are edited; the API server checks the rest. */
+export const podTemplateShape = z.looseObject({
+  spec: z.never('belongs under `template`').optional(),
+  template: z
+    .looseObject({
+      metadata: z.looseObject({ labels: texts, annotations: texts }).nullish(),
+      spec: z
+        .looseObject({ containers, initContainers: containers, volumes: mappings, tolerations: mappings })
+        .nullish(),
+    })
+    .nullish(),
+});
+
+interface Template {
+  metadata: Pick<Metadata, 'labels' | 'annotations'>;
+  spec: PodSpec;
+}
+
+/** A copy that may be edited. */
+export function templateOf({ podTemplate }: { podTemplate?: unknown }): Template {
+  const { metadata, spec } =
+    structuredClone((podTemplate as { template?: Partial<Template> } | undefined)?.template) ?? {};
+  return {
+    metadata: { labels: metadata?.labels, annotations: metadata?.annotations },
+    spec: { ...spec, containers: spec?.containers ?? [] },
+  };
+}
+
+/** The container of this name, else the template's first, else a new one. `image` wins over the template's. */
+export function mainContainer(spec: PodSpec, name: string, image: string | undefined): Container {
+  const container = spec.containers.find((each) => each.name === name) ?? (spec.containers[0] ??= { name });
+  container.name ||= name;
+  container.image = image || container.image;
+  return container;
+}
+
+type Resources = NonNullable<Container['resources']>;
+
+export function defaultResources(
+  container: Container,
+  defaults: Pick<Resources, 'requests' | 'limits'>,
+): void {
+  const { requests, limits } = container.resources ?? {};
+  const given = (list: Resources['limits']) => (Object.keys(list ?? {}).length > 0 ? list : undefined);
+  container.resources = {
+    ...container.resources,
+    // A default could contradict the side that is given: a request above the user's limit, or the other way round.
+    requests: given(requests) ?? (given(limits) ? undefined : defaults.requests),
+    limits: given(limits) ?? (given(requests) ? undefined : defaults.limits),
+  };
+}
+
+export function hostFolder(name: string, path: string): IVolume {
+  return { name, hostPath: { path, type: 'DirectoryOrCreate' } };
+}
+
+export function mount(
+  spec: PodSpec,
+  container: Container,
+  volume: IVolume,
+  how: Omit<IVolumeMount, 'name'>,
+): void {
+  defaultVolume(spec, volume);
+  defaultMount(container, { name: volume.name, ...how });
+}
+
+export function mountGpuInfo(spec: PodSpec, container: Container): void {
+  const volume = { name: 'gpu-info', configMap: { name: 'tensor-fusion-sys-public-gpu-info' } };
+  mount(spec, container, volume, { mountPath: GPU_INFO_PATH, subPath: 'gpu-info.yaml' });
+}
+
+/** Binds a pod to a node, whatever keeps other pods off it. */
+export function pinToNode(spec: PodSpec, nodeName: string): void {
+  spec.nodeName = nodeName;
+  spec.tolerations = [...(spec.tolerations ?? []), { operator: 'Exists', effect: 'NoSchedule' }];
+  spec.enableServiceLinks = false;
+  spec.terminationGracePeriodSeconds = GRACE_SECONDS;
+}
+
+/** Lets a container that uses a GPU find its node's hypervisor, and share memory with it. */
+export function linkToHypervisor(spec: PodSpec, container: Container, port = DEFAULT_HYPERVISOR_PORT): void {
+  mount(spec, container, hostFolder('tf-data', DATA_PATH), {
+    mountPath: `${DATA_PATH}/shm`,
+    subPathExpr: 'shm/$(POD_NAMESPACE)/$(POD_NAME)',
+    mountPropagation: 'HostToContainer',
+  });
+  defaultEnv(
+    container,
+    ALL_DEVICES,
+    envFromField('HYPERVISOR_IP', 'status.hostIP'),
+    { name: 'HYPERVISOR_PORT', value: String(port) },
+    envFromField('POD_NAME', 'metadata.name'),
+    envFromField('POD_NAMESPACE', 'metadata.namespace'),
+    { name: 'CONTAINER_NAME', value: container.name },
+  );
+}
+
+/** When a pod that has ended is to be replaced. */
+export function replaceFinishedAt(pod: Pod): number | undefined {
+  if (!isFinished(pod) || isTerminating(pod)) return undefined;
+  return (parseTimestamp(pod.metadata.creationTimestamp) ?? 0) + SHORTEST_LIFE;
+}

@@ -1,0 +1,41 @@
+// A worker's revision is `<hash of the pool's worker config>-<fingerprint of the workload's spec>`, in its hash label.
+// TensorFusion's labels have no such parts, so the workload notes which revision each stood for when it was first seen.
+import * as z from 'zod';
+import { fingerprint } from '../../../model/fingerprint.ts';
+import { parseJson } from '../../../model/json.ts';
+import { annotationOf, labelOf, type Pod } from '../../../model/objects.ts';
+import type { Workload } from '../api/workload.ts';
+import { HASH } from '../labels.ts';
+
+export const ADOPTED = 'muster.dev/adopted-workers';
+
+const adoptions = z.record(z.string(), z.string());
+const labelOn = (pod: Pod) => labelOf(pod, HASH) ?? '';
+const isOurs = (label: string) => label.includes('-');
+
+export const configOfRevision = (revision: string | undefined): string | undefined => revision?.split('-')[0];
+export const specOfRevision = (revision: string | undefined): string | undefined => revision?.split('-')[1];
+
+/** Of the stored fields that shape a worker; scaling restarts none. */
+export function specFingerprint({ spec }: Workload): string {
+  const { poolName, resources, qos, gpuModel, gpuCount, nodeAffinity } = spec ?? {};
+  return fingerprint({ poolName, resources, qos, gpuModel, gpuCount, nodeAffinity });
+}
+
+/** Gives undefined for a pod of TensorFusion's that is yet to be adopted. */
+export function revisionsOf(workload: Workload): (pod: Pod) => string | undefined {
+  const adopted = new Map(
+    Object.entries(adoptions.safeParse(parseJson(annotationOf(workload, ADOPTED))).data ?? {}),
+  );
+  return (pod) => (isOurs(labelOn(pod)) ? labelOn(pod) : adopted.get(labelOn(pod)));
+}
+
+/** The annotation that accounts for TensorFusion's pods, taking those not seen before to be `current`. */
+export function adoptionsFor(workload: Workload, workers: readonly Pod[], current: string): string | null {
+  const revisionOf = revisionsOf(workload);
+  const foreign = workers.filter((pod) => !isOurs(labelOn(pod)));
+  const entries = foreign.map((pod): [string, string] => [labelOn(pod), revisionOf(pod) ?? current]);
+  return entries.length > 0
+    ? JSON.stringify(Object.fromEntries(entries.toSorted(([a], [b]) => (a < b ? -1 : 1))))
+    : null;
+}
