@@ -3,6 +3,7 @@ import { assumeHealthy, healthyStatus } from '../../src/inspect/assumed-health.t
 import { Simulation } from '../../src/inspect/simulate.ts';
 import { defaultScheduler } from '../../src/gang/scheduler.ts';
 import { jobs, pods } from '../../src/model/core-kinds.ts';
+import { compareText } from '../../src/model/objects.ts';
 import { isOwnedBy } from '../../src/model/ownership.ts';
 import { timestamp } from '../../src/model/time.ts';
 import { isFinished } from '../../src/pods/state.ts';
@@ -53,7 +54,7 @@ export function simulateMpi(
     /** Without the job's name, and the launcher's without its suffix. */
     get podNames() {
       const short = ({ metadata }) => metadata.name.slice(name.length + 1).replace(/^launcher.*/, 'launcher');
-      return sim.store.list(pods).map(short).toSorted();
+      return sim.store.list(pods).map(short).toSorted(compareText);
     },
     worker: (index) => world.get(pods, `${name}-worker-${index}`),
     get: (kind, child) => sim.store.get(kind, child, 'default'),

@@ -33,7 +33,7 @@ export function runPeer(command, env = {}) {
   for (const stream of [child.stdout, child.stderr])
     stream.on('data', (chunk) => (log = (log + chunk).slice(-6000)));
   onTestFinished(async ({ task }) => {
-    if (child.exitCode === null) process.kill(-child.pid, 'SIGKILL');
+    if (child.exitCode === null) process.kill(-Number(child.pid), 'SIGKILL');
     await closed;
     if (task.result?.state === 'fail') console.error(`--- ${command[0]}\n${log}`);
   });
@@ -45,6 +45,6 @@ export async function useGpuNodes(count, gpusEach, labels = {}) {
   for (let index = 1; index <= count; index++) {
     const capacity = { 'nvidia.com/gpu': String(gpusEach) };
     const { metadata } = await client.create(nodes, simulatedNode(`gpu-${index}`, { capacity, labels }));
-    onTestFinished(async () => void (await client.delete(nodes, metadata)));
+    onTestFinished(() => client.delete(nodes, metadata));
   }
 }

@@ -16,8 +16,8 @@ import { parseSpec } from '../../model/schema.ts';
 import type { Seen } from '../../model/seen.ts';
 import { blueprintOf } from './blueprint.ts';
 import { gangWarnings, placed } from './gang.ts';
-import { planActive, planEnded, planSuspended, recordEnd } from './lifecycle.ts';
-import { membersOf } from './members.ts';
+import { planActive, planEnded, planStop, planSuspended, recordEnd } from './lifecycle.ts';
+import { hasSucceeded, membersOf } from './members.ts';
 import { mpiCounters, mpiGauges } from './metrics.ts';
 import { LABELS, OPERATOR_NAMES } from './names.ts';
 import { type MpiJob, mpiJobs } from './resource.ts';
@@ -32,8 +32,7 @@ import { pin, versionOf } from './version.ts';
 
 const RUNTIMES: Record<Version, Runtime> = { v1: kubectlRuntime, v2beta1: sshRuntime };
 
-/** Whatever already runs is left as it is until the job is corrected. */
-function planInvalid(version: Version, problems: readonly Problem[]): MpiPlan {
+function refusal(version: Version, problems: readonly Problem[]): MpiPlan {
   if (version === 'v2beta1') return { cause: invalid('ValidationError', problems) };
   const events = problems
     .filter(({ message }) => message === NO_CONTAINER)
@@ -54,6 +53,16 @@ function saving({ status, events, moved }: Progress, plan: MpiPlan): MpiPlan {
   };
 }
 
+/** What already runs is left as it is until the job is corrected, unless it is told to give up its nodes. */
+function planInvalid(run: Run, problems: readonly Problem[]): MpiPlan {
+  const { job, members, seen } = run;
+  const refused = refusal(job.version, problems);
+  const progress = new Progress(job.resource.status, seen.now);
+  const isDone = hasEnded(progress.status) || members.launchers.some(hasSucceeded);
+  if (!job.policy.suspend || !progress.holds('Created') || isDone) return refused;
+  return saving(progress, { ...planStop(run, RUNTIMES[job.version], progress), ...refused });
+}
+
 function planValid(run: Run, notes: Notes | undefined): MpiPlan {
   const { job, seen } = run;
   const { resource, version } = job;
@@ -70,7 +79,7 @@ function planValid(run: Run, notes: Notes | undefined): MpiPlan {
   }
 
   const placedRun = placed(run, runtime.templates(job));
-  if (placedRun.placement.problems.length > 0) return planInvalid(version, placedRun.placement.problems);
+  if (placedRun.placement.problems.length > 0) return planInvalid(run, placedRun.placement.problems);
   const plan = (job.policy.suspend ? planSuspended : planActive)(placedRun, runtime, progress);
   // Once for each version of the spec, and not again when the operator restarts.
   const { generation } = resource.metadata;
@@ -78,7 +87,7 @@ function planValid(run: Run, notes: Notes | undefined): MpiPlan {
   return saving(progress, {
     ...plan,
     commit: { annotations: { ...plan.commit?.annotations, ...pin(resource, version) } },
-    events: warns ? [...warningsOf(job), ...gangWarnings(placedRun)] : [],
+    events: [...(plan.events ?? []), ...(warns ? [...warningsOf(job), ...gangWarnings(placedRun)] : [])],
     notes: { warnedAt: generation },
   });
 }
@@ -87,11 +96,12 @@ function plan(resource: MpiJob, seen: Seen, notes: Notes | undefined, settings: 
   if (isTerminating(resource)) return {};
   const own = seen.list(pods, { owner: resource.metadata.uid });
   const version = versionOf(resource, own);
-  const { spec, problems: malformed } = parseSpec(mpiJobSpec, resource.spec);
-  const problems = malformed ?? [...problemsOf(resource, spec, version)];
-  if (!spec || problems.length > 0) return { ...planInvalid(version, problems), notes };
-  const job = blueprintOf(resource, spec, version, settings);
-  return planValid({ job, members: membersOf(job, own, seen), seen }, notes);
+  const parsed = parseSpec(mpiJobSpec, resource.spec);
+  if (parsed.problems) return { ...refusal(version, parsed.problems), notes };
+  const job = blueprintOf(resource, parsed.spec, version, settings);
+  const run = { job, members: membersOf(job, own, seen), seen };
+  const problems = [...problemsOf(resource, parsed.spec, version)];
+  return { notes, ...(problems.length > 0 ? planInvalid(run, problems) : planValid(run, notes)) };
 }
 
 const kept = (kind: Access['kind']): Access => ({ kind, watch: 'ours', verbs: ['create', 'patch'] });

@@ -3,9 +3,11 @@ import { releaseGangs } from '../../gang/placement.ts';
 import { type Action, keep, remove } from '../../model/actions.ts';
 import { waiting } from '../../model/cause.ts';
 import { findCondition } from '../../model/conditions.ts';
+import type { Event } from '../../model/controller.ts';
 import { pods } from '../../model/core-kinds.ts';
 import { annotationOf, isTerminating, type Pod } from '../../model/objects.ts';
 import { isOwnedBy } from '../../model/ownership.ts';
+import { describeRefusal } from '../../model/refusals.ts';
 import { earliest, parseTimestamp, SECOND, timestamp } from '../../model/time.ts';
 import { isFinished } from '../../pods/state.ts';
 import { whyNotRunning } from './causes.ts';
@@ -28,7 +30,14 @@ function* missingWorkers({ job, members, templates }: PlacedRun, runtime: Runtim
   }
 }
 
-export function planSuspended(run: PlacedRun, runtime: Runtime, progress: Progress): MpiPlan {
+/** training-operator says this beside MPIJobFailed. */
+function failedCreations({ job, seen }: Run): Event[] {
+  const refusal = seen.refusals.find(({ action }) => action.type === 'keep' && action.kind === pods);
+  if (!refusal || job.version !== 'v1') return [];
+  return [{ type: 'Warning', reason: 'FailedCreatePod', message: describeRefusal(refusal) }];
+}
+
+export function planStop(run: Run, runtime: Runtime, progress: Progress): MpiPlan {
   const { name, version } = run.job;
   const message = `MPIJob ${name} is suspended`;
   if (version === 'v2beta1' || progress.holds('Running') || progress.holds('Restarting'))
@@ -36,9 +45,14 @@ export function planSuspended(run: PlacedRun, runtime: Runtime, progress: Progre
   progress.set('Suspended', true, 'MPIJobSuspended', message);
   progress.status.replicaStatuses = replicaStatuses(run.members);
   return {
-    steps: [release(run, runtime), ...runtime.suspend(run)],
+    steps: [release(run, runtime), ...runtime.stop(run)],
     cause: waiting('Suspended', 'spec.runPolicy.suspend is true'),
   };
+}
+
+export function planSuspended(run: PlacedRun, runtime: Runtime, progress: Progress): MpiPlan {
+  const plan = planStop(run, runtime, progress);
+  return { ...plan, steps: [...(plan.steps ?? []), ...(runtime.standBy?.(run) ?? [])] };
 }
 
 export function planActive(run: PlacedRun, runtime: Runtime, progress: Progress): MpiPlan {
@@ -70,6 +84,7 @@ export function planActive(run: PlacedRun, runtime: Runtime, progress: Progress)
   return {
     commit: { annotations: retry?.annotations },
     steps: [...runtime.support(run), placement.keep, ...(isQueued ? [] : podSteps())],
+    events: failedCreations(run),
     cause,
     wakeAt: earliest(wakeAt, runtime.deadline?.(job, status.startTime)),
   };
@@ -111,11 +126,15 @@ export function planEnded(run: Run, runtime: Runtime, { status }: Progress): Mpi
     job.version === 'v1' || annotationOf(job.resource, ANNOTATIONS.deleteAfterTtl) === 'true';
   const events = { done: 'SuccessfulDeleteJob', failed: 'FailedDeleteJob' };
   if (isExpired && deletesItself) return { steps: [[remove(mpiJobs, job.resource, { events })]] };
+  const groups = release(run, runtime);
+  const terminated: Event = {
+    type: 'Normal',
+    reason: 'JobTerminated',
+    message: 'The job has ended, so its gang is released',
+  };
   return {
-    steps: [
-      [...release(run, runtime), ...deletions(cleanUp(run), runtime)],
-      ...runtime.windUp(run, isExpired),
-    ],
+    events: job.version === 'v1' && groups.length > 0 ? [terminated] : [],
+    steps: [[...groups, ...deletions(cleanUp(run), runtime)], ...runtime.windUp(run, isExpired)],
     wakeAt: isExpired || ttl === Infinity ? undefined : expiresAt,
   };
 }

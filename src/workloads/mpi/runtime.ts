@@ -61,7 +61,9 @@ export interface Runtime {
   /** Starts the launcher, or keeps it going. */
   launch(run: PlacedRun): Steps;
   /** Stops the launcher and then the workers. The other way round, the launcher would fail. */
-  suspend(run: PlacedRun): Steps;
+  stop(run: Run): Steps;
+  /** What a suspended job has all the same. */
+  standBy?(run: PlacedRun): Steps;
   isRunning(run: Run): boolean;
   outcome(run: Run): Outcome | undefined;
   /** When `outcome` changes by itself. */

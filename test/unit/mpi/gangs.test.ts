@@ -78,6 +78,7 @@ describe.for(VERSIONS)('the gang of a %s job', (version) => {
     world.patch(world.group(), { status: { phase: 'Inqueue' } });
     world.finish();
     expect([world.group(), world.podNames.length]).toEqual([undefined, 3]);
+    expect(world.events('JobTerminated')).toHaveLength(version === 'v1' ? 1 : 0);
   });
 
   test.for([

@@ -182,6 +182,7 @@ describe.for(VERSIONS)('a %s job', (version) => {
       message: expect.stringContaining('small'),
     });
     expect(world.events('MPIJobFailed')).not.toEqual([]);
+    expect(world.events('FailedCreatePod')).toHaveLength(version === 'v1' ? 1 : 0);
     expect(world.podNames).toEqual([]);
   });
 

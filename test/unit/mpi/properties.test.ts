@@ -53,7 +53,7 @@ test.for(VERSIONS)(
       expect(world.states.at(-1)).toBe(count > 0 ? 'Running' : 'Suspended');
       expect(world.noise()).toEqual([]);
     });
-    expectAlways(property, 30);
+    return expectAlways(property, 30);
   },
 );
 
@@ -70,5 +70,5 @@ test('a failed pod is counted once, wherever the operator crashes while replacin
     }
     expect(world.writes('create').filter((name) => name === 'pi-launcher')).toHaveLength(4);
   });
-  expectAlways(property, 12);
+  return expectAlways(property, 12);
 });

@@ -26,7 +26,9 @@ function startWaiting(fields, files) {
   const asKubelet = (word) => word.replaceAll('$$', '$').replace('/etc/mpi', folder);
   const [shell, ...args] = waiterOf(world).command.map(asKubelet);
   const child = spawn(shell, args, { detached: true, env: { PATH: `${folder}:${process.env.PATH}` } });
-  onTestFinished(() => void (child.stdout.readable && process.kill(-child.pid)));
+  onTestFinished(() => {
+    if (child.stdout.readable) process.kill(-Number(child.pid));
+  });
   const waiter = {
     log: '',
     child,

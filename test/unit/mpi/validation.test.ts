@@ -82,6 +82,15 @@ describe.for(VERSIONS)('an invalid %s job', (version) => {
     expectRefused({ ...mpiJob(version), spec: undefined }, 'spec');
   });
 
+  test('can still be suspended, and resumes once it is corrected', () => {
+    const world = simulateMpi(mpiJob(version));
+    world.edit({ ...roles({ Worker: containers([]) }), runPolicy: { suspend: true } });
+    expect(world.podNames).toEqual([]);
+    expect(world.states).toEqual(['Stalled', 'Created', 'Running=False', 'Suspended']);
+    world.edit({ ...mpiJob(version).spec, runPolicy: { suspend: false } });
+    expect(world.states.at(-1)).toBe('Running');
+  });
+
   test('keeps what already runs, and its result, until it is corrected', () => {
     const world = simulateMpi(mpiJob(version));
     world.edit({ slotsPerWorker: -1 });

@@ -33,7 +33,7 @@ export const kubectlRuntime: Runtime = {
     return [[keep(pods, podOf(job, templates.launcher, launcherName(job)), announces.create)]];
   },
 
-  suspend(run) {
+  stop(run) {
     const { launchers, workers, surplus } = run.members;
     return [launchers.map(deletion), [...workers.values(), ...surplus].map(deletion), narrowRole(run)];
   },

@@ -68,6 +68,8 @@ export function keepLauncher(run: PlacedRun, suspend: boolean, owns = LIMITS): A
   return keep(jobs, draft, { owns, events: { ...TAKEN.events, failed: 'MPIJobFailed' } });
 }
 
+export const suspendLauncher = (live: Job): Action => patch(jobs, live, { spec: { suspend: true } });
+
 function resume(run: PlacedRun, live: Job): Steps {
   const isLeft = (pod: Pod) => isOwnedBy(pod, live.metadata) && !isFinished(pod);
   if (run.members.all.some(isLeft)) return [];
@@ -91,5 +93,5 @@ export function windUp({ members }: Run, isExpired: boolean): Steps {
   if (!live || isTerminating(live)) return [];
   if (isExpired) return [[remove(jobs, live)]];
   const hasEnded = isTrue(live.status?.conditions, 'Complete') || isTrue(live.status?.conditions, 'Failed');
-  return hasEnded ? [] : [[patch(jobs, live, { spec: { suspend: true } })]];
+  return hasEnded ? [] : [[suspendLauncher(live)]];
 }

@@ -6,7 +6,7 @@ import { podOf } from '../blueprint.ts';
 import { allWorkers } from '../members.ts';
 import { LABELS, TAKEN, workerName } from '../names.ts';
 import type { Runtime } from '../runtime.ts';
-import { keepLauncher, launch, windUp } from './launcher.ts';
+import { keepLauncher, launch, suspendLauncher, windUp } from './launcher.ts';
 import { outcome } from './outcome.ts';
 import { support } from './support.ts';
 import { launcherTemplate, workerTemplate } from './templates.ts';
@@ -26,15 +26,16 @@ export const sshRuntime: Runtime = {
   support,
   launch,
 
-  suspend(run) {
+  stop(run) {
     const { launcherJob, launchers, workers, surplus } = run.members;
     const sparesFinished = run.job.policy.cleanPodPolicy === 'Running';
     const leaving = [...workers.values(), ...surplus].filter((pod) => !sparesFinished || !isFinished(pod));
     // The Job's controller deletes the launcher's pod.
     const deletions = launchers.every(isFinished) ? leaving.map((pod) => remove(pods, pod)) : [];
-    const suspension = [keepLauncher(run, true)];
-    return launcherJob ? [suspension, deletions, ...support(run)] : [deletions, ...support(run), suspension];
+    return [launcherJob ? [suspendLauncher(launcherJob)] : [], deletions];
   },
+
+  standBy: (run) => [...support(run), [keepLauncher(run, true)]],
 
   isRunning: ({ job, members }) => members.launchers.some(isRunning) && allWorkers(job, members, isRunning),
   outcome,
