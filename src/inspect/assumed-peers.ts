@@ -13,11 +13,17 @@ const GATEWAY_API = 'gateway.networking.k8s.io/';
 
 function followSuspension(job: Job, { store, now, assume }: Simulation): void {
   const { conditions = [], startTime, active } = job.status ?? {};
-  if (conditions.some(({ type, status }) => status === 'True' && (type === 'Complete' || type === 'Failed'))) return;
+  if (conditions.some(({ type, status }) => status === 'True' && (type === 'Complete' || type === 'Failed')))
+    return;
   if (job.spec?.suspend && (startTime ?? active)) {
-    for (const pod of store.list(pods)) if (isOwnedBy(pod, job.metadata) && !isFinished(pod)) store.delete(pod);
+    for (const pod of store.list(pods))
+      if (isOwnedBy(pod, job.metadata) && !isFinished(pod)) store.delete(pod);
     store.patch(job, { status: { active: null, ready: null, startTime: null } });
-  } else if (!job.spec?.suspend && !startTime && !store.list(pods).some((pod) => isOwnedBy(pod, job.metadata) && !isFinished(pod))) {
+  } else if (
+    !job.spec?.suspend &&
+    !startTime &&
+    !store.list(pods).some((pod) => isOwnedBy(pod, job.metadata) && !isFinished(pod))
+  ) {
     assumeHealthy(job, store, now, assume.starts ?? (() => true));
   }
 }
@@ -41,7 +47,8 @@ export function playPeers(simulation: Simulation): boolean {
   const { version } = store;
   for (const object of store.all()) {
     if (isOfKind(jobs, object)) followSuspension(object, simulation);
-    else if (object.apiVersion.startsWith(GATEWAY_API)) store.patch(object, { status: acceptance(object, now) });
+    else if (object.apiVersion.startsWith(GATEWAY_API))
+      store.patch(object, { status: acceptance(object, now) });
     else if (object.kind === 'PodGroup' && !valueAt(object, ['status', 'phase']))
       store.patch(object, { status: { phase: 'Inqueue' } });
   }

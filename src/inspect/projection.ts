@@ -1,5 +1,7 @@
 // What the operator would do if all went well: the simulation behind `render`, `check` and `diff`.
+import type { Controller } from '../model/controller.ts';
 import { pods } from '../model/core-kinds.ts';
+import type { AnyResource } from '../model/decide.ts';
 import { UserError } from '../model/user-error.ts';
 import { playPeers } from './assumed-peers.ts';
 import type { Planners } from './planners.ts';
@@ -30,14 +32,28 @@ export function settleWithPeers(simulation: Simulation): void {
 
 export function projection(planners: Planners, { maxPods, ...options }: ProjectionOptions): Simulation {
   let created = 0;
-  return new Simulation({
-    ...planners,
+  /** Refuses at the first plan that says how many pods it wants, rather than after making all that are allowed. */
+  const bounded = (controller: Controller): Controller => ({
+    ...controller,
+    plan(resource, seen, notes) {
+      const plan = controller.plan(resource, seen, notes);
+      const planned: AnyResource = { ...resource, status: plan.status };
+      const wanted = plan.steps?.length ? (controller.summarize?.(planned).wantedPods ?? 0) : 0;
+      if (wanted > maxPods && wanted - simulation.store.list(pods).length > maxPods)
+        throw new TooManyPods(maxPods);
+      return plan;
+    },
+  });
+  const simulation: Simulation = new Simulation({
     ...options,
+    controllers: planners.controllers.map(bounded),
+    definitions: planners.definitions,
     healthyAnswers: true,
     refuse(action) {
-      if (action.type === 'keep' && action.kind.kind === pods.kind && ++created > maxPods)
-        throw new TooManyPods(maxPods);
+      const isPod = action.type === 'keep' && action.kind.kind === pods.kind;
+      if (isPod && ++created > maxPods) throw new TooManyPods(maxPods);
       return undefined;
     },
   });
+  return simulation;
 }

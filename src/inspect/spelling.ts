@@ -15,7 +15,11 @@ function distance(a: string, b: string): number {
   return previous[b.length] ?? 0;
 }
 
-const plain = (word: string) => word.toLowerCase().replaceAll(/[-_\s]/g, '');
+const plain = (word: string) =>
+  word
+    .normalize('NFKC')
+    .toLowerCase()
+    .replaceAll(/[-_\s]/g, '');
 
 /** The candidate that `word` is most likely a slip for. Case, hyphens and underscores cost nothing. */
 export function didYouMean(word: string, candidates: Iterable<string>): string | undefined {

@@ -60,25 +60,25 @@ function whyNoObject(value: unknown): string | undefined {
 }
 
 /** The objects in a document: itself, or the items of a List. */
-function* objectsIn(
+function objectsIn(
   reader: ValueReader,
   value: unknown,
   start: number,
-): Iterable<[Document['value'], number] | Unreadable> {
-  if (value === null) return;
+): ([Document['value'], number] | Unreadable)[] {
+  if (value === null) return [];
   const objection = whyNoObject(value);
-  if (objection) return yield new Unreadable(start, objection);
+  if (objection) return [new Unreadable(start, objection)];
   const object = value as Document['value'];
-  if (!object.kind.endsWith('List') || !('items' in object)) return yield [object, start];
+  if (!object.kind.endsWith('List') || !('items' in object)) return [[object, start]];
   const items: unknown = object.items ?? [];
-  if (!Array.isArray(items))
-    return yield new Unreadable(follow(reader, object, start, ['items']).value, 'items must be a list');
-  for (const [index, item] of items.entries()) {
+  const startOf = (...path: Path) => follow(reader, object, start, path).value;
+  if (!Array.isArray(items)) return [new Unreadable(startOf('items'), 'items must be a list')];
+  return items.flatMap((item: unknown, index) => {
     // The API server leaves the type off the items of a RayJobList.
     if (isObject(item) && object.kind !== 'List' && !item.kind && !item.apiVersion)
       Object.assign(item, { apiVersion: object.apiVersion, kind: object.kind.slice(0, -'List'.length) });
-    yield* objectsIn(reader, item, follow(reader, object, start, ['items', index]).value);
-  }
+    return objectsIn(reader, item, startOf('items', index));
+  });
 }
 
 export function readSource({ file, bytes }: Source): Reading {

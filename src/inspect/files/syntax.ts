@@ -10,7 +10,7 @@ import {
 } from 'yaml';
 import { KUBERNETES_YAML } from '../../model/yaml.ts';
 import { Unreadable } from './finding.ts';
-import { MAX_DEPTH } from './limits.ts';
+import { MAX_DEPTH, MAX_PIECES } from './limits.ts';
 import { endOfFlow, firstUnclosed, type Reindented, reindented } from './outdented.ts';
 
 export interface Syntax extends Reindented {
@@ -32,7 +32,8 @@ const EXPLANATIONS: Partial<Record<ErrorCode, string>> = {
 
 /** Pasted from a web page or a word processor, these look right and are not. */
 const LOOK_ALIKES: [RegExp, string][] = [
-  [/^ *\u00a0/m, 'a no-break space indents this line; use plain spaces'],
+  [/(?<=^ *|:)\u00a0/m, 'this is a no-break space; use a plain one'],
+  [/^ *\/[/*]/m, 'JSON has no comments, and those of YAML start with #'],
   [/^(<{7}|>{7}) /m, 'a merge conflict is left in the file; resolve it'],
   [/^```/m, 'a Markdown fence is left in the file; remove it'],
   [/^ *\{\{/m, 'this is a template; fill it in first, as with helm template'],
@@ -83,7 +84,19 @@ function jsonStream(text: string): Syntax | undefined {
   return text.slice(end).trim() === '' ? { text, added: new Map(), documents } : undefined;
 }
 
+/** The parser holds a kilobyte or so for each value, so they are counted first, roughly. */
+function beyondCounting(text: string): Unreadable | undefined {
+  let pieces = 0;
+  for (const { index } of text.matchAll(/[,[{]?\n(?: *- )?|[,[{]|[-?] /g)) {
+    if (++pieces > MAX_PIECES)
+      return new Unreadable(index, `past the limit of ${MAX_PIECES} lines and list items; split the file`);
+  }
+  return undefined;
+}
+
 export function parseSyntax(text: string): Syntax {
+  const tooLong = beyondCounting(text);
+  if (tooLong) return { text, added: new Map(), documents: [tooLong] };
   const mistakes = (documents: Syntax['documents']) => documents.filter((each) => each instanceof Unreadable);
   const strict = { text, added: new Map<number, number>(), documents: documentsOf(text) };
   if (mistakes(strict.documents).length === 0) return strict;

@@ -43,8 +43,9 @@ export async function compare(manifest: Manifest, world: World, options: Compare
       now: options.now,
       serves: (wanted, field) => world.serves(wanted, field),
       // A new pod's name is not worth a request each.
-      missed: (wanted, name, namespace) =>
-        void (wanted.kind !== 'Pod' && world.lookUp(wanted, name, namespace)),
+      missed(wanted, name, namespace) {
+        if (wanted.kind !== 'Pod') world.lookUp(wanted, name, namespace);
+      },
     });
   const forecasts = await world.resolve(() => ({ edited: play(stored), baseline: live && play(live) }));
   const impact = impactOf({ manifest, stored, live }, forecasts, planners);

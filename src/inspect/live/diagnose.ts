@@ -12,7 +12,7 @@ import { ageOf } from '../print/text.ts';
 import { detailsOf, stateOf } from './describe.ts';
 import { warningsIn } from './events.ts';
 import { type Evidence, evidenceFor } from './evidence.ts';
-import { clusterClock, operatorPresence, type Presence } from './presence.ts';
+import { operatorPresence, type Presence } from './presence.ts';
 import { type Replan, replan } from './replan.ts';
 import { summaryOf, whyUnattended } from './standing.ts';
 import { type Scene, trace, type Traced } from './trace.ts';
@@ -34,6 +34,7 @@ export interface Diagnosis {
 
 export interface DiagnosisOptions {
   leaseName: string;
+  now: () => number;
   /** How many log lines to quote. */
   tail: number;
   /** How long an operator is given to catch up before it is taken to be absent. */
@@ -49,7 +50,12 @@ interface Study {
 
 const POLL_EVERY = 250;
 
-async function study(workload: KubeObject, world: World, now: () => number): Promise<Study> {
+async function study(
+  workload: KubeObject,
+  world: World,
+  presence: Presence,
+  now: () => number,
+): Promise<Study> {
   const { planners } = world;
   const controller = controllerFor(planners, workload);
   if (!controller) throw new UserError(`no controller of Muster's runs ${titleOf(workload)}`);
@@ -67,7 +73,14 @@ async function study(workload: KubeObject, world: World, now: () => number): Pro
       plans.set(each, plan);
       return plan;
     };
-    const scene = { planners, lineage: new Lineage(world.store.all()), now: now(), warnings, replan: planOf };
+    const scene = {
+      planners,
+      lineage: new Lineage(world.store.all()),
+      now: now(),
+      warnings,
+      replan: planOf,
+      isUnattended: presence.state === 'lapsed',
+    };
     return { root, scene, plans, traced: trace(root, scene) };
   });
 }
@@ -141,16 +154,16 @@ export async function diagnose(
   options: DiagnosisOptions,
 ): Promise<Diagnosis> {
   const { client, planners } = firstWorld;
-  const now = await clusterClock(client);
+  const { now } = options;
   let world = firstWorld;
   const presence = await operatorPresence(client, options.leaseName, workload.metadata.namespace, now);
-  let found = await study(workload, world, now);
+  let found = await study(workload, world, presence, now);
   let sign = neglect(found, presence, planners);
   if (sign && presence.state !== 'lapsed') {
     // An operator may be in the middle of it. Only the very same thing, still undone, shows that none is.
     const current = await afterPatience(workload, world, options.patience ?? 4 * SECOND);
     world = new World(client, planners);
-    found = await study(current, world, now);
+    found = await study(current, world, presence, now);
     if (current !== workload || neglect(found, presence, planners) !== sign) sign = undefined;
   }
 

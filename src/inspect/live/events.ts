@@ -31,6 +31,7 @@ export async function warningsIn(world: World, namespace: string | undefined): P
   return ({ metadata }) => (byUid.get(metadata.uid) ?? []).toSorted((a, b) => compareText(b.time, a.time));
 }
 
+export const NOT_READY = 'PodNotReady';
 const SETUP_FAILURES = new Set([
   'FailedMount',
   'FailedAttachVolume',
@@ -57,8 +58,7 @@ export function causeInEvents(object: KubeObject, warnings: readonly Warning[]):
     const failure = warnings.find(({ reason }) => reason === 'Unhealthy');
     const next = 'If it is not merely slow to start, its log or its probe will say why.';
     return (
-      failure &&
-      waiting('NotReady', `pod ${name} runs, but is not ready: ${failure.message}`, { about, next })
+      failure && waiting(NOT_READY, `pod ${name} runs, but is not ready: ${failure.message}`, { about, next })
     );
   }
   const sandbox = object.status?.conditions?.find(({ type }) => type === 'PodReadyToStartContainers');

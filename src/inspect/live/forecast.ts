@@ -3,14 +3,14 @@ import type { Cause } from '../../model/cause.ts';
 import type { Controller } from '../../model/controller.ts';
 import { pods } from '../../model/core-kinds.ts';
 import { isOfKind } from '../../model/kind.ts';
-import { isGone, isTerminating, type KubeObject } from '../../model/objects.ts';
+import { isTerminating, type KubeObject } from '../../model/objects.ts';
 import { MINUTE } from '../../model/time.ts';
 import { UserError } from '../../model/user-error.ts';
 import { isFinished, isReady } from '../../pods/state.ts';
 import { whyStuck } from '../../pods/stuck.ts';
 import { healthyStatus } from '../assumed-health.ts';
 import { Lineage } from '../lineage.ts';
-import type { Manifest } from '../memory-store.ts';
+import type { Manifest, MemoryStore } from '../memory-store.ts';
 import { isWorkload, type Planners } from '../planners.ts';
 import { projection, type ProjectionOptions, settleWithPeers } from '../projection.ts';
 import type { Simulation } from '../simulate.ts';
@@ -41,6 +41,13 @@ function confinedTo(isOurs: (object: KubeObject) => boolean, planners: Planners)
       (!isWorkload(planners, resource) || isOurs(resource)) && controller.manages?.(resource) !== false,
   });
   return { ...planners, controllers: planners.controllers.map(confined) };
+}
+
+/** Whoever holds a pod's finalizer, such as its Job's controller, is taken to let go of it. */
+function load(object: KubeObject, store: MemoryStore): void {
+  if (!isOfKind(pods, object)) store.create(object);
+  else if (!isTerminating(object))
+    store.create({ ...object, metadata: { ...object.metadata, finalizers: undefined } });
 }
 
 /** A pod that is stuck now stays so; one that is merely starting gets ready. */
@@ -77,12 +84,13 @@ export function forecast(
   const simulation = projection(confinedTo(isOurs, planners), {
     ...options,
     starts: () => false,
-    reply: (request) => void ('purpose' in request && calls.add(request.purpose)),
+    reply(request) {
+      if ('purpose' in request) calls.add(request.purpose);
+      return undefined;
+    },
   });
   const { store } = simulation;
-  const isLeaving = (object: KubeObject) =>
-    isGone(object) || (isOfKind(pods, object) && isTerminating(object));
-  for (const object of objects) if (!isLeaving(object)) store.create(object);
+  for (const object of objects) load(object, store);
   const live = store.find(workload);
   const { labels, annotations } = workload.metadata;
   const root = live

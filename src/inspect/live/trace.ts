@@ -10,7 +10,7 @@ import { isFinished } from '../../pods/state.ts';
 import { whyStuck } from '../../pods/stuck.ts';
 import type { Lineage } from '../lineage.ts';
 import { isWorkload, type Planners } from '../planners.ts';
-import { causeInEvents, type Warnings } from './events.ts';
+import { causeInEvents, NOT_READY, type Warnings } from './events.ts';
 import type { Replan } from './replan.ts';
 import { summaryOf, toldCause } from './standing.ts';
 
@@ -19,6 +19,8 @@ export interface Scene {
   lineage: Lineage;
   now: number;
   warnings: Warnings;
+  /** No operator keeps the statuses up to date. */
+  isUnattended?: boolean;
   /** Without it, a workload's cause is what its status says. */
   replan?(workload: KubeObject): Replan;
 }
@@ -34,6 +36,7 @@ function ownCause(workload: KubeObject, scene: Scene): Cause | undefined {
   const told = toldCause(workload, summaryOf(workload, scene.planners));
   const { cause: planned, blindness, overdue } = scene.replan?.(workload) ?? { blindness: 'not planned' };
   if (blindness || (told && refusalToldBy(told))) return told;
+  if (scene.isUnattended) return planned;
   if (told?.stuck) return planned?.reason === told.reason ? planned : told;
   // A CRD without conditions leaves a refusal only in the Events.
   const refused = overdue && scene.warnings(workload).map(refusalToldBy).find(Boolean);
@@ -78,7 +81,24 @@ function objectNamed({ about }: Cause, workload: KubeObject, { lineage }: Scene)
   );
 }
 
-/** Undefined if nothing keeps the workload back. */
+/** A finalizer is named from the moment of deletion, and called stuck only later. */
+function whyStillThere(workload: KubeObject, now: number): Traced | undefined {
+  const held = heldByFinalizer(workload, Infinity).cause;
+  return (
+    held && { cause: { ...held, stuck: heldByFinalizer(workload, now).cause !== undefined }, at: workload }
+  );
+}
+
+/** The cause from below that a stuck workload's own words are about. */
+function sourceOf({ message }: Cause, below: readonly Traced[]): Traced | undefined {
+  const stuckOnes = below.filter(({ cause }) => cause.stuck);
+  return (
+    stuckOnes.find(({ cause }) => message.includes(cause.message)) ??
+    stuckOnes.find(({ at }) => isTerminating(at) && message.includes(at.metadata.name))
+  );
+}
+
+/** Undefined if nothing keeps the workload back. `above` are the workloads that led here. */
 export function trace(
   workload: KubeObject,
   scene: Scene,
@@ -90,31 +110,35 @@ export function trace(
   const isDeleted = isTerminating(workload);
   if (outcome === 'succeeded' && !isDeleted && !own?.stuck) return undefined;
 
+  const path = [...above, workload];
+  const descend = (other: KubeObject | undefined) =>
+    other && isWorkload(planners, other) && !path.includes(other) ? trace(other, scene, path) : undefined;
   const named = own && objectNamed(own, workload, scene);
-  const isOpen = (other: KubeObject) =>
-    isWorkload(planners, other) &&
-    other !== workload &&
-    !above.includes(other) &&
-    (other === named || isDeleted || !summaryOf(other, planners).outcome);
-  const workloads = new Set([...(named ? [named] : []), ...lineage.childrenOf(workload)].filter(isOpen));
+  const fromNamed = descend(named);
+  // A run that has ended, such as a schedule's last, is no longer its owner's trouble.
+  const isCurrent = (child: KubeObject) =>
+    child !== named && (isDeleted || !summaryOf(child, planners).outcome);
   const below = [
-    ...[...workloads].flatMap((other) => trace(other, scene, [...above, workload]) ?? []),
+    ...[fromNamed, ...lineage.childrenOf(workload).filter(isCurrent).map(descend)].filter(
+      (each) => each !== undefined,
+    ),
     ...troubledParts(workload, scene, outcome === 'failed'),
   ];
   const firstStuck = below.find(({ cause }) => cause.stuck);
   const here = own && { cause: own, at: named ?? workload };
 
-  if (isDeleted) return below.find(({ at, cause }) => cause.stuck && isTerminating(at)) ?? here;
+  if (isDeleted)
+    return (
+      below.find(({ at, cause }) => cause.stuck && isTerminating(at)) ??
+      here ??
+      whyStillThere(workload, scene.now)
+    );
   if (!own?.stuck)
-    return firstStuck ?? below.find(({ cause }) => cause.reason === 'NotReady') ?? here ?? below[0];
+    return firstStuck ?? below.find(({ cause }) => cause.reason === NOT_READY) ?? here ?? below[0];
   if (outcome === 'failed') {
     // The failure is the news, and the pod that failed has the evidence.
     const { about, next } = firstStuck?.cause ?? {};
     return { cause: { about, next, ...own }, at: named ?? firstStuck?.at ?? workload };
   }
-  const quoted = below.find(({ cause }) => cause.stuck && own.message.includes(cause.message));
-  if (quoted) return quoted;
-  const isFromBelow =
-    named && workloads.has(named) && firstStuck && lineage.pathTo(firstStuck.at, workload).includes(named);
-  return isFromBelow ? firstStuck : here;
+  return sourceOf(own, below) ?? (fromNamed?.cause.stuck ? fromNamed : here);
 }

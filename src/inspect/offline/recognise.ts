@@ -20,13 +20,25 @@ const TEXT = { type: 'string' };
 const TEXT_MAP = { type: 'object', additionalProperties: TEXT };
 /** Found in what `kubectl get -o yaml` saved. */
 const OF_LIVE_OBJECTS = [
-  ...['uid', 'resourceVersion', 'generation', 'creationTimestamp', 'deletionTimestamp', 'selfLink'],
-  ...['deletionGracePeriodSeconds', 'managedFields', 'ownerReferences', 'finalizers'],
+  'uid',
+  'resourceVersion',
+  'generation',
+  'creationTimestamp',
+  'deletionTimestamp',
+  'selfLink',
+  'deletionGracePeriodSeconds',
+  'managedFields',
+  'ownerReferences',
+  'finalizers',
 ];
 const METADATA: OpenApiSchema = {
   type: 'object',
   properties: {
-    ...{ name: TEXT, generateName: TEXT, namespace: TEXT, labels: TEXT_MAP, annotations: TEXT_MAP },
+    name: TEXT,
+    generateName: TEXT,
+    namespace: TEXT,
+    labels: TEXT_MAP,
+    annotations: TEXT_MAP,
     ...Object.fromEntries(OF_LIVE_OBJECTS.map((field) => [field, {}])),
   },
 };

@@ -62,7 +62,10 @@ function* plannedObjections(
     refused?.of
       ? { path: ['spec'], message: `in ${refused.of}, ${field}: ${message}` }
       : { path: pathOf(field, value), part: 'value', message };
-  if (refused) return yield* refused.cause.problems?.map(located) ?? [];
+  if (refused) {
+    yield* refused.cause.problems?.map(located) ?? [];
+    return;
+  }
   if (!managed) yield warn('Muster leaves this one to another controller');
   const stuck = causes.find(({ cause }) => cause.stuck)?.cause;
   if (stuck) yield warn(`going by these files alone, ${stuck.message}`);

@@ -1,9 +1,8 @@
-import { mkdirSync, mkdtempSync, rmSync, truncateSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
-import { describe, expect, it, onTestFinished } from 'vitest';
+import { truncateSync } from 'node:fs';
+import { describe, expect, it } from 'vitest';
 import { describeFinding } from '../../../src/inspect/files/finding.ts';
 import { readFiles, readManifests, readSource } from '../../../src/inspect/files/read.ts';
+import { folderWith } from '../../support/files.ts';
 
 const HEAD = 'apiVersion: v1\nkind: Thing\n';
 const THING = { apiVersion: 'v1', kind: 'Thing' };
@@ -13,16 +12,6 @@ const findings = (content) => read(content).findings.map(describeFinding);
 function values(content) {
   expect(findings(content)).toEqual([]);
   return read(content).documents.map(({ value }) => value);
-}
-
-function folderWith(files) {
-  const folder = mkdtempSync(join(tmpdir(), 'muster-files-'));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, name)), { recursive: true });
-    writeFileSync(join(folder, name), content);
-  }
-  return folder;
 }
 
 describe('a file as people save it', () => {
@@ -49,14 +38,14 @@ describe('a file as people save it', () => {
 
   // The expected values in the next three are what kubectl 1.34 made of the same text.
   it('reads scalars as kubectl does', () => {
-    const scalars = {
-      ...{ y: true, Off: false, yEs: 'yEs', '~': null, '0777': 511, '0o17': 15, '08': 8, '0X1f': 31 },
-      ...{ '-0b11': -3, '1_000': 1000, '1e3': 1000, '2.10': 2.1, '.5': 0.5, '!!str 12': '12' },
-      ...{ e3: 'e3', '.': '.', '1:30': '1:30', '2024-01-01': '2024-01-01', '1e999': '1e999', '0x': '0x' },
-      ...{ '!!binary aGk=': 'hi', '!!int "12"': 12, '<<': '<<' },
-    };
-    const list = Object.keys(scalars).map((scalar) => `- ${scalar}\n`);
-    expect(values(`${HEAD}all:\n${list.join('')}`)[0].all).toEqual(Object.values(scalars));
+    const read = (words) => values(`${HEAD}all: [${words}]`)[0].all;
+    expect(read('y, Off, yEs, ~, <<')).toEqual([true, false, 'yEs', null, '<<']);
+    expect(read('0777, 0o17, 08, 0X1f, -0b11, 1_000, 1e3, 2.10, .5')).toEqual([
+      511, 15, 8, 31, -3, 1000, 1000, 2.1, 0.5,
+    ]);
+    expect(read('!!str 12, !!binary aGk=, !!int "12"')).toEqual(['12', 'hi', 12]);
+    const text = ['e3', '.', '1:30', '2024-01-01', '1e999', '0x'];
+    expect(read(text.join(', '))).toEqual(text);
   });
 
   it('merges as kubectl does, even over a key written above', () => {
@@ -109,6 +98,9 @@ describe('a file that cannot be read', () => {
       'apiversion: v1\nkind: Thing\n',
       /^f:1:1: this object has no apiVersion; did you mean that by "apiversion"/,
     ],
+    ['apiVersion:\u00a0v1\nkind: Thing\n', /^f:1:12: this is a no-break space/],
+    ['// mine\n{\n  "kind": "Thing"\n}', /^f:1:1: JSON has no comments/],
+    [`${HEAD}a:\n${'- 1\n'.repeat(600_000)}`, /^f:500001:\d+: past the limit of 500000 lines/],
     ['- a\n', /^f:1:1: this is a list/],
     [`${HEAD}a: ${'['.repeat(5000)}${']'.repeat(5000)}`, /^f:3:\d+: nested deeper than the limit of 200/],
   ])('says where and why: %#', (content, expected) => {

@@ -1,0 +1,206 @@
+import { describe, expect, it } from 'vitest';
+import { plannersFor } from '../../../src/cli/inspect-setup.ts';
+import { Lineage } from '../../../src/inspect/lineage.ts';
+import { rowsOf, treeOf } from '../../../src/inspect/live/overview.ts';
+import { parseTarget } from '../../../src/inspect/live/target.ts';
+import { trace } from '../../../src/inspect/live/trace.ts';
+import { cellsOf, treeLines } from '../../../src/inspect/print/status.ts';
+import { paintFor } from '../../../src/inspect/print/text.ts';
+import { Simulation } from '../../../src/inspect/simulate.ts';
+import { jobs, pods } from '../../../src/model/core-kinds.ts';
+import { timestamp } from '../../../src/model/time.ts';
+import { plain } from '../../support/inspect.ts';
+import { modelServing, role } from '../../support/model-serving.ts';
+import { mpiJob } from '../../support/mpi.ts';
+import { conditionOf, rayCluster, rayTemplate, workerGroup } from '../../support/ray-cluster.ts';
+import { rayJob } from '../../support/ray-job.ts';
+import { rayService } from '../../support/ray-service.ts';
+
+const planners = await plannersFor({});
+const inDefault = { metadata: { namespace: 'default' } };
+
+function simulated(manifest, assume = {}) {
+  const sim = new Simulation({
+    ...planners,
+    healthyAnswers: true,
+    serves: ({ kind }) => kind !== 'Route',
+    ...assume,
+  });
+  sim.apply(manifest);
+  sim.settle();
+  const lineage = () => new Lineage(sim.store.all());
+  return {
+    sim,
+    lineage,
+    stalled: () => conditionOf(sim.store.find(manifest), 'Stalled'),
+    patchPods: (patch) => {
+      for (const pod of sim.store.list(pods)) sim.store.patch(pod, patch);
+      sim.settle();
+    },
+    trace: (warnings = () => []) =>
+      trace(sim.store.find(manifest), { planners, lineage: lineage(), now: sim.now, warnings }),
+    rows: (...words) =>
+      rowsOf(parseTarget(words, planners.definitions), undefined, lineage(), planners, sim.now),
+  };
+}
+
+const PENDING = { starts: () => false };
+const unschedulable = {
+  status: { conditions: [{ type: 'PodScheduled', status: 'False', message: 'no room' }] },
+};
+const settingUp = ({ now }) => ({
+  spec: { nodeName: 'node' },
+  status: {
+    conditions: [{ type: 'PodReadyToStartContainers', status: 'False', lastTransitionTime: timestamp(now) }],
+  },
+});
+
+describe('a volume whose Secret is missing', () => {
+  const volumes = [{ name: 'a', secret: { secretName: 'keys' } }];
+  const clusterSpec = rayCluster({ head: { template: rayTemplate({}, { volumes }) } }).spec;
+  it.each([
+    ['RayCluster', rayCluster(clusterSpec)],
+    ['RayJob', rayJob({ rayClusterSpec: clusterSpec }, inDefault.metadata)],
+    ['RayService', rayService({ cluster: clusterSpec })],
+    ['MPIJob', mpiJob('v2beta1', { ...inDefault, launcher: { spec: { volumes } } })],
+    ['ModelServing', modelServing({ roles: [role('decode', { podSpec: { volumes } })] })],
+  ])('is named in the status of a %s after a while, until it is there', (_, manifest) => {
+    const { sim, stalled, patchPods } = simulated(manifest, PENDING);
+    patchPods(settingUp(sim));
+    expect(stalled()).toBeUndefined();
+    sim.advance(10_000);
+    expect(stalled()).toMatchObject({
+      reason: 'MissingSecret',
+      message: expect.stringContaining('needs Secret keys'),
+    });
+    sim.apply({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'keys', namespace: 'default' } });
+    sim.settle();
+    expect(stalled()).toBeUndefined();
+  });
+
+  it('is no cause if it is optional, and a projected ConfigMap is', () => {
+    const sources = [{ secret: { name: 'keys', optional: true } }, { configMap: { name: 'settings' } }];
+    const template = rayTemplate({}, { volumes: [{ name: 'a', projected: { sources } }] });
+    const { sim, stalled, patchPods } = simulated(rayCluster({ head: { template } }), PENDING);
+    patchPods(settingUp(sim));
+    sim.advance(10_000);
+    expect(stalled().reason).toBe('MissingConfigMap');
+  });
+});
+
+describe('a finalizer', () => {
+  it('is named in the status a minute after the deletion', () => {
+    const manifest = rayCluster({ metadata: { finalizers: ['example.com/backup'] } });
+    const { sim, stalled } = simulated(manifest);
+    sim.store.delete(sim.store.find(manifest));
+    sim.settle();
+    sim.advance(59_000);
+    expect(stalled()).toBeUndefined();
+    sim.advance(1000);
+    expect(stalled().message).toBe(
+      'RayCluster demo was deleted, but is held by finalizer example.com/backup',
+    );
+  });
+
+  it('of a pod is found below a workload that waits for it', () => {
+    const world = simulated(rayCluster({ groups: [] }));
+    world.patchPods({ metadata: { finalizers: ['example.com/logs'] } });
+    world.sim.apply(rayCluster({ groups: [], suspend: true }));
+    world.sim.settle();
+    world.sim.advance(60_000);
+    expect(world.trace()).toMatchObject({ cause: { reason: 'StuckFinalizer' }, at: { kind: 'Pod' } });
+  });
+});
+
+describe('the root cause', () => {
+  it.each([
+    rayJob(),
+    rayService(),
+    mpiJob('v1', inDefault),
+    modelServing({ schedulerName: 'default-scheduler' }),
+  ])('of a $kind is traced to the pod, in the words of its status', (manifest) => {
+    const world = simulated(manifest, PENDING);
+    world.patchPods(unschedulable);
+    const { cause, at } = world.trace();
+    expect([cause.reason, at.kind]).toEqual(['Unschedulable', 'Pod']);
+    expect(world.stalled().message).toContain(cause.message);
+  });
+
+  it("is in a Job's Events when a quota refuses its pod", () => {
+    const world = simulated(mpiJob('v2beta1', inDefault));
+    const [job] = world.sim.store.list(jobs);
+    world.sim.store.delete(world.lineage().childrenOf(job)[0]);
+    world.sim.store.patch(job, { status: { active: null } });
+    const message = 'Error creating: pods "x" is forbidden: exceeded quota: small';
+    const warnings = ({ kind }) => (kind === 'Job' ? [{ reason: 'FailedCreate', message }] : []);
+    expect(world.trace(warnings)).toMatchObject({ cause: { reason: 'QuotaExceeded' }, at: { kind: 'Job' } });
+  });
+
+  it('is none for a workload that runs', () => {
+    expect(simulated(rayJob()).trace()).toBeUndefined();
+  });
+});
+
+describe('status', () => {
+  it("counts a RayJob's cluster in the job's row, and lists it when asked for clusters", () => {
+    const { rows } = simulated(rayJob());
+    expect(rows().map((row) => cellsOf(row, true, Date.UTC(2026, 0, 1, 3), plain))).toEqual([
+      ['ml', 'rayjob/train', 'Running', '3/3', '0', '-', '3h', '-'],
+    ]);
+    expect(rows('rayclusters.ray.io')).toMatchObject([{ kind: 'RayCluster', readyPods: 2 }]);
+  });
+
+  it('shows the pods that are wanted, the GPUs and the cause', () => {
+    const template = rayTemplate({ resources: { limits: { 'amd.com/gpu': 4 } } });
+    let allowed = 3;
+    const refuse = ({ kind }) =>
+      kind.kind === 'Pod' && allowed-- <= 0 ? { problem: 'quota', message: 'exceeded quota: a' } : undefined;
+    const { rows } = simulated(rayCluster({ groups: [workerGroup('gpu', 5, { template })] }), { refuse });
+    expect(rows()).toMatchObject([
+      { readyPods: 3, pods: 6, gpus: 8, cause: { reason: 'QuotaExceeded', stuck: true } },
+    ]);
+  });
+
+  it('says when nothing has acted on a workload', () => {
+    const { sim, rows } = simulated(rayCluster(), { controllers: [] });
+    expect(rows()[0].cause).toBeUndefined();
+    sim.advance(31_000);
+    expect(rows()[0].cause.reason).toBe('NoOperator');
+  });
+
+  it('draws a tree that counts ready pods beyond ten, and shows any other', () => {
+    const { sim, rows, lineage } = simulated(
+      modelServing({ replicas: 13, schedulerName: 'default-scheduler', roles: [role('a', { workers: 0 })] }),
+    );
+    sim.store.patch(sim.store.get(pods, 'llm-12-a-0-0', 'default'), { status: { phase: 'Pending' } });
+    const lines = treeLines(
+      rows()[0],
+      treeOf(lineage().named('ModelServing', 'llm')[0], lineage(), planners),
+      sim.now,
+      plain,
+    );
+    expect(lines[0]).toMatch(/^ModelServing\/llm +\w+ +0s +12\/13 pods ready$/);
+    expect(lines.slice(-3).map((line) => line.split(/ {2,}/).slice(0, 2))).toEqual([
+      ['├─ Pod/llm-9-a-0-0', 'Ready'],
+      ['├─ Pod/llm-12-a-0-0', 'Pending'],
+      ['└─ 2 more pods', 'Ready'],
+    ]);
+  });
+
+  it('reads a kind as kubectl does, and suggests one', () => {
+    const parse = (...words) => parseTarget(words, planners.definitions);
+    for (const words of [['RayJob/a'], ['rayjobs', 'a'], ['rayjobs.v1.ray.io/a']])
+      expect(parse(...words)).toMatchObject({ name: 'a', definitions: [{ kind: { kind: 'RayJob' } }] });
+    expect(() => parse('rayjb/a')).toThrow('there is no kind "rayjb"; did you mean "rayjob"?');
+    expect(() => parse('a/b/c')).toThrow('write KIND/NAME');
+  });
+});
+
+describe('colour', () => {
+  it("is for terminals without NO_COLOR, and others' escapes never pass", () => {
+    const hostile = '\u0007\u001b[2Jx';
+    expect(paintFor({ isTTY: true }, {})('red', hostile)).toBe('\u001b[31m x\u001b[0m');
+    expect(paintFor({ isTTY: true }, { NO_COLOR: '1' })('red', hostile)).toBe(' x');
+    expect(paintFor({}, {})('red', hostile)).toBe(' x');
+  });
+});

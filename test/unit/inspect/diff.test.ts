@@ -1,0 +1,158 @@
+import { describe, expect, it } from 'vitest';
+import { plannersFor } from '../../../src/cli/inspect-setup.ts';
+import { schemaFor, withDefaults } from '../../../src/inspect/defaults.ts';
+import { fieldChanges } from '../../../src/inspect/live/edit.ts';
+import { forecast } from '../../../src/inspect/live/forecast.ts';
+import { impactOf } from '../../../src/inspect/live/impact.ts';
+import { diffLines } from '../../../src/inspect/print/diff.ts';
+import { projection, settleWithPeers } from '../../../src/inspect/projection.ts';
+import { pods } from '../../../src/model/core-kinds.ts';
+import { plain } from '../../support/inspect.ts';
+import { modelServing, role } from '../../support/model-serving.ts';
+import { mpiJob } from '../../support/mpi.ts';
+import { rayCluster, rayTemplate, workerGroup } from '../../support/ray-cluster.ts';
+import { rayJob } from '../../support/ray-job.ts';
+import { incrementalService, rayService, serveConfig, useImage } from '../../support/ray-service.ts';
+
+const planners = await plannersFor({});
+const options = { maxPods: 1000, serves: ({ kind }) => kind !== 'Route' };
+
+/** What applying `after` does to a settled `before`, whose objects `disturb` may change first. */
+function impact(before, after, disturb = (_store) => {}) {
+  const cluster = projection(planners, options);
+  // A simulation numbers its UIDs and names by its writes, and the two here must not meet.
+  for (let count = 0; count < 1000; count++)
+    cluster.store.create({ apiVersion: 'v1', kind: 'Filler', metadata: { name: 'a' } });
+  if (before) cluster.apply(before);
+  settleWithPeers(cluster);
+  disturb(cluster.store);
+  const live = cluster.store.find(after);
+  const stored = withDefaults(after, schemaFor(after, planners.definitions));
+  stored.metadata = {
+    ...stored.metadata,
+    annotations: { ...live?.metadata.annotations, ...after.metadata.annotations },
+  };
+  const play = (workload) => forecast(cluster.store.all(), workload, planners, options);
+  const result = impactOf(
+    { manifest: after, stored, live },
+    { edited: play(stored), baseline: live && play(live) },
+    planners,
+  );
+  return { ...result, lines: diffLines(result, plain) };
+}
+
+function changed(manifest, change) {
+  const copy = structuredClone(manifest);
+  change(copy.spec);
+  return copy;
+}
+
+const sized = (count, image = 'ray:1', more = {}) =>
+  rayCluster({
+    groups: [
+      workerGroup('gpu', count, {
+        template: rayTemplate({ image, resources: { limits: { 'nvidia.com/gpu': 2 } } }),
+      }),
+    ],
+    ...more,
+  });
+
+describe('diff', () => {
+  it('says that a manifest is unchanged', () => {
+    expect(impact(sized(2), sized(2)).lines).toEqual(['RayCluster/demo is unchanged.']);
+  });
+
+  it('counts what a scale-up creates and asks for', () => {
+    expect(impact(sized(2), sized(5)).lines).toEqual([
+      'RayCluster/demo: 3 pods created; 3 untouched.',
+      '',
+      '  spec.workerGroupSpecs[0].replicas: 2 → 5',
+      '',
+      '  + create  Pod/demo-gpu-worker-* (3)',
+      '',
+      '  In all: pods 3 → 6, CPU 0.4 → 1, memory 512Mi → 1.25Gi, GPUs 4 → 10.',
+    ]);
+  });
+
+  it('lists all that a new workload makes', () => {
+    const { change, objects, pods } = impact(undefined, rayJob({ activeDeadlineSeconds: 60 }));
+    expect([change, pods.created.length, objects.deleted]).toEqual(['create', 3, []]);
+    expect(objects.created).toContain('Job/train');
+  });
+
+  it('says when an edited template restarts nothing', () => {
+    const { lines } = impact(sized(2), sized(2, 'ray:2'));
+    expect(lines[0]).toBe('RayCluster/demo: no pod is created, restarted or deleted.');
+    expect(lines.at(-1)).toMatch(/Its status would say \w+: 2 pods/);
+  });
+
+  it('gives the pace of a rolling restart', () => {
+    const metadata = { annotations: { 'muster.dev/rollout-max-unavailable': '2' } };
+    expect(impact(sized(5, 'ray:1', { metadata }), sized(5, 'ray:2', { metadata })).lines[0]).toBe(
+      'RayCluster/demo: 5 pods restarted, at most 2 at a time; 1 untouched.',
+    );
+  });
+
+  it('tells a restart from a deletion by name', () => {
+    const serving = (replicas, image) =>
+      modelServing({ replicas, roles: [role('decode', { image, workers: 0 })] });
+    expect(impact(serving(3, 'v1'), serving(2, 'v2')).pods).toMatchObject({
+      created: [],
+      restarted: ['llm-0-decode-0-0', 'llm-1-decode-0-0'],
+      deleted: ['llm-2-decode-0-0'],
+    });
+  });
+
+  it.each([
+    ['at once', rayService()],
+    ['step by step', incrementalService()],
+  ])('says that a new cluster rolls out %s, and the old one goes', (_, service) => {
+    const { replacements, pods, lines } = impact(service, changed(service, useImage('ray:2')));
+    expect([replacements.length, pods.deleted.length, pods.restarted], lines.join('\n')).toEqual([1, 2, []]);
+    expect(lines[0]).toMatch(
+      /^RayService\/demo: a new RayCluster rolls out in place of demo-\S+; \d pods? created; 2 pods deleted/,
+    );
+  });
+
+  it('says that a Serve config is sent to the cluster that runs', () => {
+    const { lines, requests, replacements } = impact(
+      rayService(),
+      rayService({ serveConfigV2: serveConfig('model:v2') }),
+    );
+    expect([requests.length, replacements]).toEqual([1, []]);
+    expect(lines[0]).toContain('no pod is created, restarted or deleted');
+    expect(lines).toContain('  spec.serveConfigV2: changed');
+  });
+
+  it.each(['v1', 'v2beta1'])('follows the suspension of a %s MPIJob, and its end', (version) => {
+    const job = (suspend) => mpiJob(version, { metadata: { namespace: 'default' }, runPolicy: { suspend } });
+    expect(impact(job(false), job(true)).pods.deleted).toHaveLength(3);
+    expect(impact(job(true), job(false)).pods.created).toHaveLength(3);
+  });
+
+  it('says that an edit would leave the workload stuck', () => {
+    const { notes } = impact(
+      sized(2),
+      changed(sized(2), (spec) =>
+        Object.assign(spec.workerGroupSpecs[0], { minReplicas: 9, maxReplicas: 1 }),
+      ),
+    );
+    expect(notes).toContainEqual(
+      expect.stringMatching(/^It would then be stuck: spec.workerGroupSpecs\[0\].minReplicas/),
+    );
+  });
+
+  it('does not blame the edit for what is due anyway', () => {
+    const { notes } = impact(sized(2), sized(3), (store) => store.delete(store.list(pods).at(-1)));
+    expect(notes).toEqual(['Even without this edit, Muster would create 1 of its pods.']);
+  });
+
+  it('shows no text that may be a password', () => {
+    const container = (word) => ({ image: word, env: [{ name: 'A', value: word }], args: [word] });
+    expect(fieldChanges(container('old'), container('new'), 'spec')).toEqual([
+      { field: 'spec.image', from: 'old', to: 'new' },
+      { field: 'spec.env[0].value', from: '…', to: '…' },
+      { field: 'spec.args[0]', from: '…', to: '…' },
+    ]);
+  });
+});
