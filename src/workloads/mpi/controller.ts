@@ -69,6 +69,8 @@ function planValid(run: Run, notes: Notes | undefined): MpiPlan {
   const runtime = RUNTIMES[version];
   const progress = new Progress(resource.status, seen.now);
   if (hasEnded(resource.status)) return saving(progress, planEnded(run, runtime, progress));
+  const held = runtime.hold?.(run);
+  if (held) return held;
 
   const isNew = !progress.holds('Created');
   progress.set('Created', true, 'MPIJobCreated', `MPIJob ${job.name} is created`);

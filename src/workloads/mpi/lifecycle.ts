@@ -45,7 +45,7 @@ export function planStop(run: Run, runtime: Runtime, progress: Progress): MpiPla
   progress.set('Suspended', true, 'MPIJobSuspended', message);
   progress.status.replicaStatuses = replicaStatuses(run.members);
   return {
-    steps: [release(run, runtime), ...runtime.stop(run)],
+    steps: [...runtime.stop(run), release(run, runtime)],
     cause: waiting('Suspended', 'spec.runPolicy.suspend is true'),
   };
 }

@@ -68,6 +68,8 @@ export interface Runtime {
   outcome(run: Run): Outcome | undefined;
   /** When `outcome` changes by itself. */
   deadline?(job: Blueprint, startTime: string | undefined): number | undefined;
+  /** The plan for a job that is to be left as the old operator had it. */
+  hold?(run: Run): MpiPlan | undefined;
   retry?(run: Run): Retry | undefined;
   /** What an ended job needs beside the deletion of its workers. */
   windUp(run: Run, isExpired: boolean): Steps;

@@ -36,10 +36,10 @@ const otherRoles = ({ mpiReplicaSpecs }: MpiJobSpec) =>
 
 function* roleProblems(field: string, role: ReplicaSpec, version: Version): Iterable<Problem> {
   yield* oneOf(`${field}.restartPolicy`, role.restartPolicy, RESTART_POLICIES[version]);
-  const containers = role.template?.spec?.containers;
+  const listed = role.template?.spec?.containers;
+  const containers = Array.isArray(listed) ? listed : [];
   const path = `${field}.template.spec.containers`;
-  if (!Array.isArray(containers) || containers.length === 0)
-    return yield { field: path, message: NO_CONTAINER };
+  if (containers.length === 0) yield { field: path, message: NO_CONTAINER };
   for (const [index, container] of containers.entries()) {
     if (!container?.name) yield { field: `${path}[${index}].name`, message: 'is required' };
     if (version === 'v1' && !container?.image)

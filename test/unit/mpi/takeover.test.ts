@@ -54,6 +54,16 @@ describeWithUpstream('a job that the upstream operator started', () => {
   });
 });
 
+test('a v1 job that upstream left Restarting is retried only once its spec is edited', () => {
+  const world = simulateMpi(mpiJob('v1', { launcher: { restartPolicy: 'ExitCode' } }));
+  world.finish(137, { settle: false });
+  const conditions = [{ type: 'Restarting', status: 'True', reason: 'MPIJobRestarting' }];
+  world.patch(world.job, { metadata: { annotations: null }, status: { conditions } });
+  expect([world.cause.reason, world.writes('delete'), world.noise()]).toEqual(['RestartOnHold', [], []]);
+  world.edit({ runPolicy: { backoffLimit: 3 } });
+  expect([world.writes('delete'), world.states.at(-1)]).toEqual([['pi-launcher'], 'Running']);
+});
+
 describe.for(VERSIONS)('the runtime of a %s job', (version) => {
   const other = VERSIONS.find((each) => each !== version);
 

@@ -25,7 +25,7 @@ describe('the pods', () => {
     ],
   ])('tell %s of the hosts in its own way', ([mpiImplementation, slots, env]) => {
     const world = run({ mpiImplementation, slotsPerWorker: 4, worker: { replicas: 1 } });
-    expect(hostfileOf(world)).toBe(['pi-worker-0.pi.default.svc', slots, '\n'].join(''));
+    expect(hostfileOf(world)).toBe(`pi-worker-0.pi.default.svc${slots as string}\n`);
     expect(envOf(world.launcher)).toMatchObject(env);
   });
 

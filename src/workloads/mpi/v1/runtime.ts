@@ -10,6 +10,7 @@ import type { Runtime } from '../runtime.ts';
 import { deadline, outcome } from './outcome.ts';
 import { retry } from './retries.ts';
 import { narrowRole, support } from './support.ts';
+import { hold } from './takeover.ts';
 import { launcherTemplate, workerTemplate } from './templates.ts';
 
 const announces: Runtime['announces'] = {
@@ -41,6 +42,7 @@ export const kubectlRuntime: Runtime = {
   isRunning: ({ members }) => members.launchers.some(isRunning),
   outcome,
   deadline,
+  hold,
   retry,
   windUp: (run) => [narrowRole(run)],
 };

@@ -1,0 +1,29 @@
+import { stuck } from '../../../model/cause.ts';
+import { annotationOf } from '../../../model/objects.ts';
+import { howItEnded } from '../causes.ts';
+import { hasFailed } from '../members.ts';
+import type { MpiPlan, Run } from '../runtime.ts';
+import { holds } from '../status.ts';
+import { pinnedVersion } from '../version.ts';
+
+const TAKEN_OVER_AT = 'muster.dev/taken-over-at';
+
+/**
+ * training-operator leaves a job Restarting for ever, maybe for months. To apply ExitCode to it unasked would run its
+ * work again or delete its pods, so that waits for the next edit.
+ */
+export function hold({ job: { resource }, members }: Run): MpiPlan | undefined {
+  if (pinnedVersion(resource) || !holds(resource.status, 'Restarting')) return undefined;
+  const failed = [...members.launchers, ...members.workers.values()].find(hasFailed);
+  const generation = String(resource.metadata.generation);
+  if (!failed || (annotationOf(resource, TAKEN_OVER_AT) ?? generation) !== generation) return undefined;
+  const next = 'Edit the spec to have the ExitCode policy applied, or delete the pod to have it replaced.';
+  return {
+    commit: { annotations: { [TAKEN_OVER_AT]: generation } },
+    cause: stuck(
+      'RestartOnHold',
+      `${howItEnded(failed)} before Muster took the job over; it is left so until the spec is edited`,
+      { next },
+    ),
+  };
+}
