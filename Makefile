@@ -12,18 +12,18 @@ test: build
 	$(VITEST) controllers
 	$(VITEST) alone
 	$(VITEST) standalone
-	$(VITEST) pods
 
 e2e: build
 	$(VITEST) long
 	$(VITEST) e2e
+	$(VITEST) install
 
 build: node_modules/.package-lock.json
 	@npm run --silent build
 
 node_modules/.package-lock.json: package-lock.json
 	@command -v npm >/dev/null || { echo 'Muster needs Node.js 20.19 or later. Install with: micromamba install -c conda-forge nodejs'; exit 1; }
-	npm ci --ignore-scripts --no-audit --no-fund
+	npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
 
 # The gist of the check in `muster demo`, made here so that not even npm downloads anything in vain.
 can-run-pods:

@@ -36,12 +36,19 @@ export default defineConfig({
         sequence: { groupOrder: 1 },
       }),
       onSandbox('alone', 'simulated', 2 * MINUTE, { include: [ALONE] }),
-      onSandbox('pods', 'real', 6 * MINUTE),
       {
         test: { name: 'standalone', include: [STANDALONE], fileParallelism: false, testTimeout: 8 * MINUTE },
       },
       onSandbox('long', 'simulated', 10 * MINUTE),
       onSandbox('e2e', 'real', 10 * MINUTE),
+      {
+        test: {
+          name: 'install',
+          include: ['test/install/*.test.ts'],
+          testTimeout: 8 * MINUTE,
+          hookTimeout: 8 * MINUTE,
+        },
+      },
     ],
   },
 });

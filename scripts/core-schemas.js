@@ -45,6 +45,12 @@ const SPECIAL = {
   },
 };
 
+/** Only Kubernetes 1.35 has this field, so the declarations lack it. */
+const WORKLOAD_REF = {
+  type: 'object',
+  properties: { name: STRING, podGroup: STRING, podGroupReplicaKey: STRING },
+};
+
 const PORT_TYPES = new Set(['ContainerPort', 'ServicePort']);
 const NO_MATTER_IF_ABSENT = new Set(['apiVersion', 'kind']);
 
@@ -100,6 +106,7 @@ function collect(file, schemas) {
     fields.map((field) => [field.key.value, schemaOf(field.typeAnnotation.typeAnnotation, reference)]),
   );
   if (PORT_TYPES.has(name)) properties.protocol = { ...STRING, default: 'TCP' };
+  if (name === 'PodSpec') properties.workloadRef = WORKLOAD_REF;
   const required = fields
     .filter((field) => !field.optional && !(name === 'Service' && NO_MATTER_IF_ABSENT.has(field.key.value)))
     .map((field) => field.key.value);

@@ -16,6 +16,7 @@ const WITHOUT_EFFECT = [
 ];
 
 async function run(flags: Record<string, unknown>): Promise<void> {
+  if (flags.dryRun) return (await import('./dry-run.ts')).dryRun(flags);
   const log = createLogger(settingsFor({ flags, env: process.env }).flags);
   const stopping = new AbortController();
   for (const signal of ['SIGTERM', 'SIGINT']) {
@@ -36,6 +37,10 @@ async function run(flags: Record<string, unknown>): Promise<void> {
 export function addRunCommand(program: Command): void {
   const command = addClusterOptions(program.command('run').description('run the operator'))
     .addOption(controllersOption())
+    .option(
+      '--dry-run',
+      'write nothing; say what taking over would change, and exit 1 if a workload needs a look',
+    )
     .option('--watch-namespace <list>', 'namespaces, separated by commas (default: all)')
     .addOption(booleanOption('--enable-leader-election', 'act only while holding the Lease (default: true)'))
     .option(

@@ -10,12 +10,10 @@ import type { WatchTiming } from '../kube/watch.ts';
 import type { Controller } from '../model/controller.ts';
 import { resourceNameOf } from '../model/kind.ts';
 import { SECOND } from '../model/time.ts';
-import { UserError } from '../model/user-error.ts';
+import { choose, type Chosen } from './choice.ts';
 import { Election } from './election.ts';
 import { healthRoutes, metricsRoutes, serve } from './endpoints.ts';
-import { chooseFamilies, settingsFor } from './families.ts';
-import type { Family, Settings } from './family.ts';
-import { type OperatorFlags, operatorFlags } from './flags.ts';
+import type { Settings } from './family.ts';
 
 const DRAIN_FOR = 5 * SECOND;
 
@@ -28,26 +26,11 @@ export interface OperatorOptions extends Partial<Settings> {
   signal?: AbortSignal;
 }
 
-interface Chosen {
-  settings: Settings;
-  flags: OperatorFlags;
-  families: readonly Family[];
-  controllersOf: ReadonlyMap<string, readonly Controller[]>;
-}
-
 /** Resolves once the caches are filled, leader or not. Flags go by their camel-cased names, with `muster run`'s defaults. */
 export async function startOperator(options: OperatorOptions): Promise<Operator> {
-  const settings = settingsFor({ flags: options.flags ?? {}, env: options.env ?? {} });
-  const flags = operatorFlags(settings.flags);
-  const families = chooseFamilies(flags.controllers);
-  const controllersOf = new Map<string, readonly Controller[]>();
-  for (const family of families) controllersOf.set(family.name, await family.controllers(settings));
-  if (options.controllers) controllersOf.set('custom', options.controllers);
-  if (controllersOf.size === 0)
-    throw new UserError(`--controllers: "${flags.controllers}" leaves nothing to run`);
-
+  const chosen = await choose({ flags: options.flags ?? {}, env: options.env ?? {} }, options.controllers);
   options.signal?.throwIfAborted();
-  const operator = new Operator({ settings, flags, families, controllersOf }, options);
+  const operator = new Operator(chosen, options);
   options.signal?.addEventListener('abort', () => void operator.stop());
   try {
     await operator.start();

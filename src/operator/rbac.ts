@@ -46,8 +46,7 @@ function rulesOf(accesses: readonly Access[]): Rule[] {
     const { kind, subresource, names } = access;
     const resource = subresource ? `${kind.plural}/${subresource}` : kind.plural;
     for (const verb of verbsOf(access)) {
-      // The name of an object yet to be made is not known when the request is authorised.
-      const resourceNames = names && verb !== 'create' ? [...names] : undefined;
+      const resourceNames = names && [...names];
       const key = `${kind.group} ${resource} ${resourceNames?.join() ?? ''}`;
       const verbs = [...new Set([...(rules.get(key)?.verbs ?? []), verb])].toSorted(compareText);
       rules.set(key, { apiGroups: [kind.group], resources: [resource], resourceNames, verbs });

@@ -20,7 +20,7 @@ export function clientForTest() {
   return client;
 }
 
-/** Runs a program in the sandbox's network until the test ends. If the test fails, the end of its log is printed. */
+/** Runs a program in the sandbox's network until the test ends, or the result is called. If the test fails, the end of its log is printed. */
 export function runPeer(command, env = {}) {
   const [program, ...args] = [...inject('inNetwork'), ...command];
   const child = spawn(program, args, {
@@ -32,11 +32,15 @@ export function runPeer(command, env = {}) {
   let log = '';
   for (const stream of [child.stdout, child.stderr])
     stream.on('data', (chunk) => (log = (log + chunk).slice(-6000)));
-  onTestFinished(async ({ task }) => {
-    if (child.exitCode === null) process.kill(-Number(child.pid), 'SIGKILL');
+  const stop = async (signal = 'SIGTERM') => {
+    if (child.exitCode === null && child.signalCode === null) process.kill(-Number(child.pid), signal);
     await closed;
+  };
+  onTestFinished(async ({ task }) => {
+    await stop('SIGKILL');
     if (task.result?.state === 'fail') console.error(`--- ${command[0]}\n${log}`);
   });
+  return stop;
 }
 
 /** Simulated nodes for the current test. Only they have GPUs, so they are all the room there is for a pod that asks for one. */

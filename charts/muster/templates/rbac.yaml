@@ -22,9 +22,8 @@ kind: ServiceAccount
 {{- range .Values.watchNamespaces }}
   {{- include "muster.grant" (dict "root" $ "suffix" "" "namespace" . "rules" $watched) }}
 {{- else }}
-  {{- $cluster = concat $watched $cluster }}
+  {{- include "muster.grant" (dict "root" . "suffix" "" "namespace" "" "rules" (concat $watched $cluster)) }}
 {{- end }}
-{{- include "muster.grant" (dict "root" . "suffix" "" "namespace" "" "rules" $cluster) }}
 {{- include "muster.grant" (dict "root" . "suffix" ":own" "namespace" .Release.Namespace "rules" $own) }}
 
 {{- range $namespace, $names := $leases }}

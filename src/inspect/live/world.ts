@@ -132,18 +132,22 @@ export class World {
     return answer instanceof Unknown ? answer.why : undefined;
   }
 
-  /** Asks a pod once, through the API server. */
-  answer<T>(probe: Probe<T>): Answer<T> | undefined {
+  /** Asks a pod once, through the API server. Throws if it gave no reply. */
+  reply(probe: Probe<unknown>): Reply | undefined {
     const { endpoint, path } = probe;
     const reply = this.#ask(`probe ${endpoint.pod.metadata.uid}:${endpoint.port}${path}`, () =>
       this.#send(probe),
     );
-    const failure = (error: string) => ({ ok: false as const, error, since: Date.now() });
-    if (reply instanceof Unknown) return failure(reply.why);
+    if (reply instanceof Unknown) throw new Error(reply.why);
+    return reply;
+  }
+
+  answer<T>(probe: Probe<T>): Answer<T> | undefined {
     try {
+      const reply = this.reply(probe);
       return reply && { ok: true, value: probe.read(reply) };
     } catch (error) {
-      return failure(messageOf(error));
+      return { ok: false, error: messageOf(error), since: Date.now() };
     }
   }
 

@@ -67,6 +67,6 @@ function undescribed(schema, path) {
 test.each(
   ours.map(({ metadata, spec }) => [metadata.name, spec.versions[0].schema.openAPIV3Schema.properties]),
 )('%s describes its own fields', (_, { spec, status }) => {
-  expect(Object.values(spec.properties)[0].description).toBeTruthy();
+  expect(Object.values({ ...spec.properties, ...status.properties })[0].description).toBeTruthy();
   expect([...undescribed(spec, 'spec'), ...undescribed(status, 'status')]).toEqual([]);
 });
