@@ -19,6 +19,9 @@ export async function servedVersion<K extends Kind>(client: Client, kind: K): Pr
 export async function schemaHasField(client: Client, kind: Kind, field: string): Promise<boolean> {
   const document = await client.find<unknown>({ path: `/openapi/v3${groupPath(kind)}` });
   const name = [...kind.group.split('.').toReversed(), kind.version, kind.kind].join('.');
+  const schema = valueAt(document, ['components', 'schemas', name]);
+  // A new CRD is served before its schema is published. A field sent in vain is only pruned; one left out may matter.
+  if (!schema) return (await servedVersion(client, kind)) !== undefined;
   const path = field.split('.').flatMap((key) => ['properties', key]);
-  return isObject(valueAt(document, ['components', 'schemas', name, ...path]));
+  return isObject(valueAt(schema, path));
 }
