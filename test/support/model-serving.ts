@@ -52,6 +52,5 @@ export function readyGroups(pods, size): string[] {
   const groups = groupedBy(pods, (pod) => labelOf(pod, 'group-name'));
   return [...groups]
     .filter(([, members]) => members.length === size && members.every(isAvailable))
-    .map(([name]) => name)
-    .sort();
+    .map(([name]) => name);
 }

@@ -62,7 +62,7 @@ export function standing(group: Group): Instance[] {
 }
 
 /** Without its revision, an instance is taken to be as large as its pods show. */
-export function sizeOf({ version, pods }: Instance): number {
+function sizeOf({ version, pods }: Instance): number {
   return 1 + (version?.workerReplicas ?? [...pods.keys()].reduce((a, b) => Math.max(a, b), 0));
 }
 

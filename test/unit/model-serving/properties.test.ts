@@ -78,7 +78,7 @@ const groupOf = (pod) => labelOf(pod, 'group-name');
 const instanceOf = (pod) => `${groupOf(pod)}-${labelOf(pod, 'role-id')}`;
 
 /** The keys under which exactly the expected pods are all ready. */
-function readyUnits(pods, keyOf, sizeOf) {
+function readyUnits(pods, keyOf, sizeOf): string[] {
   return [...groupedBy(pods, keyOf)]
     .filter(([, members]) => members.length === sizeOf(members[0]) && members.every(isAvailable))
     .map(([key]) => key);
@@ -143,11 +143,11 @@ function expectToConverge(
     expectUnmixed(sim.pods);
     playKubelet(sim);
   }
-  const groups = range(state.replicas).map((ordinal) => `llm-${ordinal}`);
-  expect(sim.names(volcanoPodGroups)).toEqual(groups.map(() => expect.any(String)));
-  expect(readyUnits(sim.pods, groupOf, () => groupSize(state)).sort()).toEqual(
-    state.byRole ? sim.names(volcanoPodGroups) : groups,
-  );
+  const groups = readyUnits(sim.pods, groupOf, () => groupSize(state)).sort();
+  // A rollout by role replaces no group, so it closes no gap between them.
+  const nameOf = (ordinal) => (state.byRole ? groups[ordinal] : `llm-${ordinal}`);
+  expect(groups).toEqual(range(state.replicas).map(nameOf));
+  expect(sim.names(volcanoPodGroups)).toEqual(groups);
   expect(sim.pods.filter((pod) => !imageOf(pod).startsWith('last') || isTerminating(pod))).toEqual([]);
   expect(sim.pods).toHaveLength(state.replicas * groupSize(state));
   const ordinals = sim.pods.map((pod) => Number(labelOf(pod, 'role-id').split('-')[1]));
@@ -157,7 +157,7 @@ function expectToConverge(
   expect([sim.status.availableReplicas ?? 0, sim.cause]).toEqual([state.replicas, undefined]);
 }
 
-test('under edits, failures and restarts, no deletion leaves fewer than replicas - maxUnavailable ready groups', () => {
+test('under edits, failures and restarts, no deletion leaves fewer than replicas - maxUnavailable ready groups', async () => {
   // Each pod's image tells the size of its group, so that this test can count ready groups by itself.
   const toSpec = (state) => specOf(state, `${state.image}:${groupSize(state)}:${state.instances}`);
   let checked = 0;
@@ -169,14 +169,14 @@ test('under edits, failures and restarts, no deletion leaves fewer than replicas
     checked++;
     expect(ready.length - 1).toBeGreaterThanOrEqual(replicas - maxUnavailable);
   }
-  expectAlways(
+  await expectAlways(
     fc.property(scripts(CHOICES), (script) => expectToConverge(script, FIRST, { toSpec, beforeDeleting })),
     60,
   );
   expect(checked).toBeGreaterThan(50);
 });
 
-test('a rollout by role holds the same bound for the instances of each group', () => {
+test('a rollout by role holds the same bound for the instances of each group', async () => {
   const { replicas: _fixed, roles: _kept, ...choices } = CHOICES;
   let checked = 0;
   function beforeDeleting(pod, pods, { instances, maxUnavailable }) {
@@ -187,15 +187,15 @@ test('a rollout by role holds the same bound for the instances of each group', (
     expect(ready.length - 1).toBeGreaterThanOrEqual(instances - maxUnavailable);
   }
   const first = { ...FIRST, replicas: 2, byRole: true };
-  expectAlways(
+  await expectAlways(
     fc.property(scripts(choices), (script) => expectToConverge(script, first, { beforeDeleting })),
     30,
   );
   expect(checked).toBeGreaterThan(30);
 });
 
-test("it converges when the strategy changes too, and when the resource's annotations are wiped", () => {
-  expectAlways(
+test("it converges when the strategy changes too, and when the resource's annotations are wiped", async () => {
+  await expectAlways(
     fc.property(scripts({ ...CHOICES, byRole: fc.boolean() }, step('forget')), (script) =>
       expectToConverge(script, FIRST),
     ),
