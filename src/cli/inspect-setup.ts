@@ -1,6 +1,6 @@
 // What render, check, diff, why and status all need before they begin.
 import { World } from '../inspect/live/world.ts';
-import { isWorkload, type Planners } from '../inspect/planners.ts';
+import { isDefinedBy, type Planners } from '../inspect/planners.ts';
 import { paintFor } from '../inspect/print/text.ts';
 import { connect } from '../kube/connect.ts';
 import { isDnsLabel } from '../model/names.ts';
@@ -66,8 +66,7 @@ async function schedulersInUse(world: World, flags: Flags, namespace: string | u
       (gang) => controllerOf(gang) ?? [],
     );
     for (const { name: family, definitions } of choosers) {
-      if (owners.some((owner) => isWorkload({ controllers: [], definitions }, owner)))
-        chosen.set(family, name);
+      if (owners.some((owner) => isDefinedBy(definitions, owner))) chosen.set(family, name);
     }
   }
   return [...chosen].map(([family, name]) => `${family}=${name}`).join(',');

@@ -3,9 +3,9 @@ import { Mirror } from '../inspect/live/mirror.ts';
 import { type Branch, type Row, rowOf, rowsOf, tableSources, treeOf } from '../inspect/live/overview.ts';
 import { clusterClock, operatorPresence } from '../inspect/live/presence.ts';
 import { type Source, sourcesAround } from '../inspect/live/sources.ts';
-import { assertInstalled, findWorkload, parseTarget, type Target } from '../inspect/live/target.ts';
+import { findWorkload, installedOf, parseTarget, type Target } from '../inspect/live/target.ts';
 import type { World } from '../inspect/live/world.ts';
-import { controllerFor, titleOf } from '../inspect/planners.ts';
+import { controllerFor, titleOf, workloadDefinitions } from '../inspect/planners.ts';
 import { cellsOf, headings, treeLines } from '../inspect/print/status.ts';
 import { table } from '../inspect/print/text.ts';
 import { type Flags, paint, printAs, withCluster } from './inspect-setup.ts';
@@ -14,11 +14,11 @@ import { keepShowing, type View } from './status-watch.ts';
 type Look = (lineage: Lineage, now: number) => View;
 
 async function tableOf(
-  target: Target,
+  asked: Target,
   world: World,
   namespace: string | undefined,
 ): Promise<[Source[], Look]> {
-  await assertInstalled(world, target);
+  const target = await installedOf(world, asked);
   const look: Look = (lineage, now) => {
     const items = rowsOf(target, namespace, lineage, world.planners, now);
     const cells = (row: Row) => cellsOf(row, !namespace, now, paint);
@@ -59,7 +59,7 @@ async function treeFor(
 
 export async function status(words: readonly string[], flags: Flags): Promise<void> {
   await withCluster(flags, async (world, namespace) => {
-    const target = parseTarget(words, world.planners.definitions);
+    const target = parseTarget(words, workloadDefinitions(world.planners));
     const now = await clusterClock(world.client);
     const [sources, look] = await (target.name ? treeFor : tableOf)(target, world, namespace);
     const mirror = new Mirror(world, sources);

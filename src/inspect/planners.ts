@@ -1,6 +1,6 @@
 import type { Controller } from '../model/controller.ts';
 import type { ResourceDefinition } from '../model/crd.ts';
-import { isOfKind } from '../model/kind.ts';
+import { isOfKind, resourceNameOf } from '../model/kind.ts';
 import type { KubeObject } from '../model/objects.ts';
 import { isSelected } from '../model/selection.ts';
 
@@ -10,12 +10,21 @@ export interface Planners {
   definitions: readonly ResourceDefinition[];
 }
 
-/** Whether an object is of a kind that users write, rather than one that a controller merely looks after. */
-export function isWorkload(
-  { definitions }: Planners,
-  object: Pick<KubeObject, 'apiVersion' | 'kind'>,
-): boolean {
+type Typed = Pick<KubeObject, 'apiVersion' | 'kind'>;
+
+export function isDefinedBy(definitions: readonly ResourceDefinition[], object: Typed): boolean {
   return definitions.some(({ kind }) => isOfKind(kind, object));
+}
+
+/** Of a kind that Muster both defines and runs: neither a pod that it looks after, nor a mere record such as a GPU. */
+export function isWorkload({ definitions, controllers }: Planners, object: Typed): boolean {
+  return isDefinedBy(definitions, object) && controllers.some(({ kind }) => isOfKind(kind, object));
+}
+
+export function workloadDefinitions({ definitions, controllers }: Planners): ResourceDefinition[] {
+  return definitions.filter((each) =>
+    controllers.some(({ kind }) => resourceNameOf(kind) === resourceNameOf(each.kind)),
+  );
 }
 
 /** The controller of an object's kind, even if it leaves this one alone. */

@@ -42,9 +42,11 @@ export async function compare(manifest: Manifest, world: World, options: Compare
       maxPods: options.maxPods,
       now: options.now,
       serves: (wanted, field) => world.serves(wanted, field),
-      // A new pod's name is not worth a request each.
+      // A new pod's name is not worth a request each. An evicted pod's owner is left out, so that no plan waits
+      // for a replacement that nothing here would make.
       missed(wanted, name, namespace) {
-        if (wanted.kind !== 'Pod') world.lookUp(wanted, name, namespace);
+        if (!['Pod', 'ReplicaSet', 'StatefulSet'].includes(wanted.kind))
+          world.lookUp(wanted, name, namespace);
       },
     });
   const forecasts = await world.resolve(() => ({ edited: play(stored), baseline: live && play(live) }));

@@ -9,11 +9,11 @@ import { UserError } from '../../model/user-error.ts';
 import { isFinished, isReady } from '../../pods/state.ts';
 import { whyStuck } from '../../pods/stuck.ts';
 import { healthyStatus } from '../assumed-health.ts';
-import { Lineage } from '../lineage.ts';
 import type { Manifest, MemoryStore } from '../memory-store.ts';
 import { isWorkload, type Planners } from '../planners.ts';
 import { projection, type ProjectionOptions, settleWithPeers } from '../projection.ts';
 import type { Simulation } from '../simulate.ts';
+import { Reach } from './reach.ts';
 import { summaryOf } from './standing.ts';
 
 export interface Forecast {
@@ -22,6 +22,8 @@ export interface Forecast {
   after: KubeObject[];
   /** How many of the present pods go in each wave that takes any. */
   waves: number[];
+  /** The UIDs of pods that others own, and replace. */
+  evicted: string[];
   /** The workload in the end, unless it is deleted. */
   workload?: KubeObject;
   cause?: Cause;
@@ -34,11 +36,10 @@ const MAX_WAVES = 5000;
 const HORIZON = 30 * 24 * 60 * MINUTE;
 
 /** Other workloads are there to be read, and stand still. */
-function confinedTo(isOurs: (object: KubeObject) => boolean, planners: Planners): Planners {
+function confinedTo(reach: Reach, planners: Planners): Planners {
   const confined = (controller: Controller): Controller => ({
     ...controller,
-    manages: (resource) =>
-      (!isWorkload(planners, resource) || isOurs(resource)) && controller.manages?.(resource) !== false,
+    manages: (resource) => reach.has(resource) && controller.manages?.(resource) !== false,
   });
   return { ...planners, controllers: planners.controllers.map(confined) };
 }
@@ -68,6 +69,13 @@ function isRolling(family: readonly KubeObject[], present: ReadonlySet<string>, 
   return workloads.some((each) => summaryOf(each, planners).rollout !== undefined || isSuperseded(each));
 }
 
+function edit(store: MemoryStore, workload: Manifest): KubeObject {
+  const live = store.find(workload);
+  if (!live) return store.create(workload);
+  const { labels, annotations } = workload.metadata;
+  return store.replace({ ...live, metadata: { ...live.metadata, labels, annotations }, spec: workload.spec });
+}
+
 /** `objects` is the cluster as it is, and `workload` as it is to be stored. */
 export function forecast(
   objects: readonly KubeObject[],
@@ -75,13 +83,9 @@ export function forecast(
   planners: Planners,
   options: ProjectionOptions,
 ): Forecast {
-  const ours = new Set<string>();
-  const isOurs = ({ metadata }: KubeObject) => {
-    if (metadata.ownerReferences?.some(({ uid }) => ours.has(uid))) ours.add(metadata.uid);
-    return ours.has(metadata.uid);
-  };
+  const reach = new Reach();
   const calls = new Set<string>();
-  const simulation = projection(confinedTo(isOurs, planners), {
+  const simulation = projection(confinedTo(reach, planners), {
     ...options,
     starts: () => false,
     reply(request) {
@@ -89,42 +93,40 @@ export function forecast(
       return undefined;
     },
   });
-  const { store } = simulation;
+  const { store, writes } = simulation;
   for (const object of objects) load(object, store);
-  const live = store.find(workload);
-  const { labels, annotations } = workload.metadata;
-  const root = live
-    ? store.replace({ ...live, metadata: { ...live.metadata, labels, annotations }, spec: workload.spec })
-    : store.create(workload);
-  ours.add(root.metadata.uid);
+  const root = edit(store, workload);
+  reach.add(root);
 
-  const familyNow = () => new Lineage(store.all()).descendantsOf(root);
-  const before = familyNow();
-  const present = new Set(before.map(({ metadata }) => metadata.uid));
-  const presentPods = (family: readonly KubeObject[]) =>
-    family.filter((each) => isOfKind(pods, each) && present.has(each.metadata.uid)).length;
+  const initial = store.all();
+  const present = new Set(initial.map(({ metadata }) => metadata.uid));
+  const presentPods = () => store.list(pods).filter(({ metadata }) => present.has(metadata.uid)).length;
   const end = simulation.now + HORIZON;
   const waves: number[] = [];
-  let after = before;
-  for (let wave = 0; ; wave++) {
+  for (let wave = 0, known = 0; ; wave++) {
     if (wave === MAX_WAVES)
       throw new UserError(`the change takes more than ${MAX_WAVES} steps, too many to play through`);
-    settleWithPeers(simulation);
-    const [had, family] = [presentPods(after), familyNow()];
-    after = family;
-    if (presentPods(after) < had) waves.push(had - presentPods(after));
-    if (startPods(simulation, after)) continue;
+    const had = presentPods();
+    for (let hasGrown = true; hasGrown; known = writes.length) {
+      settleWithPeers(simulation);
+      hasGrown =
+        writes.slice(known).filter(({ verb, object }) => verb !== 'call' && reach.add(object)).length > 0;
+    }
+    if (presentPods() < had) waves.push(had - presentPods());
+    const family = reach.among(store.all());
+    if (startPods(simulation, family)) continue;
     const current = store.find(root);
     const wakeAt = simulation.nextWake();
     if (!current || !wakeAt || wakeAt > end || simulation.causeOf(current)?.stuck) break;
-    if (!isRolling([current, ...after], new Set([...present, root.metadata.uid]), planners)) break;
+    if (!isRolling([current, ...family], present, planners)) break;
     simulation.now = wakeAt;
   }
   const warnings = simulation.events.filter(({ type }) => type === 'Warning').map(({ message }) => message);
   return {
-    before,
-    after,
+    before: reach.among(initial),
+    after: reach.among(store.all()),
     waves,
+    evicted: writes.filter(({ verb }) => verb === 'evict').map(({ object }) => object.metadata.uid),
     workload: store.find(root),
     cause: simulation.causeOf(root),
     warnings: [...new Set(warnings)],

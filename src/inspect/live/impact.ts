@@ -55,8 +55,9 @@ function stemOf(pod: Pod): string {
 }
 
 /** A pod is restarted if another of the same name, or of the same generated prefix, follows it. */
-function podChanges({ before, after, waves }: Forecast): Impact['pods'] {
+function podChanges({ before, after, waves, evicted }: Forecast): Impact['pods'] {
   const [gone, made] = [without(podsIn(before), after), without(podsIn(after), before)];
+  const replaced = new Set(evicted);
   const successors = new Map<string, number>();
   for (const pod of made) successors.set(stemOf(pod), (successors.get(stemOf(pod)) ?? 0) + 1);
   const [restarted, deleted]: [string[], string[]] = [[], []];
@@ -64,7 +65,7 @@ function podChanges({ before, after, waves }: Forecast): Impact['pods'] {
     const { name } = pod.metadata;
     const stem = [stemOf(pod), `${name.slice(0, -5)}*`].find((each) => successors.get(each));
     if (stem) successors.set(stem, (successors.get(stem) ?? 0) - 1);
-    (stem ? restarted : deleted).push(name);
+    (stem || replaced.has(pod.metadata.uid) ? restarted : deleted).push(name);
   }
   const created = [...successors].flatMap(([stem, count]) => Array.from({ length: count }, () => stem));
   return {
@@ -151,6 +152,7 @@ export function impactOf(
   const fields = live ? editedFields(live, stored) : [];
   const written = withDefaults(manifest, schemaFor(manifest, planners.definitions)) as Manifest;
   const extra = live ? fieldChanges(written.spec, stored.spec, 'spec') : [];
+  const evicted = new Set(edited.evicted);
   const running = (objects: readonly KubeObject[]) =>
     demandOf(podsIn(objects).filter((pod) => !isFinished(pod)));
   return {
@@ -167,7 +169,10 @@ export function impactOf(
     objects: objectChanges(edited, baseline),
     replacements: replacementsIn(edited, planners),
     requests: edited.calls.filter((purpose) => !baseline?.calls.includes(purpose)),
-    demand: { before: running(edited.before), after: running(edited.after) },
+    demand: {
+      before: running(edited.before),
+      after: running([...edited.after, ...edited.before.filter(({ metadata }) => evicted.has(metadata.uid))]),
+    },
     notes: [...notesOn(edited, baseline, planners)],
   };
 }

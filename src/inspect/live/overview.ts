@@ -6,7 +6,7 @@ import { parseTimestamp, SECOND } from '../../model/time.ts';
 import { isAvailable, isFinished } from '../../pods/state.ts';
 import { demandOf } from '../demand.ts';
 import type { Lineage } from '../lineage.ts';
-import { controllerFor, isWorkload, type Planners } from '../planners.ts';
+import { controllerFor, isDefinedBy, isWorkload, type Planners, workloadDefinitions } from '../planners.ts';
 import { detailsOf, stateOf } from './describe.ts';
 import { type Source, sourcesAround } from './sources.ts';
 import { summaryOf, whyUnattended } from './standing.ts';
@@ -45,13 +45,15 @@ export function tableSources(
   planners: Planners,
   namespace: string | undefined,
 ): Source[] {
-  const wanted = new Set([pods, jobs, ...planners.definitions.map(({ kind }) => kind)].map(resourceNameOf));
+  const wanted = new Set(
+    [pods, jobs, ...workloadDefinitions(planners).map(({ kind }) => kind)].map(resourceNameOf),
+  );
   return definitions
     .flatMap(({ kind }) => {
       const controllers = planners.controllers.filter(
         (each) => resourceNameOf(each.kind) === resourceNameOf(kind),
       );
-      return sourcesAround(controllers, planners, kind.clusterScoped ? undefined : namespace);
+      return sourcesAround(controllers, planners, namespace);
     })
     .filter(({ kind }) => wanted.has(resourceNameOf(kind)));
 }
@@ -95,8 +97,7 @@ export function rowsOf(
   planners: Planners,
   now: number,
 ): Row[] {
-  const isAsked = (object: KubeObject | undefined) =>
-    object && isWorkload({ ...planners, definitions }, object);
+  const isAsked = (object: KubeObject | undefined) => object && isDefinedBy(definitions, object);
   return lineage
     .all()
     .filter((object) => isAsked(object) && !isAsked(lineage.ownerOf(object)))

@@ -10,33 +10,30 @@ export interface Source {
   selection: Selection;
 }
 
-/** The lists that hold all that some controllers watch, and the controllers of what they create. */
+/** The lists that hold all that some controllers watch, and all that the controllers of those kinds watch in turn. */
 export function sourcesAround(
   start: readonly Controller[],
   planners: Planners,
   namespace: string | undefined,
 ): Source[] {
+  const defined = new Set(planners.definitions.map(({ kind }) => resourceNameOf(kind)));
   const reached = new Set(start);
   const sources = new Map<string, Source>();
-  const add = (kind: Kind, labelSelector: string | undefined) =>
-    sources.set(`${resourceNameOf(kind)} ${labelSelector}`, {
-      kind,
-      selection: { namespace, labelSelector },
-    });
-
   for (const controller of reached) {
+    const scope = controller.kind.clusterScoped ? undefined : namespace;
+    const add = (kind: Kind, labelSelector: string | undefined) =>
+      sources.set(`${resourceNameOf(kind)} ${scope} ${labelSelector}`, {
+        kind,
+        selection: { namespace: scope, labelSelector },
+      });
     for (const { kind, watch } of accessOf(controller)) {
       if (!watch) continue;
       const { label, value } = selectorOf(watch);
       add(kind, value === undefined ? label : `${label}=${value}`);
       if (kind.kind === jobs.kind) add(pods, 'job-name');
-      const isOwnKind = resourceNameOf(kind) === resourceNameOf(controller.kind);
-      for (const below of isOwnKind ? [] : planners.controllers) {
-        const isDefined = planners.definitions.some(
-          (each) => resourceNameOf(each.kind) === resourceNameOf(kind),
-        );
-        if (isDefined && resourceNameOf(below.kind) === resourceNameOf(kind)) reached.add(below);
-      }
+      const name = resourceNameOf(kind);
+      for (const other of planners.controllers)
+        if (defined.has(name) && resourceNameOf(other.kind) === name) reached.add(other);
     }
   }
   return [...sources.values()];

@@ -33,10 +33,10 @@ export function parseTarget(words: readonly string[], all: readonly ResourceDefi
   );
 }
 
-/** Refuses a cluster that has none of the kinds, where any answer would be "not found". */
-export async function assertInstalled(world: World, { definitions }: Target): Promise<void> {
+/** Only the kinds that the cluster has. Refuses one with none, where any answer would be "not found". */
+export async function installedOf(world: World, { definitions, name }: Target): Promise<Target> {
   const served = await Promise.all(definitions.map(({ kind }) => world.served(kind)));
-  if (served.some(Boolean)) return;
+  if (served.some(Boolean)) return { name, definitions: definitions.filter((_, index) => served[index]) };
   const [only] = definitions.length === 1 ? definitions : [];
   const what = only ? `no CRD ${resourceNameOf(only.kind)}` : "none of Muster's CRDs";
   throw new UserError(
@@ -81,7 +81,7 @@ export async function findWorkload(
   target: Target,
   namespace: string | undefined,
 ): Promise<KubeObject> {
-  await assertInstalled(world, target);
+  await installedOf(world, target);
   const found = await named(world, target, namespace);
   const [first] = found;
   if (first && found.length === 1) return first;

@@ -86,7 +86,9 @@ export class World {
     const sources = sourcesAround([controller], this.planners, namespace);
     const lists = await Promise.all(
       sources.map(({ kind, selection }) =>
-        kind.kind === pods.kind ? this.list(kind, selection) : this.listIfAllowed(kind, selection),
+        kind.kind === pods.kind && selection.namespace === namespace
+          ? this.list(kind, selection)
+          : this.listIfAllowed(kind, selection),
       ),
     );
     for (const object of [...lists.flat(), ...(workload ? [withoutBulk(workload)] : [])])

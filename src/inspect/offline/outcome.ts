@@ -24,6 +24,11 @@ export interface Outcome {
   managed: boolean;
 }
 
+/** Whether the spec is wrong in itself, rather than naming something that the cluster may well have. */
+export function isRefusal({ problems, reason }: Cause): boolean {
+  return problems !== undefined && problems.length > 0 && !reason.endsWith('NotFound');
+}
+
 /** The other objects of the files that a planner may read, such as a Secret or a Node. */
 export function surroundings(
   documents: readonly Document[],
@@ -123,7 +128,7 @@ export function outcomes(
     if (
       outcome.objects.length > 0 ||
       !first ||
-      first.cause.problems ||
+      isRefusal(first.cause) ||
       all.length < 2 ||
       !all.includes(manifest)
     )

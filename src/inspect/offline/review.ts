@@ -11,7 +11,7 @@ import type { Manifest } from '../memory-store.ts';
 import { type Planners, titleOf } from '../planners.ts';
 import { TooManyPods } from '../projection.ts';
 import type { Objection } from './conform.ts';
-import { type Outcome, outcomes, surroundings } from './outcome.ts';
+import { isRefusal, type Outcome, outcomes, surroundings } from './outcome.ts';
 import { kubernetesObjections } from './pod-rules.ts';
 import { recognise, type Workload } from './recognise.ts';
 
@@ -57,7 +57,7 @@ function* plannedObjections(
     const [, field = '', message = text] = /^((?:spec|metadata)\.\S+): (.*)/.exec(text) ?? [];
     return { path: pathOf(field, value), severity: 'warning', message };
   };
-  const refused = causes.find(({ cause }) => cause.problems?.length);
+  const refused = causes.find(({ cause }) => isRefusal(cause));
   const located = ({ field, message }: Problem): Objection =>
     refused?.of
       ? { path: ['spec'], message: `in ${refused.of}, ${field}: ${message}` }

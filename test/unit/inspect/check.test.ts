@@ -2,6 +2,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
 import { describeFinding } from '../../../src/inspect/files/finding.ts';
 import { checkLines, checkReport } from '../../../src/inspect/print/check.ts';
+import { gpuPool, gpuWorkload } from '../../support/gpu-pool.ts';
 import { plain, reviewed } from '../../support/inspect.ts';
 import { rayCluster, rayTemplate, workerGroup } from '../../support/ray-cluster.ts';
 import { rayJob } from '../../support/ray-job.ts';
@@ -183,6 +184,13 @@ describe('check', () => {
     const live = '  uid: u\n  finalizers: [a/b]\n  deletionTimestamp: 2026-01-01T00:00:00Z\n  labels:';
     const text = `${edited(['  labels:', live], ['    template:\n', '    template:\n      metadata: { creationTimestamp: null }\n'])}status: { old: 1 }`;
     expect(checkReport(await reviewed(text))).toMatchObject({ problems: [], total: { pods: 3 } });
+  });
+
+  it('only warns of a reference to something that is not in the files', async () => {
+    expect(await findings([gpuWorkload('a')])).toEqual([
+      expect.stringMatching(/warning: .*there is no GPUPool pool/),
+    ]);
+    expect(await findings([gpuWorkload('a'), gpuPool()])).toEqual([]);
   });
 
   it('warns of a second object of the same name, and of one that is left to another controller', async () => {

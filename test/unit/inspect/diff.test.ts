@@ -7,38 +7,43 @@ import { impactOf } from '../../../src/inspect/live/impact.ts';
 import { diffLines } from '../../../src/inspect/print/diff.ts';
 import { projection, settleWithPeers } from '../../../src/inspect/projection.ts';
 import { pods } from '../../../src/model/core-kinds.ts';
+import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
+import { gpuPool } from '../../support/gpu-pool.ts';
 import { plain } from '../../support/inspect.ts';
 import { modelServing, role } from '../../support/model-serving.ts';
 import { mpiJob } from '../../support/mpi.ts';
-import { rayCluster, rayTemplate, workerGroup } from '../../support/ray-cluster.ts';
+import { namesOf, rayCluster, rayTemplate, workerGroup } from '../../support/ray-cluster.ts';
 import { rayJob } from '../../support/ray-job.ts';
 import { incrementalService, rayService, serveConfig, useImage } from '../../support/ray-service.ts';
 
 const planners = await plannersFor({});
 const options = { maxPods: 1000, serves: ({ kind }) => kind !== 'Route' };
 
-/** What applying `after` does to a settled `before`, whose objects `disturb` may change first. */
-function impact(before, after, disturb = (_store) => {}) {
-  const cluster = projection(planners, options);
-  // A simulation numbers its UIDs and names by its writes, and the two here must not meet.
-  for (let count = 0; count < 1000; count++)
-    cluster.store.create({ apiVersion: 'v1', kind: 'Filler', metadata: { name: 'a' } });
-  if (before) cluster.apply(before);
-  settleWithPeers(cluster);
-  disturb(cluster.store);
-  const live = cluster.store.find(after);
-  const stored = withDefaults(after, schemaFor(after, planners.definitions));
-  stored.metadata = {
-    ...stored.metadata,
-    annotations: { ...live?.metadata.annotations, ...after.metadata.annotations },
-  };
-  const play = (workload) => forecast(cluster.store.all(), workload, planners, options);
+function impactAmong(simulated, manifest) {
+  // Every simulation numbers its UIDs from 1, so these get others, as a server's would be.
+  const objects = JSON.parse(JSON.stringify(simulated).replaceAll('00000000-0000-', '11111111-0000-'));
+  const live = objects.find(
+    ({ kind, metadata }) => kind === manifest.kind && metadata.name === manifest.metadata.name,
+  );
+  const stored = withDefaults(manifest, schemaFor(manifest, planners.definitions));
+  const annotations = { ...live?.metadata.annotations, ...manifest.metadata.annotations };
+  stored.metadata = { ...stored.metadata, annotations };
+  const play = (workload) => forecast(objects, workload, planners, { ...options, now: Date.UTC(2026, 0, 2) });
   const result = impactOf(
-    { manifest: after, stored, live },
+    { manifest, stored, live },
     { edited: play(stored), baseline: live && play(live) },
     planners,
   );
   return { ...result, lines: diffLines(result, plain) };
+}
+
+/** What applying `after` does to a settled `before`, whose objects `disturb` may change first. */
+function impact(before, after, disturb = (_store) => {}) {
+  const cluster = projection(planners, options);
+  if (before) cluster.apply(before);
+  settleWithPeers(cluster);
+  disturb(cluster.store);
+  return impactAmong(cluster.store.all(), after);
 }
 
 function changed(manifest, change) {
@@ -129,6 +134,19 @@ describe('diff', () => {
     expect(impact(job(false), job(true)).pods.deleted).toHaveLength(3);
     expect(impact(job(true), job(false)).pods.created).toHaveLength(3);
   });
+
+  it.each(['hypervisor', 'worker', 'client'])(
+    "follows a pool's rollout to each %s, whoever owns it",
+    (component) => {
+      const fleet = FleetSimulation.of(component, 4);
+      const live = fleet.store.all().filter(({ kind }) => kind !== 'ReplicaSet');
+      const { pods, lines } = impactAmong(live, gpuPool({ [component]: '2' }));
+      expect(pods.restarted.toSorted(), lines.join('\n')).toEqual(namesOf(fleet.podsOf(component)));
+      expect(lines[0]).toMatch(
+        component === 'client' ? '4 pods restarted;' : '4 pods restarted, at most 1 at a time',
+      );
+    },
+  );
 
   it('says that an edit would leave the workload stuck', () => {
     const { notes } = impact(
