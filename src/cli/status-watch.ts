@@ -1,8 +1,7 @@
 // `muster status --watch`: a terminal is redrawn in place, and a pipe gets each change as it comes.
-import { stripVTControlCharacters } from 'node:util';
 import type { Mirror } from '../inspect/live/mirror.ts';
 import type { Row } from '../inspect/live/overview.ts';
-import { columnWidths, counted, table } from '../inspect/print/text.ts';
+import { columnWidths, counted, fitted, table } from '../inspect/print/text.ts';
 import { SECOND } from '../model/time.ts';
 import { messageOf } from '../model/user-error.ts';
 import { type Flags, printAs, printLines } from './inspect-setup.ts';
@@ -20,14 +19,6 @@ export interface View {
 
 const GATHER_FOR = 200;
 const [HOME, CLEAR_LINE, CLEAR_BELOW] = ['\u001b[H', '\u001b[K', '\u001b[J'];
-
-function fitted(line: string, width: number): string {
-  const text = stripVTControlCharacters(line);
-  if (text.length < width) return line;
-  // Only the last column is ever long, so the cut falls in it.
-  const cut = line.slice(0, line.lastIndexOf(text.slice(width - 2)));
-  return line === text || cut.length < width - 2 ? `${text.slice(0, width - 2)}…` : `${cut}…\u001b[0m`;
-}
 
 function onTerminal(notices: () => readonly string[]): (view: View) => void {
   return ({ lines, items, empty }) => {

@@ -115,7 +115,7 @@ function causeOfNeglect(sign: string, { state, lease }: Presence): Cause {
     return stuck('NotWatched', `an operator is running, but has not acted on this: ${sign}`, { next });
   }
   const pods = `kubectl get pods ${lease ? `-n ${lease.metadata.namespace}` : '-A'} -l app.kubernetes.io/name=muster`;
-  return stuck('NoOperator', `no operator is running: ${sign}`, {
+  return stuck('NoOperator', `no operator ${lease ? 'is' : 'seems to be'} running: ${sign}`, {
     next: `Install or start Muster, or see why it is down: ${pods}`,
   });
 }

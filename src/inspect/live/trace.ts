@@ -10,9 +10,9 @@ import { isFinished } from '../../pods/state.ts';
 import { whyStuck } from '../../pods/stuck.ts';
 import type { Lineage } from '../lineage.ts';
 import { isWorkload, type Planners } from '../planners.ts';
-import { causeInEvents, NOT_READY, type Warnings } from './events.ts';
+import { causeInEvents, NOT_READY, type Warning, type Warnings } from './events.ts';
 import type { Replan } from './replan.ts';
-import { summaryOf, toldCause } from './standing.ts';
+import { conditionsOf, summaryOf, toldCause } from './standing.ts';
 
 export interface Scene {
   planners: Planners;
@@ -31,6 +31,8 @@ export interface Traced {
   at: KubeObject;
 }
 
+const RETRIED_WITHIN = 10 * MINUTE;
+
 /** The operator knows more than we do: its flags, its refused writes, how long a dashboard has been silent. */
 function ownCause(workload: KubeObject, scene: Scene): Cause | undefined {
   const told = toldCause(workload, summaryOf(workload, scene.planners));
@@ -39,8 +41,9 @@ function ownCause(workload: KubeObject, scene: Scene): Cause | undefined {
   if (scene.isUnattended) return planned;
   if (told?.stuck) return planned?.reason === told.reason ? planned : told;
   // A CRD without conditions leaves a refusal only in the Events.
-  const refused = overdue && scene.warnings(workload).map(refusalToldBy).find(Boolean);
-  return refused || (planned ?? told);
+  const isRecent = ({ time }: Warning) => scene.now - (parseTimestamp(time) ?? 0) < RETRIED_WITHIN;
+  const warnings = overdue && conditionsOf(workload).length === 0 ? scene.warnings(workload) : [];
+  return warnings.filter(isRecent).map(refusalToldBy).find(Boolean) ?? planned ?? told;
 }
 
 function lingering(object: KubeObject, now: number): Cause | undefined {

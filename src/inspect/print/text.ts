@@ -9,7 +9,7 @@ export type Style = keyof typeof CODES;
 export type Paint = (style: Style | undefined, text: string) => string;
 
 /** Logs, events and files are others' text, and must not steer the terminal. */
-export function printable(text: string): string {
+function printable(text: string): string {
   return stripVTControlCharacters(text)
     .replaceAll('\t', '  ')
     .replaceAll(/\p{Cc}/gu, ' ');
@@ -27,6 +27,19 @@ export function counted(count: number, noun: string): string {
 }
 
 const widthOf = (cell: string) => stripVTControlCharacters(cell).length;
+
+/** Cuts a painted line so that it does not wrap. */
+export function fitted(line: string, width: number): string {
+  if (widthOf(line) < width) return line;
+  let room = width - 2;
+  const parts = line.split(/(\p{Cc}\[\d+m)/u).map((part, index) => {
+    if (index % 2 === 1) return part;
+    const kept = part.slice(0, Math.max(room, 0));
+    room -= part.length;
+    return kept;
+  });
+  return `${parts.join('')}…`;
+}
 
 export function columnWidths(
   rows: readonly (readonly string[])[],
@@ -54,7 +67,7 @@ export function ageOf(time: string | undefined, now: number): string {
 
 const rounded = (value: number) => String(Number(value.toFixed(2)));
 
-export function describeBytes(bytes: number): string {
+function describeBytes(bytes: number): string {
   const power = [4, 3, 2, 1].find((each) => bytes >= 1024 ** each) ?? 0;
   return rounded(bytes / 1024 ** power) + (['', 'Ki', 'Mi', 'Gi', 'Ti'][power] ?? '');
 }

@@ -5,7 +5,7 @@ import { rowsOf, treeOf } from '../../../src/inspect/live/overview.ts';
 import { parseTarget } from '../../../src/inspect/live/target.ts';
 import { trace } from '../../../src/inspect/live/trace.ts';
 import { cellsOf, treeLines } from '../../../src/inspect/print/status.ts';
-import { paintFor } from '../../../src/inspect/print/text.ts';
+import { fitted, paintFor } from '../../../src/inspect/print/text.ts';
 import { Simulation } from '../../../src/inspect/simulate.ts';
 import { jobs, pods } from '../../../src/model/core-kinds.ts';
 import { timestamp } from '../../../src/model/time.ts';
@@ -136,6 +136,20 @@ describe('the root cause', () => {
     expect(world.trace(warnings)).toMatchObject({ cause: { reason: 'QuotaExceeded' }, at: { kind: 'Job' } });
   });
 
+  it('is in the Events when the CRD has no place for a refusal, unless that is long ago', () => {
+    const { sim, lineage } = simulated(rayCluster(), { controllers: [] });
+    const [cluster] = lineage().all();
+    const reasonAfter = (minutes) => {
+      const time = timestamp(sim.now - minutes * 60_000);
+      const warnings = () => [
+        { reason: 'FailedToCreateHeadPod', message: 'could not write Pod a: exceeded quota: b', time },
+      ];
+      const replan = () => ({ overdue: 'create a Pod' });
+      return trace(cluster, { planners, lineage: lineage(), now: sim.now, warnings, replan })?.cause.reason;
+    };
+    expect([reasonAfter(1), reasonAfter(30)]).toEqual(['QuotaExceeded', undefined]);
+  });
+
   it('is none for a workload that runs', () => {
     expect(simulated(rayJob()).trace()).toBeUndefined();
   });
@@ -197,6 +211,12 @@ describe('status', () => {
 });
 
 describe('colour', () => {
+  it('does not count towards the width at which a line is cut', () => {
+    const red = (text) => paintFor({ isTTY: true }, {})('red', text);
+    expect(fitted(`${red('ab')} ${red('cdefgh')}`, 7)).toBe(`${red('ab')} ${red('cd')}…`);
+    expect(fitted(red('abcdef'), 7)).toBe(red('abcdef'));
+  });
+
   it("is for terminals without NO_COLOR, and others' escapes never pass", () => {
     const hostile = '\u0007\u001b[2Jx';
     expect(paintFor({ isTTY: true }, {})('red', hostile)).toBe('\u001b[31m x\u001b[0m');
