@@ -15,7 +15,14 @@ export const BUILT_FROM = 'muster.dev/config';
 
 const ledgerSchema = z.object({
   /** Oldest first. */
-  configs: z.array(z.object({ hash: z.string(), config: z.custom<Record<string, unknown>>(isObject) })),
+  configs: z.array(
+    z.object({
+      hash: z.string(),
+      config: z.custom<Record<string, unknown>>(isObject),
+      /** The `firstBatch` of a rollout that was abandoned, so that going back to it is still gated on its targets. */
+      abandoned: z.number().optional(),
+    }),
+  ),
   /** The hash that is being rolled out, or was last. */
   target: z.string(),
   /** The hash that a new target gets. During a rollout, `target` earns this by passing one batch. */
@@ -25,6 +32,8 @@ const ledgerSchema = z.object({
   /** Batches are numbered by when they began. Those from this number on belong to the rollout of `target`. */
   firstBatch: z.number(),
   lastBatch: z.number(),
+  /** The rollout of `target` has reached all that it could. */
+  finished: z.boolean().optional(),
   /** While batch `lastBatch` is under way: its size, or 0 once it has all its members. */
   open: z.number().optional(),
 });

@@ -76,6 +76,12 @@ describe.each([
     expect(fleet.progress(component)).toBe(100);
   });
 
+  test('going back to a bad image before its victims are repaired does not start another batch', () => {
+    const fleet = FleetSimulation.of(component, 8).edit(to('bad'));
+    fleet.edit(to('1', { maintenanceWindow: { includes: ['0 12 * * *'] } }));
+    expect(fleet.edit(to('bad')).tags(component)).toEqual({ 1: 6, bad: 2 });
+  });
+
   test('a broken target goes before older healthy ones', () => {
     const fleet = FleetSimulation.of(component, 4);
     const youngest = fleet.podsOf(component).at(-1);

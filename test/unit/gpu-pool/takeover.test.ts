@@ -5,7 +5,7 @@ import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
 import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
 import { configHash } from '../../../src/workloads/gpu-pool/config-hash.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
-import { asTensorFusionLeftIt, gpuWorkload, tf } from '../../support/gpu-pool.ts';
+import { asTensorFusionLeftIt, clientTemplate, gpuWorkload, tf } from '../../support/gpu-pool.ts';
 
 // From Go's encoding/json and hash/fnv, on structs with TensorFusion 1.46's fields.
 test.each([
@@ -127,4 +127,13 @@ test("TensorFusion's finalizers are released", () => {
   expect([fleet.pool, ...[gpuNodes, workloads, pods].flatMap((kind) => fleet.store.list(kind))]).toEqual([
     undefined,
   ]);
+});
+
+test('a workload that TensorFusion sized for a dedicated GPU keeps its size when a client is added', () => {
+  const fleet = takeOver(populated());
+  const sizes = () => fleet.store.list(workloads).map(({ spec }) => spec);
+  const before = sizes();
+  fleet.clients('app', 3, clientTemplate({ 'dedicated-gpu': 'true', 'vram-limit': undefined }));
+  fleet.settle();
+  expect(sizes()).toEqual(before);
 });

@@ -9,16 +9,19 @@ import type { Seen } from '../../../model/seen.ts';
 import { type Workload, type WorkloadSpec, workloads, workloadSpec } from '../api/workload.ts';
 import { POOL, tf } from '../labels.ts';
 import { ownerOf, workloadNameOf } from './pods.ts';
+import { unsupportedKeysOf } from './request.ts';
 
 /** On a pod, from the webhook: the spec of the workload that it wants. */
 export const GENERATED_SPEC = 'muster.dev/workload-spec';
 /** On the workload: when the pod that last set its spec was created. */
 const SIZED_AT = 'muster.dev/sized-at';
 
-const SIZING = workloadSpec.omit({ replicas: true, autoScalingConfig: true });
+const WANTED = workloadSpec.omit({ replicas: true, autoScalingConfig: true });
+/** What later pods can change. */
+const SIZING = WANTED.omit({ nodeAffinity: true });
 
 function specWantedBy(pod: Pod): WorkloadSpec | undefined {
-  return SIZING.safeParse(parseJson(annotationOf(pod, GENERATED_SPEC))).data;
+  return WANTED.safeParse(parseJson(annotationOf(pod, GENERATED_SPEC))).data;
 }
 
 export function keepGeneratedWorkload(pod: Pod): Action[] {
@@ -42,7 +45,9 @@ export function resize(workload: Workload, seen: Seen): Action | undefined {
     .filter((pod) => workloadNameOf(pod) === workload.metadata.name)
     .toSorted(oldestFirst)
     .at(-1);
-  const spec = newest && specWantedBy(newest);
+  // With such keys it was TensorFusion that worked out the size, and the pod does not tell it.
+  if (!newest || unsupportedKeysOf(newest).length > 0) return undefined;
+  const spec = SIZING.safeParse(specWantedBy(newest)).data;
   if (!spec || newest.metadata.creationTimestamp <= (annotationOf(workload, SIZED_AT) ?? ''))
     return undefined;
   const stored = SIZING.safeParse(workload.spec).data;

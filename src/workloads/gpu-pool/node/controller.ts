@@ -43,7 +43,7 @@ function whyNoGpus({ gpuNode, pool }: Site): Cause {
 
 function planHypervisor(site: Site, hasGpus: boolean, seen: Seen): HypervisorPlan {
   const { gpuNode, pool, settings } = site;
-  const pod = hypervisorOf(gpuNode, seen);
+  const pod = hypervisorOf(gpuNode, settings.namespace, seen);
   const admitted = admissionOf(gpuNode)?.hash;
   if (!hasGpus && !pod && admitted === undefined) return { cause: whyNoGpus(site) };
   const ledger = ledgerOf(pool, 'hypervisor');

@@ -7,10 +7,10 @@ import type { GpuNode } from '../api/node.ts';
 import { COMPONENT } from '../labels.ts';
 
 /** Found by its owner, since TensorFusion's versions differ in how they shorten its name. */
-export function hypervisorOf(node: GpuNode, seen: Seen): Pod | undefined {
+export function hypervisorOf(node: GpuNode, namespace: string, seen: Seen): Pod | undefined {
   return seen
     .list(pods, { owner: node.metadata.uid })
-    .find((pod) => labelOf(pod, COMPONENT) === 'hypervisor');
+    .find((pod) => pod.metadata.namespace === namespace && labelOf(pod, COMPONENT) === 'hypervisor');
 }
 
 export function whyNodeIsDown(node: Node | undefined): Cause | undefined {

@@ -28,11 +28,12 @@ import { TAKEN_OVER, takeoverOf } from './takeover.ts';
 
 const COMPONENTS: readonly Component[] = [hypervisor, worker, client];
 
-function estateOf(pool: GpuPool, seen: Seen): Estate {
+function estateOf(pool: GpuPool, seen: Seen, settings: GpuPoolSettings): Estate {
   const { name } = pool.metadata;
   const fallback = defaultPool(seen.list(gpuPools, 'all'))?.metadata.name;
   return {
     pool,
+    settings,
     seen,
     nodes: seen.list(gpuNodes, 'all').filter((node) => poolNameOf(node) === name && !isTerminating(node)),
     workloads: seen
@@ -59,7 +60,7 @@ function plan(pool: GpuPool, seen: Seen, settings: GpuPoolSettings): Plan<GpuPoo
   const parsed = parseSpec(poolSpec, pool.spec ?? {});
   if (parsed.problems) return { cause: invalid('InvalidSpec', parsed.problems) };
 
-  const estate = estateOf(pool, seen);
+  const estate = estateOf(pool, seen, settings);
   const policy = policyOf(parsed.spec);
   const unplaceable = membershipProblems(pool);
   const faults = COMPONENTS.map((component) => configProblems(component, estate));
@@ -86,7 +87,7 @@ function plan(pool: GpuPool, seen: Seen, settings: GpuPoolSettings): Plan<GpuPoo
     Object.assign(componentStatus, rollout.status);
     conditions = withCondition(conditions, rollout.condition, seen.now);
   }
-  const membership = unplaceable.length > 0 ? [] : planMembership(estate, leaving, settings);
+  const membership = unplaceable.length > 0 ? [] : planMembership(estate, leaving);
   const phase =
     unplaceable.length > 0 && estate.nodes.length === 0 ? 'Pending' : notRunning ? 'Updating' : 'Running';
   return {

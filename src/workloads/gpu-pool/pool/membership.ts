@@ -12,7 +12,6 @@ import { objectHash } from '../config-hash.ts';
 import { MANAGED_BY, tf } from '../labels.ts';
 import { memberLabel } from '../pools.ts';
 import type { Estate } from '../rollout/component.ts';
-import type { GpuPoolSettings } from '../settings.ts';
 import { selectorProblems, selects } from './node-selector.ts';
 
 const selectorOf = (pool: GpuPool) => pool.spec?.nodeManagerConfig?.nodeSelector;
@@ -43,12 +42,9 @@ export function misplacedIn({ pool, nodes: members, seen }: Estate): GpuNode[] {
   });
 }
 
-export function planMembership(
-  estate: Estate,
-  leaving: readonly GpuNode[],
-  { nodeLabel }: GpuPoolSettings,
-): Action[] {
+export function planMembership(estate: Estate, leaving: readonly GpuNode[]): Action[] {
   const { pool, nodes: members, seen } = estate;
+  const { nodeLabel } = estate.settings;
   const { name: poolName } = pool.metadata;
   const elders = seen
     .list(gpuPools, 'all')

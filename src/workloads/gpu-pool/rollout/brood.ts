@@ -15,6 +15,9 @@ import { missedByWebhook, vacanciesOf } from './replacements.ts';
 
 export type ClientTarget = Target & { brood?: Brood };
 
+/** The count comes from an annotation that a workload's users can edit. One is enough to hold the batch. */
+const MAX_VACANCIES_LISTED = 100;
+
 interface Members {
   workload: Workload;
   owner: Allotment['owner'];
@@ -57,7 +60,7 @@ export class Brood {
     const missed = missedByWebhook(owner, vacancies, ledger.lastBatch, seen);
     this.evictions = { ...missed, due: [...admitted, ...missed.due] };
 
-    const batch = move?.batch ?? 0;
+    const batch = this.#allotment?.move?.batch ?? 0;
     const earlier = open ? open.count - open.added : 0;
     const isAdmitted = new Set(admitted);
     const why = waiting(
@@ -70,7 +73,11 @@ export class Brood {
       ...this.#outdated.map((pod) =>
         isAdmitted.has(pod) ? { ...awaited, object: pod } : this.#asItRuns(pod, 0),
       ),
-      ...Array.from({ length: vacancies }, () => ({ ...awaited, object: workload, why })),
+      ...Array.from({ length: Math.min(vacancies, MAX_VACANCIES_LISTED) }, () => ({
+        ...awaited,
+        object: workload,
+        why,
+      })),
     ];
   }
 

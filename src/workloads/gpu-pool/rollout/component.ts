@@ -8,6 +8,7 @@ import type { GpuPool } from '../api/pool.ts';
 import type { Workload } from '../api/workload.ts';
 import type { ComponentName } from '../config-hash.ts';
 import type { ConfigOf, Ledger } from '../ledger.ts';
+import type { GpuPoolSettings } from '../settings.ts';
 import { podTemplateShape } from '../template.ts';
 
 /** A node, a workload or a client pod. */
@@ -32,6 +33,7 @@ export interface Estate {
   pool: GpuPool;
   nodes: readonly GpuNode[];
   workloads: readonly Workload[];
+  settings: GpuPoolSettings;
   seen: Seen;
 }
 

@@ -19,11 +19,12 @@ export const hypervisor: Component<'hypervisor'> = {
     ...(config.portNumber === 0 ? [{ field: 'portNumber', message: 'must be from 1 to 65535' }] : []),
   ],
 
-  podHashes: ({ nodes, seen }) => nodes.map((node) => labelOf(hypervisorOf(node, seen) ?? {}, HASH)),
+  podHashes: ({ nodes, settings, seen }) =>
+    nodes.map((node) => labelOf(hypervisorOf(node, settings.namespace, seen) ?? {}, HASH)),
 
-  fleet({ nodes, seen }, ledger): Fleet<Target & { object: GpuNode }> {
+  fleet({ nodes, settings, seen }, ledger): Fleet<Target & { object: GpuNode }> {
     const targets = nodes.flatMap((node) => {
-      const pod = hypervisorOf(node, seen);
+      const pod = hypervisorOf(node, settings.namespace, seen);
       const running = pod && configOfPod(pod, ledger);
       const { hash: config = running, batch = 0 } = admissionOf(node) ?? {};
       // It has never had a hypervisor, so there is nothing to replace.

@@ -17,17 +17,31 @@ function canReadLabels(component: Component, estate: Estate, hash: string): bool
   return !status[`${component.name}ConfigSynced`] || component.podHashes(estate).includes(hash);
 }
 
+function retargeted(ledger: Ledger, hash: string, config: Record<string, unknown>): Ledger {
+  const abandoned = ledger.finished ? undefined : ledger.firstBatch;
+  const others = ledger.configs
+    .filter((each) => each.hash !== hash)
+    .map((each) => (each.hash === ledger.target ? { ...each, abandoned } : each));
+  const firstBatch = ledger.configs.find((each) => each.hash === hash)?.abandoned ?? ledger.lastBatch + 1;
+  return {
+    ...ledger,
+    configs: [...others, { hash, config }],
+    target: hash,
+    firstBatch,
+    open: undefined,
+    finished: undefined,
+  };
+}
+
 /** The ledger with the spec's config as its target, unless that is missing or `invalid`. */
 export function recorded(component: Component, estate: Estate, invalid: boolean): Ledger | undefined {
   const ledger = ledgerOf(estate.pool, component.name);
   const config = estate.pool.spec?.componentConfig?.[component.name];
   if (!config || invalid) return ledger;
   const hash = configHash(component.name, config);
-  if (ledger?.target === hash) return ledger;
-  const configs = [...(ledger?.configs.filter((each) => each.hash !== hash) ?? []), { hash, config }];
-  if (ledger) return { ...ledger, configs, target: hash, firstBatch: ledger.lastBatch + 1, open: undefined };
+  if (ledger) return ledger.target === hash ? ledger : retargeted(ledger, hash, config);
   const inherited = canReadLabels(component, estate, hash) ? undefined : hash;
-  return { configs, target: hash, entry: hash, inherited, firstBatch: 0, lastBatch: 0 };
+  return { configs: [{ hash, config }], target: hash, entry: hash, inherited, firstBatch: 0, lastBatch: 0 };
 }
 
 /** Drops the configs that nothing uses, then the oldest until it fits. Their pods run on, but would be rebuilt as new. */

@@ -70,8 +70,11 @@ export function planRollout(
   const turn = takeTurn({ component: name, ledger, fleet, policy, pause, closedAt, now: seen.now });
 
   const entry = turn.finished || !isOn ? ledger.target : turn.ledger.entry;
+  const finished = turn.finished || turn.ledger.finished;
   const inUse = new Set([...fleet.targets.map(({ config }) => config), ...(fleet.alsoInUse ?? [])]);
-  const annotations = { [ledgerKey(name)]: JSON.stringify(pruned({ ...turn.ledger, entry }, inUse)) };
+  const annotations = {
+    [ledgerKey(name)]: JSON.stringify(pruned({ ...turn.ledger, entry, finished }, inUse)),
+  };
   const note = (key: string, value: string) => {
     if (value !== (annotationOf(pool, key) ?? '')) annotations[key] = value;
   };
