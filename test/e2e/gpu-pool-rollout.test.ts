@@ -84,10 +84,10 @@ test.runIf(inject('realPods'))("the example's hypervisor, workers and clients al
   await untilSaying('client', 'client 2', 'client 2');
 
   const synced = { hypervisorConfigSynced: true, workerConfigSynced: true, clientConfigSynced: true };
-  await until(
-    async () =>
-      expect((await bed.pool()).status).toMatchObject({ phase: 'Running', componentStatus: synced }) ?? true,
-  );
+  await until(async () => {
+    expect((await bed.pool()).status).toMatchObject({ phase: 'Running', componentStatus: synced });
+    return true;
+  });
   const workers = (await bed.podsOf('worker')).map(({ metadata }) => metadata.name);
   await until(async () => {
     const links = await bed.list(connections);

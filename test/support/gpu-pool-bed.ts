@@ -36,7 +36,8 @@ export async function gpuBed(more = {}) {
   const bed = await testBed({ flags, operator: false });
   const { client, namespace } = bed;
   flags.gpuPoolNamespace = namespace;
-  onTestFinished(async () => {
+  onTestFinished(async ({ task }) => {
+    if (task.result?.state === 'fail') console.error(await bed.kubectl('get', 'gpupools', '--output=yaml'));
     await bed.operator?.stop();
     await client.delete(mutatingWebhookConfigurations, REGISTRATION);
     await client.delete(secrets, CERTIFICATES);
@@ -69,7 +70,11 @@ export async function gpuBed(more = {}) {
     pool,
     podsOf,
     dryRun,
-    applyPool: (options) => client.apply(gpuPools, gpuPool(options)),
+    async applyPool(options?) {
+      const manifest = gpuPool(options);
+      const replace = [{ op: 'replace', path: '/spec', value: manifest.spec }];
+      return (await pool()) ? bed.patch(gpuPools, 'pool', replace, { type: 'json' }) : bed.create(manifest);
+    },
     condition: async (type) => findCondition((await pool()).status?.conditions, type),
     /** The API server takes a moment to learn of a webhook. */
     untilInjecting: () => until(async () => tagOf(await dryRun())),

@@ -12,7 +12,7 @@ import { clientTemplate, componentOf, gpuMachine, gpuPool, gpuWorkload, tagOf } 
 
 const webhook = clientWebhook(DEFAULT_SETTINGS);
 const starts = (pod) => !tagOf(pod)?.startsWith('bad');
-export const numbered = (prefix, index) => `${prefix}-${String(index).padStart(3, '0')}`;
+const numbered = (prefix, index) => `${prefix}-${String(index).padStart(3, '0')}`;
 
 /**
  * A GPU fleet in memory. Pods turn ready at once, except on a tag that starts with `bad`. A stand-in for Kubernetes'
@@ -82,11 +82,7 @@ export class FleetSimulation extends Simulation {
   }
 
   /** Creates a pod as the API server would, webhook included unless it is `away`. */
-  createPod(
-    name,
-    { metadata, spec } = clientTemplate(),
-    { owner = undefined, away = this.webhookIsAway } = {},
-  ) {
+  createPod(name, { metadata, spec } = clientTemplate(), { owner, away = this.webhookIsAway } = {}) {
     const ownerReferences = owner && [ownerReferenceTo(owner)];
     const draft = {
       apiVersion: 'v1',

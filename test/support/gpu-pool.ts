@@ -2,8 +2,8 @@
 import { simulatedNode } from '../../src/sandbox/simulated-node.ts';
 
 export const tf = (name) => `tensor-fusion.ai/${name}`;
-export const ALL_ON = { autoUpdateHypervisor: true, autoUpdateWorker: true, autoUpdateClient: true };
-export const IN_TEAM = (team) => ({
+const ALL_ON = { autoUpdateHypervisor: true, autoUpdateWorker: true, autoUpdateClient: true };
+const IN_TEAM = (team) => ({
   nodeSelectorTerms: [{ matchExpressions: [{ key: 'team', operator: 'In', values: [team] }] }],
 });
 

@@ -92,7 +92,7 @@ export async function serveAdmission(options: AdmissionOptions): Promise<() => P
   return async () => {
     clearInterval(timer);
     const cutOff = setTimeout(() => server.closeAllConnections(), FINISH_WITHIN);
-    await once(server.close(), 'close');
+    await Promise.all([once(server.close(), 'close'), syncing]);
     clearTimeout(cutOff);
   };
 }

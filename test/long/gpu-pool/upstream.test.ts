@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { pods } from '../../../src/model/core-kinds.ts';
+import { jobs, pods } from '../../../src/model/core-kinds.ts';
 import { strategicMerge } from '../../../src/pods/strategic-merge.ts';
-import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
+import { gpuNodes, gpus } from '../../../src/workloads/gpu-pool/api/node.ts';
 import { gpuPools } from '../../../src/workloads/gpu-pool/api/pool.ts';
 import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
 import { testBed, until } from '../../support/cluster.ts';
@@ -15,6 +15,7 @@ import {
   gpuMachine,
   gpuWorkload,
   tagOf,
+  tf,
 } from '../../support/gpu-pool.ts';
 import { MERGES, POD } from '../../support/strategic-merges.ts';
 import { describeWithUpstream, upstreamCrd } from '../../support/upstream.ts';
@@ -36,6 +37,31 @@ test('client patches merge as kubectl merges them', async () => {
   }
 });
 
+/** Stands in for the discovery Job's program, once that Job exists. */
+async function discover(bed, node) {
+  await until(() => bed.get(jobs, `node-discovery-${node}`));
+  const { metadata } = await until(async () =>
+    (await bed.list(gpuNodes)).find((each) => each.metadata.name === node && each.status),
+  );
+  const ownerReferences = [
+    { apiVersion: 'tensor-fusion.ai/v1', kind: 'GPUNode', name: node, uid: metadata.uid },
+  ];
+  await bed.client.create(gpus, {
+    metadata: { name: node, labels: { [tf('managed-by')]: node }, ownerReferences },
+  });
+  const share = { tflops: '100', vram: '24Gi' };
+  const status = {
+    capacity: share,
+    available: share,
+    gpuModel: 'L4',
+    message: '',
+    nodeSelector: {},
+    uuid: node,
+  };
+  await bed.patch(gpus, node, { status }, { subresource: 'status' });
+  await bed.patch(gpuNodes, node, { status: { totalGPUs: 1, managedGPUs: 1 } }, { subresource: 'status' });
+}
+
 describeWithUpstream("on TensorFusion's CRDs", () => {
   test('a takeover restarts nothing, and the next edit rolls everything within its disruption budget', async () => {
     await useCrds(
@@ -44,11 +70,15 @@ describeWithUpstream("on TensorFusion's CRDs", () => {
       ),
     );
     const bed = await gpuBed();
+    const config = {
+      hypervisor: { enableVector: true, vectorImage: 'vector:1' },
+      nodeDiscovery: { image: 'discovery:1' },
+    };
     const policy = { batchPercentage: 50, batchInterval: '0s' };
     await Promise.all(['a', 'b'].map((name) => bed.create(gpuMachine(name))));
-    await bed.applyPool({ policy });
+    await bed.applyPool({ config, policy });
     await bed.startOperator();
-    await bed.untilInjecting();
+    await Promise.all([bed.untilInjecting(), discover(bed, 'a'), discover(bed, 'b')]);
     await Promise.all([bed.create(gpuWorkload('served')), bed.create(clientDeployment('app', 2))]);
     const untilAllRun = (tag) =>
       Promise.all(
@@ -60,6 +90,9 @@ describeWithUpstream("on TensorFusion's CRDs", () => {
       );
     await untilAllRun('1');
     await until(async () => (await bed.pool()).status.readyNodes === 2);
+
+    expect((await bed.pool()).status).toMatchObject({ totalGPUs: 2, totalTFlops: '200', totalVRAM: '48Gi' });
+    await until(async () => (await bed.list(gpus)).every(({ status }) => status.phase === 'Running'));
 
     await bed.operator.stop();
     for (const kind of [gpuPools, gpuNodes, workloads, pods])
@@ -76,7 +109,7 @@ describeWithUpstream("on TensorFusion's CRDs", () => {
     await until(
       async () => (await bed.kubectl('get', 'pdb/app', '--output=jsonpath={.status.currentHealthy}')) === '2',
     );
-    await bed.applyPool({ policy, hypervisor: '2', worker: '2', client: '2' });
+    await bed.applyPool({ config, policy, hypervisor: '2', worker: '2', client: '2' });
     await Promise.all([bed.untilRunning('hypervisor', 2, '2'), bed.untilRunning('worker', 3, '2')]);
     await until(async () => (await bed.condition('Stalled'))?.reason === 'DisruptionBudget');
     expect((await bed.podsOf('client')).map(tagOf)).toEqual(['1', '1']);

@@ -35,6 +35,6 @@ test.each(['hypervisor', 'worker', 'client'])(
       fleet.edit({ [component]: '2' }).advance(10 * MINUTE);
       expect([fleet.tags(component), fleet.progress(component)]).toEqual([{ 2: 6 }, 100]);
     });
-    expectAlways(property, 12);
+    return expectAlways(property, 12);
   },
 );

@@ -115,7 +115,7 @@ describe.each([
         fleet.now += MINUTE;
       }
     });
-    expectAlways(property, 8);
+    return expectAlways(property, 8);
   });
 
   test.each([
