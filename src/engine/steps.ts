@@ -109,6 +109,8 @@ export class Steps {
       run.stale ||= result === 'stale';
       if (result === 'dropped' || result === 'stale') return false;
       this.setbacks.succeeded(write.key);
+      // The next step may record that the call was made. Cut off before that, a slow call would be made for ever.
+      if (action.type === 'call') run.endsAt = Infinity;
       run.window = Math.min(run.window + 1, MAX_WRITES_IN_FLIGHT);
       if (result === 'needless') return true;
       run.changed = true;
