@@ -252,7 +252,7 @@ test('no cluster has more traffic than capacity, nor both more than the surge, w
     version: fc.constantFrom(1, 2, 3),
     writes: fc.array(fc.integer({ min: 1, max: 6 }), { minLength: 20, maxLength: 80, size: 'max' }),
   });
-  expectAlways(
+  return expectAlways(
     fc.property(pace, fc.array(edit, { minLength: 1, maxLength: 3 }), (options, edits) => {
       const world = simulateService(incrementalService(options));
       for (const { version, writes } of edits) {

@@ -166,7 +166,7 @@ describe('an upgrade', () => {
       image: fc.constantFrom('ray:1', 'ray:2', 'ray:broken'),
       writes: fc.array(fc.integer({ min: 1, max: 3 }), { maxLength: 25 }),
     });
-    expectAlways(
+    return expectAlways(
       fc.property(fc.array(edit, { maxLength: 4 }), (edits) => {
         const world = simulateService(rayService({ rayClusterDeletionDelaySeconds: 0 }));
         for (const { image, writes } of edits) {

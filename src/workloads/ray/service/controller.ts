@@ -1,6 +1,6 @@
 import { type Cause, stuck } from '../../../model/cause.ts';
 import { findCondition } from '../../../model/conditions.ts';
-import type { Access, Controller, Plan } from '../../../model/controller.ts';
+import type { Access, Controller } from '../../../model/controller.ts';
 import { pods, secrets, services } from '../../../model/core-kinds.ts';
 import { isTerminating } from '../../../model/objects.ts';
 import { sideBySide } from '../../../model/side-by-side.ts';
@@ -10,7 +10,7 @@ import { CLUSTER_LABEL, ORIGIN_KIND_LABEL } from '../labels.ts';
 import { isManagedByUs } from '../managed-by.ts';
 import { gateways, httpRoutes } from './gateway-kinds.ts';
 import { type RayService, rayServices } from './resource.ts';
-import { planRunning } from './running.ts';
+import { planRunning, type ServicePlan } from './running.ts';
 import { hasEverServed, observe, type Scene, type ServiceSettings } from './scene.ts';
 import type { ClusterEntry } from './schema.ts';
 import {
@@ -26,8 +26,6 @@ import { rayServiceGauges, summarize } from './summary.ts';
 import { FINALIZER, isSuspending, planDeletion, planRetirement, planSuspension } from './teardown.ts';
 import type { Notes, Pair } from './traffic.ts';
 import { check, initializingTimeout, TIMEOUT_ANNOTATION } from './validate.ts';
-
-type ServicePlan = Plan<RayService, Notes>;
 
 const OWNS = ['create', 'patch', 'delete'] as const;
 

@@ -1,35 +1,28 @@
 // A service at work. First, which clusters it should have; then, what they run and where requests go.
-import { type Cause, invalid, stuck, waiting } from '../../../model/cause.ts';
-import { findCondition, isTrue, STALLED } from '../../../model/conditions.ts';
-import type { Event, Plan } from '../../../model/controller.ts';
+import { waiting } from '../../../model/cause.ts';
+import { isTrue } from '../../../model/conditions.ts';
+import type { Plan } from '../../../model/controller.ts';
 import { isTerminating } from '../../../model/objects.ts';
 import { type Chain, sideBySide } from '../../../model/side-by-side.ts';
 import { earliest } from '../../../model/time.ts';
 import type { RayCluster } from '../cluster/resource.ts';
+import { account, conditionsOf, entriesOf } from './account.ts';
 import { hasSwitched, moveAtOnce } from './at-once.ts';
 import { baselineFor, fitOf } from './baseline.ts';
 import { createCluster, updateCluster } from './clusters.ts';
-import { moveInSteps, sharesOf } from './in-steps.ts';
-import { ASKING, attend, type Member } from './member.ts';
+import type { Order } from './deployment.ts';
+import { type Course, moveInSteps, sharesOf } from './in-steps.ts';
+import { attend, type Member } from './member.ts';
 import type { RayService } from './resource.ts';
 import { strategyOf, type ValidScene } from './scene.ts';
 import { type ClusterEntry, INCREMENTAL } from './schema.ts';
-import { readServeConfig } from './serve-config.ts';
-import {
-  NOT_APPLIED,
-  progressOf,
-  ROLLING_BACK,
-  statusOf,
-  storedEntries,
-  SUSPENDED,
-  type Updates,
-} from './status.ts';
+import { readServeConfig, type ServeConfig } from './serve-config.ts';
+import { ROLLING_BACK, statusOf, storedEntries } from './status.ts';
 import { adoptions, awaitsNextEdit } from './takeover.ts';
 import { planRetirement } from './teardown.ts';
-import type { Notes, Pair, Share } from './traffic.ts';
-import { unappliedOf } from './unapplied.ts';
+import type { Notes, Pair } from './traffic.ts';
 
-type ServicePlan = Plan<RayService, Notes>;
+export type ServicePlan = Plan<RayService, Notes>;
 
 /** What the spec asks of the two clusters. */
 interface Wish {
@@ -51,19 +44,6 @@ function wishOf(scene: ValidScene): Wish {
   };
 }
 
-function conditionsOf(scene: ValidScene, entries: Pair<ClusterEntry>, detail: string | undefined): Updates {
-  const resumed = {
-    status: false,
-    reason: 'RayServiceResumed',
-    message: 'The service is no longer suspended.',
-  };
-  return {
-    ...progressOf(scene, entries, detail),
-    [ROLLING_BACK]: null,
-    ...(findCondition(scene.service.status?.conditions, SUSPENDED) && { [SUSPENDED]: resumed }),
-  };
-}
-
 /** Saves which clusters are active and pending. The next pass acts on it. */
 function rename(scene: ValidScene, entries: Pair<ClusterEntry>): ServicePlan {
   const cause = waiting('ChangingClusters', 'the active or the pending cluster has just changed');
@@ -72,25 +52,6 @@ function rename(scene: ValidScene, entries: Pair<ClusterEntry>): ServicePlan {
     status: statusOf(scene, entries, conditionsOf(scene, entries, undefined)),
     cause,
   };
-}
-
-function entryOf(member: Member, earlier: ClusterEntry | undefined, share: Share | undefined): ClusterEntry {
-  const { cluster, applications } = member;
-  const statuses = applications === 'unchanged' ? earlier?.applicationStatuses : applications;
-  return {
-    rayClusterName: cluster.metadata.name,
-    rayClusterStatus: cluster.status,
-    applicationStatuses: Object.keys(statuses ?? {}).length > 0 ? statuses : undefined,
-    ...share,
-  };
-}
-
-/** The first that is stuck, or else the first. While Ray's answer is out, what was stuck is taken to be so still. */
-function chiefCause({ service }: ValidScene, causes: readonly (Cause | undefined)[]): Cause | undefined {
-  const cause = causes.find((each) => each?.stuck) ?? causes.find((each) => each !== undefined);
-  const stalled = findCondition(service.status?.conditions, STALLED);
-  const isSameSpec = service.status?.observedGeneration === service.metadata.generation;
-  return cause?.reason === ASKING && stalled && isSameSpec ? stuck(stalled.reason, stalled.message) : cause;
 }
 
 function clusterUpkeep(scene: ValidScene, wish: Wish, mayCreate: boolean, small: boolean): Chain {
@@ -103,90 +64,66 @@ function clusterUpkeep(scene: ValidScene, wish: Wish, mayCreate: boolean, small:
   return mayCreate && !isLeaving ? [createCluster(service, pendingName, small)] : [];
 }
 
-function serve(scene: ValidScene, wish: Wish, notes: Notes | undefined): ServicePlan {
-  const { service, spec, seen, active, pending, pendingName } = scene;
-  const { config, problem } = readServeConfig(spec);
-  const options = strategyOf(scene) === INCREMENTAL ? spec.upgradeStrategy?.clusterUpgradeOptions : undefined;
-  const course = options && {
-    options,
-    shares: sharesOf(scene),
-    direction:
-      wish.giveUpPending && active ? ('back' as const) : config ? ('forward' as const) : ('hold' as const),
-  };
-  // The spec's config may need the new cluster's image, so it goes only to the cluster that the spec describes.
-  const memberOf = (cluster: RayCluster | undefined, role: 'active' | 'pending', getsConfig: boolean) => {
-    const isSpared = cluster && role === 'active' && awaitsNextEdit(cluster, scene);
-    const offer = isSpared ? { fallback: config } : { config };
-    const order = { ...(getsConfig && offer), capacity: course?.shares[role].targetCapacity };
-    return cluster && attend(cluster, order, spec.excludeHeadPodFromServeSvc ?? false, seen);
-  };
-  const members = {
-    active: memberOf(active, 'active', !pendingName && !wish.newCluster),
-    pending: memberOf(pending, 'pending', !wish.giveUpPending),
-  };
-  const traffic = course
-    ? moveInSteps(scene, members, course, notes)
-    : moveAtOnce(scene, members, config !== undefined);
+function courseOf(scene: ValidScene, wish: Wish, hasConfig: boolean): Course | undefined {
+  const options = scene.spec.upgradeStrategy?.clusterUpgradeOptions;
+  if (!options || strategyOf(scene) !== INCREMENTAL) return undefined;
+  const direction = wish.giveUpPending && scene.active ? 'back' : hasConfig ? 'forward' : 'hold';
+  return { options, shares: sharesOf(scene), direction };
+}
 
-  const earlier = storedEntries(scene);
-  const entries: Pair<ClusterEntry> = {
-    active: members.active && entryOf(members.active, earlier.active, traffic.shares?.active),
-    pending: members.pending
-      ? entryOf(members.pending, earlier.pending, traffic.shares?.pending)
-      : { rayClusterName: pendingName },
+/** The spec's config may need the new cluster's image, so it goes only to the cluster that the spec describes. */
+function membersOf(
+  scene: ValidScene,
+  wish: Wish,
+  config: ServeConfig | undefined,
+  course: Course | undefined,
+): Pair<Member> {
+  const { spec, seen, active, pending, pendingName } = scene;
+  const member = (cluster: RayCluster, role: 'active' | 'pending', order: Order) =>
+    attend(
+      cluster,
+      { ...order, capacity: course?.shares[role].targetCapacity },
+      spec.excludeHeadPodFromServeSvc ?? false,
+      seen,
+    );
+  const ofActive = active && awaitsNextEdit(active, scene) ? { fallback: config } : { config };
+  return {
+    active: active && member(active, 'active', pendingName || wish.newCluster ? {} : ofActive),
+    pending: pending && member(pending, 'pending', wish.giveUpPending ? {} : { config }),
   };
+}
+
+function serve(scene: ValidScene, wish: Wish, notes: Notes | undefined): ServicePlan {
+  const { spec, seen, active, pending } = scene;
+  const { config } = readServeConfig(spec);
+  const hasConfig = config !== undefined;
+  const course = courseOf(scene, wish, hasConfig);
+  const members = membersOf(scene, wish, config, course);
+  const traffic = course ? moveInSteps(scene, members, course, notes) : moveAtOnce(scene, members, hasConfig);
+  const entries = entriesOf(scene, members, traffic.shares);
   if (traffic.verdict)
     return rename(scene, { active: traffic.verdict === 'promote' ? entries.pending : entries.active });
-  // Those who wait for RUNNING after an edit must not find the old cluster's.
-  if (pendingName && !course && entries.active) entries.active.applicationStatuses = undefined;
 
-  const back = course?.direction === 'back';
-  const awaited = pendingName && !back ? members.pending : members.active;
-  const cause = chiefCause(scene, [
-    problem && invalid('InvalidServeConfig', [problem]),
-    awaited ? awaited.hindrance : waiting('CreatingCluster', `RayCluster ${pendingName} is being made`),
-    traffic.cause,
-    pendingName ? waiting('MovingTraffic', 'requests are moving to the other cluster') : undefined,
-  ]);
-  const unapplied = unappliedOf(scene);
-  const status = statusOf(scene, entries, {
-    ...conditionsOf(scene, entries, cause?.reason === ASKING ? undefined : cause?.message),
-    [ROLLING_BACK]: back
-      ? {
-          status: true,
-          reason: 'DesiredClusterSpecChanged',
-          message: 'Requests are going back to the active cluster.',
-        }
-      : null,
-    [NOT_APPLIED]: unapplied ? { status: true, ...unapplied } : null,
-  });
-  const isNews =
-    unapplied &&
-    findCondition(service.status?.conditions, NOT_APPLIED)?.message !==
-      findCondition(status.conditions, NOT_APPLIED)?.message;
-  const events: Event[] =
-    unapplied && (isNews || !status.conditions)
-      ? [{ type: 'Warning', reason: NOT_APPLIED, message: unapplied.message }]
-      : [];
-  if (traffic.shifted) return { commit: { status: true }, status, cause, events, notes: traffic.notes };
+  const told = {
+    ...account(scene, members, entries, traffic.cause, course?.direction === 'back'),
+    notes: traffic.notes,
+  };
+  if (traffic.shifted) return { ...told, commit: { status: true } };
 
   const retirement = planRetirement(scene);
   const both = [members.active, members.pending].filter((member) => member !== undefined);
   const chains = [
-    clusterUpkeep(scene, wish, config !== undefined, Boolean(course && active)),
+    clusterUpkeep(scene, wish, hasConfig, Boolean(course && active)),
     ...traffic.chains,
     ...both.flatMap((member) => member.chains),
     ...retirement.chains,
   ];
   // A pending cluster that was deleted mid-upgrade starts again from nothing, whenever the operator stops.
-  const forgetsShare = !pending && earlier.pending?.targetCapacity !== undefined;
+  const forgetsShare = !pending && storedEntries(scene).pending?.targetCapacity !== undefined;
   return {
+    ...told,
     commit: { status: forgetsShare },
     steps: sideBySide(chains, seen.refusals),
-    status,
-    cause,
-    events,
-    notes: traffic.notes,
     wakeAt: earliest(traffic.wakeAt, retirement.wakeAt, ...both.map(({ wakeAt }) => wakeAt)),
   };
 }

@@ -28,8 +28,9 @@ export const SERVICE_RUNNING = 'Running';
 /** Conditions by type. Null removes one, and one that is not listed stays. */
 export type Updates = Record<string, Omit<ConditionUpdate, 'type'> | null>;
 
-export function keepsConditions({ seen }: Scene): boolean {
-  return seen.serves(rayServices, 'status.conditions');
+/** KubeRay 1.1's CRD prunes them, and planning them all the same would cost a write at every restart. */
+export function keepsConditions({ service, seen }: Scene): boolean {
+  return service.status?.conditions !== undefined || seen.serves(rayServices, 'status.conditions');
 }
 
 export function storedEntries({ service: { status } }: Scene): Pair<ClusterEntry> {

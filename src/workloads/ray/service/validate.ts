@@ -11,7 +11,13 @@ import type { RaySettings } from '../settings.ts';
 import { inheritedMetadata } from './clusters.ts';
 import { gateways, httpRoutes } from './gateway-kinds.ts';
 import type { RayService } from './resource.ts';
-import { INCREMENTAL, type RayServiceSpec, rayServiceSpec, STRATEGIES } from './schema.ts';
+import {
+  INCREMENTAL,
+  type RayServiceSpec,
+  rayServiceSpec,
+  STRATEGIES,
+  type UpgradeOptions,
+} from './schema.ts';
 import { MAX_REMEMBERED_BYTES, readServeConfig, rememberable } from './serve-config.ts';
 import { servePortsOf } from './services.ts';
 import { FULL } from './shift.ts';
@@ -60,7 +66,11 @@ function* incrementalProblems(spec: RayServiceSpec, settings: RaySettings, seen:
     );
 
   const options = spec.upgradeStrategy?.clusterUpgradeOptions;
-  if (!options) return yield problem(OPTIONS, `is required for the type ${INCREMENTAL}`);
+  if (options) yield* optionProblems(options);
+  else yield problem(OPTIONS, `is required for the type ${INCREMENTAL}`);
+}
+
+function* optionProblems(options: UpgradeOptions): Iterable<Problem> {
   const { maxSurgePercent: surge, stepSizePercent: step } = options;
   const surgeIsValid = surge >= 1 && surge <= FULL;
   if (!surgeIsValid) yield problem(`${OPTIONS}.maxSurgePercent`, 'must be from 1 to 100');
