@@ -74,6 +74,7 @@ describe.for([
       age(object);
       if (object.kind === 'RayCluster') object.spec.workerGroupSpecs.shift();
     });
+    expect(world.events('GroupRemoved')).toMatchObject([{ type: 'Warning' }]);
     world.sim.restart();
     world.sim.settle();
     expectOnlyPatches(world);
@@ -81,7 +82,6 @@ describe.for([
       reason: 'GroupRemoved',
       message: expect.stringContaining('3 of the removed group small'),
     });
-    expect(world.events('OutdatedPods')).toHaveLength(1);
     world.edit((spec) => (spec.workerGroupSpecs[0].replicas = 3));
     expect(world.pods('small')).toEqual([]);
   });

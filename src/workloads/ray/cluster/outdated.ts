@@ -1,12 +1,15 @@
 import { oneLine } from '../../../model/cause.ts';
+import type { Event } from '../../../model/controller.ts';
 import type { Pod } from '../../../model/objects.ts';
 import { HEAD_GROUP } from '../labels.ts';
+import type { RayCluster } from './resource.ts';
 import { isForcedToUpgrade, maxUnavailable, ROLLOUT_ANNOTATION } from './rolling.ts';
 import type { GroupPlan, Situation } from './situation.ts';
-import type { Findings } from './status.ts';
+import { type Findings, isNewSpec, OUTDATED_PODS } from './status.ts';
 
 export const ROLLING_OUT = 'RollingOut';
 
+const GROUP_REMOVED = 'GroupRemoved';
 const NAMES_SHOWN = 3;
 
 /** Without sorting them all, since a large group may stay outdated for good. */
@@ -39,7 +42,7 @@ export function outdatedPods(
   const summary = `${count === 1 ? '1 pod is' : `${count} pods are`} outdated: ${behind.map(describe).join(', ')}`;
   if (behind.some(({ former }) => former)) {
     const message = `${oneLine(summary)}. The pods of a removed group go at the next edit of the spec`;
-    return { reason: 'GroupRemoved', message };
+    return { reason: GROUP_REMOVED, message };
   }
   const hasWorkers = behind.some(({ name }) => name !== HEAD_GROUP);
   const rolls = hasWorkers
@@ -50,4 +53,12 @@ export function outdatedPods(
     ? `Delete them, or set the annotation ${ROLLOUT_ANNOTATION}`
     : 'Delete it to have it replaced';
   return { reason: 'TemplateChanged', message: `${oneLine(summary)}. ${remedy}` };
+}
+
+/** An edit's effect is told once, for a CRD without conditions. Pods that a later edit will delete are a warning. */
+export function outdatedEvents(outdated: Findings['outdated'], resource: RayCluster): Event[] {
+  if (outdated?.reason === GROUP_REMOVED) return [{ type: 'Warning', ...outdated }];
+  return outdated && isNewSpec(resource)
+    ? [{ type: 'Normal', reason: OUTDATED_PODS, message: outdated.message }]
+    : [];
 }

@@ -1,7 +1,6 @@
 // The plan of a cluster that is valid and meant to run.
 import type { Action } from '../../../model/actions.ts';
 import { type Cause, invalid, waiting } from '../../../model/cause.ts';
-import type { Event } from '../../../model/controller.ts';
 import { compareText, type Pod } from '../../../model/objects.ts';
 import { earliest } from '../../../model/time.ts';
 import { isReady } from '../../../pods/state.ts';
@@ -12,11 +11,10 @@ import { planFormerGroups } from './former-groups.ts';
 import { wantedWorkers } from './groups.ts';
 import { mustRecreate, planHead, whyNoHead } from './head-pod.ts';
 import { removeAll, untilGone } from './leaving.ts';
-import { outdatedPods } from './outdated.ts';
-import { isUnstamped } from './revisions.ts';
+import { outdatedEvents, outdatedPods } from './outdated.ts';
 import { clusterPlacement } from './roles.ts';
 import type { ClusterPlan, GroupPlan, Notes, Observed, Situation } from './situation.ts';
-import { clusterStatus, isNewSpec, OUTDATED_PODS } from './status.ts';
+import { clusterStatus, isNewSpec } from './status.ts';
 import { type Surroundings, surroundings } from './surroundings.ts';
 import { planWorkers, removeSuspendedWorkers } from './workers.ts';
 
@@ -91,17 +89,16 @@ function planPods(situation: Situation, notes: Notes | undefined): ClusterPlan {
 
   const around = surroundings(cluster, situation, { atRest: ready && !isNewSpec(resource) });
   const outdated = outdatedPods(groups, situation);
-  // The Event is for a CRD without conditions, where only the generation and a stamp show what was told before.
-  const isNews =
-    isNewSpec(resource) || groups.some(({ former, outdated }) => former && outdated.some(isUnstamped));
-  const news: Event[] =
-    outdated && isNews ? [{ type: 'Normal', reason: OUTDATED_PODS, message: outdated.message }] : [];
   const { cause, wakeAt } = ready ? {} : whyNotReady(groups, situation);
   return {
     steps: inOrder(head, others, around, placement.keep),
     status: clusterStatus(situation, { phase: ready ? 'ready' : undefined, totals, outdated }),
     cause: cause?.stuck ? cause : (around.cause ?? cause),
-    events: [...placement.events, ...groups.flatMap((group) => group.events ?? []), ...news],
+    events: [
+      ...placement.events,
+      ...groups.flatMap((group) => group.events ?? []),
+      ...outdatedEvents(outdated, resource),
+    ],
     wakeAt: earliest(wakeAt, ...groups.map((group) => group.wakeAt)),
     notes: new Map(groups.map((group) => [group.name, group.notes ?? {}])),
   };
