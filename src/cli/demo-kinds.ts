@@ -96,6 +96,8 @@ const rayJob: JobKind = {
   },
 };
 
+const INVALID_MPI_JOB = ['ValidationError', 'MPIJobFailedValidation'];
+
 const mpiJob: JobKind = {
   group: 'kubeflow.org',
   kind: 'MPIJob',
@@ -108,7 +110,8 @@ const mpiJob: JobKind = {
     }
     const state = conditions.findLast((condition) => condition.status === 'True')?.type ?? 'New';
     const stalled = findCondition(conditions, STALLED);
-    if (stalled?.reason === 'ValidationError') return { state, detail: stalled.message, outcome: 'failed' };
+    if (stalled && INVALID_MPI_JOB.includes(stalled.reason))
+      return { state, detail: stalled.message, outcome: 'failed' };
     return { state, obstacle: stalled?.message };
   },
   outputIn(pod, job) {

@@ -80,6 +80,7 @@ describe('the outcome', () => {
     ['Failed', 'BackoffLimitExceeded', 'failed'],
     ['Stalled', 'Unschedulable', undefined],
     ['Stalled', 'ValidationError', 'failed'],
+    ['Stalled', 'MPIJobFailedValidation', 'failed'],
   ])('of an MPIJob that is %s for the reason %s is %s', (type, reason, outcome) => {
     expect(mpiJob.standing({ status: { conditions: [{ type, reason, status: 'True' }] } }).outcome).toBe(
       outcome,
