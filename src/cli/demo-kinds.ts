@@ -1,29 +1,29 @@
 // What `muster demo` knows about each kind of job: how it is doing, and where its output is.
 import { type Client, pathOf } from '../kube/client.ts';
-import { type Condition, findCondition, isTrue, STALLED } from '../model/conditions.ts';
+import { type Condition, findCondition, STALLED } from '../model/conditions.ts';
+import type { Summary } from '../model/controller.ts';
 import { services } from '../model/core-kinds.ts';
 import type { Kind } from '../model/kind.ts';
 import { labelOf, type Pod, type Resource } from '../model/objects.ts';
+import type { MpiJob } from '../workloads/mpi/resource.ts';
+import { summarize as summarizeMpiJob } from '../workloads/mpi/status.ts';
+import type { RayJob } from '../workloads/ray/job/schema.ts';
+import { summarize as summarizeRayJob } from '../workloads/ray/job/status.ts';
 
 export type Job = Resource<
   { submissionMode?: string; shutdownAfterJobFinishes?: boolean; ttlSecondsAfterFinished?: number },
   {
     conditions?: Condition[];
-    jobDeploymentStatus?: string;
     jobStatus?: string;
     jobId?: string;
     dashboardURL?: string;
-    reason?: string;
-    message?: string;
   }
 >;
 
-export interface Standing {
-  state: string;
+export interface Standing extends Pick<Summary, 'state' | 'outcome'> {
   detail?: string;
   /** What holds the job up, if waiting alone may never cure it. */
   obstacle?: string;
-  outcome?: 'succeeded' | 'failed';
 }
 
 export interface JobKind {
@@ -53,6 +53,10 @@ export interface Visit {
   say: (line: string) => void;
 }
 
+function standingOf({ state, outcome, cause }: Summary): Standing {
+  return { state, outcome, detail: cause && (outcome ? `${cause.reason}: ${cause.message}` : cause.message) };
+}
+
 const RAY_SUBMITTER = 'ray-job-submitter';
 const WITHOUT_SUBMITTER = ['HTTPMode', 'InteractiveMode'];
 const SECONDS_TO_READ = 60;
@@ -61,20 +65,9 @@ const rayJob: JobKind = {
   group: 'ray.io',
   kind: 'RayJob',
   needs: ['RayJob', 'RayCluster'],
-  standing({ status }) {
-    const { jobDeploymentStatus: state = 'New', jobStatus, reason, message } = status ?? {};
-    // A job that was stopped is Complete too.
-    if (state === 'Complete' && jobStatus === 'SUCCEEDED') return { state, outcome: 'succeeded' };
-    // Ray appends the end of the job's output to its message.
-    const detail = [
-      reason ?? (state === 'Complete' && jobStatus),
-      message?.split(/, last available logs|\n/)[0],
-    ]
-      .filter(Boolean)
-      .join(': ');
-    if (['Complete', 'Failed', 'ValidationFailed'].includes(state))
-      return { state, detail, outcome: 'failed' };
-    return { state, detail: jobStatus ? undefined : detail };
+  standing(job) {
+    const standing = standingOf(summarizeRayJob(job as RayJob));
+    return standing.state === 'ValidationFailed' ? { ...standing, outcome: 'failed' } : standing;
   },
   outputIn(pod, job) {
     if (labelOf(pod, 'job-name') === job.metadata.name) return pod.spec.containers[0]?.name;
@@ -102,17 +95,13 @@ const mpiJob: JobKind = {
   group: 'kubeflow.org',
   kind: 'MPIJob',
   needs: ['MPIJob'],
-  standing({ status }) {
-    const conditions = status?.conditions ?? [];
-    if (isTrue(conditions, 'Succeeded')) return { state: 'Succeeded', outcome: 'succeeded' };
-    if (isTrue(conditions, 'Failed')) {
-      return { state: 'Failed', detail: findCondition(conditions, 'Failed')?.message, outcome: 'failed' };
-    }
-    const state = conditions.findLast((condition) => condition.status === 'True')?.type ?? 'New';
-    const stalled = findCondition(conditions, STALLED);
-    if (stalled && INVALID_MPI_JOB.includes(stalled.reason))
-      return { state, detail: stalled.message, outcome: 'failed' };
-    return { state, obstacle: stalled?.message };
+  standing(job) {
+    const standing = standingOf(summarizeMpiJob(job as MpiJob));
+    const stalled = findCondition(job.status?.conditions, STALLED);
+    if (standing.outcome || !stalled) return standing;
+    return INVALID_MPI_JOB.includes(stalled.reason)
+      ? { ...standing, detail: stalled.message, outcome: 'failed' }
+      : { ...standing, obstacle: stalled.message };
   },
   outputIn(pod, job) {
     const label = (key: string) => labelOf(pod, `training.kubeflow.org/${key}`);

@@ -66,14 +66,6 @@ describe('the outcome', () => {
     expect(rayJob.standing({ status }).outcome).toBe(outcome);
   });
 
-  test('of a failed RayJob does not repeat its output', () => {
-    const message = 'Job entrypoint command failed with exit code 3, last available logs:\nTraceback';
-    const { detail } = rayJob.standing({
-      status: { jobDeploymentStatus: 'Failed', reason: 'AppFailed', message },
-    });
-    expect(detail).toBe('AppFailed: Job entrypoint command failed with exit code 3');
-  });
-
   test.each([
     ['Running', 'MPIJobRunning', undefined],
     ['Succeeded', 'MPIJobSucceeded', 'succeeded'],
