@@ -1,6 +1,6 @@
 // What is in the sandbox's images. All of them share one file system, so that it is unpacked only once.
 
-export const RAY_VERSION = '2.54.0';
+const RAY_VERSION = '2.54.0';
 export const RAY_IMAGE = `muster.local/ray:${RAY_VERSION}`;
 export const PAUSE_IMAGE = 'muster.local/pause:1';
 

@@ -13,7 +13,7 @@ const CONCURRENT_WRITES = 8;
 const CONDITIONS = ['PodReadyToStartContainers', 'Initialized', 'ContainersReady', 'Ready'];
 
 /** A pod is started only while nobody has reported on it, so a status written later stays. */
-export function choreFor(pod: Pod): 'start' | 'remove' | undefined {
+function choreFor(pod: Pod): 'start' | 'remove' | undefined {
   const mode = annotationOf(pod, SIMULATE);
   if (mode === 'stuck') return undefined;
   if (isTerminating(pod)) return pod.metadata.deletionGracePeriodSeconds ? 'remove' : undefined;
@@ -23,7 +23,7 @@ export function choreFor(pod: Pod): 'start' | 'remove' | undefined {
 }
 
 /** A strategic merge patch that makes a pod running and ready. */
-export function runningStatus(pod: Pod, podIP: string, now: string) {
+function runningStatus(pod: Pod, podIP: string, now: string) {
   const common = ({ name, image = '' }: Container) => ({
     name,
     image,
