@@ -75,6 +75,10 @@ spec:
             - { name: health, containerPort: 8082 }
             {{- if .Values.controllers.gpupool }}
             - { name: webhook, containerPort: 9443 }
+          # The webhook must answer until its Service has stopped sending to this pod.
+          lifecycle:
+            preStop:
+              sleep: { seconds: 5 }
             {{- end }}
           startupProbe:
             httpGet: { path: /healthz, port: health }
