@@ -52,6 +52,7 @@ export const rayServiceSpec = z.object({
 const health = {
   status: z.string().optional().describe("Ray's word for its state."),
   message: z.string().optional().describe("Ray's explanation."),
+  healthLastUpdateTime: dateTime().optional().describe('Not set. KubeRay 1.1 wrote it.'),
 };
 
 const applicationStatus = z.object({
