@@ -4,7 +4,7 @@ import { type ContainerStatus, isTerminating, type Pod } from '../model/objects.
 import { containerStatuses, isReady } from './state.ts';
 
 const PULL_FAILURES = new Set(['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull']);
-const START_FAILURES = new Set(['CreateContainerConfigError', 'CreateContainerError', 'RunContainerError']);
+const START_FAILURES = new Set(['CreateContainerConfigError', 'CreateContainerError']);
 
 function aboutPod({ metadata }: Pod, container?: string): NonNullable<Cause['about']> {
   return { kind: 'Pod', name: metadata.name, namespace: metadata.namespace, container };
@@ -48,6 +48,15 @@ function whyContainerIsStuck(pod: Pod, status: ContainerStatus): Cause | undefin
   }
 
   const exit = status.state?.terminated ?? status.lastState?.terminated;
+  if (reason === 'RunContainerError' || (exit?.reason === 'StartError' && !status.state?.running)) {
+    // The runtime wraps the one useful clause in its own call stack.
+    const why = (exit?.reason === 'StartError' ? (exit.message ?? message) : message).replace(
+      /^.*(?=exec: )|: unknown$/gs,
+      '',
+    );
+    const next = "Correct the container's command or image.";
+    return stuck('StartError', `${subject} cannot start: ${why}`, { about, next });
+  }
   if (exit?.reason === 'OOMKilled') {
     const next = "Raise the container's memory limit, or use less memory.";
     return stuck(
@@ -57,15 +66,8 @@ function whyContainerIsStuck(pod: Pod, status: ContainerStatus): Cause | undefin
     );
   }
   if (!exit || (exit.exitCode === 0 && reason !== 'CrashLoopBackOff')) return undefined;
-  if (exit.reason === 'StartError') {
-    // The runtime wraps the one useful clause in its own call stack.
-    const why = exit.message?.replace(/^.*(?=exec: )/s, '') ?? 'the runtime gives no reason';
-    return stuck('StartError', `${subject} cannot start: ${why}`, {
-      about,
-      next: "Correct the container's command or image.",
-    });
-  }
-  const next = "Read the container's log for the error.";
+  const logs = `kubectl logs ${pod.metadata.name} -c ${status.name} -n ${pod.metadata.namespace}`;
+  const next = `Correct what makes it exit. Its whole log: ${logs}`;
   return status.restartCount > 0 || reason === 'CrashLoopBackOff'
     ? stuck('CrashLoop', `${subject} keeps exiting with code ${exit.exitCode}`, { about, next })
     : stuck('ContainerFailed', `${subject} exited with code ${exit.exitCode}`, { about, next });

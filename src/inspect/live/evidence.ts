@@ -27,6 +27,7 @@ const quotas: Kind<Resource<unknown, { hard?: Amounts; used?: Amounts }>> = {
   plural: 'resourcequotas',
 };
 
+const ECHOES = new Set(['BackOff', 'FailedScheduling']);
 const EVENTS_SHOWN = 2;
 const listed = (amounts: object | undefined) =>
   Object.entries(amounts ?? {})
@@ -98,8 +99,8 @@ function* sharedFate({ cause, at }: Traced, root: KubeObject, { lineage }: Scene
 function* eventFacts({ cause, at }: Traced, { warnings, now }: Scene): Iterable<string> {
   const told = new Set<string>();
   for (const { reason, message, count, time } of warnings(at)) {
-    // The kubelet's retries and the operator's echo of the cause add nothing.
-    const isEcho = reason === 'BackOff' || /^Error: \w+$/.test(message) || reason === cause.reason;
+    // Retries, and other wordings of the cause, add nothing.
+    const isEcho = ECHOES.has(reason) || /^Error: \w+$/.test(message) || reason === cause.reason;
     if (isEcho || told.has(reason) || cause.message.includes(oneLine(message)) || told.size === EVENTS_SHOWN)
       continue;
     told.add(reason);
@@ -126,7 +127,7 @@ export async function evidenceFor(
     ...(cause.reason === 'QuotaExceeded'
       ? await quotaFacts(cause.message, at.metadata.namespace, world)
       : []),
-    ...(pod && !pod.spec.nodeName ? placementFacts(pod) : []),
+    ...(pod && !pod.spec.nodeName && !cause.reason.startsWith('Missing') ? placementFacts(pod) : []),
     ...(pod ? sharedFate(traced, root, scene) : []),
     ...eventFacts(traced, scene),
   ];

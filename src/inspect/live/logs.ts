@@ -68,7 +68,8 @@ export async function lastLines(
   try {
     const hasMovedOn = !status?.state?.terminated && status?.lastState?.terminated !== undefined;
     let text = await read(hasMovedOn);
-    if (text.startsWith(GONE) || text === '') text = await read(!hasMovedOn).catch(() => text);
+    // The kubelet may have restarted the container since its status was read.
+    if (text.startsWith(GONE)) text = await read(!hasMovedOn).catch(() => text);
     if (text.startsWith(GONE)) return { unavailable: 'the node no longer has it' };
     const lines = censor(text)
       .split('\n')

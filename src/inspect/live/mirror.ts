@@ -1,4 +1,5 @@
 // Some lists of a cluster, read once or kept up to date.
+import { setMaxListeners } from 'node:events';
 import { watch } from '../../kube/watch.ts';
 import { resourceNameOf } from '../../model/kind.ts';
 import type { KubeObject } from '../../model/objects.ts';
@@ -37,6 +38,7 @@ export class Mirror {
 
   /** Follows what `load` could read, until `signal` aborts. */
   async follow(signal: AbortSignal, on: { changed(): void; failed(error: unknown): void }): Promise<void> {
+    setMaxListeners(0, signal);
     const watches = [...this.#lists.keys()].map((source) => {
       const change = (apply: (objects: Map<string, KubeObject>) => unknown) => {
         apply(this.#lists.get(source) ?? byUid([]));

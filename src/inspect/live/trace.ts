@@ -1,10 +1,10 @@
 // Follows a workload's cause down through what it owns, to the object where the trouble starts.
-import { type Cause, stuck } from '../../model/cause.ts';
+import { type Cause, stuck, waiting } from '../../model/cause.ts';
 import { pods } from '../../model/core-kinds.ts';
 import { isOfKind } from '../../model/kind.ts';
 import { isTerminating, type KubeObject } from '../../model/objects.ts';
 import { refusalToldBy } from '../../model/refusals.ts';
-import { MINUTE, parseTimestamp } from '../../model/time.ts';
+import { MINUTE, parseTimestamp, SECOND } from '../../model/time.ts';
 import { heldByFinalizer } from '../../pods/common-causes.ts';
 import { isFinished } from '../../pods/state.ts';
 import { whyStuck } from '../../pods/stuck.ts';
@@ -31,6 +31,7 @@ export interface Traced {
   at: KubeObject;
 }
 
+const INITIALIZING_TAKES = 10 * SECOND;
 const RETRIED_WITHIN = 10 * MINUTE;
 
 /** The operator knows more than we do: its flags, its refused writes, how long a dashboard has been silent. */
@@ -56,6 +57,17 @@ function lingering(object: KubeObject, now: number): Cause | undefined {
   });
 }
 
+/** An init container that waits, for a head or for workers, says in its log what for. */
+function initializing(part: KubeObject, now: number): Cause | undefined {
+  if (!isOfKind(pods, part) || part.status?.phase !== 'Pending' || isTerminating(part)) return undefined;
+  const running = part.status.initContainerStatuses?.findLast(({ state }) => state?.running);
+  if (!running || now < (parseTimestamp(running.state?.running?.startedAt) ?? now) + INITIALIZING_TAKES)
+    return undefined;
+  const { name, namespace } = part.metadata;
+  const about = { kind: part.kind, name, namespace, container: running.name };
+  return waiting(NOT_READY, `init container ${running.name} of pod ${name} has not finished`, { about });
+}
+
 /** Pods, Jobs and the like, down to the next workloads. */
 function partsOf(owner: KubeObject, scene: Scene): KubeObject[] {
   const parts = scene.lineage.childrenOf(owner).filter((child) => !isWorkload(scene.planners, child));
@@ -69,7 +81,8 @@ function troubledParts(workload: KubeObject, scene: Scene, hasFailed: boolean): 
     const cause =
       (counts ? whyStuck(part) : undefined) ??
       causeInEvents(part, scene.warnings(part)) ??
-      lingering(part, scene.now);
+      lingering(part, scene.now) ??
+      initializing(part, scene.now);
     return cause ? [{ cause, at: part }] : [];
   });
 }

@@ -150,6 +150,30 @@ describe('the root cause', () => {
     expect([reasonAfter(1), reasonAfter(30)]).toEqual(['QuotaExceeded', undefined]);
   });
 
+  it('is an init container that goes on and on', () => {
+    const world = simulated(mpiJob('v2beta1', inDefault));
+    const launcher = world.sim.store.list(pods).find(({ metadata }) => metadata.name.includes('launcher'));
+    const initContainerStatuses = [
+      { name: 'wait', restartCount: 0, state: { running: { startedAt: timestamp(world.sim.now) } } },
+    ];
+    world.sim.store.patch(launcher, { status: { phase: 'Pending', initContainerStatuses } });
+    world.sim.advance(10_000);
+    expect(world.trace().cause).toMatchObject({ stuck: false, about: { container: 'wait' } });
+  });
+
+  it('has one wording for a program that is not there, however the kubelet puts it', () => {
+    const message = 'runc create failed: exec: "vlm": executable file not found in $PATH: unknown';
+    const lastState = { terminated: { reason: 'StartError', exitCode: 128, message } };
+    const told = [{ reason: 'RunContainerError', message }, { reason: 'CrashLoopBackOff' }].map((waiting) => {
+      const world = simulated(rayCluster({ groups: [] }), PENDING);
+      world.patchPods({
+        status: { containerStatuses: [{ name: 'ray', restartCount: 1, state: { waiting }, lastState }] },
+      });
+      return world.stalled().message;
+    });
+    expect(told).toEqual([expect.stringMatching(/cannot start: exec: "vlm": .* in \$PATH$/), told[0]]);
+  });
+
   it('is none for a workload that runs', () => {
     expect(simulated(rayJob()).trace()).toBeUndefined();
   });
