@@ -3,7 +3,7 @@ import type { Container, EnvVar, PodSpec } from '../model/objects.ts';
 
 // These change their first argument, so call them on a `structuredClone` of a template.
 
-export function findEnv(container: Pick<Container, 'env'>, name: string): EnvVar | undefined {
+function findEnv(container: Pick<Container, 'env'>, name: string): EnvVar | undefined {
   return container.env?.findLast((variable) => variable.name === name);
 }
 

@@ -39,7 +39,9 @@ function play(world: World, now: number, warn: (resource: KubeObject, message: s
     now,
     starts: () => false,
     serves: (kind, field) => world.serves(kind, field),
-    missed: (kind, name, namespace) => void (kind.kind !== 'Pod' && world.lookUp(kind, name, namespace)),
+    missed(kind, name, namespace) {
+      if (kind.kind !== 'Pod') world.lookUp(kind, name, namespace);
+    },
     reply(request) {
       // A call is not sent, so what the pod would say after it is unknown.
       const { uid } = request.endpoint.pod.metadata;

@@ -48,7 +48,9 @@ test('with pod events late and a crash halfway, 51 pods take 51 creates and no d
   const { bed, proxy } = await proxiedBed();
   const release = proxy.holdWatches('pods');
   const crashing = bed.operator;
-  proxy.fault = () => void (proxy.count('POST', /\/pods$/) === 25 && crashing.kill());
+  proxy.fault = () => {
+    if (proxy.count('POST', /\/pods$/) === 25) void crashing.kill();
+  };
   await bed.create(cluster('ours', 50));
   await crashing.finished;
   // In production, this is what the wait for the Lease is for.

@@ -63,12 +63,12 @@ function laggingWorld() {
   };
 }
 
-test('however late the watch is, the store shows every write of ours', () => {
+test('however late the watch is, the store shows every write of ours', async () => {
   const step = fc.tuple(
     fc.constantFrom('put', 'put', 'delete', 'deliver', 'deliver', 'relist'),
     fc.constantFrom('a', 'b'),
   );
-  expectAlways(
+  await expectAlways(
     fc.property(fc.array(step, { maxLength: 30, size: 'max' }), (steps) => {
       const world = laggingWorld();
       for (const [verb, name] of steps) {

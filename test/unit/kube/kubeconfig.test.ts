@@ -66,7 +66,7 @@ test('broken YAML gets its position, and the token on that line is not repeated'
   expect(read).not.toThrow('s3cret');
 });
 
-test('a file damaged anywhere is read, or refused in one line', () => {
+test('a file damaged anywhere is read, or refused in one line', async () => {
   const whole = JSON.stringify(
     named('a', { exec: { apiVersion: 'v1', command: './a', args: ['b'] } }),
     null,
@@ -77,7 +77,7 @@ test('a file damaged anywhere is read, or refused in one line', () => {
     fc.string({ maxLength: 3 }),
     fc.constantFrom('&a ', '*a', '\n---\n'),
   );
-  expectAlways(
+  await expectAlways(
     fc.property(fc.nat(whole.length), fc.nat(20), junk, (at, length, text) => {
       try {
         return (

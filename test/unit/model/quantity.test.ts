@@ -31,9 +31,9 @@ test('sums are exact, and whole units round up', () => {
   expect(roundUp(parseQuantity('1001m'))).toBe(2n);
 });
 
-test('any text is either refused or means what its canonical spelling means', () => {
+test('any text is either refused or means what its canonical spelling means', async () => {
   const text = fc.string({ unit: fc.constantFrom(...'0011259.+-eEinumkKMG '.split('')), maxLength: 7 });
-  expectAlways(
+  await expectAlways(
     fc.property(text, (written) => {
       const quantity = parseQuantity(written);
       return !quantity || parseQuantity(formatQuantity(quantity))?.nanos === quantity.nanos;

@@ -15,9 +15,9 @@ test.each([
   expect(parseDuration(text)).toBe(milliseconds);
 });
 
-test('any text is either refused or a finite duration that doubles when written twice', () => {
+test('any text is either refused or a finite duration that doubles when written twice', async () => {
   const unit = fc.constantFrom('0', '1', '25', '.', 'h', 'm', 's', 'ms', 'n', ' ');
-  expectAlways(
+  await expectAlways(
     fc.property(fc.string({ unit, maxLength: 4 }), (text) => {
       const once = parseDuration(text);
       return !once || (Number.isFinite(once) && Math.abs(parseDuration(text + text) - 2 * once) < 1e-6);

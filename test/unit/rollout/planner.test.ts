@@ -22,9 +22,9 @@ test.each([
   expect(picks(picture, wanted, maxUnavailable)).toEqual(picked);
 });
 
-test('it never takes an available target that the budget needs, nor one that is held or current', () => {
+test('it never takes an available target that the budget needs, nor one that is held or current', async () => {
   const target = fc.record({ outdated: fc.boolean(), available: fc.boolean(), held: fc.boolean() });
-  expectAlways(
+  await expectAlways(
     fc.property(fc.array(target), fc.nat(12), fc.nat(4), (targets, wanted, maxUnavailable) => {
       const going = nextToReplace(targets, { wanted, maxUnavailable });
       const available = (some) => some.filter((each) => each.available).length;
