@@ -1,9 +1,9 @@
 // Ray's Jobs API, as questions and calls for the engine to carry out.
 import * as z from 'zod';
 import { type Call, call } from '../../../model/actions.ts';
-import { oneLine } from '../../../model/cause.ts';
 import type { Endpoint, Probe, Reply } from '../../../model/probe.ts';
 import { SECOND, timestamp } from '../../../model/time.ts';
+import { describeError, withoutMiddle } from '../replies.ts';
 import type { SubmitRequest } from './request.ts';
 import { JOB_STATUSES, type JobStatus } from './schema.ts';
 
@@ -37,20 +37,6 @@ const jobReply = z.object({
   end_time: time,
 });
 
-function bounded(message: string): string {
-  if (message.length <= MESSAGE_HEAD + MESSAGE_TAIL) return message;
-  return `${message.slice(0, MESSAGE_HEAD)}\n…\n${message.slice(-MESSAGE_TAIL)}`.replaceAll(
-    /\p{Surrogate}/gu,
-    '',
-  );
-}
-
-/** Ray answers an error with a whole traceback. */
-function describeError({ status, body }: Reply): string {
-  const lastLine = body.split('\n').findLast((line) => /\w/.test(line)) ?? '';
-  return oneLine(`Ray answered ${status}: ${lastLine}`, 300);
-}
-
 /** The API server's proxy also answers 404, for a pod that is gone, which says nothing of the job. */
 function isUnknownJob({ status, body }: Reply): boolean {
   return status === 404 && !/"kind":\s*"Status"/.test(body);
@@ -61,7 +47,7 @@ function readJob(reply: Reply): JobInfo | 'unknown' {
   if (reply.status !== 200) throw new Error(describeError(reply));
   const { data } = jobReply.safeParse(JSON.parse(reply.body));
   if (!data) throw new Error("Ray's answer does not describe a job");
-  const message = data.message ? bounded(data.message) : undefined;
+  const message = data.message ? withoutMiddle(data.message, MESSAGE_HEAD, MESSAGE_TAIL) : undefined;
   return { status: data.status, message, startTime: data.start_time, endTime: data.end_time };
 }
 
