@@ -1,9 +1,6 @@
-// The library is large, so the operator imports this file only when it has a certificate to make.
-// oxlint-disable-next-line import/no-unassigned-import -- @peculiar/x509 does not load without it
-import 'reflect-metadata';
 import { KeyObject, webcrypto } from 'node:crypto';
 import { isIP } from 'node:net';
-import * as x509 from '@peculiar/x509';
+import type { X509Certificate } from '@peculiar/x509';
 
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 
@@ -18,13 +15,20 @@ export interface Authority {
 }
 
 const generateKeys = () => webcrypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify']);
-const pemOf = (certificate: x509.X509Certificate) => `${certificate.toString('pem')}\n`;
+const pemOf = (certificate: X509Certificate) => `${certificate.toString('pem')}\n`;
+
+/** The library is large, so it is loaded on demand. It needs the polyfill first, an order that the bundler keeps only so. */
+async function loadLibrary() {
+  await import('reflect-metadata');
+  return import('@peculiar/x509');
+}
 
 /** `validity` holds for the authority and for all that it issues. */
 export async function createAuthority(
   commonName: string,
   validity: { notBefore: Date; notAfter: Date },
 ): Promise<Authority> {
+  const x509 = await loadLibrary();
   const caKeys = await generateKeys();
   const ca = await x509.X509CertificateGenerator.createSelfSigned({
     ...validity,

@@ -37,7 +37,7 @@ export async function gpuBed(more = {}) {
   const { client, namespace } = bed;
   flags.gpuPoolNamespace = namespace;
   onTestFinished(async ({ task }) => {
-    if (task.result?.state === 'fail') console.error(await bed.kubectl('get', 'gpupools', '--output=yaml'));
+    if (task.result?.state === 'fail') console.error(await bed.kubectl('describe', 'gpupools'));
     await bed.operator?.stop();
     await client.delete(mutatingWebhookConfigurations, REGISTRATION);
     await client.delete(secrets, CERTIFICATES);

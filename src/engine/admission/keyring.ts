@@ -3,6 +3,7 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import * as z from 'zod';
+import { createAuthority } from '../../kube/certificates.ts';
 import { MINUTE } from '../../model/time.ts';
 
 const DAY = 24 * 60 * MINUTE;
@@ -52,7 +53,6 @@ export async function renewed(keyring: Keyring, host: string, now: number): Prom
   const valid = keyring.filter((pair) => datesOf(pair).expires > now);
   if (valid.some((pair) => serves(pair, host) && datesOf(pair).expires - now > RENEW_BEFORE_EXPIRY))
     return valid;
-  const { createAuthority } = await import('../../kube/certificates.ts');
   const validity = { notBefore: new Date(now - BACKDATE), notAfter: new Date(now + LIFETIME) };
   const authority = await createAuthority(`muster-webhook-${now}`, validity);
   return [...valid, { ca: authority.cert, ...(await authority.issue('muster-webhook', { hosts: [host] })) }];
