@@ -20,7 +20,11 @@ export interface Permissions {
 }
 
 /** What `--use-kubernetes-proxy` adds. */
-export const PROXY_ACCESS: Access = { kind: pods, subresource: 'proxy', verbs: ['get', 'create', 'update', 'delete'] };
+export const PROXY_ACCESS: Access = {
+  kind: pods,
+  subresource: 'proxy',
+  verbs: ['get', 'create', 'update', 'delete'],
+};
 
 /** What a controller declares, and what the engine does on its behalf. */
 export function accessFor(controller: Controller): Access[] {
