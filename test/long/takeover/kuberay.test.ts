@@ -37,7 +37,8 @@ async function proxyToStandIns(bed) {
     return loopbackOf(pod.status.podIP);
   }
   const server = createServer(async (incoming, response) => {
-    const { hostname, port, pathname, search } = new URL(incoming.url);
+    // KubeRay also asks after a pod that has no address yet.
+    const { hostname, port, pathname, search } = URL.parse(incoming.url) ?? {};
     const host = await addressOf(hostname).catch(() => undefined);
     if (!host) return void response.writeHead(502).end();
     const onward = request({ host, port, path: pathname + search, method: incoming.method }, (reply) =>
