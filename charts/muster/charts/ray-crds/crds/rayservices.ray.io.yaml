@@ -170,7 +170,7 @@ spec:
                     applicationStatuses:
                       description: The Serve applications, by name.
                       type: object
-                      additionalProperties: {type: object, properties: {status: {description: Ray's word for its state., type: string}, message: {description: Ray's explanation., type: string}, serveDeploymentStatuses: {description: "The application's deployments, by name.", type: object, additionalProperties: {type: object, properties: {status: {description: Ray's word for its state., type: string}, message: {description: Ray's explanation., type: string}}}}}}
+                      additionalProperties: {type: object, properties: {status: {description: Ray's word for its state., type: string}, message: {description: Ray's explanation., type: string}, healthLastUpdateTime: {description: Not set. KubeRay 1.1 wrote it., type: string, format: date-time}, serveDeploymentStatuses: {description: "The application's deployments, by name.", type: object, additionalProperties: {type: object, properties: {status: {description: Ray's word for its state., type: string}, message: {description: Ray's explanation., type: string}, healthLastUpdateTime: {description: Not set. KubeRay 1.1 wrote it., type: string, format: date-time}}}}}}
                     targetCapacity:
                       description: The percentage of each deployment's replicas that it runs.
                       type: integer
