@@ -90,21 +90,20 @@ function objectChanges(edited: Forecast, baseline: Forecast | undefined): Impact
   const differs = (object: KubeObject, from: KubeObject | undefined) =>
     !from || !sameJson(content(object), content(from));
   const kept = uidsOf(edited.before);
+  const [made, gone] = [
+    without(others(edited.after), edited.before),
+    without(others(edited.before), edited.after),
+  ];
+  const isUpdated = (each: KubeObject) =>
+    kept.has(each.metadata.uid)
+      ? differs(each, now.get(titleOf(each))) && differs(each, anyway.get(titleOf(each)))
+      : now.has(titleOf(each));
+  // One that is made again under its name counts as updated.
+  const remade = new Set(made.map(titleOf));
   return {
-    created: without(others(edited.after), edited.before)
-      .map(titleOf)
-      .filter((title) => now.has(title) || !anyway.has(title)),
-    updated: others(edited.after)
-      .filter(
-        (each) =>
-          kept.has(each.metadata.uid) &&
-          differs(each, now.get(titleOf(each))) &&
-          differs(each, anyway.get(titleOf(each))),
-      )
-      .map(titleOf),
-    deleted: without(others(edited.before), edited.after)
-      .map(titleOf)
-      .filter((title) => anyway.has(title)),
+    created: made.map(titleOf).filter((title) => !now.has(title) && !anyway.has(title)),
+    updated: others(edited.after).filter(isUpdated).map(titleOf),
+    deleted: gone.map(titleOf).filter((title) => anyway.has(title) && !remade.has(title)),
   };
 }
 

@@ -108,6 +108,16 @@ describe('diff', () => {
     });
   });
 
+  it('lists an object that is made again under its name once', () => {
+    const { objects } = impact(modelServing(), modelServing({ roles: [role('decode', { image: 'v2' })] }));
+    const services = (titles) => titles.filter((title) => title.startsWith('Service/'));
+    expect([objects.created, objects.updated, objects.deleted].map(services)).toEqual([
+      [],
+      ['Service/llm-0-decode-0-0'],
+      [],
+    ]);
+  });
+
   it.each([
     ['at once', rayService()],
     ['step by step', incrementalService()],
