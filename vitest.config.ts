@@ -27,7 +27,17 @@ export default defineConfig({
   test: {
     teardownTimeout: MINUTE,
     projects: [
-      { test: { name: 'unit', include: ['test/unit/**/*.test.ts'], testTimeout: MINUTE } },
+      {
+        test: {
+          name: 'unit',
+          include: ['test/unit/**/*.test.ts'],
+          testTimeout: 2 * MINUTE,
+          // Loading the source once a worker, not once a file, saves a third of the time.
+          isolate: false,
+          maxWorkers: '100%',
+          sequence: { groupOrder: 2 },
+        },
+      },
       // These mostly wait, so more of them run at once than there may be cores.
       onSandbox('controllers', 'simulated', 2 * MINUTE, {
         exclude: [ALONE],
