@@ -53,7 +53,7 @@ spec:
                 args:
                   - |
                     cd /tmp && echo $VERSION | tee healthz readyz
-                    trap exit TERM
+                    trap 'kill $!' TERM
                     python -m http.server ${API_LISTEN_ADDR#*:} & wait
                 readinessProbe:
                   httpGet: { path: /readyz, port: 8000 }
