@@ -17,12 +17,11 @@ describeWithUpstream('RayJob and KubeRay', () => {
       .filter(({ kind }) => /^Ray(Cron)?Job$/.test(kind));
     expect(manifests.length).toBeGreaterThan(20);
     const strictly = (manifest) => bed.create(manifest, { dryRun: 'All', fieldValidation: 'Strict' });
-    for (const manifest of manifests) {
-      // One v1alpha1 sample still has this field, which no version in KubeRay's own CRDs has either.
-      const { runtimeEnv, ...spec } = manifest.spec;
-      if (runtimeEnv) await expect(strictly(manifest)).rejects.toThrow('unknown field "spec.runtimeEnv"');
-      expect((await strictly({ ...manifest, spec })).kind).toBe(manifest.kind);
-    }
+    // One v1alpha1 sample still has `runtimeEnv`, which no version in KubeRay's own CRDs has either.
+    const outdated = manifests.find(({ spec }) => spec.runtimeEnv);
+    await expect(strictly(outdated)).rejects.toThrow('unknown field "spec.runtimeEnv"');
+    delete outdated.spec.runtimeEnv;
+    for (const manifest of manifests) expect((await strictly(manifest)).kind).toBe(manifest.kind);
   });
 
   test.for(['', 'kuberay-1.1/'])('a job runs on the CRDs in crds/%s, through a restart', async (folder) => {
