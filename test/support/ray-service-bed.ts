@@ -65,5 +65,6 @@ export async function runningService(manifest, options?) {
   const first = await bed.untilPending();
   const serve = await bed.standIn(first);
   await bed.untilActive(first);
+  await until(async () => (await bed.list(pods, 'ray.io/node-type=head,ray.io/serve=true')).length === 1);
   return Object.assign(bed, { first, serve });
 }

@@ -64,7 +64,7 @@ test('an upgrade that a quota refuses says so, and finishes once corrected (kube
     message: expect.stringContaining('exceeded quota: gpus'),
   });
   const refused = await bed.untilPending();
-  expect(await readyEndpoints(bed)).toEqual([expect.stringContaining(bed.first)]);
+  await until(async () => (await readyEndpoints(bed)).join().startsWith(`${bed.first}-head-`));
 
   await bed.edit((spec) => Object.assign(head(spec), { image: 'ray:2', resources: {} }));
   const corrected = await bed.untilPending(refused);
