@@ -84,9 +84,9 @@ test('jobs run on a shared cluster that demands a token', async () => {
   const submit = {
     method: 'POST',
     path: '/api/jobs/',
-    body: { entrypoint: 'true', submission_id: 'mine #1' },
+    body: { entrypoint: 'true', submission_id: 'mine 1' },
   };
-  const stop = { method: 'POST', path: '/api/jobs/mine%20%231/stop' };
+  const stop = { method: 'POST', path: '/api/jobs/mine%201/stop' };
   const lastLine = ({ status, body }) => [
     status,
     body
@@ -98,9 +98,9 @@ test('jobs run on a shared cluster that demands a token', async () => {
   const expectAlike = async (request) =>
     expect(lastLine(standIn.reply(request))).toEqual(lastLine(await ray.send(request)));
   for (const request of [{ path: '/api/jobs/none' }, stop, submit, submit]) await expectAlike(request);
-  await bed.patch(rayJobs, 'by-user', { spec: { jobId: 'mine #1' } });
+  await bed.patch(rayJobs, 'by-user', { spec: { jobId: 'mine 1' } });
   await expectSuccess(bed, 'by-user');
-  standIn.setJob('mine #1', 'SUCCEEDED');
+  standIn.setJob('mine 1', 'SUCCEEDED');
   await expectAlike(stop);
 
   const { entrypoint } = readManifests('examples/ray-cron-job.yaml')[0].spec.jobTemplate;

@@ -85,11 +85,11 @@ test.for(['InteractiveMode', 'UserMode'])(
   async (submissionMode) => {
     const run = await simulatedJob({ submissionMode, entrypoint: undefined });
     expect(run.phase).toBe('Waiting');
-    run.ray.setJob('mine #1', 'RUNNING');
+    run.ray.setJob('mine 1', 'RUNNING');
     run.edit({ jobId: 'typo' });
     expect(run.cause.reason).toBe('JobNotFound');
-    run.edit({ jobId: 'mine #1' });
-    expect(run.status).toMatchObject({ jobId: 'mine #1', jobStatus: 'RUNNING' });
+    run.edit({ jobId: 'mine 1' });
+    expect(run.status).toMatchObject({ jobId: 'mine 1', jobStatus: 'RUNNING' });
     run.raySays('SUCCEEDED');
     expect(run.phase).toBe('Complete');
     expect(run.ray.submissions).toEqual([]);

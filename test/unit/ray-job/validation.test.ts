@@ -34,6 +34,7 @@ test.for<[string, object]>([
   ['runtimeEnvYAML', { runtimeEnvYAML: 'pip: [' }],
   ['runtimeEnvYAML', { runtimeEnvYAML: '- numpy' }],
   ['jobId', { jobId: '../version' }],
+  ['jobId', { jobId: 'run #1' }],
   ['submissionMode', { submissionMode: 'httpMode' }],
   ['submitterPodTemplate.spec.containers', { submitterPodTemplate: pod({ containers: [] }) }],
   ['submitterPodTemplate.spec.restartPolicy', { submitterPodTemplate: pod({ restartPolicy: undefined }) }],

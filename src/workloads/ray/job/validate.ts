@@ -37,8 +37,9 @@ function* requestProblems(job: Subject, settings: RayJobSettings): Iterable<Prob
   if (!mode) yield problem('spec.submissionMode', `must be one of ${SUBMISSION_MODES.join(', ')}`);
   if ((scripted || mode === 'HTTPMode') && !spec.entrypoint?.trim())
     yield problem('spec.entrypoint', 'is required: give the command that Ray is to run');
-  if (/\/|^\.\.?$/.test(spec.jobId ?? ''))
-    yield problem('spec.jobId', 'may not contain "/", nor be "." or ".."');
+  // Ray puts the ID into URLs of its own without escaping it, and could then not stop the job.
+  if (/[/#?%]|^\.\.?$/.test(spec.jobId ?? ''))
+    yield problem('spec.jobId', 'may not contain /, #, ? or %, nor be "." or ".."');
 
   const { error: envError } = readRuntimeEnv(spec.runtimeEnvYAML);
   if (envError) yield problem('spec.runtimeEnvYAML', envError);
