@@ -68,8 +68,6 @@ function withPodPriority(scheduler: GangScheduler): GangScheduler {
   };
 }
 
-const isOn = (flag: unknown) => flag === true || (typeof flag === 'string' && /^(1|t|true)$/i.test(flag));
-
 /** The scheduler that the flags give a family. */
 export async function gangSchedulerFor(family: GangFamily, settings: Settings): Promise<GangScheduler> {
   const { batchScheduler, enableBatchScheduler, featureGates } = settings.flags;
@@ -78,7 +76,7 @@ export async function gangSchedulerFor(family: GangFamily, settings: Settings): 
   const known = await knownSchedulers(settings);
   const choices = parseChoices(batchScheduler, known);
   const chosen = choices.get(family) ?? choices.get('');
-  if (family !== 'ray' || !isOn(enableBatchScheduler)) return chosen ?? defaultScheduler;
+  if (family !== 'ray' || enableBatchScheduler !== true) return chosen ?? defaultScheduler;
   if (chosen)
     throw new UserError('--enable-batch-scheduler and --batch-scheduler both choose for Ray; use one');
   return chosenByLabel('ray.io/scheduler-name', known.map(withPodPriority));

@@ -1,4 +1,4 @@
-import { Option } from 'commander';
+import type { Option } from 'commander';
 import type { GangScheduler } from '../gang/scheduler.ts';
 import type { Controller } from '../model/controller.ts';
 import { SECOND } from '../model/time.ts';
@@ -8,14 +8,15 @@ import { rayJobController } from '../workloads/ray/job/controller.ts';
 import type { RayJobSettings } from '../workloads/ray/job/settings.ts';
 import type { RaySettings } from '../workloads/ray/settings.ts';
 import type { Settings } from './family.ts';
-import { booleanFlag, envSwitch } from './ray-settings.ts';
+import { booleanOption } from './options.ts';
+import { envSwitch } from './ray-settings.ts';
 
 const DEFAULT_PATIENCE = 300 * SECOND;
 
 export function rayJobOptions(): Option[] {
   return [
-    new Option(
-      '--expand-in-submitter [boolean]',
+    booleanOption(
+      '--expand-in-submitter',
       "let the submitter's shell expand every RayJob's entrypoint and runtime env, as KubeRay's does",
     ),
   ];
@@ -38,7 +39,7 @@ export function rayJobControllers(given: Settings, ray: RaySettings, scheduler: 
     statusCheckTimeout: envSeconds(given, 'RAYJOB_STATUS_CHECK_TIMEOUT_SECONDS'),
     deletesJobOnShutdown:
       deleteRayJobAfterJobFinishes === true || envSwitch(given, 'DELETE_RAYJOB_CR_AFTER_JOB_FINISHES', false),
-    expandsInSubmitter: booleanFlag('--expand-in-submitter', expandInSubmitter, false),
+    expandsInSubmitter: expandInSubmitter === true,
   };
   // Asking Intl for the zone loads its data, which an operator without a RayCronJob never needs.
   const timeZone = () => new Intl.DateTimeFormat().resolvedOptions().timeZone || 'UTC';

@@ -9,36 +9,20 @@ import {
   type RaySettings,
 } from '../workloads/ray/settings.ts';
 import type { Settings } from './family.ts';
+import { booleanOption, parseBoolean } from './options.ts';
 import { readRayConfig } from './ray-config.ts';
 
 export function rayOptions(): Option[] {
   return [
     new Option('--config <file>', "KubeRay's Configuration file; what it sets replaces the flags"),
     new Option('--feature-gates <gates>', "KubeRay's feature gates, as Name=true,Other=false"),
-    new Option('--enable-metrics [boolean]', 'serve the kuberay_* metrics (default: true)'),
-    new Option(
-      '--forced-cluster-upgrade [boolean]',
-      'replace the outdated pods of every standalone RayCluster',
-    ),
+    booleanOption('--enable-metrics', 'serve the kuberay_* metrics (default: true)'),
+    booleanOption('--forced-cluster-upgrade', 'replace the outdated pods of every standalone RayCluster'),
     new Option(
       '--wait-gcs-ready-resources <amounts>',
       "size of Ray workers' init container (default: cpu=200m,memory=256Mi)",
     ),
   ];
-}
-
-/** The spellings that Go accepts, since these settings come from KubeRay's deployments. */
-function parseBoolean(text: string): boolean | undefined {
-  if (/^(1|t|true)$/i.test(text)) return true;
-  return /^(0|f|false)$/i.test(text) ? false : undefined;
-}
-
-/** A flag declared as `--name [boolean]`. */
-export function booleanFlag(flag: string, value: unknown, fallback: boolean): boolean {
-  if (typeof value !== 'string') return typeof value === 'boolean' ? value : fallback;
-  const parsed = parseBoolean(value);
-  if (parsed === undefined) throw new UserError(`${flag}: "${value}" is neither true nor false`);
-  return parsed;
 }
 
 /** As in KubeRay, only the opposite of the default has any effect. */
@@ -56,7 +40,10 @@ function parseGates(flag: unknown): FeatureGates {
         `--feature-gates: there is no "${name}"; choose from ${Object.keys(DEFAULT_GATES).join(', ')}`,
       );
     }
-    gates[name] = booleanFlag(`--feature-gates ${name}`, value, false);
+    const isOn = parseBoolean(value);
+    if (isOn === undefined)
+      throw new UserError(`--feature-gates ${name}: "${value}" is neither true nor false`);
+    gates[name] = isOn;
   }
   return { ...DEFAULT_GATES, ...gates };
 }
@@ -78,8 +65,8 @@ export function raySettings(settings: Settings): RaySettings {
     ...config.pods,
     clusterDomain,
     gates: parseGates(flags.featureGates),
-    metrics: booleanFlag('--enable-metrics', flags.enableMetrics, true),
-    forcedClusterUpgrade: booleanFlag('--forced-cluster-upgrade', flags.forcedClusterUpgrade, false),
+    metrics: flags.enableMetrics !== false,
+    forcedClusterUpgrade: flags.forcedClusterUpgrade === true,
     initContainerResources: initContainerResources(flags.waitGcsReadyResources),
     injectInitContainer: envSwitch(settings, 'ENABLE_INIT_CONTAINER_INJECTION', true),
     injectProbes: envSwitch(settings, 'ENABLE_PROBES_INJECTION', true),

@@ -35,13 +35,15 @@ describeWithUpstream("upgrading upstream's CRDs to Muster's keeps every stored v
     const bed = await testBed({ operator: false });
     const { metadata, spec } = await bed.create(manifest);
 
-    const { stdout } = await muster('crds', `--controllers=${family}`);
-    await bed.kubectl(
-      'apply',
-      '--server-side',
-      '--force-conflicts',
-      `--filename=${join(folderWith({ crds: stdout }), 'crds')}`,
-    );
+    const apply = (crds) =>
+      bed.kubectl(
+        'apply',
+        '--server-side',
+        '--force-conflicts',
+        `--filename=${join(folderWith({ crds }), 'crds')}`,
+      );
+    const flags = stored === 'v2beta1' ? ['--storage-version=v2beta1'] : [];
+    await apply((await muster('crds', `--controllers=${family}`, ...flags)).stdout);
     const upgraded = await bed.client.get(customResourceDefinitions, theirs.metadata);
     expect(upgraded.metadata.annotations).toHaveProperty(['helm.sh/resource-policy'], 'keep');
     expect(upgraded.status.storedVersions).toContain(stored);
@@ -55,5 +57,6 @@ describeWithUpstream("upgrading upstream's CRDs to Muster's keeps every stored v
     );
     const kept = await bed.get(await kindOf(bed.client, manifest), metadata.name);
     expect(kept).toMatchObject({ metadata: { uid: metadata.uid, generation: 1 }, spec });
+    expect(await apply(theirs), 'the way back').toContain('serverside-applied');
   });
 });

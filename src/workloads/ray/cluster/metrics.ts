@@ -3,12 +3,9 @@ import type { Gauge } from '../../../model/controller.ts';
 import { labelOf } from '../../../model/objects.ts';
 import { parseTimestamp, SECOND } from '../../../model/time.ts';
 import { ORIGIN_KIND_LABEL } from '../labels.ts';
+import { IDENTITY, identityOf } from '../metric-labels.ts';
 import type { RayCluster } from './resource.ts';
 import { isProvisioned, PROVISIONED } from './status.ts';
-
-const IDENTITY = ['name', 'namespace', 'uid'];
-
-const identityOf = ({ metadata: { name, namespace = '', uid } }: RayCluster) => ({ name, namespace, uid });
 
 export const clusterGauges: Gauge<RayCluster>[] = [
   {

@@ -1,11 +1,9 @@
 import type { Gauge } from '../../../model/controller.ts';
 import { annotationOf } from '../../../model/objects.ts';
 import { parseTimestamp, SECOND } from '../../../model/time.ts';
+import { IDENTITY, identityOf } from '../metric-labels.ts';
 import { RETRIED } from './annotations.ts';
 import type { RayJob } from './schema.ts';
-
-const IDENTITY = ['name', 'namespace', 'uid'];
-const identityOf = ({ metadata: { name, namespace = '', uid } }: RayJob) => ({ name, namespace, uid });
 
 const REMEMBERED_ATTEMPTS = 20;
 

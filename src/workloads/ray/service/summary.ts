@@ -1,11 +1,9 @@
 // What a stored status says, read from fields that every version of the CRD keeps where there are such.
 import { findCondition, isTrue } from '../../../model/conditions.ts';
 import type { Gauge, Summary } from '../../../model/controller.ts';
+import { IDENTITY, identityOf } from '../metric-labels.ts';
 import type { RayService } from './resource.ts';
 import { READY, ROLLING_BACK, SERVICE_RUNNING, SUSPENDED, SUSPENDING, TIMED_OUT } from './status.ts';
-
-const IDENTITY = ['name', 'namespace', 'uid'];
-const identityOf = ({ metadata: { name, namespace = '', uid } }: RayService) => ({ name, namespace, uid });
 
 const isReady = ({ status }: RayService) => status?.serviceStatus === SERVICE_RUNNING;
 const isUpgrading = ({ status }: RayService) =>

@@ -1,0 +1,10 @@
+import type { KubeObject } from '../../model/objects.ts';
+
+/** The labels that every `kuberay_*` series has. */
+export const IDENTITY = ['name', 'namespace', 'uid'];
+
+export const identityOf = ({ metadata: { name, namespace = '', uid } }: KubeObject) => ({
+  name,
+  namespace,
+  uid,
+});
