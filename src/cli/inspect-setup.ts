@@ -47,7 +47,9 @@ export function namespaceOf({ namespace }: Flags, otherwise: string): string {
 
 /** Every family's, whether or not it is on by default. */
 export async function plannersFor(flags: Readonly<Record<string, unknown>>): Promise<Planners> {
-  const settings = settingsFor({ flags, env: process.env });
+  const given = settingsFor({ flags, env: process.env });
+  // A configuration file may confine the operator to some namespaces, which not every family allows.
+  const settings = { ...given, flags: { ...given.flags, watchNamespace: undefined } };
   const controllers = await Promise.all(FAMILIES.map(async (family) => family.controllers(settings)));
   return { controllers: controllers.flat(), definitions: FAMILIES.flatMap(({ definitions }) => definitions) };
 }

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
+import { textOf } from '../model/encoding.ts';
 import { fieldPath } from '../model/schema.ts';
 import { messageOf, UserError } from '../model/user-error.ts';
 import { parseYaml } from '../model/yaml.ts';
@@ -87,7 +88,7 @@ function checked<S extends z.ZodType>(schema: S, value: unknown, where: string):
 
 export function readNamedFile(path: string, what: string): string {
   try {
-    return readFileSync(path, 'utf8');
+    return textOf(readFileSync(path));
   } catch (error) {
     throw new UserError(`cannot read ${what} ${path}: ${messageOf(error).split(',')[0]}`);
   }

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import * as z from 'zod';
+import { textOf } from '../model/encoding.ts';
 import type { Container, EnvVar } from '../model/objects.ts';
 import { fieldPath, stringMap } from '../model/schema.ts';
 import { messageOf, UserError } from '../model/user-error.ts';
@@ -51,7 +52,7 @@ export interface RayConfig {
 
 function readDocument(path: string): unknown {
   try {
-    const { value, error } = parseYaml(readFileSync(path, 'utf8'));
+    const { value, error } = parseYaml(textOf(readFileSync(path)));
     if (error !== undefined) throw new Error(error);
     // A key with no value, as a chart's template leaves it, is as good as absent.
     return Object.fromEntries(Object.entries(value ?? {}).filter(([, field]) => field !== null));
@@ -77,6 +78,7 @@ export function readRayConfig(path: unknown): RayConfig {
     kind,
     probeAddr,
     logFile,
+    // As in KubeRay, only the flags choose the log's format.
     logFileEncoder,
     logStdoutEncoder,
     headSidecarContainers: headSidecars,

@@ -1,7 +1,9 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { musterCommand } from '../../../src/sandbox/paths.ts';
+import { folderWith } from '../../support/files.ts';
 
 const JOB = readFileSync('examples/ray-job.yaml', 'utf8');
 
@@ -16,6 +18,17 @@ it('render prints a List, with the scheduler of --batch-scheduler', () => {
   const { kind, items } = JSON.parse(stdout);
   expect([status, kind]).toEqual([0, 'List']);
   expect(items.map((item) => item.kind)).toContain('PodGroup');
+});
+
+it("render takes the operator's configuration file, also one that names namespaces", () => {
+  const config = {
+    apiVersion: 'config.ray.io/v1alpha1',
+    kind: 'Configuration',
+    watchNamespace: 'ml',
+    defaultPodLabels: { team: 'vision' },
+  };
+  const { stdout, stderr } = piped(JOB, 'render', '--config', join(folderWith({ config }), 'config'));
+  expect(stdout, stderr).toContain('team: vision');
 });
 
 it('a repeated key fails check, and is a warning beside the output of render', () => {

@@ -45,6 +45,11 @@ test("the flag comes before KUBECONFIG, that before the pod's ServiceAccount, an
   ]);
 });
 
+test('a file saved by PowerShell, in UTF-16 with CRLF, is read', () => {
+  const text = `\uFEFF${JSON.stringify(named('a'), null, 1).replaceAll('\n', '\r\n')}`;
+  expect(targetOf(Buffer.from(text, 'utf16le')).cluster.server).toBe('https://a.test');
+});
+
 test('a broken entry for another cluster does no harm', () => {
   const config = named('a');
   config.clusters.push({ name: 'broken', cluster: { server: 7 } });
