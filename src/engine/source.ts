@@ -3,12 +3,10 @@ import type { Client } from '../kube/client.ts';
 import { hasStatus } from '../kube/errors.ts';
 import { watch, type WatchTiming } from '../kube/watch.ts';
 import { type Kind, resourceNameOf } from '../model/kind.ts';
-import type { KubeObject } from '../model/objects.ts';
+import { type KubeObject, LAST_APPLIED } from '../model/objects.ts';
 import { isSelected, type Selector } from '../model/selection.ts';
 import { messageOf, UserError } from '../model/user-error.ts';
 import { type Change, Store } from './store.ts';
-
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 /** Changes the object, which must be fresh from the server. */
 export function trimmed<T extends KubeObject>(kind: Kind<T>, object: T): T {

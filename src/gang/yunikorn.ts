@@ -1,5 +1,5 @@
 import { fingerprint } from '../model/fingerprint.ts';
-import { isObject } from '../model/json.ts';
+import { isObject, parseJson } from '../model/json.ts';
 import { annotationOf, labelOf, type Labels } from '../model/objects.ts';
 import { formatAmounts } from '../model/quantity.ts';
 import { effectiveRequests } from '../pods/requests.ts';
@@ -30,12 +30,8 @@ function taskGroups({ owner, roles }: Gang): string {
 }
 
 function namesIn(list: string): unknown[] | undefined {
-  try {
-    const groups: unknown = JSON.parse(list);
-    return Array.isArray(groups) && groups.every(isObject) ? groups.map(({ name }) => name) : undefined;
-  } catch {
-    return undefined;
-  }
+  const groups = parseJson(list);
+  return Array.isArray(groups) && groups.every(isObject) ? groups.map(({ name }) => name) : undefined;
 }
 
 /** Without one, YuniKorn would take all of a namespace's pods for one application, with one gang. */

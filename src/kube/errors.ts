@@ -1,4 +1,4 @@
-import { isObject } from '../model/json.ts';
+import { isObject, parseJson } from '../model/json.ts';
 import { UserError } from '../model/user-error.ts';
 
 /** The API server answered, and said no. */
@@ -34,11 +34,7 @@ export function isInDoubt(error: unknown): boolean {
 
 /** Reads the `Status` object in which Kubernetes reports a failure. */
 export function parseFailure(body: string): { reason: string; message: string } | undefined {
-  try {
-    const status: unknown = JSON.parse(body);
-    if (!isObject(status) || status.kind !== 'Status' || typeof status.message !== 'string') return undefined;
-    return { reason: typeof status.reason === 'string' ? status.reason : '', message: status.message };
-  } catch {
-    return undefined;
-  }
+  const status = parseJson(body);
+  if (!isObject(status) || status.kind !== 'Status' || typeof status.message !== 'string') return undefined;
+  return { reason: typeof status.reason === 'string' ? status.reason : '', message: status.message };
 }

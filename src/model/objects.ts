@@ -43,6 +43,9 @@ export interface PodTemplate {
 
 export type Pod = Resource<PodSpec, core.IPodStatus>;
 
+/** Where `kubectl apply` keeps a copy of the manifest. */
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
 export function isTerminating(object: KubeObject): boolean {
   return object.metadata.deletionTimestamp !== undefined;
 }

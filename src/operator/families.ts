@@ -12,13 +12,9 @@ const tellingCommonCauses = (family: Family): Family => ({
   controllers: async (settings) => (await family.controllers(settings)).map(withCommonCauses),
 });
 
-export const FAMILIES: readonly Family[] = [
-  // One per line.
-  rayFamily,
-  mpiFamily,
-  modelServingFamily,
-  gpuPoolFamily,
-].map(tellingCommonCauses);
+export const FAMILIES: readonly Family[] = [rayFamily, mpiFamily, modelServingFamily, gpuPoolFamily].map(
+  tellingCommonCauses,
+);
 
 /** Reads `--controllers`: names, `*` for those on by default, and `-name` to leave one out. */
 export function chooseFamilies(choice = '*'): Family[] {

@@ -13,25 +13,13 @@ import { envSwitch, rayOptions, raySettings } from './ray-settings.ts';
 export const rayFamily: Family = {
   name: 'ray',
   onByDefault: true,
-  definitions: [
-    // One per line.
-    rayClusterDefinition,
-    rayJobDefinition,
-    rayCronJobDefinition,
-    rayServiceDefinition,
-  ],
-  options: () => [
-    // One per line.
-    ...rayOptions(),
-    ...rayJobOptions(),
-    ...gangOptions(),
-  ],
+  definitions: [rayClusterDefinition, rayJobDefinition, rayCronJobDefinition, rayServiceDefinition],
+  options: () => [...rayOptions(), ...rayJobOptions(), ...gangOptions()],
   overrides: ({ flags }) => readRayConfig(flags.config).flags,
   async controllers(settings) {
     const ray = raySettings(settings);
     const scheduler = await gangSchedulerFor('ray', settings);
     return [
-      // One per line.
       rayClusterController(ray, scheduler),
       ...rayJobControllers(settings, ray, scheduler),
       rayServiceController({ ...ray, zeroDowntime: envSwitch(settings, 'ENABLE_ZERO_DOWNTIME', true) }),

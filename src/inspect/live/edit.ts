@@ -3,12 +3,10 @@ import { pathOf } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { applyMergePatch, isObject, type JsonObject, sameJson } from '../../model/json.ts';
 import type { Kind } from '../../model/kind.ts';
-import { annotationOf, type KubeObject } from '../../model/objects.ts';
+import { annotationOf, type KubeObject, LAST_APPLIED } from '../../model/objects.ts';
 import { schemaFor, withDefaults } from '../defaults.ts';
 import type { Manifest } from '../memory-store.ts';
 import type { World } from './world.ts';
-
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
 
 export interface ApplyOptions {
   serverSide?: boolean;

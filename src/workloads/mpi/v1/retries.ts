@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { waiting } from '../../../model/cause.ts';
 import { fingerprint } from '../../../model/fingerprint.ts';
+import { parseJson } from '../../../model/json.ts';
 import { annotationOf, type Pod } from '../../../model/objects.ts';
 import { backOff, MINUTE, SECOND } from '../../../model/time.ts';
 import type { Blueprint } from '../blueprint.ts';
@@ -28,12 +29,8 @@ type Ledger = z.output<typeof ledger>;
 
 function storedLedger({ resource }: Blueprint): Ledger {
   const blank = { job: resource.metadata.uid, count: 0, rounds: 0, pods: [], dueAt: 0 };
-  try {
-    const stored = ledger.parse(JSON.parse(annotationOf(resource, RETRIES) ?? ''));
-    return stored.job === blank.job ? stored : blank;
-  } catch {
-    return blank;
-  }
+  const stored = ledger.safeParse(parseJson(annotationOf(resource, RETRIES))).data;
+  return stored?.job === blank.job ? stored : blank;
 }
 
 export function roleOfPod(job: Blueprint, pod: Pod): Blueprint['worker'] {

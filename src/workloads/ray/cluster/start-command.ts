@@ -1,4 +1,4 @@
-import { isObject } from '../../../model/json.ts';
+import { isObject, parseJson } from '../../../model/json.ts';
 import { shellQuote } from '../../../model/names.ts';
 import { compareText, type Container, type Labels } from '../../../model/objects.ts';
 import { type Amounts, parseAmounts, type Quantity, roundUp, toNumber } from '../../../model/quantity.ts';
@@ -67,11 +67,7 @@ function fromContainer({ resources }: Container): StartParams {
 }
 
 function parseResourcesParam(param: string): unknown {
-  try {
-    return JSON.parse(param.replaceAll(/^['"`]+|['"`]+$/g, ''));
-  } catch {
-    return undefined;
-  }
+  return parseJson(param.replaceAll(/^['"`]+|['"`]+$/g, ''));
 }
 
 /** A parameter that only the shell can make sense of is left as it is, and Ray detects the accelerators itself. */

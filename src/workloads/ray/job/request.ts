@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../../../model/json.ts';
+import { isObject, type JsonObject, parseJson } from '../../../model/json.ts';
 import { annotationOf, type Metadata } from '../../../model/objects.ts';
 import { parseYaml } from '../../../model/yaml.ts';
 import { EXPAND } from './annotations.ts';
@@ -31,13 +31,9 @@ export function readRuntimeEnv(text = ''): Reading {
 export function readResources(text = ''): Reading {
   if (text.trim() === '') return {};
   const error = 'must be a JSON object of numbers, such as {"TPU": 1}';
-  try {
-    const value: unknown = JSON.parse(text);
-    const valid = isObject(value) && Object.values(value).every((amount) => typeof amount === 'number');
-    return valid ? { value } : { error };
-  } catch {
-    return { error };
-  }
+  const value = parseJson(text);
+  const valid = isObject(value) && Object.values(value).every((amount) => typeof amount === 'number');
+  return valid ? { value } : { error };
 }
 
 function unlessEmpty<T extends object>(map: T | undefined): T | undefined {

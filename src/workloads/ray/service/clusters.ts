@@ -1,7 +1,7 @@
 // Makes a service's cluster, and applies to a running one the edits that need no new cluster.
 import { type Action, keep, patch } from '../../../model/actions.ts';
 import { sameJson } from '../../../model/json.ts';
-import { annotationOf, type Labels } from '../../../model/objects.ts';
+import { annotationOf, type Labels, LAST_APPLIED } from '../../../model/objects.ts';
 import { creationEvents } from '../cluster/events.ts';
 import { type RayCluster, rayClusters } from '../cluster/resource.ts';
 import { MAX_INT32 } from '../cluster/schema.ts';
@@ -19,10 +19,8 @@ import type { RayService } from './resource.ts';
 
 const HASH_ANNOTATION = 'ray.io/hash-without-replicas-and-workers-to-delete';
 const GROUP_COUNT_ANNOTATION = 'ray.io/num-worker-groups';
-/** A copy would tell kubectl that it applied the cluster, with a RayService's manifest. */
-const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
-
 export function inheritedMetadata(service: RayService): { labels: Labels; annotations: Labels } {
+  // A copy of this one would tell kubectl that it applied the cluster, with a RayService's manifest.
   const { [LAST_APPLIED]: _applied, ...annotations } = service.metadata.annotations ?? {};
   return { labels: { ...service.metadata.labels, ...originLabels(service) }, annotations };
 }
