@@ -5,8 +5,10 @@ import { open, readReply } from '../kube/http.ts';
 import { pods, secrets } from '../model/core-kinds.ts';
 import type { Endpoint, Reply } from '../model/probe.ts';
 import { MINUTE, SECOND } from '../model/time.ts';
+import { isFinished } from '../pods/state.ts';
 
 const MAX_REPLY_BYTES = 4 * 2 ** 20;
+const MAX_PORT = 65_535;
 const KEEP_TOKEN_FOR = MINUTE;
 
 export interface PodRequest {
@@ -40,6 +42,9 @@ export class PodRequests {
     const { name, namespace } = pod.metadata;
     const host = pod.status?.podIP;
     if (!host) throw new Error(`pod ${name} has no address yet`);
+    // It still shows its address, which by now may be another namespace's pod's.
+    if (isFinished(pod)) throw new Error(`pod ${name} has ended`);
+    if (!Number.isInteger(port) || port < 1 || port > MAX_PORT) throw new Error(`${port} is not a port`);
     if (climbs(path)) throw new Error(`${path} is not a plain path`);
 
     const body = json === undefined ? undefined : JSON.stringify(json);

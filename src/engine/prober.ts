@@ -98,6 +98,7 @@ export class Prober {
   async #ask(peer: Peer, topic: string, question: Question): Promise<void> {
     const { round } = question;
     const line = question.failingSince === undefined ? this.#healthy : this.#failing;
+    let changed = true;
     const request = async (): Promise<Answer<unknown> | undefined> => {
       if (question.round !== round) return undefined;
       const { probe } = question;
@@ -108,14 +109,16 @@ export class Prober {
           path: probe.path,
           timeout: TIMEOUT,
         });
-        return { ok: true, value: question.probe.read(reply) };
+        const answer = { ok: true as const, value: question.probe.read(reply) };
+        // Comparing can fail too, on a reply that is nested deeper than the stack.
+        changed = !sameJson(question.answer, answer);
+        return answer;
       } catch (error) {
         return { ok: false, error: oneLine(messageOf(error)), since: question.failingSince ?? Date.now() };
       }
     };
     const answer = await peer.limiter.run(() => line.run(request));
     if (!answer || question.round !== round) return;
-    const changed = !answer.ok || !sameJson(question.answer, answer);
     question.answer = answer;
     question.failingSince = answer.ok ? undefined : answer.since;
     this.#askIn(question.probe.every * (1 + JITTER * (Math.random() - 0.5)), peer, topic, question);

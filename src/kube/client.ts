@@ -40,8 +40,8 @@ export function groupPath(kind: Pick<Kind, 'group' | 'version'>): string {
 }
 
 function segment(text: string): string {
-  // No encoding keeps these from being read as a step up or a collection.
-  if (/^\.{0,2}$/.test(text)) throw new ApiError(422, `"${text}" is not a valid name`);
+  // No encoding keeps these from being read as a step up, a collection or a subresource.
+  if (/^\.{0,2}$|[/%]/.test(text)) throw new ApiError(422, `"${text}" is not a valid name`);
   return encodeURIComponent(text);
 }
 

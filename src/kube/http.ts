@@ -4,6 +4,9 @@ import type { Reply } from '../model/probe.ts';
 import { messageOf } from '../model/user-error.ts';
 import { ConnectionError } from './errors.ts';
 
+/** In characters. The API server takes no object above 3 MiB, and escaping makes one at most six times as long. */
+const MAX_LINE_LENGTH = 32 * 2 ** 20;
+
 export interface Exchange {
   options: https.RequestOptions;
   body?: string;
@@ -62,5 +65,6 @@ export async function* linesOf(chunks: AsyncIterable<string>): AsyncGenerator<st
     lines[0] = partial + (lines[0] ?? '');
     partial = lines.pop() ?? '';
     yield lines.filter((line) => line !== '');
+    if (partial.length > MAX_LINE_LENGTH) throw new Error('a line is longer than 32 MiB');
   }
 }

@@ -51,6 +51,9 @@ interface WatchEvent<T> {
   object: T & { code?: number };
 }
 
+const CHANGES = new Set(['ADDED', 'MODIFIED', 'DELETED']);
+const isText = (value: unknown) => typeof value === 'string' && value !== '';
+
 /** Follows a kind until `signal` aborts, through any failure: discover, list, stream, and back as far as needed. */
 export async function watch<T extends KubeObject>(
   client: Client,
@@ -86,7 +89,10 @@ export async function watch<T extends KubeObject>(
   function deliver(line: string): string {
     const { type, object } = JSON.parse(line) as WatchEvent<T>;
     if (type === 'ERROR') throw new ApiError(object.code ?? 500, JSON.stringify(object));
-    const { resourceVersion } = object.metadata;
+    const { resourceVersion, name } = object.metadata;
+    // Resuming from no version would skip all that happened in between.
+    if (!isText(resourceVersion) || !(type === 'BOOKMARK' || (CHANGES.has(type) && isText(name))))
+      throw new Error('it sent something that is not an event');
     handlers.heard?.();
     if (type === 'DELETED') handlers.deleted(trim(object));
     else if (type !== 'BOOKMARK') handlers.changed(trim(object));

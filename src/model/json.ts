@@ -13,8 +13,12 @@ export function parseJson(text: string | undefined): unknown {
   }
 }
 
+/** Never through a prototype, since a path may come from an annotation. */
 export function valueAt(root: unknown, path: readonly string[]): unknown {
-  return path.reduce((value, key) => (isObject(value) ? value[key] : undefined), root);
+  return path.reduce(
+    (value, key) => (isObject(value) && Object.hasOwn(value, key) ? value[key] : undefined),
+    root,
+  );
 }
 
 /** Equality as JSON: key order does not matter, and undefined is the same as absent. */
