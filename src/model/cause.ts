@@ -19,9 +19,6 @@ export interface Cause {
   problems?: readonly Problem[];
 }
 
-/** Above any real use, and low enough to plan in bounded time and memory. */
-export const MAX_PODS_PER_WORKLOAD = 100_000;
-
 const MAX_MESSAGE_LENGTH = 1000;
 
 /** Fits text from elsewhere into a status message or an event. */

@@ -1,7 +1,9 @@
 import {
   type Document,
   isAlias,
+  isCollection,
   isScalar,
+  LineCounter,
   type Node,
   parseDocument,
   type ScalarTag,
@@ -14,7 +16,7 @@ import { messageOf } from './user-error.ts';
 /** In characters. A value counts as at least a few, however empty it is. */
 const MAX_ALIAS_EXPANSION = 2 ** 20;
 const SIZE_OF_A_NODE = 20;
-const REPLACED_TAGS = /:(timestamp|int|float)$/;
+const REPLACED_TAGS = /:(timestamp|int|float|omap|pairs|set)$/;
 const NUMBER =
   /^[-+]?(?:0x[\da-f_]+|0o[0-7_]+|0b[01_]+|(?:\d[\d_]*(?:\.[\d_]*)?|\.\d[\d_]*)(?:e[-+]?\d+)?)$/i;
 
@@ -35,7 +37,7 @@ const numberTag = (name: string): ScalarTag => ({
 });
 
 /**
- * Go's reader, which Kubernetes and Ray's operator use, knows neither timestamps nor base 60,
+ * Go's reader, which Kubernetes and Ray's operator use, knows no timestamps, sets, ordered maps or base 60,
  * and takes `.` and `e2` for text where YAML 1.1 sees numbers.
  */
 function asGoReads(tags: Tags): Tags {
@@ -52,7 +54,9 @@ function expandAliases(document: Document): void {
   const met = new Set<Node>();
   let expansion = 0;
   visit(document, {
-    Node(_key, node, path) {
+    Node(key, node, path) {
+      // Go refuses these too. The library would print each to the operator's log.
+      if (key === 'key' && isCollection(node)) throw new Error('a key is a list or a mapping');
       if (isAlias(node)) {
         const target = anchors.get(node.source);
         if (!target || path.includes(target))
@@ -72,15 +76,30 @@ function expandAliases(document: Document): void {
 export function parseYaml(
   text: string,
 ): { value: unknown; error?: undefined } | { value?: undefined; error: string } {
+  const { stackTraceLimit } = Error;
   try {
+    // The library makes an Error of every mistake, and their stacks would be most of the cost.
+    Error.stackTraceLimit = 0;
     // Go lets the later of two keys win, and the search for them takes quadratic time.
-    const document = parseDocument(text, { ...KUBERNETES_YAML, uniqueKeys: false });
+    // So does quoting the line of each of many errors.
+    const lineCounter = new LineCounter();
+    const document = parseDocument(text, {
+      ...KUBERNETES_YAML,
+      uniqueKeys: false,
+      prettyErrors: false,
+      lineCounter,
+    });
     const [error] = document.errors;
-    if (error) return { error: (error.message.split('\n')[0] ?? '').replace(/:$/, '') };
+    if (error) {
+      const { line, col } = lineCounter.linePos(error.pos[0]);
+      return { error: `${error.message.split('\n')[0]} at line ${line}, column ${col}` };
+    }
     expandAliases(document);
     const value: unknown = document.toJS();
     return { value: JSON.parse(JSON.stringify(value ?? null)) as unknown };
   } catch (error) {
     return { error: messageOf(error).split('\n')[0] ?? '' };
+  } finally {
+    Error.stackTraceLimit = stackTraceLimit;
   }
 }

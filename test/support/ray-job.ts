@@ -42,6 +42,16 @@ export function rayJob(spec = {}, metadata = {}) {
 
 export const ON_SHARED = { clusterSelector: { 'ray.io/cluster': 'shared' } };
 
+/** By default its jobs wait for a cluster named `shared`. */
+export function rayCronJob(spec = {}, metadata = {}) {
+  return {
+    apiVersion: 'ray.io/v1',
+    kind: 'RayCronJob',
+    metadata: { name: 'report', namespace: 'ml', ...metadata },
+    spec: { schedule: '0 * * * *', timeZone: 'UTC', jobTemplate: rayJob(ON_SHARED).spec, ...spec },
+  };
+}
+
 export function sharedCluster(more = {}) {
   const metadata = { name: 'shared', namespace: 'ml' };
   return { apiVersion: 'ray.io/v1', kind: 'RayCluster', metadata, spec: jobClusterSpec(more) };

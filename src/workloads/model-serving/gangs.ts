@@ -3,7 +3,7 @@ import type { Gang, GangRole, SubGangs } from '../../gang/gang.ts';
 import { placeGang, type Placement } from '../../gang/placement.ts';
 import { defaultScheduler, type GangScheduler } from '../../gang/scheduler.ts';
 import { valueAt } from '../../model/json.ts';
-import { annotationOf, type KubeObject } from '../../model/objects.ts';
+import { annotationOf, type KubeObject, type PodSpec } from '../../model/objects.ts';
 import type { Seen } from '../../model/seen.ts';
 import { type Fleet, type Group, type Instance, instancesOf, isStaying, podsOf } from './groups.ts';
 import { groupLabels, groupName, instanceName, LABELS } from './labels.ts';
@@ -60,23 +60,39 @@ function needOf(group: Group, role: string, { spec, revisions }: Fleet): Need | 
   return version && { version, count: Math.min(least ?? Infinity, members.length) };
 }
 
-function shapesOf({ version, count }: Need, group: Group, { serving, spec }: Fleet): GangRole[] {
-  const { name: role, entryTemplate, workerTemplate, workerReplicas } = version;
-  const shapes = [
-    { index: 0, count, written: entryTemplate.spec },
-    {
-      index: 1,
-      count: count * workerReplicas,
-      written: workerReplicas > 0 ? workerTemplate?.spec : undefined,
-    },
-  ];
-  return shapes.flatMap(({ index, count, written }) => {
-    if (!written) return [];
-    // A plugin may choose a runtime class, whose overhead the scheduler charges.
-    const pod = { spec: spec.plugins?.length ? structuredClone(written) : written };
-    runPlugins(spec, pod, { serving, group: group.ordinal, role, index });
-    return [{ name: shapeName(role, index), count, spec: pod.spec }];
-  });
+const specsByPass = new WeakMap<Fleet, Map<RoleVersion, (PodSpec | undefined)[]>>();
+
+/** The entry's and the workers' specs, the same in every group. A plugin may choose a runtime class, whose overhead counts. */
+function specsOf(version: RoleVersion, fleet: Fleet): (PodSpec | undefined)[] {
+  const { serving, spec } = fleet;
+  const known = specsByPass.get(fleet) ?? new Map<RoleVersion, (PodSpec | undefined)[]>();
+  specsByPass.set(fleet, known);
+  const specs =
+    known.get(version) ??
+    [version.entryTemplate, version.workerReplicas > 0 ? version.workerTemplate : undefined].map(
+      (template, index) => {
+        if (!template?.spec || !spec.plugins?.length) return template?.spec;
+        const pod = { spec: structuredClone(template.spec) };
+        runPlugins(spec, pod, { serving, group: 0, role: version.name, index });
+        return pod.spec;
+      },
+    );
+  known.set(version, specs);
+  return specs;
+}
+
+function shapesOf({ version, count }: Need, fleet: Fleet): GangRole[] {
+  return specsOf(version, fleet).flatMap((spec, index) =>
+    spec
+      ? [
+          {
+            name: shapeName(version.name, index),
+            count: index === 0 ? count : count * version.workerReplicas,
+            spec,
+          },
+        ]
+      : [],
+  );
 }
 
 function subGangsOf({ version, count }: Need, { serving, spec }: Fleet): SubGangs {
@@ -99,7 +115,7 @@ function gangOf(group: Group, fleet: Fleet): Gang {
   return {
     owner: serving,
     name,
-    roles: needs.flatMap((need) => shapesOf(need, group, fleet)),
+    roles: needs.flatMap((need) => shapesOf(need, fleet)),
     subGangs: needs.map((need) => subGangsOf(need, fleet)),
     topology: spec.template.networkTopology?.groupPolicy,
     labels: groupLabels(serving, group),

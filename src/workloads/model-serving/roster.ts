@@ -1,13 +1,16 @@
 // What pods cannot tell after a restart: which groups and instances there are, at which revision, whether a missing
 // pod was lost or is yet to be made, and which deletions are under way. Alike neighbours share one entry.
 import * as z from 'zod';
-import { MAX_PODS_PER_WORKLOAD } from '../../model/cause.ts';
 import type { Commit } from '../../model/controller.ts';
+import { parseJson } from '../../model/json.ts';
+import { MAX_PODS_PER_WORKLOAD } from '../../model/limits.ts';
 import { annotationOf, compareText } from '../../model/objects.ts';
 import { emptyInstance, type Group, GROUP_STATES, INSTANCE_STATES, newGroup } from './groups.ts';
 import type { ModelServing } from './schema.ts';
 
 const ROSTER_ANNOTATION = 'muster.dev/roster';
+/** A spec has at most four, and each rollout under way can leave as many behind. */
+const MAX_ROLES = 100;
 
 export interface Roster {
   groups: Group[];
@@ -105,7 +108,8 @@ function isPlausible(stored: StoredGroups): boolean {
   const sizes = stored.map(
     ([ordinals, , , members]) => countIn(ordinals) * members.reduce((sum, [each]) => sum + countIn(each), 1),
   );
-  return sizes.reduce((sum, size) => sum + size, 0) <= 4 * MAX_PODS_PER_WORKLOAD;
+  const roles = new Set(stored.flatMap(([, , , members]) => members.map(([, , , role]) => role)));
+  return roles.size <= MAX_ROLES && sizes.reduce((sum, size) => sum + size, 0) <= 4 * MAX_PODS_PER_WORKLOAD;
 }
 
 function expand(stored: StoredGroups): Group[] {
@@ -124,12 +128,10 @@ function expand(stored: StoredGroups): Group[] {
  * as empty. Nothing restarts for that: the groups are then taken from their pods, as in a takeover.
  */
 export function readRoster(serving: ModelServing): Roster {
-  try {
-    const stored = storedRoster.parse(JSON.parse(annotationOf(serving, ROSTER_ANNOTATION) ?? ''));
-    const isStale = stored.generation < (serving.status?.observedGeneration ?? 0);
-    if (isStale || stored.uid !== serving.metadata.uid || !isPlausible(stored.groups)) return { groups: [] };
-    return { ...stored, groups: expand(stored.groups) };
-  } catch {
-    return { groups: [] };
-  }
+  const stored = storedRoster.safeParse(parseJson(annotationOf(serving, ROSTER_ANNOTATION))).data;
+  if (stored?.uid !== serving.metadata.uid) return { groups: [] };
+  const isStale = stored.generation < (serving.status?.observedGeneration ?? 0);
+  return isStale || !isPlausible(stored.groups)
+    ? { groups: [] }
+    : { ...stored, groups: expand(stored.groups) };
 }

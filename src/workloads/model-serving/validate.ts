@@ -1,5 +1,6 @@
 // The CRD refuses most of this too, but Kthena's own CRD may be the one installed, and it leaves all to a webhook.
-import { MAX_PODS_PER_WORKLOAD, type Problem } from '../../model/cause.ts';
+import type { Problem } from '../../model/cause.ts';
+import { bulkProblems, lengthProblems, MAX_PODS_PER_WORKLOAD, jsonSize } from '../../model/limits.ts';
 import { isServiceName, MAX_LABEL_LENGTH } from '../../model/names.ts';
 import { labelOf } from '../../model/objects.ts';
 import { resolveCount } from '../../rollout/planner.ts';
@@ -7,6 +8,9 @@ import { LABELS } from './labels.ts';
 import { rollsByRole } from './pace.ts';
 import { idlePluginFields, pluginProblems } from './plugins.ts';
 import type { Role, Spec } from './schema.ts';
+
+const MAX_PLUGINS = 32;
+const MAX_POD_BYTES = 3 * 2 ** 20;
 
 const rolePath = (index: number) => `spec.template.roles[${index}]`;
 const when = (isWrong: unknown, field: string, message: string): Problem[] =>
@@ -96,11 +100,49 @@ export function podCount(groups: number, roles: readonly Role[]): number {
   return groups * roles.reduce((sum, role) => sum + role.replicas * (1 + role.workerReplicas), 0);
 }
 
-function sizeProblems({ replicas, template }: Spec): Problem[] {
-  // A group without pods costs as much to plan as a pod.
-  const pods = Math.max(podCount(replicas, template.roles), replicas);
+/** Of the counts that multiply, the largest. */
+function largestCount({ replicas, template }: Spec): { field: string; count: number } {
+  const counts = template.roles.flatMap((role, index) =>
+    (['replicas', 'workerReplicas'] as const).map((key) => ({
+      field: `${rolePath(index)}.${key}`,
+      count: role[key],
+    })),
+  );
+  return counts.reduce((most, each) => (each.count > most.count ? each : most), {
+    field: 'spec.replicas',
+    count: replicas,
+  });
+}
+
+/** A plugin's env goes into every container. */
+function podSize({ plugins }: Spec, template: Role['workerTemplate']): number {
+  const { containers, initContainers } = template?.spec ?? {};
+  return jsonSize(template) + jsonSize(plugins) * ((containers?.length ?? 0) + (initContainers?.length ?? 0));
+}
+
+function sizeProblems(spec: Spec): Problem[] {
+  const { replicas, template, plugins } = spec;
+  const { field, count } = largestCount(spec);
+  // A group without pods costs as much to plan as a pod, and a count beside a 0 is still stored in a revision.
+  const pods = Math.max(podCount(replicas, template.roles), count);
   const message = `makes ${pods} pods, above the limit of ${MAX_PODS_PER_WORKLOAD}; use fewer groups, instances or workers`;
-  return when(pods > MAX_PODS_PER_WORKLOAD, 'spec.replicas', message);
+  if (pods > MAX_PODS_PER_WORKLOAD) return [{ field, message }];
+  const sizes = template.roles.map((role) => {
+    const [entry, worker] = [podSize(spec, role.entryTemplate), podSize(spec, role.workerTemplate)];
+    return {
+      largest: Math.max(entry, worker),
+      all: Math.max(role.replicas, 1) * (entry + role.workerReplicas * worker),
+    };
+  });
+  return [
+    ...lengthProblems('spec.plugins', plugins, MAX_PLUGINS),
+    ...when(
+      sizes.some(({ largest }) => largest > MAX_POD_BYTES),
+      'spec.plugins',
+      'make a pod larger than the 3 MiB that Kubernetes takes; move large values to a ConfigMap',
+    ),
+    ...bulkProblems(field, replicas * sizes.reduce((sum, { all }) => sum + all, 0)),
+  ];
 }
 
 export function validate(name: string, spec: Spec): Problem[] {

@@ -1,5 +1,6 @@
-import { MAX_PODS_PER_WORKLOAD, type Problem } from '../../model/cause.ts';
+import type { Problem } from '../../model/cause.ts';
 import type { Event } from '../../model/controller.ts';
+import { bulkProblems, MAX_PODS_PER_WORKLOAD, jsonSize } from '../../model/limits.ts';
 import { isLabelValue, isServiceName, MAX_LABEL_LENGTH } from '../../model/names.ts';
 import { annotationOf } from '../../model/objects.ts';
 import { parseQuantity } from '../../model/quantity.ts';
@@ -15,6 +16,7 @@ const RESTART_POLICIES = {
   v1: ['Never', 'OnFailure', 'Always', 'ExitCode'],
   v2beta1: ['Never', 'OnFailure'],
 };
+const MAX_CONFIG_MAP_BYTES = 2 ** 20;
 const ROLES = 'spec.mpiReplicaSpecs';
 
 export const NO_CONTAINER = 'must have at least one container';
@@ -65,6 +67,19 @@ function* rolesProblems(spec: MpiJobSpec, version: Version): Iterable<Problem> {
       field: `${ROLES}.Worker.replicas`,
       message: `must be from ${least} to ${MAX_PODS_PER_WORKLOAD - 1}`,
     };
+  else yield* bulkProblems(`${ROLES}.Worker.replicas`, replicas * jsonSize(Worker.template));
+}
+
+/** Counts only the hostfile, and each line as short as it can be, so that no job that could start is refused. */
+function* hostfileProblems({ metadata }: MpiJob, spec: MpiJobSpec, version: Version): Iterable<Problem> {
+  const { replicas = 0 } = spec.mpiReplicaSpecs.Worker ?? {};
+  const rest = version === 'v1' ? ' slots=1' : `.${metadata.name}.${metadata.namespace}.svc:1`;
+  const room = Math.floor(MAX_CONFIG_MAP_BYTES / `${workerName(metadata, 0)}${rest}\n`.length);
+  if (replicas > room && replicas < MAX_PODS_PER_WORKLOAD)
+    yield {
+      field: `${ROLES}.Worker.replicas`,
+      message: `makes a hostfile above the 1 MiB that a ConfigMap holds; ask for fewer, or shorten the job's name`,
+    };
 }
 
 function* mainContainerProblems({ mainContainer, mpiReplicaSpecs }: MpiJobSpec): Iterable<Problem> {
@@ -103,6 +118,7 @@ function* policyProblems({ runPolicy }: MpiJobSpec): Iterable<Problem> {
 export function* problemsOf(job: MpiJob, spec: MpiJobSpec, version: Version): Iterable<Problem> {
   yield* nameProblems(job.metadata.name, spec, version);
   yield* rolesProblems(spec, version);
+  yield* hostfileProblems(job, spec, version);
   yield* notNegative('spec', { slotsPerWorker: spec.slotsPerWorker });
   yield* policyProblems(spec);
   for (const key of Object.values(ANNOTATIONS))

@@ -1,19 +1,14 @@
 import { expect, test } from 'vitest';
 import { rayFamily } from '../../../src/operator/ray-family.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
-import { ON_SHARED, rayJob, raySimulation } from '../../support/ray-job.ts';
+import { rayCronJob, raySimulation } from '../../support/ray-job.ts';
 
 const HOUR = 3_600_000;
 
 /** Created at midnight UTC on 1 January 2026. Its jobs wait for a cluster that never comes. */
 async function cronJob(spec = {}, metadata = {}) {
   const sim = await raySimulation();
-  const made = sim.apply({
-    apiVersion: 'ray.io/v1',
-    kind: 'RayCronJob',
-    metadata: { name: 'report', namespace: 'ml', ...metadata },
-    spec: { schedule: '0 * * * *', timeZone: 'UTC', jobTemplate: rayJob(ON_SHARED).spec, ...spec },
-  });
+  const made = sim.apply(rayCronJob(spec, metadata));
   sim.settle();
   return {
     sim,

@@ -1,15 +1,9 @@
-import {
-  type Cause,
-  invalid,
-  MAX_PODS_PER_WORKLOAD,
-  type Problem,
-  stuck,
-  waiting,
-} from '../../../model/cause.ts';
+import { type Cause, invalid, type Problem, stuck, waiting } from '../../../model/cause.ts';
 import { withCause, withCondition } from '../../../model/conditions.ts';
 import type { Controller, Plan } from '../../../model/controller.ts';
 import { pods } from '../../../model/core-kinds.ts';
 import { canonical } from '../../../model/fingerprint.ts';
+import { bulkProblems, MAX_PODS_PER_WORKLOAD, jsonSize } from '../../../model/limits.ts';
 import { isLabelValue } from '../../../model/names.ts';
 import { annotationOf, isTerminating, type Pod } from '../../../model/objects.ts';
 import { parseSpec } from '../../../model/schema.ts';
@@ -44,6 +38,7 @@ function problemsOf({ metadata, spec = {} }: Workload): Problem[] {
     problems.push({ field: 'metadata.name', message: 'labels its workers, so it may have 63 characters' });
   if ((spec.replicas ?? 0) < 0 || (spec.replicas ?? 0) > MAX_PODS_PER_WORKLOAD)
     problems.push({ field: 'spec.replicas', message: `must be from 0 to ${MAX_PODS_PER_WORKLOAD}` });
+  else problems.push(...bulkProblems('spec.replicas', (spec.replicas ?? 0) * jsonSize(spec)));
   if ((spec.gpuCount ?? 0) < 0) problems.push({ field: 'spec.gpuCount', message: 'may not be negative' });
   return problems;
 }

@@ -64,10 +64,14 @@ export function replicaLabels({ name, index }: Omit<Replica, 'pods'>, host = 0):
   return name === undefined ? labels : { ...labels, [NAME_LABEL]: name, [HOST_LABEL]: String(host) };
 }
 
-export function missingHosts(replica: Replica, hosts: number): number[] {
+/** Lazily, since an edit can give each of many replicas very many hosts. */
+export function* missingHosts(replica: Replica, hosts: number): Generator<number, void> {
   const present = new Set(replica.pods.map((pod) => Number(labelOf(pod, HOST_LABEL))));
-  const absent = Array.from({ length: hosts }, (_, host) => host).filter((host) => !present.has(host));
-  return absent.slice(0, Math.max(hosts - replica.pods.length, 0));
+  for (let host = 0, left = hosts - replica.pods.length; host < hosts && left > 0; host++) {
+    if (present.has(host)) continue;
+    left--;
+    yield host;
+  }
 }
 
 /** Labels loose pods into replicas: first into those of `existing` that have room, so that it can stop anywhere. */
@@ -78,18 +82,21 @@ export function adoptions(
   fresh: Iterator<Replica, never>,
 ): { patches: Action[]; touched: Replica[] } {
   const sliceOf = (pod: Pod | undefined) => (pod && labelOf(pod, TPU_SLICE_LABEL)) ?? '';
-  const openings = (replica: Replica) => missingHosts(replica, hosts).map((host) => ({ replica, host }));
-  const open = new Map<string, ReturnType<typeof openings>>();
-  for (const replica of existing.filter(({ pods }) => pods.length < hosts)) {
-    const slice = sliceOf(replica.pods[0]);
-    open.set(slice, [...(open.get(slice) ?? []), ...openings(replica)]);
-  }
+  const openings = (replica: Replica) => ({ replica, free: missingHosts(replica, hosts) });
+  const open = new Map<string, ReturnType<typeof openings>[]>();
+  const queueOf = (slice: string) => open.get(slice) ?? open.set(slice, []).get(slice) ?? [];
+  for (const replica of existing.filter(({ pods }) => pods.length < hosts))
+    queueOf(sliceOf(replica.pods[0])).push(openings(replica));
+  const nextPlace = (slice: string) => {
+    for (const queue = queueOf(slice); ; queue.shift()) {
+      const { replica, free } = (queue[0] ??= openings(fresh.next().value));
+      const { done, value } = free.next();
+      if (!done) return { replica, host: value };
+    }
+  };
   const touched = new Set<Replica>();
-  const patches = loose.toSorted(oldestFirst).flatMap((pod) => {
-    const slice = sliceOf(pod);
-    if (!open.get(slice)?.length) open.set(slice, openings(fresh.next().value));
-    const place = open.get(slice)?.shift();
-    if (!place) return [];
+  const patches = loose.toSorted(oldestFirst).map((pod) => {
+    const place = nextPlace(sliceOf(pod));
     touched.add(place.replica);
     return patch(pods, pod, { metadata: { labels: replicaLabels(place.replica, place.host) } });
   });

@@ -67,7 +67,8 @@ function fromContainer({ resources }: Container): StartParams {
 }
 
 function parseResourcesParam(param: string): unknown {
-  return parseJson(param.replaceAll(/^['"`]+|['"`]+$/g, ''));
+  // Without the look-behind, a long run of quotes in the middle takes quadratic time.
+  return parseJson(param.replaceAll(/^['"`]+|(?<!['"`])['"`]+$/g, ''));
 }
 
 /** A parameter that only the shell can make sense of is left as it is, and Ray detects the accelerators itself. */

@@ -1,10 +1,11 @@
-import { MAX_PODS_PER_WORKLOAD, type Problem } from '../../../model/cause.ts';
+import type { Problem } from '../../../model/cause.ts';
+import { bulkProblems, MAX_PODS_PER_WORKLOAD, jsonSize } from '../../../model/limits.ts';
 import { isDnsSubdomain, isLabelKey, isLabelValue } from '../../../model/names.ts';
 import { parseQuantity } from '../../../model/quantity.ts';
 import { HEAD_GROUP } from '../labels.ts';
 import { podNamePrefix } from '../names.ts';
 import type { RaySettings } from '../settings.ts';
-import { containersOf, wantedPods, wantedWorkers } from './groups.ts';
+import { containersOf, wantedPods, wantedReplicas, wantedWorkers } from './groups.ts';
 import type { HeadGroup, RayClusterSpec, WorkerGroup } from './schema.ts';
 
 const RESOURCE_PARAMS = ['num-cpus', 'num-gpus', 'memory', 'resources'];
@@ -52,6 +53,34 @@ function* sizeProblems({ minReplicas, maxReplicas, numOfHosts }: WorkerGroup, at
     yield problem(`${at}.minReplicas`, message);
   }
   if (numOfHosts < 1) yield problem(`${at}.numOfHosts`, 'must be 1 or more');
+  if (numOfHosts > MAX_PODS_PER_WORKLOAD)
+    yield problem(`${at}.numOfHosts`, `must be at most ${MAX_PODS_PER_WORKLOAD}`);
+}
+
+/** The field that does most to make a group large. */
+function countField(group: WorkerGroup): string {
+  if (group.numOfHosts > wantedReplicas(group)) return 'numOfHosts';
+  return group.minReplicas > group.replicas ? 'minReplicas' : 'replicas';
+}
+
+function totalProblems(spec: RayClusterSpec, prefix: string): Problem[] {
+  const largestBy = (measure: (group: WorkerGroup) => number) => {
+    const [largest] = workerGroupsAt(spec, prefix).sort(([a], [b]) => measure(b) - measure(a));
+    return largest ? `${largest[1]}.${countField(largest[0])}` : prefix;
+  };
+  const total = wantedWorkers(spec) + 1;
+  if (total > MAX_PODS_PER_WORKLOAD) {
+    const message = `makes ${total} pods in all, and the limit is ${MAX_PODS_PER_WORKLOAD}; ask for fewer`;
+    return [problem(largestBy(wantedPods), message)];
+  }
+  const bytesOf = (group: WorkerGroup) =>
+    wantedPods(group) *
+    (jsonSize(group.template) +
+      jsonSize(group.rayStartParams) +
+      jsonSize(group.labels) +
+      jsonSize(group.resources));
+  const bytes = (spec.workerGroupSpecs ?? []).reduce((sum, group) => sum + bytesOf(group), 0);
+  return bulkProblems(largestBy(bytesOf), bytes);
 }
 
 function nameObjection(name: string, earlier: ReadonlySet<string>): string | undefined {
@@ -82,10 +111,5 @@ export function* groupProblems(
       yield problem(`${at}.suspend`, 'cannot be used with autoscaling; set maxReplicas to 0 instead');
     }
   }
-  const total = wantedWorkers(spec) + 1;
-  if (total > MAX_PODS_PER_WORKLOAD) {
-    const largest = groups.toSorted(([a], [b]) => wantedPods(b) - wantedPods(a))[0]?.[1];
-    const message = `makes ${total} pods in all, and the limit is ${MAX_PODS_PER_WORKLOAD}; ask for fewer`;
-    yield problem(`${largest}.replicas`, message);
-  }
+  yield* totalProblems(spec, prefix);
 }

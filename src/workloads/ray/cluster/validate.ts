@@ -1,22 +1,44 @@
 import type { Problem } from '../../../model/cause.ts';
+import { lengthProblems } from '../../../model/limits.ts';
 import { isServiceName } from '../../../model/names.ts';
 import { annotationOf } from '../../../model/objects.ts';
 import { resolveCount } from '../../../rollout/planner.ts';
 import type { RaySettings } from '../settings.ts';
+import { containersOf } from './groups.ts';
 import { servePorts } from './head-service.ts';
 import { type Blueprint, originOf } from './resource.ts';
 import { ROLLOUT_ANNOTATION } from './rolling.ts';
+import type { RayClusterSpec } from './schema.ts';
 import { groupProblems, problem } from './validate-groups.ts';
 import { authProblems, autoscalerProblems, faultToleranceProblems } from './validate-options.ts';
 import { INIT_RESOURCES_ANNOTATION, parseInitResources } from './wait-for-gcs.ts';
 
 export const SERVE_SERVICE_ANNOTATION = 'ray.io/enable-serve-service';
+const MAX_GROUPS = 1000;
+export const MAX_PORTS = 1000;
 
 /** The names of children are made from this one, and must be Service names too. */
 export function nameProblems(name: string, maxLength: number): Problem[] {
   if (isServiceName(name) && name.length <= maxLength) return [];
   const message = `must be at most ${maxLength} lower-case letters, digits and "-", starting with a letter`;
   return [problem('metadata.name', message)];
+}
+
+/** Entries of these lists are compared with each other, so nothing else is looked at until they are short enough. */
+export function listProblems(
+  { headGroupSpec: head, workerGroupSpecs }: RayClusterSpec,
+  prefix: string,
+): Problem[] {
+  const at = `${prefix}.headGroupSpec`;
+  return [
+    ...lengthProblems(`${prefix}.workerGroupSpecs`, workerGroupSpecs, MAX_GROUPS),
+    ...lengthProblems(
+      `${at}.template.spec.containers[0].ports`,
+      containersOf(head.template)[0]?.ports,
+      MAX_PORTS,
+    ),
+    ...lengthProblems(`${at}.headService.spec.ports`, head.headService?.spec?.ports, MAX_PORTS),
+  ];
 }
 
 function* annotationProblems(cluster: Blueprint, prefix: string): Iterable<Problem> {
@@ -46,6 +68,8 @@ function* annotationProblems(cluster: Blueprint, prefix: string): Iterable<Probl
  */
 export function clusterProblems(cluster: Blueprint, settings: RaySettings, prefix = 'spec'): Problem[] {
   const { spec } = cluster;
+  const overlong = listProblems(spec, prefix);
+  if (overlong.length > 0) return overlong;
   const origin = originOf(cluster);
   const problems = [
     ...groupProblems(spec, prefix, settings),

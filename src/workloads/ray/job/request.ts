@@ -1,6 +1,6 @@
 import { isObject, type JsonObject, parseJson } from '../../../model/json.ts';
 import { annotationOf, type Metadata } from '../../../model/objects.ts';
-import { parseYaml } from '../../../model/yaml.ts';
+import { readYamlField } from '../yaml-field.ts';
 import { EXPAND } from './annotations.ts';
 import type { RayJobSpec } from './schema.ts';
 import type { RayJobSettings } from './settings.ts';
@@ -22,8 +22,8 @@ interface Reading {
 }
 
 export function readRuntimeEnv(text = ''): Reading {
-  const { value, error } = parseYaml(text);
-  if (error !== undefined) return { error: `is not valid YAML: ${error}` };
+  const { value, error } = readYamlField(text);
+  if (error !== undefined) return { error };
   if (value === null) return {};
   return isObject(value) ? { value } : { error: 'must be a YAML mapping, such as "pip: [numpy]"' };
 }

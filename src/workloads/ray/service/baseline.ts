@@ -118,10 +118,19 @@ export function fitOf(cluster: RayCluster | undefined, wanted: Baseline): Fit | 
   return has.groups.length === wanted.groups.length ? 'same' : 'grown';
 }
 
+/** The search is quadratic, so a longer list must match place by place. */
+const MAX_SEARCHED = 1000;
+
 /** Webhooks add fields and list items anywhere, and typed clients drop what is false or zero. */
 function contains(live: unknown, wanted: unknown): boolean {
-  if (Array.isArray(wanted))
-    return Array.isArray(live) && wanted.every((item) => live.some((candidate) => contains(candidate, item)));
+  if (Array.isArray(wanted)) {
+    if (!Array.isArray(live)) return false;
+    return wanted.every((item, index) =>
+      Math.max(live.length, wanted.length) > MAX_SEARCHED
+        ? contains(live[index], item)
+        : live.some((candidate) => contains(candidate, item)),
+    );
+  }
   if (!isObject(wanted)) return live === wanted || (live === undefined && !wanted);
   return Object.entries(wanted).every(([key, value]) =>
     contains(isObject(live) ? live[key] : undefined, value),

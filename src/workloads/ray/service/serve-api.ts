@@ -16,6 +16,9 @@ const PATH = '/api/serve/applications/';
 const REFUSED = 'Ray refused spec.serveConfigV2';
 const MESSAGE_HEAD = 500;
 const MESSAGE_TAIL = 3500;
+/** Two clusters' applications must fit in one status, and that in etcd's 1.5 MiB. */
+const MAX_STATUS_LENGTH = 384 * 1024;
+const SHORT_MESSAGE = 100;
 
 export interface ServeState {
   applications: Record<string, ApplicationStatus>;
@@ -55,6 +58,17 @@ function describeRejection(body: string): string {
   return oneLine(`${REFUSED}: ${errors.join('; ') || lastLineOf(body)}`, 700);
 }
 
+/** When many applications fail at once, only the ends of their messages are kept. */
+function fitted(applications: ServeState['applications']): ServeState['applications'] {
+  if (JSON.stringify(applications).length <= MAX_STATUS_LENGTH) return applications;
+  const shortened = JSON.stringify(applications, (key, value: unknown) =>
+    key === 'message' && typeof value === 'string' ? withoutMiddle(value, 0, SHORT_MESSAGE) : value,
+  );
+  if (shortened.length > MAX_STATUS_LENGTH)
+    throw new Error("Ray's answer lists more applications than a status can hold");
+  return JSON.parse(shortened) as ServeState['applications'];
+}
+
 function readState(reply: Reply): ServeState {
   if (reply.status !== 200) throw new Error(describeError(reply));
   const { data } = instance.safeParse(JSON.parse(reply.body));
@@ -70,7 +84,7 @@ function readState(reply: Reply): ServeState {
   const given = Object.entries(options).filter(([, value]) => value != null);
   const isWhole = configs.length > 0 && configs.every(Boolean);
   return {
-    applications: Object.fromEntries(statuses),
+    applications: fitted(Object.fromEntries(statuses)),
     config: isWhole ? { ...Object.fromEntries(given), applications: configs } : undefined,
   };
 }

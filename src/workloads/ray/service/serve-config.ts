@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import type { Problem } from '../../../model/cause.ts';
 import { isObject, type JsonObject, valueAt } from '../../../model/json.ts';
-import { parseYaml } from '../../../model/yaml.ts';
+import { readYamlField } from '../yaml-field.ts';
 
 /** What Ray calls an application that has no name. */
 export const DEFAULT_APPLICATION = 'default';
@@ -14,22 +14,11 @@ export type ServeConfig = JsonObject;
 
 type ReadConfig = { config: ServeConfig; problem?: undefined } | { config?: undefined; problem: Problem };
 
-function parse(text: string): ReadConfig {
-  const { value, error } = parseYaml(text);
-  if (isObject(value)) return { config: value };
-  const message = error
-    ? `is not valid YAML: ${error}`
-    : 'must be a YAML mapping with an `applications` list, as `serve build` writes';
-  return { problem: { field: 'spec.serveConfigV2', message } };
-}
-
-const parsed = new WeakMap<object, ReadConfig>();
-
-/** Each spec's text is parsed once, not each pass. */
 export function readServeConfig(spec: { serveConfigV2?: string }): ReadConfig {
-  const read = parsed.get(spec) ?? parse(spec.serveConfigV2 ?? '');
-  parsed.set(spec, read);
-  return read;
+  const { value, error } = readYamlField(spec.serveConfigV2);
+  if (isObject(value)) return { config: value };
+  const message = error ?? 'must be a YAML mapping with an `applications` list, as `serve build` writes';
+  return { problem: { field: 'spec.serveConfigV2', message } };
 }
 
 export function applicationNames(config: ServeConfig): string[] {

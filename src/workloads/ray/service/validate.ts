@@ -1,11 +1,12 @@
 import { type Cause, invalid, type Problem } from '../../../model/cause.ts';
+import { lengthProblems } from '../../../model/limits.ts';
 import { isServiceName } from '../../../model/names.ts';
 import { annotationOf } from '../../../model/objects.ts';
 import { parseSpec } from '../../../model/schema.ts';
 import type { Seen } from '../../../model/seen.ts';
 import { parseDuration, SECOND } from '../../../model/time.ts';
 import { notYetSupported, unsupportedFields } from '../cluster/not-yet.ts';
-import { clusterProblems, nameProblems } from '../cluster/validate.ts';
+import { clusterProblems, listProblems, MAX_PORTS, nameProblems } from '../cluster/validate.ts';
 import { problem } from '../cluster/validate-groups.ts';
 import type { RaySettings } from '../settings.ts';
 import { inheritedMetadata } from './clusters.ts';
@@ -87,6 +88,11 @@ function* specProblems(
   seen: Seen,
 ): Iterable<Problem> {
   const { rayClusterConfig: cluster, upgradeStrategy: { type } = {} } = spec;
+  const overlong = [
+    ...listProblems(cluster, CLUSTER),
+    ...lengthProblems('spec.serveService.spec.ports', spec.serveService?.spec?.ports, MAX_PORTS),
+  ];
+  if (overlong.length > 0) return yield* overlong;
   const metadata = { ...inheritedMetadata(service), name: service.metadata.name };
   yield* clusterProblems({ metadata, spec: cluster }, settings, CLUSTER);
   if (cluster.headGroupSpec.headService?.metadata?.name)
