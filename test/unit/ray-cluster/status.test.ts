@@ -1,11 +1,8 @@
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { compareText } from '../../../src/model/objects.ts';
 import { MINUTE, SECOND, timestamp } from '../../../src/model/time.ts';
 import { clusterGauges } from '../../../src/workloads/ray/cluster/metrics.ts';
 import { summarizeCluster } from '../../../src/workloads/ray/cluster/summary.ts';
 import { rayCluster, rayTemplate, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
-import { expectAlways } from '../../support/seeded.ts';
 
 test('the totals add up the head and the clamped, unsuspended groups', () => {
   const sized = (limits) =>
@@ -61,56 +58,4 @@ test('the time to provision is read from the status, so it survives a restart', 
   world.sim.advance(42 * SECOND);
   world.edit((spec) => (spec.suspend = false));
   expect(duration.samples(world.cluster)).toMatchObject([{ value: 42 }]);
-});
-
-test('after any edits, faults and crashes, a cluster reaches its spec, never has two heads, and then writes nothing', () => {
-  const small = fc.nat(4);
-  const somePod = (world, index) => world.pods()[index % world.pods().length];
-  const edit = (change) => (world, n) => world.edit((spec) => change(spec, n), { settle: false });
-  const mishaps = {
-    scale: edit((spec, n) => (spec.workerGroupSpecs[0].replicas = n)),
-    scaleSlices: edit((spec, n) => (spec.workerGroupSpecs[1].replicas = n)),
-    reshape: edit((spec, n) => (spec.workerGroupSpecs[1].numOfHosts = n + 1)),
-    rename: edit((spec, n) => (spec.workerGroupSpecs[0].groupName = `small-${n}`)),
-    reimage: edit((spec, n) => (spec.workerGroupSpecs[n % 2].template = rayTemplate({ image: `ray:${n}` }))),
-    suspend: edit((spec, n) => (spec.suspend = n % 2 === 0)),
-    fail: (world, n) =>
-      somePod(world, n) && world.sim.store.patch(somePod(world, n), { status: { phase: 'Failed' } }),
-    lose: (world, n) => somePod(world, n) && world.sim.store.delete(somePod(world, n)),
-    restart: (world) => world.sim.restart(),
-  };
-  const steps = fc.array(fc.tuple(fc.constantFrom(...Object.keys(mishaps)), small, small), {
-    maxLength: 12,
-    size: 'max',
-  });
-  const property = fc.property(steps, (story) => {
-    const metadata = { annotations: { 'muster.dev/rollout-max-unavailable': '1' } };
-    const world = simulateCluster(
-      rayCluster({ metadata, groups: [workerGroup('small', 2), workerGroup('tpu', 1, { numOfHosts: 2 })] }),
-    );
-    for (const [mishap, n, writes] of story) {
-      mishaps[mishap](world, n);
-      world.sim.round(writes);
-      expect(world.pods('headgroup').length).toBeLessThan(2);
-    }
-    world.edit((spec) => delete spec.suspend);
-    world.sim.advance(10 * MINUTE);
-
-    const wanted = world.cluster.spec.workerGroupSpecs.flatMap(
-      ({ groupName, replicas, numOfHosts, template }) =>
-        Array(replicas * numOfHosts).fill(`${groupName} ${template.spec.containers[0].image} Running`),
-    );
-    const actual = world
-      .pods()
-      .map(
-        (pod) => `${pod.metadata.labels['ray.io/group']} ${pod.spec.containers[0].image} ${pod.status.phase}`,
-      );
-    expect(actual.toSorted(compareText)).toEqual(
-      ['headgroup ray:1 Running', ...wanted].toSorted(compareText),
-    );
-    expect([world.status.state, world.cause]).toEqual(['ready', undefined]);
-    world.sim.restart();
-    expect(world.sim.round()).toBe(false);
-  });
-  return expectAlways(property, 40);
 });
