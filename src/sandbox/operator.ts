@@ -4,7 +4,7 @@ import { flags } from './daemons.ts';
 import { musterCommand } from './paths.ts';
 import type { Site } from './site.ts';
 
-async function freeAddress(): Promise<string> {
+export async function freeAddress(): Promise<string> {
   const server = createServer();
   const port = await listenOnLoopback(server);
   server.close();

@@ -1,0 +1,72 @@
+// The floor: a bare client that knows every object beforehand, creates each once, and writes each status once.
+import { Limiter } from '../src/engine/limiter.ts';
+import { MAX_WRITES_IN_FLIGHT } from '../src/engine/steps.ts';
+import { Simulation } from '../src/inspect/simulate.ts';
+import { connect } from '../src/kube/connect.ts';
+import { pods } from '../src/model/core-kinds.ts';
+import { apiVersionOf, isOfKind, type Kind } from '../src/model/kind.ts';
+import { type Draft, labelOf } from '../src/model/objects.ts';
+import { choose } from '../src/operator/choice.ts';
+import { isReady } from '../src/pods/state.ts';
+import { type Live, manifestOf, type Shape } from './manifests.ts';
+import type { Stage } from './stage.ts';
+
+interface Script {
+  children: { kind: Kind; draft: Draft }[];
+  status: unknown;
+}
+
+/** What Muster's planners would make of each workload, worked out before the clock starts. */
+async function scriptsFor(shape: Shape, names: readonly string[]): Promise<Map<string, Script>> {
+  const { families, controllersOf } = await choose({ flags: {}, env: {} });
+  const controllers = [...controllersOf.values()].flat();
+  const definitions = families.flatMap((family) => family.definitions);
+  const kinds = controllers.flatMap(({ uses }) => uses.map(({ kind }) => kind));
+  const type = { apiVersion: apiVersionOf(shape.kind), kind: shape.kind.kind };
+
+  function scriptFor(name: string): Script {
+    const simulation = new Simulation({ controllers, definitions });
+    const workload = simulation.apply({ ...type, ...manifestOf(shape, name) });
+    simulation.settle();
+    const children = simulation.writes.flatMap(({ verb, object }) => {
+      const kind = kinds.find((each) => isOfKind(each, object));
+      if (verb !== 'create' || !kind) return [];
+      const { name, namespace, labels, annotations } = object.metadata;
+      return {
+        kind,
+        draft: { ...object, metadata: { name, namespace, labels, annotations }, status: undefined },
+      };
+    });
+    return { children, status: (simulation.store.find(workload) as Live).status };
+  }
+  return new Map(names.map((name) => [name, scriptFor(name)]));
+}
+
+export async function runFloor(stage: Stage, shape: Shape, names: readonly string[]): Promise<void> {
+  const scripts = await scriptsFor(shape, names);
+  const client = connect({ kubeconfig: stage.kubeconfig });
+  const limiter = new Limiter(MAX_WRITES_IN_FLIGHT);
+  const send = (write: () => Promise<unknown>) => void limiter.run(write).catch(stage.fail);
+  const readyPods = new Map<string, Set<string>>();
+  stage.onEnd(() => client.close());
+
+  await stage.follow(shape.kind, ({ apiVersion, kind, metadata: { name, uid } }) => {
+    const script = scripts.get(name);
+    if (!script || readyPods.has(name)) return;
+    readyPods.set(name, new Set());
+    const ownerReferences = [{ apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true }];
+    for (const { kind, draft } of script.children)
+      send(() => client.create(kind, { ...draft, metadata: { ...draft.metadata, ownerReferences } }));
+  });
+  await stage.follow(pods, (pod) => {
+    const name = labelOf(pod, shape.podLabel) ?? '';
+    const ready = readyPods.get(name);
+    if (!ready || !isReady(pod) || ready.has(pod.metadata.uid)) return;
+    if (ready.add(pod.metadata.uid).size !== shape.pods) return;
+    const [address, patch] = [
+      { name, namespace: pod.metadata.namespace },
+      { status: scripts.get(name)?.status },
+    ];
+    send(() => client.patch(shape.kind, address, patch, { subresource: 'status' }));
+  });
+}
