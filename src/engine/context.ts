@@ -2,6 +2,7 @@ import type { Logger } from 'pino';
 import type { Client } from '../kube/client.ts';
 import type { Controller } from '../model/controller.ts';
 import type { Cache } from './cache.ts';
+import type { Crowd } from './crowd.ts';
 import type { Limiter } from './limiter.ts';
 import type { Metrics } from './metrics.ts';
 import type { PodRequests } from './pod-requests.ts';
@@ -14,6 +15,7 @@ export interface EngineContext {
   client: Client;
   log: Logger;
   cache: Cache;
+  crowd: Crowd;
   prober: Prober;
   podRequests: PodRequests;
   recorder: Recorder;

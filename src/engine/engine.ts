@@ -4,6 +4,7 @@ import type { KubeObject } from '../model/objects.ts';
 import { accessOf } from '../model/selection.ts';
 import { Cache, type CacheOptions } from './cache.ts';
 import type { ControllerContext, EngineContext } from './context.ts';
+import { Crowd } from './crowd.ts';
 import { addGauges } from './gauges.ts';
 import { Limiter } from './limiter.ts';
 import type { Metrics } from './metrics.ts';
@@ -46,6 +47,7 @@ export class Engine {
       client,
       log,
       cache,
+      crowd: new Crowd(),
       metrics,
       podRequests,
       prober: new Prober(cache.subscriptions, (request) => podRequests.send(request)),
@@ -132,8 +134,12 @@ export class Engine {
   ): void {
     const managed = after && isManaged(context.controller, after) ? after : undefined;
     if (before && before.metadata.uid !== managed?.metadata.uid) {
-      void workers.get(before.metadata.uid)?.retire();
-      workers.delete(before.metadata.uid);
+      const { uid } = before.metadata;
+      void workers
+        .get(uid)
+        ?.retire()
+        .then(() => context.recorder.forget(uid));
+      workers.delete(uid);
     }
     if (!managed) return;
     const worker = workers.get(managed.metadata.uid) ?? new Worker(context);

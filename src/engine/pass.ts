@@ -5,7 +5,7 @@ import { type AnyResource, causeOfError, commitPatch, decide, type Decision } fr
 import { sameJson } from '../model/json.ts';
 import { isTerminating, type KubeObject } from '../model/objects.ts';
 import { failureEventOf } from '../model/refusals.ts';
-import { earliest, SECOND } from '../model/time.ts';
+import { earliest } from '../model/time.ts';
 import { UserError } from '../model/user-error.ts';
 import type { ControllerContext } from './context.ts';
 import { StatusTracker } from './status-tracker.ts';
@@ -13,7 +13,6 @@ import { type Progress, Steps } from './steps.ts';
 import type { Reading } from './subscriptions.ts';
 import { View } from './view.ts';
 
-const COALESCE_STATUS_FOR = SECOND;
 const SHORTEST_SLICE = 500;
 /** Planning takes at most about one part in this many of a busy resource's time. */
 export const TIME_PER_PLANNING_TIME = 20;
@@ -53,6 +52,10 @@ export class Passes {
     this.#reading = reading;
     this.#current = current;
     this.#steps = new Steps(context);
+  }
+
+  get hasUnsavedStatus(): boolean {
+    return this.#status.isUnsaved;
   }
 
   /** Throws if the resource itself cannot be written. */
@@ -115,7 +118,7 @@ export class Passes {
 
     const unsavedSince = this.#status.planned(status, view.now);
     if (unsavedSince === undefined) return progress;
-    const dueAt = unsavedSince + COALESCE_STATUS_FOR;
+    const dueAt = unsavedSince + this.#context.crowd.reportDelay;
     const hasArrived = !plan.cause && !progress.changed && !progress.cut;
     if (!hasArrived && !turnedStuck && Date.now() < dueAt) return { ...progress, wakeAt: dueAt };
     const latest = this.#current();

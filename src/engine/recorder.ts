@@ -12,7 +12,7 @@ import { Limiter } from './limiter.ts';
 const GATHER_FOR = SECOND;
 const UPDATE_AT_MOST_EVERY = 10 * SECOND;
 const MERGE_FOR = 10 * MINUTE;
-const MAX_SERIES = 10_000;
+const MAX_SERIES_PER_RESOURCE = 32;
 const NAMES_SHOWN = 3;
 
 interface Series {
@@ -23,7 +23,6 @@ interface Series {
   count: number;
   unsent: number;
   stored?: { name: string; namespace: string; at: number };
-  timer?: NodeJS.Timeout;
 }
 
 function messageFor({ event, names, unsent }: Series): string {
@@ -34,7 +33,9 @@ function messageFor({ event, names, unsent }: Series): string {
 
 /** Writes Events in the background. Repeats become one Event with a count, and a failure loses only the Event. */
 export class Recorder {
-  readonly #series = new Map<string, Series>();
+  /** By the UID of what they are about, the latest last. */
+  readonly #series = new Map<string, Series[]>();
+  readonly #due = new Map<Series, NodeJS.Timeout>();
   readonly #limiter = new Limiter(4);
   readonly #client: Client;
   readonly #log: Logger;
@@ -53,47 +54,45 @@ export class Recorder {
     event: Event,
     object?: string,
   ): void {
-    const key = `${uid} ${event.reason} ${event.message}`;
-    const series = this.#series.get(key) ?? {
-      about: { apiVersion, kind, name, namespace, uid },
-      event,
-      names: [],
-      count: 0,
-      unsent: 0,
-    };
-    this.#series.set(key, series);
-    this.#dropOldest();
+    const series = this.#seriesOf({ apiVersion, kind, name, namespace, uid }, event);
     series.count++;
     if (object && series.names.length < NAMES_SHOWN) series.names.push(object);
     if (series.unsent++ > 0) return;
     const delay = Math.max(GATHER_FOR, (series.stored?.at ?? 0) + UPDATE_AT_MOST_EVERY - Date.now());
-    clearTimeout(series.timer);
-    series.timer = setTimeout(() => void this.#flush(key, series), delay).unref();
+    this.#due.set(series, setTimeout(() => void this.#flush(series), delay).unref());
+  }
+
+  /** For a resource that is gone. What is gathered is still written. */
+  forget(uid: string): void {
+    this.#series.delete(uid);
   }
 
   /** Writes what is still gathered. */
   async close(): Promise<void> {
-    await Promise.all([...this.#series].map(([key, series]) => this.#flush(key, series)));
-    for (const { timer } of this.#series.values()) clearTimeout(timer);
+    await Promise.all([...this.#due.keys()].map((series) => this.#flush(series)));
     this.#series.clear();
   }
 
-  #dropOldest(): void {
-    for (const [key, { timer }] of this.#series) {
-      if (this.#series.size <= MAX_SERIES) return;
-      clearTimeout(timer);
-      this.#series.delete(key);
-    }
+  #seriesOf(about: Series['about'], event: Event): Series {
+    const recent = (this.#series.get(about.uid) ?? []).filter(
+      ({ unsent, stored }) => unsent > 0 || !stored || Date.now() < stored.at + MERGE_FOR,
+    );
+    const series = recent.find(
+      (each) => each.event.reason === event.reason && each.event.message === event.message,
+    ) ?? { about, event, names: [], count: 0, unsent: 0 };
+    const others = recent.filter((each) => each !== series);
+    this.#series.set(about.uid, [...others, series].slice(-MAX_SERIES_PER_RESOURCE));
+    return series;
   }
 
-  #flush(key: string, series: Series): Promise<void> {
+  #flush(series: Series): Promise<void> {
     return this.#limiter.run(async () => {
       if (series.unsent === 0) return;
       const message = oneLine(messageFor(series));
       series.unsent = 0;
       series.names = [];
-      clearTimeout(series.timer);
-      series.timer = setTimeout(() => this.#series.delete(key), MERGE_FOR).unref();
+      clearTimeout(this.#due.get(series));
+      this.#due.delete(series);
       const { about, event } = series;
       const level = event.type === 'Warning' ? 'warn' : 'info';
       this.#log[level](

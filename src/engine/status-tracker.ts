@@ -20,6 +20,10 @@ export class StatusTracker {
     return this.#planned === live.status ? live : { ...live, status: this.#planned };
   }
 
+  get isUnsaved(): boolean {
+    return this.#unsavedSince !== undefined;
+  }
+
   isCurrent(live: AnyResource): boolean {
     return sameJson(live.status, this.#kept);
   }

@@ -9,6 +9,8 @@ import { type Failure, failureOf, Setbacks } from './setbacks.ts';
 /** Measured against a real API server: more in flight is no faster, and fewer leaves a distant server idle. */
 export const MAX_WRITES_IN_FLIGHT = 32;
 const FIRST_WINDOW = 8;
+/** Half of all, so that a small workload beside a large one waits neither here nor long in the server. */
+const WIDEST_WINDOW = 16;
 const MAX_FAILURES_PER_PASS = 32;
 /** A call voids answers, and a new answer plans again, so a call that changes nothing could otherwise spin. */
 const REPEAT_CALL_AFTER = SECOND;
@@ -27,6 +29,7 @@ interface Run extends Scope, Progress {
   slice: number;
   endsAt: number;
   window: number;
+  sent: number;
   failures: number;
 }
 
@@ -55,6 +58,7 @@ export class Steps {
       stale: false,
       endsAt: Infinity,
       window,
+      sent: 0,
       failures: 0,
     };
     this.setbacks.beginPass();
@@ -83,9 +87,9 @@ export class Steps {
           continue;
         }
         run.endsAt = Math.min(run.endsAt, performance.now() + run.slice);
-        run.cut ||=
-          run.superseded() || performance.now() > run.endsAt || run.failures >= MAX_FAILURES_PER_PASS;
+        run.cut ||= run.superseded() || isOutOfTime(run, need) || run.failures >= MAX_FAILURES_PER_PASS;
         if (run.cut) break;
+        run.sent++;
         inFlight++;
         void this.#write(action, need, run).then((succeeded) => {
           done &&= succeeded;
@@ -111,7 +115,7 @@ export class Steps {
       this.setbacks.succeeded(write.key);
       // The next step may record that the call was made. Cut off before that, a slow call would be made for ever.
       if (action.type === 'call') run.endsAt = Infinity;
-      run.window = Math.min(run.window + 1, MAX_WRITES_IN_FLIGHT);
+      run.window = Math.min(run.window + 1, WIDEST_WINDOW);
       if (result === 'needless') return true;
       run.changed = true;
       this.#announce(run.read, action, write, result.name);
@@ -147,6 +151,11 @@ export class Steps {
     if (reason)
       this.#context.recorder.record(run.read, { type: 'Warning', reason, message: describeRefusal(news) });
   }
+}
+
+/** Behind a busy server every step outlasts the slice, and a few creates are not worth a plan each. */
+function isOutOfTime({ endsAt, sent }: Run, next: Write): boolean {
+  return performance.now() > endsAt && (next.verb !== 'Created' || sent >= WIDEST_WINDOW);
 }
 
 function isWrite(need: Need): need is Write {

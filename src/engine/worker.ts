@@ -50,18 +50,13 @@ export class Worker implements Reader {
   update(resource: KubeObject): void {
     const edited = !this.#resource || isEdited(this.#resource, resource);
     this.#resource = resource;
-    if (edited) {
-      this.#restUntil = 0;
-      this.#dirty = false;
-    }
-    this.wake();
+    if (edited) this.#markDirty(0);
+    else this.wake();
   }
 
   wake(): void {
     if (this.#dirty) return;
-    this.#dirty = true;
-    this.#wokenAt ??= performance.now();
-    if (!this.#running) this.#runIn(this.#restUntil - performance.now());
+    this.#markDirty(Math.max(this.#restUntil - performance.now(), this.#context.crowd.planDelay(this)));
   }
 
   /** Resolves once no pass is running. */
@@ -70,6 +65,13 @@ export class Worker implements Reader {
     clearTimeout(this.#timer);
     await this.#running;
     this.#reading.dropAll();
+    this.#context.crowd.set(this, false);
+  }
+
+  #markDirty(delay: number): void {
+    this.#dirty = true;
+    this.#wokenAt ??= performance.now();
+    if (!this.#running) this.#runIn(delay);
   }
 
   #runIn(delay: number): void {
@@ -90,6 +92,8 @@ export class Worker implements Reader {
     this.#running = undefined;
     if (!read || !this.#resource) return;
 
+    const { crowd } = this.#context;
+    crowd.set(this, this.#passes.hasUnsavedStatus);
     this.#unfinished = !result || result.stale || result.cut || result.unfinished === true;
     this.#setbacksInARow = !result || result.stale ? this.#setbacksInARow + 1 : 0;
     const retryIn = backOff(this.#setbacksInARow, FIRST_RETRY, SLOWEST_RETRY);
@@ -101,7 +105,7 @@ export class Worker implements Reader {
     const rest = hurry ? 0 : result ? byCost : retryIn;
     this.#restUntil = performance.now() + rest;
     this.#dirty ||= result?.changed ?? false;
-    if (this.#dirty) return this.#runIn(rest);
+    if (this.#dirty) return this.#runIn(hurry ? 0 : Math.max(rest, crowd.planDelay(this)));
     const wakeIn = earliest(
       result?.wakeAt === undefined ? undefined : result.wakeAt - Date.now() + 1,
       retryIn || undefined,
