@@ -15,6 +15,11 @@ await build({
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
+  // Node keeps all source text in memory. Names stay, for stack traces.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  legalComments: 'external',
   logLevel: 'warning',
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",

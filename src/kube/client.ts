@@ -70,10 +70,10 @@ export class Client {
     return body;
   }
 
-  async json<T>(request: Request): Promise<T> {
+  async json<T>(request: Request, abridge?: Kind['abridge']): Promise<T> {
     const body = await this.text(request);
     try {
-      return JSON.parse(body) as T;
+      return JSON.parse(abridge?.(body) ?? body) as T;
     } catch {
       throw new ConnectionError(
         `${this.transport.server.origin} did not answer in JSON; is it a Kubernetes API server?`,
@@ -106,11 +106,8 @@ export class Client {
     let next: string | undefined;
     do {
       const query = { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next };
-      const { items, metadata } = await this.json<List<T>>({
-        path: pathOf(kind, { namespace }),
-        query,
-        signal,
-      });
+      const request = { path: pathOf(kind, { namespace }), query, signal };
+      const { items, metadata } = await this.json<List<T>>(request, kind.abridge);
       yield {
         items: (items ?? []).map((item) => Object.assign(item, type)),
         resourceVersion: metadata.resourceVersion,
@@ -131,12 +128,8 @@ export class Client {
     query?: Request['query'],
   ): Promise<T> {
     const body = JSON.stringify({ apiVersion: apiVersionOf(kind), kind: kind.kind, ...draft });
-    return this.json({
-      method: 'POST',
-      path: pathOf(kind, { namespace: draft.metadata.namespace }),
-      query,
-      body,
-    });
+    const path = pathOf(kind, { namespace: draft.metadata.namespace });
+    return this.json({ method: 'POST', path, query, body }, kind.abridge);
   }
 
   async patch<T extends KubeObject>(

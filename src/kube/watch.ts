@@ -87,7 +87,7 @@ export async function watch<T extends KubeObject>(
   }
 
   function deliver(line: string): string {
-    const { type, object } = JSON.parse(line) as WatchEvent<T>;
+    const { type, object } = JSON.parse(wanted.abridge?.(line) ?? line) as WatchEvent<T>;
     if (type === 'ERROR') throw new ApiError(object.code ?? 500, JSON.stringify(object));
     const { resourceVersion, name } = object.metadata;
     // Resuming from no version would skip all that happened in between.

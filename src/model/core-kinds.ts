@@ -7,7 +7,7 @@ import type { IRole, IRoleBinding } from 'kubernetes-models/rbac.authorization.k
 import type * as core from 'kubernetes-models/v1';
 import type { Kind } from './kind.ts';
 import type { KubeObject, Pod, Stored } from './objects.ts';
-import { trimPod } from './trim-pod.ts';
+import { abridgePods, trimPod } from './trim-pod.ts';
 
 export type ConfigMap = Stored<core.IConfigMap>;
 export type Job = Stored<IJob>;
@@ -22,7 +22,7 @@ function builtIn<T extends KubeObject>(group: string, kind: string, plural: stri
 
 const RBAC = 'rbac.authorization.k8s.io';
 
-export const pods: Kind<Pod> = { ...builtIn<Pod>('', 'Pod', 'pods'), trim: trimPod };
+export const pods: Kind<Pod> = { ...builtIn<Pod>('', 'Pod', 'pods'), trim: trimPod, abridge: abridgePods };
 export const services = builtIn<Service>('', 'Service', 'services');
 export const configMaps = builtIn<ConfigMap>('', 'ConfigMap', 'configmaps');
 export const serviceAccounts = builtIn<Stored<core.IServiceAccount>>('', 'ServiceAccount', 'serviceaccounts');

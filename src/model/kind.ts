@@ -11,6 +11,8 @@ export interface Kind<T extends KubeObject = KubeObject> {
   clusterScoped?: boolean;
   /** Drops what no planner reads before an object is cached. */
   trim?(object: T): T;
+  /** Drops from the server's JSON, of one object or many, what is not even worth parsing. */
+  abridge?: (json: string) => string;
 }
 
 export function apiVersionOf({ group, version }: Pick<Kind, 'group' | 'version'>): string {

@@ -39,3 +39,11 @@ export function trimPod({ apiVersion, kind, metadata, spec, status }: Pod): Pod 
     },
   };
 }
+
+// A quote inside a string is escaped, so no text of a user's can look like either end.
+const MANAGED_FIELDS = /,"managedFields":\[[^\]]*\](?=\},"spec":\{)/g;
+
+/** Managed fields take longer to parse than all the rest of a pod. Laid out in any other way, they stay. */
+export function abridgePods(json: string): string {
+  return json.replace(MANAGED_FIELDS, '');
+}
