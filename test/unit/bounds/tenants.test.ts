@@ -3,7 +3,11 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { pathOf } from '../../../src/kube/client.ts';
 import { pods, roleBindings, secrets, services } from '../../../src/model/core-kinds.ts';
+import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
+import { allotmentKey, allotmentsOf } from '../../../src/workloads/gpu-pool/client/allotment.ts';
 import { simulateEveryFamily } from '../../support/every-family.ts';
+import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
+import { clientTemplate } from '../../support/gpu-pool.ts';
 import { modelServing, role } from '../../support/model-serving.ts';
 import { mpiJob } from '../../support/mpi.ts';
 import { rayCluster, rayTemplate, workerGroup } from '../../support/ray-cluster.ts';
@@ -111,4 +115,22 @@ test("an annotation on a Service cannot reach the operator's own prototypes", ()
     spec: { sessionAffinityConfig: { clientIP: {} } },
   });
   expect(Object.getOwnPropertyDescriptor(Object.prototype, 'isPrototypeOf')).toEqual(original);
+});
+
+test("an annotation on a GPU workload cannot have another namespace's pod evicted", () => {
+  const fleet = FleetSimulation.of('client', 4).edit({ client: 'bad' });
+  const client = clientTemplate();
+  const owner = { apiVersion: 'a/v1', kind: 'Theirs', name: 'theirs', uid: 'their-uid' };
+  const theirs = fleet.store.create({
+    apiVersion: 'v1',
+    kind: 'Pod',
+    metadata: { ...client.metadata, name: 'theirs', namespace: 'other', ownerReferences: [owner] },
+    spec: client.spec,
+  });
+  const [workload] = fleet.store.list(workloads);
+  const [, genuine] = allotmentsOf(workload)[0];
+  const annotations = { [allotmentKey(owner)]: JSON.stringify({ ...genuine, owner }) };
+  fleet.change(workload, { metadata: { annotations } });
+  fleet.advance(60_000);
+  expect(fleet.store.find(theirs)).toBe(theirs);
 });

@@ -57,7 +57,7 @@ export class Brood {
       .filter((pod) => !isSkipped(pod))
       .sort((a, b) => Number(isAvailable(a)) - Number(isAvailable(b)))
       .slice(0, owed - vacancies);
-    const missed = missedByWebhook(owner, vacancies, ledger.lastBatch, seen);
+    const missed = missedByWebhook(members, vacancies, ledger.lastBatch, seen);
     this.evictions = { ...missed, due: [...admitted, ...missed.due] };
 
     const batch = this.#allotment?.move?.batch ?? 0;

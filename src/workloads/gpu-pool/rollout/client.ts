@@ -25,7 +25,7 @@ export const client: Component<'client'> = {
 
     return {
       targets: [...broods.flatMap((brood) => brood.targets), ...strays],
-      wakeAt: earliest(...broods.map(({ evictions }) => evictions.nextAt)),
+      wakeAt: earliest(...broods.flatMap(({ evictions }) => evictions.nextAt ?? [])),
       alsoInUse: allotments.map(({ allotment }) => allotment.from),
 
       admit(chosen, batch) {

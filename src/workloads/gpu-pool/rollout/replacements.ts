@@ -44,7 +44,7 @@ export function vacanciesOf(
  * evicts them again. Each lives as long as the batch had lasted before it, which doubles the wait if the webhook stays away.
  */
 export function missedByWebhook(
-  owner: Owner,
+  { workload, owner }: { workload: KubeObject; owner: Owner },
   vacancies: number,
   batchBegan: number,
   seen: Seen,
@@ -54,6 +54,8 @@ export function missedByWebhook(
   const dueAt = (pod: Pod) => createdAt(pod) + Math.max(createdAt(pod) - batchBegan, LEEWAY);
   const missed = seen
     .list(pods, { owner: owner.uid })
+    // The owner may come from an annotation, in which a tenant can name another namespace's.
+    .filter(({ metadata }) => metadata.namespace === workload.metadata.namespace)
     .filter((pod) => isLive(pod) && !isInjected(pod) && labelOf(pod, OPTED_IN.label) === OPTED_IN.value)
     .filter((pod) => createdAt(pod) >= batchBegan - LEEWAY)
     .sort(oldestFirst)
