@@ -81,6 +81,8 @@ export interface Summary {
   outcome?: 'succeeded' | 'failed';
   /** How many pods it wants of its own, apart from those of workloads that it owns. */
   wantedPods?: number;
+  /** The GPUs that it offers, where it is a pool of them rather than something that asks for any. */
+  offeredGpus?: number;
   /** A few words, only while a rollout is under way: `2/5 groups`. */
   rollout?: string;
   /** Why it failed or is not there yet, from a field that survives on a CRD without conditions. */

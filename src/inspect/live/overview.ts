@@ -20,7 +20,7 @@ export interface Row {
   state: string;
   readyPods: number;
   pods: number;
-  /** Asked for by the pods that exist and have not ended. */
+  /** Asked for by the pods that exist and have not ended; for a pool or its node, those that it has. */
   gpus: number;
   rollout?: string;
   created: string;
@@ -82,7 +82,7 @@ export function rowOf(workload: KubeObject, lineage: Lineage, planners: Planners
     state: stateOf(workload, planners),
     readyPods: running.filter(isAvailable).length,
     pods: Math.max(wanted, running.filter((pod) => !isTerminating(pod)).length),
-    gpus: demandOf(running).gpus,
+    gpus: summaries[0]?.offeredGpus ?? demandOf(running).gpus,
     rollout: summaries.find(({ rollout }) => rollout)?.rollout,
     created: creationTimestamp,
     cause: causeOf(workload, lineage, planners, now),

@@ -1,7 +1,10 @@
 import { describe, expect, test } from 'vitest';
+import { Lineage } from '../../../src/inspect/lineage.ts';
+import { rowOf } from '../../../src/inspect/live/overview.ts';
 import { nodes } from '../../../src/model/core-kinds.ts';
 import { MINUTE } from '../../../src/model/time.ts';
 import { chooseFamilies } from '../../../src/operator/families.ts';
+import { gpuPoolFamily } from '../../../src/operator/gpu-pool-family.ts';
 import { gpuPoolSettings, webhookSettings } from '../../../src/operator/gpu-pool-settings.ts';
 import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
 import { selects } from '../../../src/workloads/gpu-pool/pool/node-selector.ts';
@@ -221,4 +224,12 @@ describe('settings', () => {
   ])('a bad %s is refused', (flag, read, flags) => {
     expect(() => read({ flags, env: {} })).toThrow(flag);
   });
+});
+
+test('`muster status` shows the GPUs that a pool has', () => {
+  const fleet = FleetSimulation.of('hypervisor', 2);
+  const { definitions } = gpuPoolFamily;
+  const planners = { definitions, controllers: gpuPoolFamily.controllers({ flags: {}, env: {} }) };
+  const row = rowOf(fleet.pool, new Lineage(fleet.store.all()), planners, fleet.now);
+  expect(row).toMatchObject({ readyPods: 2, gpus: 16 });
 });

@@ -149,6 +149,7 @@ export function nodeController(settings: GpuPoolSettings): Controller<GpuNode> {
     summarize: ({ status }) => ({
       state: status?.phase ?? 'Pending',
       wantedPods: Number(Boolean(status?.totalGPUs)),
+      offeredGpus: status?.totalGPUs,
     }),
   };
 }

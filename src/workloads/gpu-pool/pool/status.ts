@@ -112,5 +112,9 @@ export function summarize({ status }: GpuPool): Summary {
   const rolling = (['hypervisor', 'worker', 'client'] as const)
     .filter((name) => progress?.[name] && !progress[`${name}ConfigSynced`])
     .map((name) => `${name} ${progress?.[`${name}UpdateProgress`] ?? 0}%`);
-  return { state: status?.phase ?? 'Pending', rollout: rolling.join(', ') || undefined };
+  return {
+    state: status?.phase ?? 'Pending',
+    offeredGpus: status?.totalGPUs,
+    rollout: rolling.join(', ') || undefined,
+  };
 }
