@@ -101,8 +101,8 @@ test('a rollout never takes a ready replica while its budget is used up', () => 
       const ready = new Set(
         running.filter((name) => running.filter((each) => each === name).length === numOfHosts),
       );
-      if (ready.delete(replicaOf(action.target)))
-        expect(ready.size).toBeGreaterThanOrEqual(replicas - budget);
+      if (!ready.delete(replicaOf(action.target))) return;
+      expect(ready.size).toBeGreaterThanOrEqual(replicas - budget);
     });
     world.edit(({ workerGroupSpecs: [group] }) => reimage(group, 'last'));
     world.sim.advance(10 * MINUTE);

@@ -45,10 +45,9 @@ function submissionCheck(run) {
   const [heads, recorded] = [new Set(), new Set()];
   return () => {
     const { jobId, jobStatus } = run.status;
-    if (run.head && run.ray.jobs.has(jobId) && !heads.has(run.ray)) {
-      heads.add(run.ray);
-      expect(recorded).not.toContain(jobId);
-    }
+    const isNewRun = Boolean(run.head) && run.ray.jobs.has(jobId) && !heads.has(run.ray);
+    expect(isNewRun && recorded.has(jobId), `${jobId} ran again`).toBe(false);
+    if (isNewRun) heads.add(run.ray);
     if (jobStatus) recorded.add(jobId);
   };
 }

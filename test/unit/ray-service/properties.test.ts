@@ -56,8 +56,8 @@ test.for([
       tell(story, MISHAPS, world, (action) => {
         expectOneHeadEach(world.sim);
         const isSuspending = world.service.spec.suspend || world.condition('Suspending')?.status === 'True';
-        if (action?.type === 'delete' && action.target.kind === 'RayCluster' && !isSuspending)
-          expect(receivers(world)).not.toContain(action.target.metadata.name);
+        if (action?.type !== 'delete' || action.target.kind !== 'RayCluster' || isSuspending) return;
+        expect(receivers(world)).not.toContain(action.target.metadata.name);
       });
 
       for (const cluster of world.clusters) Object.assign(world.serve(cluster) ?? {}, { failure: undefined });
