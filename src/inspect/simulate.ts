@@ -1,23 +1,21 @@
-import type { Action, Call, Keep } from '../model/actions.ts';
+import type { Action, Call } from '../model/actions.ts';
 import type { Cause } from '../model/cause.ts';
-import type { Controller, Event, Verb } from '../model/controller.ts';
+import type { Controller, Event } from '../model/controller.ts';
 import type { ResourceDefinition } from '../model/crd.ts';
 import { type AnyResource, commitPatch, decide } from '../model/decide.ts';
-import { changes, sameJson } from '../model/json.ts';
-import { assertWithinReach, completed, correction, isSameFamily } from '../model/keeping.ts';
-import { isOfKind, type Kind } from '../model/kind.ts';
-import { generatedName } from '../model/names.ts';
-import { isTerminating, type KubeObject, type Pod } from '../model/objects.ts';
+import { sameJson } from '../model/json.ts';
+import type { Kind } from '../model/kind.ts';
+import type { KubeObject, Pod } from '../model/objects.ts';
 import type { Answer, Probe, Reply } from '../model/probe.ts';
-import { describeRefusal, failureEventOf, NAME_TAKEN, objectionTo, subjectOf } from '../model/refusals.ts';
+import { describeRefusal, failureEventOf } from '../model/refusals.ts';
 import type { Refusal } from '../model/seen.ts';
-import { declared, isSelected } from '../model/selection.ts';
+import { isSelected } from '../model/selection.ts';
 import { earliest } from '../model/time.ts';
 import { messageOf } from '../model/user-error.ts';
-import { assumeHealthy } from './assumed-health.ts';
 import { schemaFor, withDefaults } from './defaults.ts';
 import { type Manifest, MemoryStore } from './memory-store.ts';
-import { isWatched, seededSuffix, simulatedSeen } from './simulated-seen.ts';
+import { perform, type Write } from './simulated-applier.ts';
+import { simulatedSeen } from './simulated-seen.ts';
 
 /** What the simulated cluster is like. Any of it may be changed between passes. */
 export interface Assumptions {
@@ -33,12 +31,6 @@ export interface Assumptions {
   refuse?: (action: Action) => Pick<Refusal, 'problem' | 'message'> | undefined;
 }
 
-export interface Write {
-  verb: 'create' | 'update' | 'delete' | 'evict' | 'call' | 'commit' | 'status';
-  /** As created or updated; as it was for the rest. */
-  object: KubeObject;
-}
-
 interface Memory {
   notes?: unknown;
   cause?: Cause;
@@ -46,8 +38,6 @@ interface Memory {
   refusals: Refusal[];
   announced: readonly Event[];
 }
-
-type Outcome = 'done' | 'waiting' | Pick<Refusal, 'problem' | 'message'>;
 
 const MAX_ROUNDS = 2000;
 
@@ -170,7 +160,7 @@ export class Simulation {
     if (commit) this.writes.push({ verb: 'commit', object: this.store.patch(read, commit) ?? read });
     if (plan.commit?.status) saveStatus();
     for (const event of memory.announced) {
-      if (!before.announced.some((earlier) => sameJson(earlier, event))) this.#announce(read, event);
+      if (!before.announced.some((earlier) => sameJson(earlier, event))) this.announce(read, event);
     }
 
     const firstWrite = this.writes.length;
@@ -178,7 +168,7 @@ export class Simulation {
       let complete = true;
       for (const action of step) {
         if (this.writes.length >= limit) return true;
-        const outcome = this.#perform(action, controller, read);
+        const outcome = perform(action, { simulation: this, controller, resource: read });
         if (outcome === 'done' || (action.type === 'call' && action.bestEffort)) continue;
         complete = false;
         if (outcome !== 'waiting')
@@ -194,12 +184,12 @@ export class Simulation {
     );
     for (const refusal of refusalsChanged ? memory.refusals : []) {
       const reason = failureEventOf(refusal);
-      if (reason) this.#announce(read, { type: 'Warning', reason, message: describeRefusal(refusal) });
+      if (reason) this.announce(read, { type: 'Warning', reason, message: describeRefusal(refusal) });
     }
     return refusalsChanged || this.writes.length > firstWrite;
   }
 
-  #announce(resource: KubeObject, event: Event): void {
+  announce(resource: KubeObject, event: Event): void {
     this.events.push({ ...event, about: `${resource.kind}/${resource.metadata.name}` });
   }
 
@@ -216,87 +206,5 @@ export class Simulation {
       this.#failingSince.set(key, since);
       return { ok: false, error: messageOf(error), since };
     }
-  }
-
-  #perform(action: Action, controller: Controller, resource: KubeObject): Outcome {
-    assertWithinReach(action, resource);
-    const write = (verb: Write['verb'], needs: Verb | undefined, change: () => KubeObject): Outcome => {
-      const own = 'kind' in action && isOfKind(action.kind, resource) && needs === 'patch';
-      if (
-        needs &&
-        'kind' in action &&
-        !own &&
-        !declared(controller, action.kind).some(({ verbs }) => verbs?.includes(needs))
-      ) {
-        throw new Error(
-          `the ${controller.name} controller does not declare that it may ${needs} a ${action.kind.kind}`,
-        );
-      }
-      const refusal = this.assume.refuse?.(action);
-      if (refusal) return refusal;
-      this.writes.push({ verb, object: change() });
-      const reason =
-        verb === 'update' && action.type === 'keep' ? action.events?.updated : action.events?.done;
-      if (reason) this.#announce(resource, { type: 'Normal', reason, message: subjectOf(action).name });
-      return 'done';
-    };
-    if (action.type === 'keep') return this.#keep(action, controller, resource, write);
-    if (action.type === 'call')
-      return this.#objection(action) ?? write('call', undefined, () => action.endpoint.pod);
-
-    const live = this.store.find(action.target);
-    if (live?.metadata.uid !== action.target.metadata.uid) return 'done';
-    if (action.type === 'patch') {
-      return changes(action.patch, live)
-        ? write('update', 'patch', () => this.store.patch(live, action.patch) ?? live)
-        : 'done';
-    }
-    if (isTerminating(live)) return 'done';
-    return write(action.type, 'delete', () => {
-      this.store.delete(live);
-      return live;
-    });
-  }
-
-  #objection(call: Call): Outcome | undefined {
-    try {
-      const reply = this.assume.reply?.(call);
-      const message = reply && objectionTo(reply, call);
-      return message === undefined ? undefined : { problem: 'failed', message };
-    } catch (error) {
-      return { problem: 'failed', message: messageOf(error) };
-    }
-  }
-
-  #keep(
-    keep: Keep,
-    controller: Controller,
-    resource: KubeObject,
-    write: (verb: Write['verb'], needs: Verb, change: () => KubeObject) => Outcome,
-  ): Outcome {
-    const wanted = completed(keep, resource, controller.uses) as Manifest;
-    const { metadata } = wanted;
-    metadata.name ??= generatedName(metadata.generateName ?? '', seededSuffix(String(this.store.version)));
-    const live = this.store.find(wanted);
-    if (!live) {
-      if (keep.draft.metadata.name) this.assume.missed?.(keep.kind, metadata.name, metadata.namespace);
-      return write('create', 'create', () => {
-        const { recipe } = keep;
-        const keys =
-          recipe && (recipe.make === 'token' ? [recipe.key] : [recipe.privateKey, recipe.publicKey]);
-        const created = this.apply({
-          ...wanted,
-          ...(keys && { data: Object.fromEntries(keys.map((key) => [key, ''])) }),
-        });
-        assumeHealthy(created, this.store, this.now, this.assume.starts ?? (() => true));
-        return created;
-      });
-    }
-    if (!isSameFamily(wanted, live)) return keep.shared ? 'done' : NAME_TAKEN;
-    if (isTerminating(live)) return 'waiting';
-    const missed =
-      declared(controller, keep.kind).some(({ watch }) => watch) && !isWatched(controller, keep.kind, live);
-    const patch = correction(keep, wanted, live, missed);
-    return patch ? write('update', 'patch', () => this.store.patch(live, patch) ?? live) : 'done';
   }
 }

@@ -1,3 +1,5 @@
+import type { KubeObject } from './objects.ts';
+
 /** Something wrong with one field, such as `spec.workerGroupSpecs[0].minReplicas`. The message includes the fix. */
 export interface Problem {
   field: string;
@@ -41,4 +43,21 @@ export function stuck(reason: string, message: string, details?: Pick<Cause, 'ab
 export function invalid(reason: string, problems: readonly Problem[]): Cause {
   const message = problems.map(({ field, message }) => `${field}: ${message}`).join('; ');
   return { ...stuck(reason, message, { next: 'Correct the field and apply the manifest again.' }), problems };
+}
+
+export function aboutOf({ kind, metadata: { name, namespace } }: KubeObject): NonNullable<Cause['about']> {
+  return { kind, name, namespace };
+}
+
+/** The first that is stuck, or else the first. */
+export function gravest(causes: readonly (Cause | undefined)[]): Cause | undefined {
+  return causes.find((cause) => cause?.stuck) ?? causes.find(Boolean);
+}
+
+const MOST_NAMED = 5;
+
+/** `a, b, c, d, e and 7 more` */
+export function some(names: readonly string[]): string {
+  const more = names.length - MOST_NAMED;
+  return names.slice(0, MOST_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }

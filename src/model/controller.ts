@@ -6,6 +6,10 @@ import type { Seen } from './seen.ts';
 
 /** Put on the children of any kind watched as `ours`, so that the cache holds nothing else of that kind. */
 export const MANAGED_LABEL = 'muster.dev/managed';
+/** On a resource that another operator began: its generation when Muster took it over. */
+export const TAKEN_OVER_AT = 'muster.dev/taken-over-at';
+/** The `managedBy` of a resource that Kueue runs on another cluster. */
+export const MULTI_KUEUE = 'kueue.x-k8s.io/multikueue';
 
 export type Verb = 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete';
 

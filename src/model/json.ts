@@ -44,6 +44,13 @@ export function applyMergePatch(target: unknown, patch: unknown): unknown {
   return Object.fromEntries(merged);
 }
 
+/** The merge patch that sets all of `wanted`, and removes what only `before` has. */
+export function replacement(before: unknown, wanted: unknown): unknown {
+  if (!isObject(before) || !isObject(wanted)) return wanted ?? null;
+  const keys = new Set([...Object.keys(before), ...Object.keys(wanted)]);
+  return Object.fromEntries([...keys].map((key) => [key, replacement(before[key], wanted[key])]));
+}
+
 /** Whether a merge patch would change `target`. Creating an empty map or list does not count. */
 export function changes(patch: unknown, target: unknown): boolean {
   if (patch === undefined) return false;

@@ -1,7 +1,7 @@
 // What a Keep means, apart from how it reaches a server: the applier and the simulation both go by this.
 import type { Action, Keep } from './actions.ts';
 import { type Access, MANAGED_LABEL } from './controller.ts';
-import { applyMergePatch, changes, isObject, type JsonObject, valueAt } from './json.ts';
+import { applyMergePatch, changes, isObject, type JsonObject, replacement, valueAt } from './json.ts';
 import { apiVersionOf, resourceNameOf } from './kind.ts';
 import type { Draft, KubeObject, Metadata } from './objects.ts';
 import { controllerOf, isOwnedBy, ownerReferenceTo } from './ownership.ts';
@@ -50,12 +50,6 @@ function covers(live: unknown, wanted: unknown): boolean {
   }
   if (!isObject(wanted)) return live === wanted || (live === undefined && !wanted);
   return Object.entries(wanted).every(([key, value]) => covers(valueAt(live, [key]), value));
-}
-
-function replacement(live: unknown, wanted: unknown): unknown {
-  if (!isObject(live) || !isObject(wanted)) return wanted ?? null;
-  const keys = new Set([...Object.keys(live), ...Object.keys(wanted)]);
-  return Object.fromEntries([...keys].map((key) => [key, replacement(live[key], wanted[key])]));
 }
 
 function correctionAt(live: unknown, wanted: unknown): unknown {

@@ -6,6 +6,7 @@ import { timestamp } from '../../src/model/time.ts';
 import { rayClusterController } from '../../src/workloads/ray/cluster/controller.ts';
 import { rayClusterDefinition, rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
 import { DEFAULT_RAY_SETTINGS } from '../../src/workloads/ray/settings.ts';
+import { settling } from './settling.ts';
 
 export const rayTemplate = (container = {}, spec = {}) => ({
   spec: { containers: [{ name: 'ray', image: 'ray:1', ...container }], ...spec },
@@ -48,6 +49,7 @@ export function simulateCluster(
   });
   const { name, namespace } = manifest.metadata;
   const world = {
+    ...settling(sim),
     sim,
     get cluster() {
       return sim.store.get(rayClusters, name, namespace);
@@ -83,14 +85,6 @@ export function simulateCluster(
       change(edited.spec, edited.metadata);
       sim.store.replace(edited);
       if (settle) sim.settle();
-    },
-    patch(object, patch) {
-      sim.store.patch(object, patch);
-      sim.settle();
-    },
-    delete(object) {
-      sim.store.delete(object);
-      sim.settle();
     },
     /** Ends the Ray container, and with it the pod unless `phase` says otherwise. */
     kill(pod, { exitCode = 1, phase = 'Failed' } = {}) {

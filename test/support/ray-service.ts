@@ -8,6 +8,7 @@ import { gateways, httpRoutes } from '../../src/workloads/ray/service/gateway-ki
 import { rayServiceDefinition, rayServices } from '../../src/workloads/ray/service/resource.ts';
 import { DEFAULT_RAY_SETTINGS } from '../../src/workloads/ray/settings.ts';
 import { conditionOf, rayTemplate, workerGroup } from './ray-cluster.ts';
+import { settling } from './settling.ts';
 import { StandInServe } from './stand-in-serve.ts';
 
 export const serveConfig = (path = 'model:v1') =>
@@ -89,6 +90,7 @@ export function simulateService(manifest, { settings = {}, before = (_world) => 
   });
   const { name, namespace } = manifest.metadata;
   const world = {
+    ...settling(sim),
     sim,
     gatewayWorks: true,
     /** Fields of the stand-ins of heads yet to be asked. */
@@ -141,26 +143,10 @@ export function simulateService(manifest, { settings = {}, before = (_world) => 
       sim.apply(edited);
       if (settle) sim.settle();
     },
-    patch(object, patch) {
-      sim.store.patch(object, patch);
-      sim.settle();
-    },
-    delete(object) {
-      sim.store.delete(object);
-      sim.settle();
-    },
     /** Changes a cluster's stand-in, and settles. */
     tell(cluster, fields) {
       Object.assign(world.serve(cluster), fields);
       sim.settle();
-    },
-    /** What a restarted operator writes in a minute. */
-    writesAfterRestart() {
-      const { length } = sim.writes;
-      sim.restart();
-      sim.settle();
-      sim.advance(60_000);
-      return sim.writes.slice(length).map(({ verb, object }) => `${verb} ${object.kind}`);
     },
   };
   before(world);

@@ -2,7 +2,7 @@
 import fc from 'fast-check';
 import { expect } from 'vitest';
 import { pods } from '../../src/model/core-kinds.ts';
-import { MINUTE } from '../../src/model/time.ts';
+import { settling } from './settling.ts';
 
 /** `mishaps` are by name, and take the world and a number from 0 to 4. */
 export function storiesOf(mishaps, maxLength = 12) {
@@ -61,9 +61,5 @@ export function expectOneHeadEach({ store }) {
 }
 
 export function expectQuiet(sim) {
-  const { length } = sim.writes;
-  sim.restart();
-  sim.settle();
-  sim.advance(MINUTE);
-  expect(sim.writes.slice(length).map(({ verb, object }) => `${verb} ${object.kind}`)).toEqual([]);
+  expect(settling(sim).writesAfterRestart()).toEqual([]);
 }

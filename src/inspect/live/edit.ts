@@ -1,7 +1,14 @@
 // What `kubectl apply` would store, found by a dry run.
 import { pathOf } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
-import { applyMergePatch, isObject, type JsonObject, sameJson } from '../../model/json.ts';
+import {
+  applyMergePatch,
+  isObject,
+  type JsonObject,
+  parseJson,
+  replacement,
+  sameJson,
+} from '../../model/json.ts';
 import type { Kind } from '../../model/kind.ts';
 import { annotationOf, type KubeObject, LAST_APPLIED } from '../../model/objects.ts';
 import { schemaFor, withDefaults } from '../defaults.ts';
@@ -16,27 +23,17 @@ export interface ApplyOptions {
 
 export type Edit = { stored: Manifest; isGuessed: boolean; refusal?: undefined } | { refusal: string };
 
-/** kubectl's three-way merge: the file's fields, and null for those that only the last applied file had. */
-function mergePatch(last: unknown, wanted: unknown): unknown {
-  if (!isObject(last) || !isObject(wanted)) return wanted ?? null;
-  const keys = new Set([...Object.keys(last), ...Object.keys(wanted)]);
-  return Object.fromEntries([...keys].map((key) => [key, mergePatch(last[key], wanted[key])]));
-}
-
 function lastApplied(live: KubeObject): JsonObject {
-  try {
-    const { spec, metadata } = JSON.parse(annotationOf(live, LAST_APPLIED) ?? '{}') as Partial<Manifest>;
-    return { spec, metadata: { labels: metadata?.labels ?? {}, annotations: metadata?.annotations ?? {} } };
-  } catch {
-    return {};
-  }
+  const { spec, metadata } = (parseJson(annotationOf(live, LAST_APPLIED)) ?? {}) as Partial<Manifest>;
+  return { spec, metadata: { labels: metadata?.labels ?? {}, annotations: metadata?.annotations ?? {} } };
 }
 
+/** kubectl's three-way merge: the file's fields, and null for those that only the last applied file had. */
 function patchFor(
   live: KubeObject,
   { spec, metadata: { labels = {}, annotations = {} } }: Manifest,
 ): unknown {
-  return mergePatch(lastApplied(live), { spec, metadata: { labels, annotations } });
+  return replacement(lastApplied(live), { spec, metadata: { labels, annotations } });
 }
 
 /** A user who may only read gets the same merge made here, without the server's rules and webhooks. */

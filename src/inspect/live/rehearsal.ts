@@ -5,7 +5,8 @@ import type { KubeObject } from '../../model/objects.ts';
 import { Lineage } from '../lineage.ts';
 import { isWorkload } from '../planners.ts';
 import { counted } from '../print/text.ts';
-import { Simulation, type Write } from '../simulate.ts';
+import { Simulation } from '../simulate.ts';
+import type { Write } from '../simulated-applier.ts';
 import { summaryOf } from './standing.ts';
 import type { World } from './world.ts';
 

@@ -7,14 +7,6 @@ import {
   withoutCondition,
 } from '../../model/conditions.ts';
 
-const MOST_NAMED = 5;
-
-/** `a, b, c, d, e and 7 more` */
-export function some(names: readonly string[]): string {
-  const more = names.length - MOST_NAMED;
-  return names.slice(0, MOST_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '');
-}
-
 /** Why a node or a workload says that it is stuck. */
 export function stalledCause(status: { conditions?: Condition[] } | undefined): Cause | undefined {
   const condition = findCondition(status?.conditions, STALLED);

@@ -1,6 +1,6 @@
 // Why the groups are not all ready: whatever is stuck first, and otherwise what is being waited for.
 import type { Wait } from '../../gang/waiting.ts';
-import { type Cause, stuck, waiting } from '../../model/cause.ts';
+import { aboutOf, type Cause, gravest, stuck, waiting } from '../../model/cause.ts';
 import { isTerminating, type KubeObject, labelOf, oldestFirst, type Pod } from '../../model/objects.ts';
 import { controllerOf } from '../../model/ownership.ts';
 import { earliest, MINUTE, parseTimestamp, SECOND } from '../../model/time.ts';
@@ -13,8 +13,6 @@ import { nameGroups } from './status.ts';
 
 const SCHEDULER_PATIENCE = 30 * SECOND;
 const KUBELET_PATIENCE = MINUTE;
-
-const about = ({ kind, metadata: { name, namespace } }: KubeObject) => ({ kind, name, namespace });
 
 /** A cause that holds from a given time on. */
 function from(time: number, now: number, cause: Cause): Wait {
@@ -29,11 +27,11 @@ export function causeOfLeftover(object: KubeObject): Cause {
     (owner?.kind === 'ModelServing' && owner.name === labelOf(object, LABELS.name))
   )
     return waiting('WaitingForLeftovers', `${what} of an earlier ModelServing is not gone yet`, {
-      about: about(object),
+      about: aboutOf(object),
     });
   const next = 'Delete it, or rename this ModelServing.';
   return stuck('NameTaken', `${what} exists and does not belong to this ModelServing`, {
-    about: about(object),
+    about: aboutOf(object),
     next,
   });
 }
@@ -44,7 +42,7 @@ function whyLingering(pod: Pod, now: number): Wait {
   const cause = stuck(
     'PodStuckTerminating',
     `pod ${pod.metadata.name} has outlasted its termination grace period`,
-    { about: about(pod), next },
+    { about: aboutOf(pod), next },
   );
   return from((parseTimestamp(pod.metadata.deletionTimestamp) ?? now) + KUBELET_PATIENCE, now, cause);
 }
@@ -53,12 +51,12 @@ function whyIdle(pod: Pod, now: number): Wait {
   const { name, creationTimestamp } = pod.metadata;
   if (pod.status?.phase === 'Succeeded') {
     const next = 'Keep its command running, or set restartPolicy: Always; then delete the pod.';
-    return { cause: stuck('PodCompleted', `pod ${name} has exited`, { about: about(pod), next }) };
+    return { cause: stuck('PodCompleted', `pod ${name} has exited`, { about: aboutOf(pod), next }) };
   }
   if (pod.spec.nodeName || pod.status?.conditions?.length || pod.spec.schedulingGates?.length) return {};
   const message = `scheduler ${pod.spec.schedulerName ?? 'default-scheduler'} has not looked at pod ${name}`;
   const next = 'Check that it runs, or change spec.schedulerName.';
-  const cause = stuck('NotScheduled', message, { about: about(pod), next });
+  const cause = stuck('NotScheduled', message, { about: aboutOf(pod), next });
   return from((parseTimestamp(creationTimestamp) ?? now) + SCHEDULER_PATIENCE, now, cause);
 }
 
@@ -83,14 +81,13 @@ export function whyNotReady(fleet: Fleet, placements: Placements, children: Chil
     ...leaving.map((pod) => whyLingering(pod, now)),
     { cause: leftover && causeOfLeftover(leftover) },
   ];
-  const causes = waits.flatMap(({ cause }) => cause ?? []);
   const [pod] = [...starting, ...leaving];
-  const details = pod && { about: about(pod) };
+  const details = pod && { about: aboutOf(pod) };
   const fallback = unready.every(isDoomed)
     ? waiting('PodsTerminating', 'waiting for deleted pods to go', details)
     : waiting('GroupsStarting', `waiting for the pods of ${nameGroups(serving, unready)}`, details);
   return {
-    cause: causes.find((cause) => cause.stuck) ?? causes[0] ?? fallback,
+    cause: gravest(waits.map(({ cause }) => cause)) ?? fallback,
     wakeAt: waits.reduce<number | undefined>((first, { wakeAt }) => earliest(first, wakeAt), undefined),
   };
 }

@@ -1,3 +1,4 @@
+import { some } from '../../model/cause.ts';
 import {
   type Condition,
   findCondition,
@@ -15,7 +16,6 @@ import { type ModelServing, specSchema, type Status } from './schema.ts';
 import { podCount } from './validate.ts';
 
 const SELECTOR_INCOMPLETE = 'SelectorIncomplete';
-const MAX_NAMED = 5;
 
 const REASONS = {
   Available: 'AllGroupsReady',
@@ -26,8 +26,7 @@ const REASONS = {
 const orOmitted = (count: number) => count || undefined;
 
 export function nameGroups(serving: ModelServing, groups: readonly Group[]): string {
-  const names = groups.slice(0, MAX_NAMED).map((group) => groupName(serving, group));
-  return names.join(', ') + (groups.length > MAX_NAMED ? ` and ${groups.length - MAX_NAMED} more` : '');
+  return some(groups.map((group) => groupName(serving, group)));
 }
 
 /** Exactly one of the three is true. The others, once they exist, are false for the same reason. */

@@ -1,6 +1,6 @@
 import { gangAccess } from '../../gang/placement.ts';
 import { invalid, type Problem } from '../../model/cause.ts';
-import type { Access, Controller, Event } from '../../model/controller.ts';
+import { type Access, type Controller, type Event, MULTI_KUEUE } from '../../model/controller.ts';
 import {
   configMaps,
   jobs,
@@ -27,7 +27,7 @@ import type { MpiSettings } from './settings.ts';
 import { hasEnded, Progress, report, summarize } from './status.ts';
 import { kubectlRuntime } from './v1/runtime.ts';
 import { sshRuntime } from './v2beta1/runtime.ts';
-import { MULTI_KUEUE, NO_CONTAINER, problemsOf, warningsOf } from './validate.ts';
+import { NO_CONTAINER, problemsOf, warningsOf } from './validate.ts';
 import { pin, versionOf } from './version.ts';
 
 const RUNTIMES: Record<Version, Runtime> = { v1: kubectlRuntime, v2beta1: sshRuntime };

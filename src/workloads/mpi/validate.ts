@@ -1,5 +1,5 @@
 import type { Problem } from '../../model/cause.ts';
-import type { Event } from '../../model/controller.ts';
+import { type Event, MULTI_KUEUE } from '../../model/controller.ts';
 import { bulkProblems, MAX_PODS_PER_WORKLOAD, jsonSize } from '../../model/limits.ts';
 import { isLabelValue, isServiceName, MAX_LABEL_LENGTH } from '../../model/names.ts';
 import { annotationOf } from '../../model/objects.ts';
@@ -9,7 +9,6 @@ import { ANNOTATIONS, workerName } from './names.ts';
 import type { MpiJob } from './resource.ts';
 import { type MpiJobSpec, type ReplicaSpec, SSH_DEFAULTS, type Version } from './schema.ts';
 
-export const MULTI_KUEUE = 'kueue.x-k8s.io/multikueue';
 const MANAGERS = ['kubeflow.org/mpi-operator', 'kubeflow.org/training-operator', MULTI_KUEUE];
 const CLEAN_POD_POLICIES = ['None', 'Running', 'All'];
 const RESTART_POLICIES = {

@@ -1,8 +1,8 @@
 import * as z from 'zod';
+import { MULTI_KUEUE } from '../../model/controller.ts';
 import { rules } from '../../model/schema.ts';
 
 const OURS = 'ray.io/kuberay-operator';
-const MULTI_KUEUE = 'kueue.x-k8s.io/multikueue';
 
 export const managedBy = (): z.ZodOptional<z.ZodString> =>
   z

@@ -1,4 +1,4 @@
-import { type Cause, invalid, type Problem } from '../../../model/cause.ts';
+import { gravest, invalid, type Problem } from '../../../model/cause.ts';
 import { withCause, withCondition } from '../../../model/conditions.ts';
 import type { Controller, Plan } from '../../../model/controller.ts';
 import { nodes, pods } from '../../../model/core-kinds.ts';
@@ -48,10 +48,6 @@ function problemsOfDiscovery(pool: GpuPool): Problem[] {
     field: `spec.componentConfig.nodeDiscovery.${field}`,
     message,
   }));
-}
-
-function gravest(causes: readonly (Cause | undefined)[]): Cause | undefined {
-  return causes.find((cause) => cause?.stuck) ?? causes.find(Boolean);
 }
 
 function plan(pool: GpuPool, seen: Seen, settings: GpuPoolSettings): Plan<GpuPool> {

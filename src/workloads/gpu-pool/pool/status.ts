@@ -1,4 +1,4 @@
-import { type Cause, stuck, waiting } from '../../../model/cause.ts';
+import { type Cause, some, stuck, waiting } from '../../../model/cause.ts';
 import { type Condition, withCondition } from '../../../model/conditions.ts';
 import type { Summary } from '../../../model/controller.ts';
 import { valueAt } from '../../../model/json.ts';
@@ -8,7 +8,7 @@ import type { GpuNode } from '../api/node.ts';
 import type { GpuPool, PoolStatus } from '../api/pool.ts';
 import { uninjectedPodsOf } from '../client/pods.ts';
 import { total } from '../node/capacity.ts';
-import { some, stalledCause, withNotice, withUnsupported } from '../reports.ts';
+import { stalledCause, withNotice, withUnsupported } from '../reports.ts';
 import type { Estate } from '../rollout/component.ts';
 
 const UNSUPPORTED = [

@@ -1,10 +1,9 @@
 // What a rollout says of itself.
-import { type Cause, stuck, waiting } from '../../../model/cause.ts';
+import { aboutOf, type Cause, some, stuck, waiting } from '../../../model/cause.ts';
 import type { Event } from '../../../model/controller.ts';
 import { timestamp } from '../../../model/time.ts';
 import type { ComponentName } from '../config-hash.ts';
 import type { Ledger } from '../ledger.ts';
-import { some } from '../reports.ts';
 import { SKIP, type Target } from './component.ts';
 import { POLICY_PATH, SWITCHES } from './policy.ts';
 
@@ -12,16 +11,11 @@ function nameOf({ object: { kind, metadata } }: Target): string {
   return `${kind} ${metadata.namespace ? `${metadata.namespace}/` : ''}${metadata.name}`;
 }
 
-function aboutOf(target: Target | undefined): Cause['about'] {
-  const { kind, metadata } = target?.object ?? {};
-  return kind && metadata ? { kind, name: metadata.name, namespace: metadata.namespace } : undefined;
-}
-
 export function blocked(component: ComponentName, awaited: readonly Target[], overdue: boolean): Cause {
   const worst = awaited.find(({ why }) => why?.stuck) ?? awaited[0];
   const others = awaited.length > 1 ? ` and ${awaited.length - 1} more` : '';
   const whom = `waits for ${worst ? nameOf(worst) : 'nothing'}${others}${worst?.why ? `: ${worst.why.message}` : ''}`;
-  const about = aboutOf(worst);
+  const about = worst && aboutOf(worst.object);
   const next = `Revert or correct spec.componentConfig.${component}, repair what is named, or annotate it ${SKIP}=true.`;
   if (overdue)
     return stuck('BatchOverdue', `the ${component} rollout has outlasted maxDuration and ${whom}`, {
@@ -68,7 +62,7 @@ export function leftBehind(component: ComponentName, left: readonly Target[]): C
   );
   const tell = left.every(({ skipped }) => skipped) ? waiting : stuck;
   return tell('TargetsLeftBehind', `still on an earlier ${component} config: ${some(reasons)}`, {
-    about: aboutOf(left[0]),
+    about: left[0] && aboutOf(left[0].object),
     next: 'Repair or recreate what is named. All else has been rolled.',
   });
 }

@@ -1,6 +1,6 @@
 // The ExitCode policy. A replaced pod takes its history with it, so the count is kept on the job.
 import * as z from 'zod';
-import { waiting } from '../../../model/cause.ts';
+import { aboutOf, waiting } from '../../../model/cause.ts';
 import { fingerprint } from '../../../model/fingerprint.ts';
 import { parseJson } from '../../../model/json.ts';
 import { annotationOf, type Pod } from '../../../model/objects.ts';
@@ -62,13 +62,12 @@ export function retry(run: Run): Retry | undefined {
   const [first] = failed;
   if (!first) return undefined;
   const message = `${howItEnded(first)}, and will be replaced`;
-  const { name, namespace } = first.metadata;
   const isDue = run.seen.now >= ledger.dueAt;
   return {
     annotations: { [RETRIES]: JSON.stringify(ledger) },
     message,
     due: isDue ? failed : [],
     wakeAt: isDue ? undefined : ledger.dueAt,
-    cause: waiting('Restarting', message, { about: { kind: 'Pod', name, namespace } }),
+    cause: waiting('Restarting', message, { about: aboutOf(first) }),
   };
 }

@@ -1,12 +1,11 @@
 import { stuck } from '../../../model/cause.ts';
+import { TAKEN_OVER_AT } from '../../../model/controller.ts';
 import { annotationOf } from '../../../model/objects.ts';
 import { howItEnded } from '../causes.ts';
 import { hasFailed } from '../members.ts';
 import type { MpiPlan, Run } from '../runtime.ts';
 import { holds } from '../status.ts';
 import { pinnedVersion } from '../version.ts';
-
-const TAKEN_OVER_AT = 'muster.dev/taken-over-at';
 
 /**
  * training-operator leaves a job Restarting for ever, maybe for months. To apply ExitCode to it unasked would run its

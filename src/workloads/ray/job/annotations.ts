@@ -1,4 +1,5 @@
 // A RayJob's own annotations. Private state is kept here because upstream's CRDs would prune it from the status.
+import { TAKEN_OVER_AT } from '../../../model/controller.ts';
 
 /** Set by users: "true" has the submitter's shell read the entrypoint and the JSON arguments. */
 export const EXPAND = 'muster.dev/expand-in-submitter';
@@ -11,7 +12,5 @@ export const WARNED = 'muster.dev/warned';
 export const RETRIED = 'muster.dev/retried-attempts';
 /** `<cluster>/<pod UID>` of a head whose sidecar may have begun the job while the workers were still awaited. */
 export const EARLY_HEAD = 'muster.dev/early-head';
-/** On a job that KubeRay began: its generation when Muster took it over. */
-export const TAKEN_OVER_AT = 'muster.dev/taken-over-at';
 
 export const PRIVATE_ANNOTATIONS: readonly string[] = [STOPPING, WARNED, RETRIED, EARLY_HEAD, TAKEN_OVER_AT];

@@ -1,13 +1,13 @@
 // The attempt's RayCluster, and the Service that follows the head from one attempt to the next.
 import { type Action, type Delete, keep, patch, remove } from '../../../model/actions.ts';
-import { type Cause, stuck } from '../../../model/cause.ts';
-import { findCondition, STALLED } from '../../../model/conditions.ts';
+import type { Cause } from '../../../model/cause.ts';
 import { services } from '../../../model/core-kinds.ts';
 import { isServiceName } from '../../../model/names.ts';
 import { isTerminating, type Labels } from '../../../model/objects.ts';
 import { creationEvents, deletionEvents } from '../cluster/events.ts';
 import { headService, headServiceName } from '../cluster/head-service.ts';
 import { type RayCluster, rayClusters } from '../cluster/resource.ts';
+import { stalledCause } from '../cluster/stalled.ts';
 import { IDENTIFIER_LABEL, NODE_TYPE_LABEL } from '../labels.ts';
 import { clipLabel } from '../names.ts';
 import type { Attempt, Live } from './attempt.ts';
@@ -52,14 +52,8 @@ export const SIDECAR_LOSS: Failure = {
   message: 'the head pod, which ran the submitter, is gone',
 };
 
-/** On KubeRay 1.1's CRD a cluster has no conditions, only `reason`. */
-export function whyClusterIsStuck({ metadata: { name }, status }: RayCluster): Cause | undefined {
-  const stalled = findCondition(status?.conditions, STALLED);
-  const why = stalled?.message ?? status?.reason;
-  const about = { kind: 'RayCluster', name };
-  return why
-    ? stuck(stalled?.reason ?? 'RayClusterStuck', `RayCluster ${name}: ${why}`, { about })
-    : undefined;
+export function whyClusterIsStuck(cluster: RayCluster): Cause | undefined {
+  return stalledCause(cluster, 'RayClusterStuck');
 }
 
 export function keepHeadService({ job, cluster, ownsCluster, head, settings }: Live): Action[] {

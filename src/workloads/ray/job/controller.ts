@@ -1,13 +1,12 @@
 import { gangAccess } from '../../../gang/placement.ts';
 import { releaseFinalizer } from '../../../model/actions.ts';
 import { stuck } from '../../../model/cause.ts';
-import type { Controller } from '../../../model/controller.ts';
+import { type Controller, TAKEN_OVER_AT } from '../../../model/controller.ts';
 import { jobs, pods, secrets, services } from '../../../model/core-kinds.ts';
 import { isTerminating } from '../../../model/objects.ts';
 import { rayClusters } from '../cluster/resource.ts';
 import { CLUSTER_LABEL, ORIGIN_KIND_LABEL } from '../labels.ts';
 import { isManagedByUs } from '../managed-by.ts';
-import { TAKEN_OVER_AT } from './annotations.ts';
 import { type Attempt, type JobPlan, type Notes, observe } from './attempt.ts';
 import { planFinished } from './cleanup.ts';
 import { dashboardOf } from './dashboard.ts';

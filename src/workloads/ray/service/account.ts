@@ -1,5 +1,5 @@
 // What a service at work says of itself.
-import { type Cause, invalid, stuck, waiting } from '../../../model/cause.ts';
+import { type Cause, gravest, invalid, stuck, waiting } from '../../../model/cause.ts';
 import { findCondition, STALLED } from '../../../model/conditions.ts';
 import type { Event } from '../../../model/controller.ts';
 import { ASKING, type Member } from './member.ts';
@@ -66,9 +66,9 @@ export function entriesOf(
   return { active, pending: pending ?? { rayClusterName: pendingName } };
 }
 
-/** The first that is stuck, or else the first. While Ray's answer is out, what was stuck is taken to be so still. */
+/** While Ray's answer is out, what was stuck is taken to be so still. */
 function chiefCause({ service }: ValidScene, causes: readonly (Cause | undefined)[]): Cause | undefined {
-  const cause = causes.find((each) => each?.stuck) ?? causes.find((each) => each !== undefined);
+  const cause = gravest(causes);
   const stalled = findCondition(service.status?.conditions, STALLED);
   const isSameSpec = service.status?.observedGeneration === service.metadata.generation;
   return cause?.reason === ASKING && stalled && isSameSpec ? stuck(stalled.reason, stalled.message) : cause;

@@ -19,6 +19,7 @@ import type { RayService } from './resource.ts';
 
 const HASH_ANNOTATION = 'ray.io/hash-without-replicas-and-workers-to-delete';
 const GROUP_COUNT_ANNOTATION = 'ray.io/num-worker-groups';
+
 export function inheritedMetadata(service: RayService): { labels: Labels; annotations: Labels } {
   // A copy of this one would tell kubectl that it applied the cluster, with a RayService's manifest.
   const { [LAST_APPLIED]: _applied, ...annotations } = service.metadata.annotations ?? {};

@@ -1,6 +1,5 @@
 // One of a service's two clusters: what it needs done, and whether it may be given requests.
-import { type Cause, oneLine, stuck, waiting } from '../../../model/cause.ts';
-import { findCondition, STALLED } from '../../../model/conditions.ts';
+import { aboutOf, type Cause, oneLine, stuck, waiting } from '../../../model/cause.ts';
 import { compareText, type Pod } from '../../../model/objects.ts';
 import type { Seen } from '../../../model/seen.ts';
 import type { Chain } from '../../../model/side-by-side.ts';
@@ -9,6 +8,7 @@ import { isAvailable } from '../../../pods/state.ts';
 import { whyStuck } from '../../../pods/stuck.ts';
 import { dashboardEndpoint, findHeadPod } from '../cluster/head.ts';
 import type { RayCluster } from '../cluster/resource.ts';
+import { stalledCause } from '../cluster/stalled.ts';
 import { lastLineOf } from '../replies.ts';
 import { type Deployment, type Order, planDeployment } from './deployment.ts';
 import { planHeadLabel } from './head-label.ts';
@@ -36,15 +36,7 @@ export interface Member {
   wakeAt?: number;
 }
 
-const aboutOf = ({ kind, metadata: { name, namespace } }: RayCluster | Pod) => ({ kind, name, namespace });
-
-function whyClusterIsStuck(cluster: RayCluster): Cause | undefined {
-  const stalled = findCondition(cluster.status?.conditions, STALLED);
-  const message = stalled?.message ?? cluster.status?.reason;
-  if (!message) return undefined;
-  const reason = stalled?.reason ?? 'ClusterStalled';
-  return stuck(reason, `RayCluster ${cluster.metadata.name}: ${message}`, { about: aboutOf(cluster) });
-}
+const whyClusterIsStuck = (cluster: RayCluster) => stalledCause(cluster, 'ClusterStalled');
 
 function whyHeadIsDown(cluster: RayCluster, head: Pod | undefined): Cause {
   const { name } = cluster.metadata;

@@ -1,6 +1,6 @@
 // The ways in which a service's clusters end: retired, suspended, or deleted with it.
 import { type Action, annotate, releaseFinalizer, remove } from '../../../model/actions.ts';
-import { waiting } from '../../../model/cause.ts';
+import { aboutOf, waiting } from '../../../model/cause.ts';
 import { findCondition, isTrue } from '../../../model/conditions.ts';
 import type { Plan } from '../../../model/controller.ts';
 import { services } from '../../../model/core-kinds.ts';
@@ -52,11 +52,10 @@ export function planDeletion({ service, clusters, seen }: Scene): Plan<RayServic
       annotate(rayClusters, cluster, { [RETIRED_ANNOTATION]: deletionTimestamp }, { atVersion: true }),
       removeCluster(cluster),
     ]);
-  const [{ kind, metadata } = service] = clusters;
-  const about = { kind, name: metadata.name, namespace: metadata.namespace };
+  const about = aboutOf(clusters[0] ?? service);
   return {
     steps: sideBySide(chains, seen.refusals),
-    cause: waiting('Deleting', `waiting for RayCluster ${metadata.name} to go`, { about }),
+    cause: waiting('Deleting', `waiting for RayCluster ${about.name} to go`, { about }),
   };
 }
 
