@@ -78,6 +78,7 @@ export const BAD_RESOURCES = [
     modelServing({ replicas: 2000, roles: [role('decode', { workers: 0, container: heavy })] }),
     'spec.replicas: makes 1908 MiB of pods',
   ],
+  [modelServing({ replicas: 10_001 }), 'spec.replicas: must be at most 10000'],
   [modelServing({ plugins: many(33, () => tweaks([])) }), 'spec.plugins: has 33 entries'],
   [
     modelServing({

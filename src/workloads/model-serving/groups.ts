@@ -6,6 +6,9 @@ import { LABELS } from './labels.ts';
 import { type Revision, type Revisions, roleIn, type RoleVersion } from './revisions.ts';
 import type { ModelServing, Spec } from './schema.ts';
 
+/** Each is planned in every pass, at several times the cost of a pod. */
+export const MAX_GROUPS = 10_000;
+
 /** An instance is `whole` once all its pods have existed: from then on, a missing one has been lost. */
 export const INSTANCE_STATES = ['forming', 'whole', 'rebuilding', 'leaving'] as const;
 export const GROUP_STATES = ['active', 'rebuilding', 'leaving'] as const;

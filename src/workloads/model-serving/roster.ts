@@ -5,7 +5,7 @@ import type { Commit } from '../../model/controller.ts';
 import { parseJson } from '../../model/json.ts';
 import { MAX_PODS_PER_WORKLOAD } from '../../model/limits.ts';
 import { annotationOf, compareText } from '../../model/objects.ts';
-import { emptyInstance, type Group, GROUP_STATES, INSTANCE_STATES, newGroup } from './groups.ts';
+import { emptyInstance, type Group, GROUP_STATES, INSTANCE_STATES, MAX_GROUPS, newGroup } from './groups.ts';
 import type { ModelServing } from './schema.ts';
 
 const ROSTER_ANNOTATION = 'muster.dev/roster';
@@ -105,11 +105,13 @@ type StoredGroups = z.output<typeof storedRoster>['groups'];
 
 /** There is room for a full fleet that is leaving, and another that replaces it. */
 function isPlausible(stored: StoredGroups): boolean {
-  const sizes = stored.map(
-    ([ordinals, , , members]) => countIn(ordinals) * members.reduce((sum, [each]) => sum + countIn(each), 1),
-  );
+  let [groups, units] = [0, 0];
+  for (const [ordinals, , , members] of stored) {
+    groups += countIn(ordinals);
+    units += countIn(ordinals) * members.reduce((sum, [each]) => sum + countIn(each), 1);
+  }
   const roles = new Set(stored.flatMap(([, , , members]) => members.map(([, , , role]) => role)));
-  return roles.size <= MAX_ROLES && sizes.reduce((sum, size) => sum + size, 0) <= 4 * MAX_PODS_PER_WORKLOAD;
+  return groups <= 2 * MAX_GROUPS && units <= 4 * MAX_PODS_PER_WORKLOAD && roles.size <= MAX_ROLES;
 }
 
 function expand(stored: StoredGroups): Group[] {

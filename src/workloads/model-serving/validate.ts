@@ -4,6 +4,7 @@ import { bulkProblems, lengthProblems, MAX_PODS_PER_WORKLOAD, jsonSize } from '.
 import { isServiceName, MAX_LABEL_LENGTH } from '../../model/names.ts';
 import { labelOf } from '../../model/objects.ts';
 import { resolveCount } from '../../rollout/planner.ts';
+import { MAX_GROUPS } from './groups.ts';
 import { LABELS } from './labels.ts';
 import { rollsByRole } from './pace.ts';
 import { idlePluginFields, pluginProblems } from './plugins.ts';
@@ -123,7 +124,7 @@ function podSize({ plugins }: Spec, template: Role['workerTemplate']): number {
 function sizeProblems(spec: Spec): Problem[] {
   const { replicas, template, plugins } = spec;
   const { field, count } = largestCount(spec);
-  // A group without pods costs as much to plan as a pod, and a count beside a 0 is still stored in a revision.
+  // A count beside a 0 is still stored in a revision.
   const pods = Math.max(podCount(replicas, template.roles), count);
   const message = `makes ${pods} pods, above the limit of ${MAX_PODS_PER_WORKLOAD}; use fewer groups, instances or workers`;
   if (pods > MAX_PODS_PER_WORKLOAD) return [{ field, message }];
@@ -135,6 +136,11 @@ function sizeProblems(spec: Spec): Problem[] {
     };
   });
   return [
+    ...when(
+      replicas > MAX_GROUPS,
+      'spec.replicas',
+      `must be at most ${MAX_GROUPS}; use fewer groups, with more instances in each`,
+    ),
     ...lengthProblems('spec.plugins', plugins, MAX_PLUGINS),
     ...when(
       sizes.some(({ largest }) => largest > MAX_POD_BYTES),

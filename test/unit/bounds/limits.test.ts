@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { configMaps, pods } from '../../../src/model/core-kinds.ts';
 import { parseYaml } from '../../../src/model/yaml.ts';
+import { readRoster } from '../../../src/workloads/model-serving/roster.ts';
 import { serveProbe } from '../../../src/workloads/ray/service/serve-api.ts';
 import { BAD_RESOURCES, heavy, many } from '../../support/bad-resources.ts';
 import { simulateEveryFamily } from '../../support/every-family.ts';
@@ -55,6 +56,18 @@ test('an edit past a limit leaves the running pods alone', () => {
   world.edit(({ workerGroupSpecs: [group] }) => Object.assign(group, { replicas: 0, numOfHosts: 2e9 }));
   expect(world.cause.message).toContain('numOfHosts');
   expect(world.pods()).toEqual(before);
+});
+
+test.for([
+  ['groups', () => [['0-20000', 'active', '', []]]],
+  ['roles', () => [['0', 'active', '', many(101, (index) => ['0', 'forming', '', `role${index}`])]]],
+])("a ModelServing's roster with too many %s is not believed", ([, groups]) => {
+  const rosterOf = (listed) => {
+    const annotations = { 'muster.dev/roster': JSON.stringify({ uid: 'a', generation: 1, groups: listed }) };
+    return readRoster({ metadata: { uid: 'a', annotations } }).groups;
+  };
+  expect(rosterOf([['0-2', 'active', '', []]])).toHaveLength(3);
+  expect(rosterOf(groups())).toHaveLength(0);
 });
 
 // Each of the next two once took minutes, so a test that ends shows that the work is linear.

@@ -41,3 +41,17 @@ test('any text is either refused or means what its canonical spelling means', as
     5000,
   );
 });
+
+test('a whole number with any suffix is exact, however large', () => {
+  const scale = fc.constantFrom(
+    ['m', 10n ** 6n],
+    ['', 10n ** 9n],
+    ['G', 10n ** 18n],
+    ['e3', 10n ** 12n],
+    ['Pi', 2n ** 50n * 10n ** 9n],
+  );
+  const property = fc.property(fc.bigInt(-(10n ** 14n), 10n ** 14n), scale, (amount, [suffix, nanos]) => {
+    expect(parseQuantity(`${amount}${suffix}`).nanos).toBe(amount * nanos);
+  });
+  return expectAlways(property, 1000);
+});

@@ -26,6 +26,16 @@ test('any text is either refused or a finite duration that doubles when written 
   );
 });
 
+test('parts in any order add up', () => {
+  const units = Object.entries({ ms: 1, s: 1000, m: 60_000, h: 3_600_000 });
+  const parts = fc.array(fc.tuple(fc.nat(100_000), fc.constantFrom(...units)), { minLength: 1 });
+  const property = fc.property(parts, (all) => {
+    const text = all.map(([amount, [unit]]) => amount + unit).join('');
+    expect(parseDuration(text)).toBe(all.reduce((sum, [amount, [, size]]) => sum + amount * size, 0));
+  });
+  return expectAlways(property, 1000);
+});
+
 test('a back-off doubles up to its cap, however many failures there were', () => {
   expect([0, 1, 2, 3, 5000].map((failures) => backOff(failures, 10, 35))).toEqual([0, 10, 20, 35, 35]);
 });
