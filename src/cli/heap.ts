@@ -1,4 +1,4 @@
-// V8's defaults suit a browser: they spend tens of megabytes to save a little time. These two flags are read at each
+// V8's defaults suit a browser: they spend tens of megabytes to save a little time. These flags are read at each
 // collection, so they may be set once running. One given on the command line or in NODE_OPTIONS wins.
 import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
@@ -21,6 +21,8 @@ export function holdHeapWhileLoading(): void {
 
 export function tuneHeapForOperator(): void {
   if (!isGiven(/heap.growing/)) setFlagsFromString(`--heap-growing-percent=${GROWTH_PERCENT}`);
+  // For so small a nursery, waking other threads costs more than they save.
+  if (!isGiven(/parallel.scavenge/)) setFlagsFromString('--no-parallel-scavenge');
   letNurseryGrow(true);
   const observer = new PerformanceObserver(() => {
     const nursery = getHeapSpaceStatistics().find(({ space_name }) => space_name === 'new_space');
