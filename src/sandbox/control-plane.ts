@@ -31,7 +31,7 @@ function start({ daemons, inNetwork }: Site, bin: string, program: string, args:
 
 /** Starts etcd and the API server, and returns once they answer. */
 export async function startApiServer(site: Site, { bin, apiServerFlags }: ControlPlane): Promise<void> {
-  const { credentials, daemons, client } = site;
+  const { credentials, daemons } = site;
   const etcd = flags({
     'data-dir': 'etcd',
     'listen-client-urls': ETCD_CLIENTS,
@@ -74,7 +74,16 @@ export async function startApiServer(site: Site, { bin, apiServerFlags }: Contro
   // An API server that misses etcd's socket waits a second before it tries again.
   await daemons.waitFor('etcd', () => existsSync(join(site.dir, 'etcd:1')));
   start(site, bin, 'kube-apiserver', [...apiServer, ...apiServerFlags]);
-  await daemons.waitFor('the API server', () => client.text({ path: '/readyz' }));
+  await untilApiServerIsReady(site);
+}
+
+function untilApiServerIsReady({ daemons, client }: Site): Promise<void> {
+  return daemons.waitFor('the API server', () => client.text({ path: '/readyz' }));
+}
+
+export async function restartApiServer(site: Site): Promise<void> {
+  await site.daemons.restart('kube-apiserver');
+  await untilApiServerIsReady(site);
 }
 
 export async function installDefinitions(site: Site, definitions: readonly { metadata: Address }[]) {

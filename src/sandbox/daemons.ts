@@ -22,6 +22,8 @@ interface DaemonOptions {
 export class Daemons {
   readonly #dir: string;
   readonly #running = new Map<ChildProcess, Promise<unknown>>();
+  readonly #latest = new Map<string, { child: ChildProcess; argv: Argv; options: DaemonOptions }>();
+  readonly #restarting = new WeakSet<ChildProcess>();
   readonly #failed = new AbortController();
   #stopping = false;
 
@@ -54,15 +56,26 @@ export class Daemons {
     closeSync(log);
     const ended = new Promise((resolve) => child.once('exit', resolve).once('error', resolve));
     this.#running.set(child, ended);
+    this.#latest.set(name, { child, argv, options: { env, ipc } });
     void ended.then((how) => {
       this.#running.delete(child);
-      if (this.#stopping) return;
+      if (this.#stopping || this.#restarting.has(child)) return;
       const words = lastLines(readFileSync(logFile, { encoding: 'utf8', flag: 'a+' }), 12);
       this.fail(
         new UserError(`the sandbox's ${name} stopped (${messageOf(how ?? child.signalCode)}):\n${words}`),
       );
     });
     return child;
+  }
+
+  /** Kills a program, as a crash would, and starts it again as it was started before. */
+  async restart(name: string): Promise<void> {
+    const daemon = this.#latest.get(name);
+    if (!daemon) throw new Error(`the sandbox has no ${name}`);
+    this.#restarting.add(daemon.child);
+    daemon.child.kill('SIGKILL');
+    await this.#running.get(daemon.child);
+    if (!this.#stopping) this.start(name, daemon.argv, daemon.options);
   }
 
   /** Asks until the answer is truthy. An error counts as "not yet", and is told if time runs out. */

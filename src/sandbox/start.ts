@@ -7,7 +7,7 @@ import { nodes } from '../model/core-kinds.ts';
 import { UserError } from '../model/user-error.ts';
 import { listenOnLoopback, NODE_ADDRESS, SIMULATED_HOST_ADDRESS } from './addresses.ts';
 import { fetchControlPlane } from './conda.ts';
-import { installDefinitions, startApiServer, startControllers } from './control-plane.ts';
+import { installDefinitions, restartApiServer, startApiServer, startControllers } from './control-plane.ts';
 import { createCredentials } from './credentials.ts';
 import { Daemons, flags } from './daemons.ts';
 import { isolate, whyNoRealPods } from './isolation.ts';
@@ -52,6 +52,8 @@ export interface Sandbox {
   onNode?: Argv;
   /** Aborted, with an error as the reason, if one of its programs ends. */
   failed: AbortSignal;
+  /** Kills the API server and starts it again on the same etcd. Returns once it is ready. */
+  restartApiServer: () => Promise<void>;
   /** Returns once nothing is left. The same happens unasked when this process ends, however it ends. */
   stop: () => Promise<void>;
 }
@@ -154,5 +156,6 @@ async function build(options: SandboxOptions, onStop: (step: () => unknown) => v
     inNetwork: site.inNetwork,
     onNode: isolation?.onNode,
     failed: daemons.failed,
+    restartApiServer: () => restartApiServer(site),
   };
 }
