@@ -1,7 +1,7 @@
-import { type Action, keep } from '../../../model/actions.ts';
+import { type Action, keep, remove } from '../../../model/actions.ts';
 import type { Controller, Event } from '../../../model/controller.ts';
 import { leases, pods } from '../../../model/core-kinds.ts';
-import { annotationOf, isTerminating, type Pod } from '../../../model/objects.ts';
+import { annotationOf, isTerminating, labelOf, type Pod } from '../../../model/objects.ts';
 import { ownerReferenceTo } from '../../../model/ownership.ts';
 import { connections, workloads } from '../api/workload.ts';
 import { COMPONENT, hasFinalizer, released, WORKLOAD } from '../labels.ts';
@@ -26,13 +26,22 @@ function warningsAbout(pod: Pod): Event[] {
   return keys.length > 0 ? [{ type: 'Warning', reason: 'UnsupportedFields', message }] : [];
 }
 
-/** Gives each injected pod its workload and its connection, and lets go of pods that TensorFusion's finalizer holds. */
+/** A hypervisor's Node owns it too, so when its GPUNode goes, Kubernetes only drops that reference. */
+function isAbandonedHypervisor(pod: Pod): boolean {
+  const [owner, ...others] = pod.metadata.ownerReferences ?? [];
+  return labelOf(pod, COMPONENT) === 'hypervisor' && owner?.kind === 'Node' && others.length === 0;
+}
+
+/**
+ * Gives each injected pod its workload and its connection, deletes hypervisors whose GPUNode has gone, and lets go of
+ * pods that TensorFusion's finalizer holds.
+ */
 export const podController: Controller<Pod> = {
   name: 'gpupod',
   kind: pods,
   selects: { label: COMPONENT },
   uses: [
-    { kind: pods, verbs: ['patch'] },
+    { kind: pods, verbs: ['patch', 'delete'] },
     { kind: workloads, watch: 'all', verbs: ['create', 'patch'] },
     { kind: connections, watch: 'all', verbs: ['create', 'patch'] },
     { kind: leases, watch: 'ours', verbs: ['patch'] },
@@ -40,10 +49,12 @@ export const podController: Controller<Pod> = {
   manages: (pod) =>
     isTerminating(pod)
       ? hasFinalizer(pod)
-      : annotationOf(pod, BUILT_FROM) !== undefined && workloadNameOf(pod) !== undefined,
+      : annotationOf(pod, BUILT_FROM) !== undefined &&
+        (workloadNameOf(pod) !== undefined || isAbandonedHypervisor(pod)),
 
   plan(pod, seen) {
     if (isTerminating(pod)) return { steps: [released(pods, pod)] };
+    if (isAbandonedHypervisor(pod)) return { steps: [[remove(pods, pod)]] };
     const children = isLive(pod) ? [...keepGeneratedWorkload(pod), ...keepConnection(pod)] : [];
     return { steps: [[...endReservation(pod, seen), ...children]], events: warningsAbout(pod) };
   },
