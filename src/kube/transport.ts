@@ -30,6 +30,8 @@ export interface TransportOptions {
   qps?: number;
   burst?: number;
   onResponse?(method: string, code: string): void;
+  /** A write that had to wait is not sent if this has fallen meanwhile: another leader may have done the work. */
+  leasesHeld?(): number;
 }
 
 const DEFAULT_TIMEOUT = 30 * SECOND;
@@ -73,9 +75,12 @@ export class Transport {
 
   /** Sends again after a 401 with fresh credentials, and after a 429 as late as `Retry-After` asks. */
   async open(request: Request): Promise<http.IncomingMessage> {
+    const isFenced = (request.method ?? 'GET') !== 'GET' && !request.urgent;
+    const leases = isFenced ? this.#leasesHeld() : 0;
     for (let attempt = 1; ; attempt++) {
       if (!request.urgent) await this.#pause(this.#throttle());
       const credential = await this.#credentials.get();
+      if (leases > 0 && this.#leasesHeld() < leases) throw new ConnectionError('the Lease was lost');
       const response = await this.#send(request, credential);
       const refused = response.statusCode === 401 && attempt === 1;
       const throttled = response.statusCode === 429 && attempt < MAX_THROTTLED_ATTEMPTS && !request.urgent;
@@ -91,6 +96,10 @@ export class Transport {
   close(): void {
     this.#closing.abort();
     for (const agent of this.#agents) agent.destroy();
+  }
+
+  #leasesHeld(): number {
+    return this.#options.leasesHeld?.() ?? 0;
   }
 
   async #pause(milliseconds: number): Promise<void> {

@@ -59,7 +59,11 @@ export class Operator {
   constructor(chosen: Chosen, { log, timing }: OperatorOptions) {
     const { flags, controllersOf } = chosen;
     const { metrics } = this;
-    const client = connect({ ...flags, onResponse: (method, code) => metrics.requested(method, code) });
+    const client = connect({
+      ...flags,
+      onResponse: (method, code) => metrics.requested(method, code),
+      leasesHeld: (): number => election.leases.filter(({ isLeader }) => isLeader).length,
+    });
     const families = [...controllersOf.keys()];
     const familyOf = new Map([...controllersOf].flatMap(([name, all]) => all.map((each) => [each, name])));
     const election = new Election({ client, log, flags, families, timing: timing?.lease });
