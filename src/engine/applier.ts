@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto';
+import { createHash, randomBytes } from 'node:crypto';
 import { pathOf } from '../kube/client.ts';
 import { ApiError, hasStatus, isInDoubt } from '../kube/errors.ts';
 import type { Action, Call, Delete, Evict, Keep, Patch } from '../model/actions.ts';
@@ -41,6 +41,10 @@ export interface Scope {
 const keyFor = (verb: string, { kind, metadata }: KubeObject) =>
   `${verb} ${kind} ${metadata.namespace}/${metadata.name}`;
 
+function soleName({ metadata: { generateName = '' } }: Draft, resource: KubeObject): string {
+  return generatedName(generateName, suffixFrom(createHash('sha256').update(resource.metadata.uid).digest()));
+}
+
 /** Turns one resource's actions into requests, and gives every answer to the cache. */
 export class Applier {
   readonly #context: ControllerContext;
@@ -73,6 +77,7 @@ export class Applier {
     const { cache, controller } = this.#context;
     const kind = cache.served(keep.kind);
     const wanted = Object.assign(completed(keep, read, controller.uses), { apiVersion: apiVersionOf(kind) });
+    if (keep.sole) wanted.metadata.name ??= soleName(wanted, read);
     const { name, namespace } = wanted.metadata;
     if (name === undefined) return this.#create(keep, kind, wanted);
 
@@ -187,8 +192,9 @@ export class Applier {
         else cache.vanished(kind, target);
         return target.metadata;
       } catch (error) {
-        // The name now belongs to another object.
         if (!hasStatus(error, 409)) throw error;
+        // Usually the name now belongs to another object, but a webhook or a busy store can answer so too.
+        if ((await client.get(kind, target.metadata))?.metadata.uid === target.metadata.uid) throw error;
         cache.vanished(kind, target);
         return 'needless';
       }

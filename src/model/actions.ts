@@ -21,6 +21,11 @@ export interface KeepOptions extends Announced {
   owns?: readonly string[];
   /** An object of this name that belongs to somebody else is used as it is, rather than refused. */
   shared?: boolean;
+  /**
+   * With `generateName`: the resource must never have two. The name then follows from the resource's UID, so that the
+   * API server refuses a second even from an operator that has died or lost its Lease.
+   */
+  sole?: boolean;
   recipe?: Recipe;
 }
 

@@ -2,6 +2,7 @@
 import { expect, inject, test } from 'vitest';
 import { pods, secrets } from '../../src/model/core-kinds.ts';
 import { isReady } from '../../src/pods/state.ts';
+import { isReady } from '../../src/pods/state.ts';
 import { RAY_IMAGE } from '../../src/sandbox/image-contents.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
 import { testBed, until } from '../support/cluster.ts';
@@ -66,11 +67,14 @@ test.runIf(inject('realPods'))(
     const reached = (stage) => console.log(`${stage} after ${Math.round((Date.now() - began) / 1000)} s`);
     const cluster = () => bed.get(rayClusters, 'elastic');
     const workers = () => bed.list(pods, 'ray.io/node-type=worker');
-    const readyHead = (other?) =>
+    /** A new head has the old one's name. */
+    const readyHead = (otherUid?) =>
       until(async () => {
         const now = await cluster();
         const name = now.status?.head?.podName;
-        return conditionOf(now, 'HeadPodReady')?.status === 'True' && name !== other && name;
+        if (conditionOf(now, 'HeadPodReady')?.status !== 'True') return false;
+        const pod = await bed.get(pods, name);
+        return pod.metadata.uid !== otherUid && isReady(pod) && name;
       });
     const python = async (pod, ...args) =>
       (await bed.kubectl('exec', pod, '--container=head', '--', 'timeout', '90', 'python', '-c', ...args))
@@ -106,8 +110,8 @@ test.runIf(inject('realPods'))(
     reached('shrunk');
 
     expect(await drive(firstHead, START_COUNTER)).toBe('1');
-    await bed.delete(pods, firstHead);
-    const secondHead = await readyHead(firstHead);
+    const { metadata: lost } = await bed.delete(pods, firstHead);
+    const secondHead = await readyHead(lost.uid);
     reached('second head ready');
     expect(await drive(secondHead, USE_COUNTER)).toBe('2');
     reached('actor found again');

@@ -78,7 +78,11 @@ function createHead({ cluster, settings, service, placement, revisions }: Situat
     [RECREATE_HASH_ANNOTATION]: revisions.cluster,
     [VERSION_ANNOTATION]: OPERATOR_VERSION,
   };
-  return keep(pods, { metadata: { ...metadata, annotations }, spec }, creationEvents('HeadPod'));
+  return keep(
+    pods,
+    { metadata: { ...metadata, annotations }, spec },
+    { ...creationEvents('HeadPod'), sole: true },
+  );
 }
 
 /** Takes over a head as it is. */
