@@ -1,6 +1,6 @@
 VITEST := npx vitest run --passWithNoTests --project
 
-.PHONY: demo test e2e build can-run-pods
+.PHONY: demo test chaos e2e build can-run-pods
 
 demo: can-run-pods
 	@$(MAKE) --no-print-directory build
@@ -12,6 +12,12 @@ test: build
 	$(VITEST) controllers
 	$(VITEST) alone
 	$(VITEST) standalone
+	$(VITEST) chaos
+
+# All of what `make test` runs a seeded share of.
+chaos: build
+	MUSTER_RUNS=1000 $(VITEST) unit $$(grep -rl expectAlways test/unit)
+	MUSTER_CHAOS=all $(VITEST) chaos
 
 e2e: build
 	$(VITEST) long

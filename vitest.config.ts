@@ -49,6 +49,7 @@ export default defineConfig({
       {
         test: { name: 'standalone', include: [STANDALONE], fileParallelism: false, testTimeout: 8 * MINUTE },
       },
+      onSandbox('chaos', 'simulated', 20 * MINUTE, { globalSetup: 'test/chaos/sandbox.ts' }),
       onSandbox('long', 'simulated', 10 * MINUTE),
       onSandbox('e2e', 'real', 10 * MINUTE),
       {

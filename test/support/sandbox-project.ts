@@ -23,7 +23,7 @@ declare module 'vitest' {
  * Starts the sandbox of one vitest project, with no operator, and returns the function that stops it.
  * With MUSTER_TEST_LOGS set to a folder, the logs of its programs are kept there.
  */
-export async function provideSandbox(project, options) {
+export async function provideSandbox(project, options, onStarted = async (_sandbox) => {}) {
   const sandbox = await startSandbox({
     definitions: [...customResourceDefinitions(), flockCrd],
     progress: progressOn(process.stderr),
@@ -37,6 +37,7 @@ export async function provideSandbox(project, options) {
   project.provide('realPods', sandbox.realPods);
   project.provide('sandboxDir', sandbox.dir);
   project.provide('inNetwork', sandbox.inNetwork);
+  await onStarted(sandbox);
 
   return async () => {
     const { MUSTER_TEST_LOGS } = process.env;

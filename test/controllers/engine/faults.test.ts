@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { pods } from '../../../src/model/core-kinds.ts';
 import { until, untilIdle } from '../../support/cluster.ts';
+import { EXPIRED } from '../../support/fault-proxy.ts';
 import { flockBed } from '../../support/flock-bed.ts';
 import { flock } from '../../support/flock.ts';
 
@@ -51,8 +52,6 @@ test('it converges through 429, 500 and 409 on every kind of write', async () =>
   await bed.untilReady('a', 6);
   expect(await bed.list(pods)).toHaveLength(6);
 });
-
-const EXPIRED = `${JSON.stringify({ type: 'ERROR', object: { kind: 'Status', code: 410, message: 'too old' } })}\n`;
 
 test.for([
   ['cut in the middle of a line', '{"type":"DELETED","object":{"meta', 1],

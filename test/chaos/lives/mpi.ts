@@ -1,0 +1,46 @@
+import { mpiJobs } from '../../../src/workloads/mpi/resource.ts';
+import { mpiJob, statesOf, VERSIONS } from '../../support/mpi.ts';
+import { isLauncher } from '../world.ts';
+import { hasImage, life } from './life.ts';
+
+const isWorker = (pod) => !isLauncher(pod);
+const isIn = (world, state) => statesOf(world.one(mpiJobs)).includes(state);
+const runs = (workers) => (world) => isIn(world, 'Running') && world.runs(workers + 1);
+
+function mpiJobLife(version) {
+  const kind = { ...mpiJobs, version };
+  const setWorkers = (replicas) => (world) => world.edit(kind, { mpiReplicaSpecs: { Worker: { replicas } } });
+  return life({
+    name: `MPIJob ${version}`,
+    kind,
+    flags: { controllers: 'mpi' },
+    imitate: isWorker,
+    create: (world) =>
+      world.create(mpiJob(version, { worker: { replicas: 1 }, runPolicy: { cleanPodPolicy: 'Running' } })),
+    created: runs(1),
+    stages: [
+      { name: 'scale up', act: setWorkers(2), done: runs(2) },
+      { name: 'scale down', act: setWorkers(1), done: runs(1) },
+      {
+        name: 'suspend',
+        act: (world) => world.edit(kind, { runPolicy: { suspend: true } }),
+        done: (world) => isIn(world, 'Suspended') && world.runs(0),
+      },
+      {
+        name: 'edit and resume',
+        act(world) {
+          const Worker = { template: { spec: { containers: [{ name: 'worker', image: 'mpi:2' }] } } };
+          return world.edit(kind, { runPolicy: { suspend: false }, mpiReplicaSpecs: { Worker } });
+        },
+        done: (world) => runs(1)(world) && world.runs(1, hasImage('mpi:2')),
+      },
+      {
+        name: 'finish',
+        act: (world) => world.setStatus(world.ready(isLauncher)[0], { phase: 'Succeeded' }),
+        done: (world) => isIn(world, 'Succeeded') && world.runs(0, isWorker),
+      },
+    ],
+  });
+}
+
+export const mpiJobLives = VERSIONS.map(mpiJobLife);

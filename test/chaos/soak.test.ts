@@ -1,0 +1,97 @@
+import { once } from 'node:events';
+import { expect, inject, test } from 'vitest';
+import { nodes } from '../../src/model/core-kinds.ts';
+import { musterCommand } from '../../src/sandbox/paths.ts';
+import { until } from '../support/cluster.ts';
+import { launch } from '../support/sandbox-commands.ts';
+import { isChosen, isWhole, LIVES } from './campaign.ts';
+import { gpuPoolLife } from './lives/gpu-pool.ts';
+import { mirrorCluster } from './mirror.ts';
+import { asArguments } from './outages.ts';
+import { World } from './world.ts';
+
+const ROUNDS = 16;
+/** Of each life that can run beside itself, in a round. */
+const COPIES = 3;
+const SHARING = LIVES.filter(({ serial }) => !serial);
+/** Less than the operator holds for one workload of one pod. */
+const MAX_GROWTH_PER_WORKLOAD_KIB = 4;
+/** Longer than a connection may be idle, or a lookup kept. */
+const PATIENCE = 90_000;
+
+/** Create, the life's next stage, which scales or ends it, and delete. */
+async function liveBriefly(world, { stages }) {
+  for (const { act, done } of [stages[0], stages[1], stages.at(-1)]) {
+    await act(world);
+    await until(() => done(world), PATIENCE);
+  }
+}
+
+async function startMeasuredOperator(flags) {
+  const [node, ...command] = musterCommand('run', ...asArguments(flags));
+  const probe = ['--expose-gc', `--import=${new URL('vitals.js', import.meta.url)}`];
+  const { child, output } = launch([node, ...probe, ...command], {
+    stdio: ['ignore', 'pipe', 'pipe', 'ipc'],
+  });
+  await until(() => output.stdout.includes('"started"'));
+  return async () => {
+    child.send('measure');
+    return (await once(child, 'message'))[0];
+  };
+}
+
+test.runIf(isWhole && isChosen('soak'))(
+  'memory, sockets and timers stay flat as workloads come and go',
+  async () => {
+    const mirror = await mirrorCluster();
+    const pool = new World(mirror, gpuPoolLife);
+    await pool.open();
+    const measure = await startMeasuredOperator({
+      ...gpuPoolLife.flags,
+      ...(await gpuPoolLife.prepare(pool)),
+      controllers: '*,gpupool',
+      kubeconfig: inject('operatorKubeconfig'),
+      enableLeaderElection: false,
+      metricsAddr: 0,
+      healthProbeBindAddress: 0,
+    });
+
+    async function inNewNamespace(life) {
+      const world = new World(mirror, life);
+      await world.open();
+      await liveBriefly(world, life);
+      world.close();
+    }
+    async function inPool() {
+      await liveBriefly(pool, gpuPoolLife);
+      await mirror.client.delete(nodes, { name: `${pool.namespace}-2` });
+    }
+
+    const atStart = await measure();
+    const rounds = [];
+    for (let round = 0; round < ROUNDS; round++) {
+      const lives = Array.from({ length: COPIES }, () => SHARING).flat();
+      await Promise.all([inPool(), ...lives.map(inNewNamespace)]);
+      rounds.push(await measure());
+    }
+    await gpuPoolLife.cleanUp(pool);
+
+    const perRound = SHARING.length * COPIES + 1;
+    const row = (name) =>
+      `${name}: ${atStart[name]} at the start, then ${rounds.map((each) => each[name]).join(' ')}`;
+    console.log(`${ROUNDS} rounds of ${perRound} workloads\n${Object.keys(atStart).map(row).join('\n')}`);
+
+    const atRest = await until(async () => {
+      const now = await measure();
+      expect(now.sockets, 'sockets').toBeLessThanOrEqual(atStart.sockets);
+      expect(now.timers, 'timers').toBeLessThanOrEqual(atStart.timers);
+      return now;
+    }, PATIENCE);
+    console.log('at rest:', atRest);
+    // The first half is for warming up.
+    const growth = rounds.at(-1).heapKiB - rounds[ROUNDS / 2 - 1].heapKiB;
+    expect(growth / (perRound * (ROUNDS / 2)), 'KiB kept per workload').toBeLessThan(
+      MAX_GROWTH_PER_WORKLOAD_KIB,
+    );
+  },
+);
