@@ -75,7 +75,11 @@ export const gpuPoolLife = life({
     // Otherwise a client that is made while the operator is down starts without the GPU library, as documented.
     webhookFailurePolicy: 'Fail',
   },
-  masks: [[/tf-vgpu-\w+/g, 'tf-vgpu-*']],
+  // A connection's random name, and the worker's version in its URL.
+  masks: [
+    [/tf-vgpu-\w+/g, 'tf-vgpu-*'],
+    [/(tf-worker-\*-)\d+/g, '$1*'],
+  ],
   imitate: is('hypervisor'),
   async prepare(world) {
     const address = await freeAddress();
@@ -95,7 +99,7 @@ export const gpuPoolLife = life({
       name: 'add a node, a workload and clients',
       async act(world) {
         await addNode(world, 2);
-        await world.create(gpuWorkload('model', { poolName: world.namespace, replicas: 2 }));
+        await world.create(gpuWorkload('model', { poolName: undefined, replicas: 2 }));
         await untilInjecting(world);
         await world.create(clientDeployment('app', 2, clientTemplate({ workload: 'model' })));
       },
