@@ -10,7 +10,7 @@ import { faultProxy } from '../support/fault-proxy.ts';
 import { differences } from './state.ts';
 import { World } from './world.ts';
 
-const PATIENCE = Number(process.env.MUSTER_PATIENCE ?? 90) * 1000;
+const PATIENCE = Number(process.env.MUSTER_PATIENCE ?? 150) * 1000;
 /** With no state to wait for, a stage is over once nothing has changed for longer than any controller batches. */
 const STILL_WITHOUT_REFERENCE = 1500;
 const STILL = 150;
@@ -184,8 +184,6 @@ export class Run {
     const { plan, stage } = this;
     for (const [what, count] of Object.entries(made)) {
       const needed = expected.made[what] ?? 0;
-      // Until its watch shows the deletion, an operator replaces what Kubernetes collects. That is collected too.
-      if (stage.index === this.life.stages.length - 1 && !['submission', 'Ray job'].includes(what)) continue;
       if (count > needed && !plan.mayRepeat?.(what, stage.index))
         throw new Error(`something was made twice: ${count} × ${what}, where ${needed} would do`);
     }

@@ -28,6 +28,7 @@ export class World {
   readonly #mirror;
   readonly #life;
   readonly #objects;
+  readonly #doomed = new Set();
 
   constructor(mirror, life) {
     this.client = mirror.client;
@@ -92,7 +93,10 @@ export class World {
       if (isGone || isTerminating(object)) this.broken.add('a pod that Muster does not own was deleted');
       return;
     }
-    if (isNew && controllerOf(object)) this.count(object.kind);
+    const owner = controllerOf(object);
+    // Until its watch shows that an owner has gone, an operator replaces what Kubernetes collects. That is collected too.
+    if (isGone || this.#doomed.has(owner?.uid)) this.#doomed.add(object.metadata.uid);
+    else if (isNew && owner) this.count(object.kind);
     if (object.kind !== 'Pod') return;
     this.#check(this.all(pods));
     if (!isGone) this.#life.onPod?.(this, object);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { pods, secrets, services } from '../../../src/model/core-kinds.ts';
 import { ownerReferenceTo } from '../../../src/model/ownership.ts';
-import { metric, until, untilIdle, writesOf } from '../../support/cluster.ts';
+import { metric, until, untilIdle } from '../../support/cluster.ts';
 import { flockBed } from '../../support/flock-bed.ts';
 import { flock, flocks } from '../../support/flock.ts';
 
@@ -42,14 +42,14 @@ test('children are made, corrected and replaced, and then nothing is written', a
 
   // The CRD prunes a status field, and yet more passes bring no more writes.
   await untilIdle(bed.operator);
-  const [writes, passes] = [
-    await writesOf(bed.operator),
-    await metric(bed.operator, 'controller_runtime_reconcile_total'),
-  ];
+  // Events about earlier passes may still be on their way.
+  const countWrites = () =>
+    bed.proxy.requests.filter(({ method, path }) => method !== 'GET' && !path.includes('/events')).length;
+  const [writes, passes] = [countWrites(), await metric(bed.operator, 'controller_runtime_reconcile_total')];
   await bed.patch(flocks, 'a', { metadata: { annotations: { nudge: '1' } } });
   await until(async () => (await metric(bed.operator, 'controller_runtime_reconcile_total')) > passes);
   await untilIdle(bed.operator);
-  expect(await writesOf(bed.operator)).toBe(writes);
+  expect(countWrites()).toBe(writes);
   expect((await bed.get(secrets, 'a')).data.token).toBe(token);
   expect(bed.log.join('')).not.toContain(atob(token));
 });
