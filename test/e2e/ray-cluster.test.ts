@@ -2,7 +2,6 @@
 import { expect, inject, test } from 'vitest';
 import { pods, secrets } from '../../src/model/core-kinds.ts';
 import { isReady } from '../../src/pods/state.ts';
-import { isReady } from '../../src/pods/state.ts';
 import { RAY_IMAGE } from '../../src/sandbox/image-contents.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
 import { testBed, until } from '../support/cluster.ts';

@@ -55,8 +55,8 @@ export async function faultProxy({ user = {} } = {}) {
     requests: [],
     /** Requests that the API server has yet to answer. */
     inFlight: 0,
-    fault: (_request) => undefined,
-    tamper: (_lines, _watch) => undefined,
+    fault: (_request): unknown => undefined,
+    tamper: (_lines, _watch): unknown => undefined,
     kubeconfig: '',
     count: (method, pattern) =>
       proxy.requests.filter((each) => each.method === method && pattern.test(each.path)).length,
