@@ -1,11 +1,12 @@
 // The launcher's files, and its right to run commands in the workers.
 import { type Action, keep } from '../../../model/actions.ts';
-import { configMaps, roleBindings, roles, serviceAccounts } from '../../../model/core-kinds.ts';
+import { roleBindings, roles, serviceAccounts } from '../../../model/core-kinds.ts';
 import { shellQuote } from '../../../model/names.ts';
 import { isOwnedBy } from '../../../model/ownership.ts';
 import { type Blueprint, childMetadata, workerIndexes } from '../blueprint.ts';
+import { keepFiles } from '../files.ts';
 import { runningWorkers } from '../members.ts';
-import { configName, launcherName, TAKEN, workerName } from '../names.ts';
+import { launcherName, TAKEN, workerName } from '../names.ts';
 import type { Run, Steps } from '../runtime.ts';
 import { KUBECTL_MOUNT, launcherHasGpu, serviceAccountOf } from './templates.ts';
 
@@ -25,11 +26,7 @@ function keepConfig({ job, members }: Run): Action {
     'kubexec.sh': kubexec(job),
     'discover_hosts.sh': ['#!/bin/sh', ...running.map((host) => `echo ${host}:${job.slots}`)].join('\n'),
   };
-  return keep(
-    configMaps,
-    { metadata: childMetadata(job, configName(job)), data },
-    { owns: ['data'], ...TAKEN },
-  );
+  return keepFiles(job, data);
 }
 
 /** Names only workers that exist, since any other name may be a stranger's pod. A rule without names allows all. */

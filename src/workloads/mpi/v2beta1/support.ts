@@ -1,10 +1,11 @@
 // The pods' names in DNS, the lists of them, and the key that they share.
 import { type Action, keep, remove } from '../../../model/actions.ts';
-import { configMaps, secrets, services } from '../../../model/core-kinds.ts';
+import { secrets, services } from '../../../model/core-kinds.ts';
 import { isOwnedBy } from '../../../model/ownership.ts';
 import { type Blueprint, childMetadata, workerIndexes } from '../blueprint.ts';
+import { keepFiles } from '../files.ts';
 import { runningWorkers } from '../members.ts';
-import { configName, launcherName, TAKEN, workerName } from '../names.ts';
+import { launcherName, TAKEN, workerName } from '../names.ts';
 import type { Run, Steps } from '../runtime.ts';
 import { jobLabels } from '../templates.ts';
 import { implementationOf, secretName, SSH_KEYS } from './templates.ts';
@@ -30,11 +31,7 @@ function keepConfig({ job, members }: Run): Action {
     hostfile: wanted.map((host) => `${host}${slots}\n`).join(''),
     'discover_hosts.sh': `#!/bin/sh\n${running.map((host) => `echo ${host}\n`).join('')}`,
   };
-  return keep(
-    configMaps,
-    { metadata: childMetadata(job, configName(job)), data },
-    { owns: ['data'], ...TAKEN },
-  );
+  return keepFiles(job, data);
 }
 
 /** Running pods trust the key, so it is made anew only if a half is missing. */
