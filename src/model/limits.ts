@@ -5,6 +5,7 @@ export const MAX_PODS_PER_WORKLOAD = 100_000;
 const MIB = 2 ** 20;
 /** Of the templates of all of a workload's pods, as JSON: 50,000 pods of 20 KiB each. */
 const MAX_BYTES_PER_WORKLOAD = 1024 * MIB;
+const MAX_DEPTH = 100;
 
 const sizes = new WeakMap<object, number>();
 
@@ -30,4 +31,16 @@ export function lengthProblems(
 ): Problem[] {
   if (!list || list.length <= limit) return [];
   return [{ field, message: `has ${list.length} entries, and the limit is ${limit}; list fewer` }];
+}
+
+function isDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => isDeeperThan(inner, levels - 1));
+}
+
+/** For a free-form field: the API server takes more levels than the stack does. */
+export function depthProblems(field: string, value: unknown): Problem[] {
+  return isDeeperThan(value, MAX_DEPTH)
+    ? [{ field, message: `is nested more than ${MAX_DEPTH} levels deep; flatten it` }]
+    : [];
 }

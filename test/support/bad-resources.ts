@@ -87,6 +87,10 @@ export const BAD_RESOURCES = [
     }),
     'spec.plugins: make a pod larger than the 3 MiB',
   ],
+  [
+    gpuWorkload('deep', { autoScalingConfig: many(101, String).reduce((inner) => ({ inner }), {}) }),
+    'spec.autoScalingConfig: is nested more than 100 levels deep',
+  ],
   [gpuWorkload('big', { replicas: HUGE }), 'spec.replicas: must be from 0 to 100000'],
   [gpuWorkload('big', { replicas: 2000, gpuModel: MEGABYTE }), 'spec.replicas: makes 1908 MiB of pods'],
 ].map(([manifest, says], index) => ({

@@ -1,6 +1,12 @@
 // The CRD refuses most of this too, but Kthena's own CRD may be the one installed, and it leaves all to a webhook.
 import type { Problem } from '../../model/cause.ts';
-import { bulkProblems, lengthProblems, MAX_PODS_PER_WORKLOAD, jsonSize } from '../../model/limits.ts';
+import {
+  bulkProblems,
+  depthProblems,
+  jsonSize,
+  lengthProblems,
+  MAX_PODS_PER_WORKLOAD,
+} from '../../model/limits.ts';
 import { isServiceName, MAX_LABEL_LENGTH } from '../../model/names.ts';
 import { labelOf } from '../../model/objects.ts';
 import { resolveCount } from '../../rollout/planner.ts';
@@ -128,6 +134,10 @@ function sizeProblems(spec: Spec): Problem[] {
   const pods = Math.max(podCount(replicas, template.roles), count);
   const message = `makes ${pods} pods, above the limit of ${MAX_PODS_PER_WORKLOAD}; use fewer groups, instances or workers`;
   if (pods > MAX_PODS_PER_WORKLOAD) return [{ field, message }];
+  const tooDeep = (plugins ?? []).flatMap(({ config }, index) =>
+    depthProblems(`spec.plugins[${index}].config`, config),
+  );
+  if (tooDeep.length > 0) return tooDeep;
   const sizes = template.roles.map((role) => {
     const [entry, worker] = [podSize(spec, role.entryTemplate), podSize(spec, role.workerTemplate)];
     return {

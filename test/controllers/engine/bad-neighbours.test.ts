@@ -1,12 +1,15 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
+import { pathOf } from '../../../src/kube/client.ts';
 import { pods } from '../../../src/model/core-kinds.ts';
 import { loopbackOf } from '../../../src/sandbox/addresses.ts';
+import { modelServings } from '../../../src/workloads/model-serving/schema.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
 import { BAD_RESOURCES } from '../../support/bad-resources.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { kindOf } from '../../support/crds.ts';
+import { modelServing } from '../../support/model-serving.ts';
 import { conditionOf } from '../../support/ray-cluster.ts';
 import { untilHead, untilJob, untilRunning } from '../../support/ray-job-bed.ts';
 import { jobClusterSpec, rayJob } from '../../support/ray-job.ts';
@@ -33,12 +36,21 @@ async function jobWithDashboard(bed, name, answer) {
   onTestFinished(() => server.close().closeAllConnections());
 }
 
+/** The API server stores JSON that is nested deeper than Node can write. */
+function createDeeplyNested({ client, namespace }) {
+  const plugins = [{ name: 'demo-pod-tweaks', type: 'BuiltIn', config: { nested: 'HERE' } }];
+  const manifest = JSON.stringify(modelServing({ name: 'deep', metadata: { namespace }, plugins }));
+  const body = manifest.replace('"HERE"', '['.repeat(9000) + ']'.repeat(9000));
+  return client.text({ method: 'POST', path: pathOf(modelServings, { namespace }), body });
+}
+
 test('beside every bad resource and dashboard, a job runs to its end, and each of the others says what is wrong', async () => {
   const bed = await testBed({ flags: { useKubernetesProxy: false } });
   // GPU workloads need the cluster-wide webhook, which tests that run side by side cannot have.
   const bad = BAD_RESOURCES.filter(({ manifest }) => manifest.kind !== 'TensorFusionWorkload');
   const dashboards = Object.entries(BAD_DASHBOARDS);
   await Promise.all(dashboards.map(([name, [answer]]) => jobWithDashboard(bed, name, answer)));
+  await createDeeplyNested(bed);
   for (const { manifest } of bad) await bed.create(manifest);
 
   await bed.create(httpJob('healthy'));
@@ -55,5 +67,6 @@ test('beside every bad resource and dashboard, a job runs to its end, and each o
   for (const { manifest, says } of bad)
     await untilStalled(await kindOf(bed.client, manifest), manifest.metadata.name, says);
   for (const [name, [, says]] of dashboards) await untilStalled(rayJobs, name, says);
+  await untilStalled(modelServings, 'deep', 'spec.plugins[0].config: is nested more than 100 levels deep');
   expect(await bed.list(pods)).toHaveLength(dashboards.length + 1);
 });

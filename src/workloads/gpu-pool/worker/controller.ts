@@ -3,7 +3,7 @@ import { withCause, withCondition } from '../../../model/conditions.ts';
 import type { Controller, Plan } from '../../../model/controller.ts';
 import { pods } from '../../../model/core-kinds.ts';
 import { canonical } from '../../../model/fingerprint.ts';
-import { bulkProblems, MAX_PODS_PER_WORKLOAD, jsonSize } from '../../../model/limits.ts';
+import { bulkProblems, depthProblems, jsonSize, MAX_PODS_PER_WORKLOAD } from '../../../model/limits.ts';
 import { isLabelValue } from '../../../model/names.ts';
 import { annotationOf, isTerminating, type Pod } from '../../../model/objects.ts';
 import { parseSpec } from '../../../model/schema.ts';
@@ -33,6 +33,8 @@ import { staffing } from './staffing.ts';
 import { workerPod } from './worker-pod.ts';
 
 function problemsOf({ metadata, spec = {} }: Workload): Problem[] {
+  const tooDeep = depthProblems('spec.autoScalingConfig', spec.autoScalingConfig);
+  if (tooDeep.length > 0) return tooDeep;
   const problems = [...(parseSpec(workloadSpec, spec).problems ?? [])];
   if (!isLabelValue(metadata.name))
     problems.push({ field: 'metadata.name', message: 'labels its workers, so it may have 63 characters' });
