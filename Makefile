@@ -1,6 +1,6 @@
 VITEST := npx vitest run --passWithNoTests --project
 
-.PHONY: demo test chaos e2e build can-run-pods
+.PHONY: demo test chaos e2e bench build can-run-pods
 
 demo: can-run-pods
 	@$(MAKE) --no-print-directory build
@@ -23,6 +23,10 @@ e2e: build
 	$(VITEST) long
 	$(VITEST) e2e
 	$(VITEST) install
+
+# ARGS=--help lists the scenarios and options.
+bench: build
+	@node scripts/run.js bench/main.ts $(ARGS)
 
 build: node_modules/.package-lock.json
 	@npm run --silent build

@@ -3,13 +3,9 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { pods } from '../src/model/core-kinds.ts';
-import { MINUTE } from '../src/model/time.ts';
 import { listenOnLoopback, loopbackOf } from '../src/sandbox/addresses.ts';
 import { DASHBOARD_PORT } from '../src/workloads/ray/cluster/head.ts';
 import type { Stage } from './stage.ts';
-
-/** Muster asks about young jobs more often, which is not what should be measured. */
-const AGE = 60 * MINUTE;
 
 interface Job {
   submission_id: string;
@@ -51,7 +47,7 @@ export class StandInDashboards {
   async #answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     if (request.method === 'POST') {
       const { submission_id } = (await json(request)) as Job;
-      this.#jobs.set(submission_id, { submission_id, status: 'RUNNING', start_time: Date.now() - AGE });
+      this.#jobs.set(submission_id, { submission_id, status: 'RUNNING', start_time: Date.now() });
       return void response.end(JSON.stringify({ job_id: submission_id, submission_id }));
     }
     const id = request.url?.split('/').at(-1) ?? '';

@@ -6,7 +6,7 @@ export type Figures = Record<string, number>;
 
 export interface Figure {
   title: string;
-  unit: 's' | 'MiB' | 'KiB' | 'ms' | '';
+  unit: 's' | 'MiB' | 'KiB' | 'ms' | 'millicores' | '';
 }
 
 /** One column of a scenario: a contender, perhaps under other conditions than the rest. */

@@ -11,7 +11,7 @@ export function formatted(value: number, unit: Figure['unit'] = ''): string {
   return `${value.toLocaleString('en-US', options)} ${unit}`.trim();
 }
 
-export function describeTarget({ figures, peers }: Scenario, { figure, against }: Target): string {
+function describeTarget({ figures, peers }: Scenario, { figure, against }: Target): string {
   const other =
     against === 'tuned' ? `tuned ${peers[0]?.title}` : against === 'floor' ? 'the floor' : against;
   return `${figures[figure]?.title}${other ? `, against ${other}` : ''}`;

@@ -18,7 +18,10 @@ export const hungDashboards: Scenario = {
   title: '100 RayJobs, 20 with a hung dashboard',
   peers: [KUBERAY],
   sides: [{ name: 'none hung', contender: 'muster' }, ...sidesOf('muster', 'tuned', 'defaults')],
-  figures: { notice: { title: 'Median time to notice an end', unit: 's' } },
+  figures: {
+    notice: { title: 'Median time to notice an end', unit: 's' },
+    polling: { title: 'CPU while all run', unit: 'millicores' },
+  },
   targets: [
     { figure: 'notice', against: 'tuned', limit: 0.4 },
     { figure: 'notice', against: 'none hung', limit: 1 },
@@ -26,7 +29,7 @@ export const hungDashboards: Scenario = {
   async measure(stage, { side, small }) {
     const [shape, names] = [rayJob(), numbered('job', small ? 5 : 100)];
     const dashboards = new StandInDashboards();
-    stage.startOperator({ env: { HTTP_PROXY: await dashboards.serve(stage) } });
+    const operator = stage.startOperator({ env: { HTTP_PROXY: await dashboards.serve(stage) } });
     await stage.launch(shape, names);
     const jobs = await stage.client.list(shape.kind, { namespace: NAMESPACE });
     const ids = jobs.map(({ status }) => status?.jobId ?? '');
@@ -40,13 +43,15 @@ export const hungDashboards: Scenario = {
         delays.set(jobId, secondsSince(endedAt.get(jobId) ?? NaN));
     });
     const pace = small ? 0.1 : 1;
+    const [start, cpuBefore] = [performance.now(), operator.cpu()];
     await sleep(HUNG_FOR * pace);
+    const cores = (operator.cpu() - cpuBefore) / secondsSince(start);
     for (const id of healthy) {
       endedAt.set(id, performance.now());
       dashboards.end(id);
       await sleep((ENDS_SPREAD_OVER * pace) / healthy.length);
     }
     await stage.until('the ends to be noticed', () => delays.size === healthy.length);
-    return { notice: median([...delays.values()]) };
+    return { notice: median([...delays.values()]), polling: cores * 1000 };
   },
 };

@@ -1,6 +1,7 @@
 import { sameJson } from '../model/json.ts';
 import { backOff, SECOND } from '../model/time.ts';
 import { messageOf } from '../model/user-error.ts';
+import { Limiter } from './limiter.ts';
 import type { Subscriptions } from './subscriptions.ts';
 
 export type Known<T> = { value: T; error?: undefined } | { value?: undefined; error: string };
@@ -13,12 +14,17 @@ interface Entry {
   timer?: NodeJS.Timeout;
 }
 
+/** Each read in flight takes a connection, and a handshake costs more than the read. */
+const AT_ONCE = 16;
 const FIRST_REFRESH = SECOND;
 const SLOWEST_REFRESH = 30 * SECOND;
+/** What is missing is usually about to be made. What exists seldom changes, and skips this far into the back-off. */
+const HEAD_START = 4;
 
 /** What no watch holds: read on demand, then again ever less often, for as long as some plan reads its topic. */
 export class Lookups {
   readonly #entries = new Map<string, Entry>();
+  readonly #limiter = new Limiter(AT_ONCE);
   readonly #subscriptions: Subscriptions;
 
   constructor(subscriptions: Subscriptions) {
@@ -57,7 +63,7 @@ export class Lookups {
   }
 
   async #refresh(topic: string, entry: Entry): Promise<Known<unknown>> {
-    const known = await entry.load().then(
+    const known = await this.#limiter.run(entry.load).then(
       (value) => ({ value }),
       (error: unknown) => ({ error: messageOf(error) }),
     );
@@ -71,7 +77,7 @@ export class Lookups {
   #learn(topic: string, entry: Entry, known: Known<unknown>): void {
     const changed = !entry.known || !sameJson(entry.known, known);
     entry.known = known;
-    entry.unchangedFor = changed ? 1 : entry.unchangedFor + 1;
+    entry.unchangedFor = changed ? (known.value ? HEAD_START : 1) : entry.unchangedFor + 1;
     clearTimeout(entry.timer);
     entry.timer = setTimeout(
       () => (this.#subscriptions.isRead(topic) ? void this.load(topic, entry.load) : this.forget(topic)),

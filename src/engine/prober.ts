@@ -12,6 +12,9 @@ const TIMEOUT = 10 * SECOND;
 const AT_ONCE_PER_POD = 4;
 const AT_ONCE = 64;
 const JITTER = 0.2;
+/** Probes are spaced out to ask about this many pods a second, which takes a tenth of a core, but no further than `SLOWEST`. */
+const PODS_A_SECOND = 100;
+const SLOWEST = 3 * SECOND;
 
 interface Question {
   probe: Probe<unknown>;
@@ -26,6 +29,10 @@ interface Question {
 interface Peer {
   limiter: Limiter;
   questions: Map<string, Question>;
+}
+
+export function pause(every: number, pods: number): number {
+  return Math.max(every, Math.min((pods * SECOND) / PODS_A_SECOND, SLOWEST));
 }
 
 /** Repeats probes beside the queue, so that a pod that is slow to answer delays no plan and no other pod. */
@@ -121,7 +128,12 @@ export class Prober {
     if (!answer || question.round !== round) return;
     question.answer = answer;
     question.failingSince = answer.ok ? undefined : answer.since;
-    this.#askIn(question.probe.every * (1 + JITTER * (Math.random() - 0.5)), peer, topic, question);
+    this.#askIn(
+      pause(question.probe.every, this.#peers.size) * (1 + JITTER * (Math.random() - 0.5)),
+      peer,
+      topic,
+      question,
+    );
     if (changed) this.#subscriptions.notify(topic);
   }
 }

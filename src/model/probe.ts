@@ -18,7 +18,7 @@ export interface Probe<T> {
   endpoint: Endpoint;
   /** Starts with a slash; the caller encodes users' text with `encodeURIComponent`. */
   path: string;
-  /** Milliseconds between requests, before jitter. */
+  /** Milliseconds between requests, before jitter. With very many pods to ask, the engine may take up to 3 s. */
   every: number;
   /** When this changes, earlier answers are void and the question is asked again at once. */
   epoch?: string;

@@ -290,17 +290,13 @@ describe('deadlines', () => {
   });
 });
 
-test('polling slows from 1 s to 3 s as a job ages, and starts over when the submitter ends', async () => {
+test('Ray is asked every second, and anew when the submitter ends', async () => {
   const run = await simulatedJob();
   const { reply } = run.sim.assume;
   let probe;
   run.sim.assume.reply = (request) => reply((probe = request));
   run.raySays('RUNNING');
-  const paces = [0, 30_000, 90_000].map((milliseconds) => {
-    run.sim.advance(milliseconds);
-    return probe.every;
-  });
-  expect(paces).toEqual([1000, 2000, 3000]);
+  expect(probe.every).toBe(1000);
   const { epoch } = probe;
   run.submitterEnds();
   expect(probe.epoch).not.toBe(epoch);

@@ -14,7 +14,6 @@ import { jobProblems } from './validate.ts';
 
 /** Times in milliseconds. Losing any of it only lengthens a wait. */
 export interface Notes {
-  runningSince?: number;
   silentSince?: number;
   endedAt?: number;
   stopAskedAt?: number;

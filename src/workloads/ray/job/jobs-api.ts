@@ -18,13 +18,6 @@ export interface JobInfo {
 const MESSAGE_HEAD = 1000;
 const MESSAGE_TAIL = 20_000;
 
-/** Young jobs are asked about more often, since short ones end soon. */
-const PACE = [
-  { untilAge: 30 * SECOND, every: SECOND },
-  { untilAge: 120 * SECOND, every: 2 * SECOND },
-];
-export const SLOWEST_POLL = 3 * SECOND;
-
 const time = z
   .number()
   .max(Date.UTC(9999, 0))
@@ -53,17 +46,15 @@ function readJob(reply: Reply): JobInfo | 'unknown' {
 
 const pathOf = (jobId: string) => `/api/jobs/${encodeURIComponent(jobId)}`;
 
-export function jobProbe(
-  endpoint: Endpoint,
-  jobId: string,
-  timing: { every: number; epoch?: string },
-): Probe<JobInfo | 'unknown'> {
-  return { endpoint, path: pathOf(jobId), ...timing, read: readJob, assumed: { status: 'RUNNING' } };
-}
-
-export function pollingPace(since: number, now: number): { every: number; slowsAt?: number } {
-  const pace = PACE.find(({ untilAge }) => now < since + untilAge);
-  return pace ? { every: pace.every, slowsAt: since + pace.untilAge } : { every: SLOWEST_POLL };
+export function jobProbe(endpoint: Endpoint, jobId: string, epoch: string): Probe<JobInfo | 'unknown'> {
+  return {
+    endpoint,
+    path: pathOf(jobId),
+    every: SECOND,
+    epoch,
+    read: readJob,
+    assumed: { status: 'RUNNING' },
+  };
 }
 
 const succeeded = ({ status }: Reply) => status >= 200 && status < 300;

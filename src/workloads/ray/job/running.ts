@@ -5,11 +5,11 @@ import { isTerminating } from '../../../model/objects.ts';
 import type { Endpoint } from '../../../model/probe.ts';
 import { describeRefusal } from '../../../model/refusals.ts';
 import { earliest, parseTimestamp, SECOND, timestamp } from '../../../model/time.ts';
-import { type Attempt, canSubmit, isValid, type JobPlan, type Live, type Notes } from './attempt.ts';
+import { type Attempt, canSubmit, isValid, type JobPlan, type Live } from './attempt.ts';
 import { clusterLoss, keepHeadService, SIDECAR_LOSS, whyClusterIsStuck } from './cluster.ts';
 import { dashboardOf } from './dashboard.ts';
 import { jobGang } from './gang.ts';
-import { type JobInfo, jobProbe, pollingPace, submitJob } from './jobs-api.ts';
+import { type JobInfo, jobProbe, submitJob } from './jobs-api.ts';
 import { abandon, activeDeadline, complete, fail, moveTo, wantsSuspension } from './outcome.ts';
 import { submitRequest } from './request.ts';
 import type { RayJobStatus } from './schema.ts';
@@ -157,12 +157,12 @@ function planUnreachable(attempt: Live, why: string): JobPlan {
   );
 }
 
-function planAsking(attempt: Live, dashboard: Endpoint, every: number): JobPlan {
+function planAsking(attempt: Live, dashboard: Endpoint): JobPlan {
   const { status, submitter, seen, notes, cluster } = attempt;
   const overdue = (activeDeadline(attempt)?.at ?? Infinity) <= seen.now;
   // An answer from before the submitter ended, or before the deadline, must not decide what those mean.
   const epoch = `${submitter?.active === false} ${overdue}`;
-  const answer = seen.answer(jobProbe(dashboard, status.jobId ?? '', { every, epoch }));
+  const answer = seen.answer(jobProbe(dashboard, status.jobId ?? '', epoch));
   if (answer?.ok === false) return planUnreachable(attempt, answer.error);
   if (answer?.ok && answer.value !== 'unknown') return planInRay(attempt, answer.value);
   // A refused call voids the answer that led to it. Dropping the call meanwhile would reset its back-off.
@@ -174,7 +174,7 @@ function planAsking(attempt: Live, dashboard: Endpoint, every: number): JobPlan 
 }
 
 export function planRunning(attempt: Attempt): JobPlan {
-  const { status, cluster, head, mode, seen } = attempt;
+  const { status, cluster, head, mode } = attempt;
   if (isTerminal(status.jobStatus)) return planEnded(attempt, status);
   if (wantsSuspension(attempt)) return moveTo('Suspending', status);
   if (!cluster || isTerminating(cluster)) return abandon(attempt, status, clusterLoss(status));
@@ -182,12 +182,5 @@ export function planRunning(attempt: Attempt): JobPlan {
 
   const live = { ...attempt, cluster };
   const dashboard = dashboardOf(attempt);
-  const runningSince = attempt.notes.runningSince ?? parseTimestamp(status.rayJobInfo?.startTime) ?? seen.now;
-  const { every, slowsAt } = pollingPace(runningSince, seen.now);
-  const plan = dashboard
-    ? planAsking(live, dashboard, every)
-    : planUnreachable(live, 'no head pod is running');
-  if (plan.status?.jobDeploymentStatus !== 'Running') return plan;
-  const notes: Notes = { ...plan.notes, runningSince };
-  return { ...plan, notes, wakeAt: earliest(plan.wakeAt, slowsAt) };
+  return dashboard ? planAsking(live, dashboard) : planUnreachable(live, 'no head pod is running');
 }

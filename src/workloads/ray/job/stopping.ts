@@ -5,12 +5,13 @@ import { earliest, parseTimestamp, SECOND } from '../../../model/time.ts';
 import { STOPPING } from './annotations.ts';
 import type { Attempt, JobPlan } from './attempt.ts';
 import { dashboardOf } from './dashboard.ts';
-import { jobProbe, SLOWEST_POLL, stopJob } from './jobs-api.ts';
+import { jobProbe, stopJob } from './jobs-api.ts';
 import type { RayJobStatus } from './schema.ts';
 import { isTerminal } from './status.ts';
 import { removeSubmitter } from './submitter.ts';
 import { isAsKubeRayLeftIt } from './takeover.ts';
 
+const ASK_AGAIN_AFTER = 3 * SECOND;
 /** A submitter ends by itself once the Ray job has, and deleting it would lose the job's log. */
 const SUBMITTER_EXIT = 10 * SECOND;
 
@@ -45,7 +46,7 @@ function planStop(attempt: Attempt): JobPlan {
 
   const dashboard = dashboardOf(attempt);
   const epoch = `stopping ${submitter?.active}`;
-  const answer = dashboard && seen.answer(jobProbe(dashboard, status.jobId, { every: SECOND, epoch }));
+  const answer = dashboard && seen.answer(jobProbe(dashboard, status.jobId, epoch));
   const info = answer?.ok && answer.value !== 'unknown' ? answer.value : undefined;
   const asking = dashboard && !answer;
   const exitBy =
@@ -53,14 +54,14 @@ function planStop(attempt: Attempt): JobPlan {
   const plan = { status, cause, notes, steps: [exitBy ? [] : submitterLeft], wakeAt: exitBy };
 
   if (dashboard && info && !isTerminal(info.status)) {
-    const again = (notes.stopAskedAt ?? -Infinity) + SLOWEST_POLL;
+    const again = (notes.stopAskedAt ?? -Infinity) + ASK_AGAIN_AFTER;
     if (seen.now < again) return { ...plan, wakeAt: earliest(exitBy, again) };
     const steps = [[stopJob(dashboard, status.jobId), ...plan.steps.flat()]];
     return {
       ...plan,
       steps,
       notes: { stopAskedAt: seen.now },
-      wakeAt: earliest(exitBy, seen.now + SLOWEST_POLL),
+      wakeAt: earliest(exitBy, seen.now + ASK_AGAIN_AFTER),
     };
   }
   if (answer?.ok) {
