@@ -11,5 +11,6 @@ FROM node:26-slim
 COPY --from=build /build/package.json /muster/
 COPY --from=build /build/dist/*.js /muster/dist/
 USER 65532:65532
-ENTRYPOINT ["node", "/muster/dist/muster.js"]
+# A quarter of the memory limit is left for Node itself.
+ENTRYPOINT ["node", "--max-old-space-size-percentage=75", "/muster/dist/muster.js"]
 CMD ["run"]

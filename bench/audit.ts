@@ -1,5 +1,5 @@
 // Writes are counted where no operator can miscount them: in the API server's audit log.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { flags } from '../src/sandbox/daemons.ts';
 
@@ -54,6 +54,10 @@ export class Audit {
           const path = subresource ? `${resource}/${subresource}` : resource;
           return { verb, resource: path, name, code: responseStatus.code };
         });
+  }
+
+  get size(): number {
+    return statSync(this.#log, { throwIfNoEntry: false })?.size ?? 0;
   }
 
   #lines(): string[] {

@@ -110,6 +110,15 @@ export class Stage {
     }
   }
 
+  /** Returns once the operator has gone two seconds without a write. */
+  async untilQuiet(): Promise<void> {
+    let [size, since] = [this.audit.size, performance.now()];
+    await this.until('the writes to end', () => {
+      if (this.audit.size !== size) [size, since] = [this.audit.size, performance.now()];
+      return secondsSince(since) > 2;
+    });
+  }
+
   /** Tells of every version of every object. Resolves, with a way to stop, once those that exist have been told. */
   follow<T extends KubeObject>(kind: Kind<T>, see: (object: T) => unknown, selection: Selection = {}) {
     const ended = new AbortController();

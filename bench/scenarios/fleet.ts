@@ -1,5 +1,4 @@
 // Many workloads created at once, until all say that they are ready.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { pods } from '../../src/model/core-kinds.ts';
 import { SECOND } from '../../src/model/time.ts';
 import { tally } from '../audit.ts';
@@ -8,9 +7,6 @@ import { runFloor } from '../floor.ts';
 import { modelServing, mpiJob, numbered, rayCluster, type Shape } from '../manifests.ts';
 import { type Figures, type Run, type Scenario, sidesOf } from '../scenario.ts';
 import type { Stage } from '../stage.ts';
-
-/** Writes and processor time that come after the last workload is ready count too. */
-const AFTERMATH = 2 * SECOND;
 
 const FIGURES = {
   time: { title: 'Time', unit: 's' },
@@ -26,11 +22,12 @@ async function measureFleet(stage: Stage, { note }: Run, shape: Shape, count: nu
   const operator = stage.startOperator();
   // The clock starts once the operator is at work, and the server has built its handlers for the kind.
   await stage.launch(shape, ['first']);
-  await sleep(AFTERMATH);
+  await stage.untilQuiet();
 
   const [writesSince, cpuBefore, before] = [stage.audit.mark(), operator.cpu(), operator.memory('now')];
   const time = await stage.launch(shape, names);
-  await sleep(AFTERMATH);
+  // Writes and processor time that come after the last workload is ready count too.
+  await stage.untilQuiet();
   const [cpu, peak] = [operator.cpu() - cpuBefore, operator.memory('peak')];
   // Stopping sends what an operator has held back.
   await operator.stop();

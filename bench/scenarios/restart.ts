@@ -9,7 +9,6 @@ import { NAMESPACE as namespace, numbered, rayCluster } from '../manifests.ts';
 import { type Scenario, sidesOf } from '../scenario.ts';
 import { secondsSince, type Stage } from '../stage.ts';
 
-const SETTLES_IN = 2 * SECOND;
 const WATCHED_FOR = 5 * SECOND;
 const SECRET_BYTES = 500_000;
 
@@ -45,7 +44,7 @@ export const restart: Scenario = {
     await addForeignObjects(stage, scale);
     const earlier = stage.startOperator();
     await stage.launch(shape, [...numbered('own', scale - 1), 'pending']);
-    await sleep(SETTLES_IN);
+    await stage.untilQuiet();
     await earlier.stop();
 
     const edit = [{ op: 'replace', path: '/spec/workerGroupSpecs/0/replicas', value: shape.pods }];

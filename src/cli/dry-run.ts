@@ -14,6 +14,7 @@ function titleOf({ workload: { kind, metadata } }: Rehearsed): string {
 
 function report(all: readonly Rehearsed[], warnings: readonly string[]): string[] {
   const troubled = all.filter(({ concerns }) => concerns.length > 0);
+  const verdict = troubled.length > 0 ? `${troubled.length} would not` : 'all would';
   const sections = [
     all.map((each) => `${titleOf(each)}: ${paint(undefined, each.changes.join('; ') || 'no change')}`),
     warnings.map((warning) => `${paint('yellow', 'Warning:')} ${paint(undefined, warning)}`),
@@ -21,9 +22,7 @@ function report(all: readonly Rehearsed[], warnings: readonly string[]): string[
       titleOf(each),
       ...each.concerns.map((concern) => `  ${paint('red', concern)}`),
     ]),
-    [
-      `Nothing was written. Of ${counted(all.length, 'workload')}, ${troubled.length || 'none'} would not go on as before.`,
-    ],
+    [`Nothing was written. Of ${counted(all.length, 'workload')}, ${verdict} go on as before.`],
   ];
   return sections
     .filter((lines) => lines.length > 0)

@@ -1,5 +1,6 @@
 import { type KubeObject, labelOf } from '../model/objects.ts';
 import type { Index } from '../model/seen.ts';
+import { shareWith } from './sharing.ts';
 
 export function keyOf({ namespace, name }: { namespace?: string; name: string }): string {
   return `${namespace ?? ''}/${name}`;
@@ -22,6 +23,8 @@ export interface Change {
   buckets: Set<string>;
 }
 
+const ownerOf = ({ metadata }: KubeObject) => metadata.ownerReferences?.[0]?.uid;
+
 function indexValues(object: KubeObject, by: Index): string[] {
   if (by === 'all') return [''];
   if ('owner' in by) return object.metadata.ownerReferences?.map(({ uid }) => uid) ?? [];
@@ -40,6 +43,7 @@ export class Store {
   readonly #indexes = new Map<string, Buckets>();
   readonly #onChange: (change: Change) => void;
   #watchedUpTo = '';
+  #lastStored: KubeObject | undefined;
 
   constructor(onChange: (change: Change) => void) {
     this.#onChange = onChange;
@@ -133,7 +137,7 @@ export class Store {
   #set(key: string, after: KubeObject | undefined): void {
     const before = this.#objects.get(key);
     if (!before && !after) return;
-    if (after) this.#objects.set(key, after);
+    if (after) this.#objects.set(key, this.#compacted(after, before));
     else this.#objects.delete(key);
     const buckets = new Set<string>();
     for (const index of this.#indexes.values()) {
@@ -146,6 +150,14 @@ export class Store {
       for (const bucket of after ? this.#file(index, key, after) : []) buckets.add(bucket);
     }
     this.#onChange({ before, after, buckets });
+  }
+
+  /** Siblings mostly come one after another. */
+  #compacted(object: KubeObject, before: KubeObject | undefined): KubeObject {
+    const [owner, sibling] = [ownerOf(object), this.#lastStored];
+    if (owner && sibling && ownerOf(sibling) === owner) shareWith(sibling, object);
+    shareWith(before, object);
+    return (this.#lastStored = object);
   }
 
   #file(index: Buckets, key: string, object: KubeObject): string[] {
