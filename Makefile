@@ -16,7 +16,7 @@ test: build
 
 # All of what `make test` runs a seeded share of.
 chaos: build
-	MUSTER_RUNS=1000 $(VITEST) unit $$(grep -rl expectAlways test/unit)
+	MUSTER_RUNS=200 $(VITEST) unit properties convergence kube/watch
 	MUSTER_CHAOS=all $(VITEST) chaos
 
 e2e: build

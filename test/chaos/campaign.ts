@@ -1,6 +1,5 @@
 // Which runs there are, how they share the machine, and what they add up to.
 import fc from 'fast-check';
-import { expect } from 'vitest';
 import { Limiter } from '../../src/engine/limiter.ts';
 import * as faults from './faults.ts';
 import { gpuPoolLife } from './lives/gpu-pool.ts';
@@ -12,7 +11,7 @@ import { Run } from './run.ts';
 
 const { MUSTER_CHAOS = '', MUSTER_SEED = 1 } = process.env;
 /** Runs mostly wait. */
-const AT_ONCE = 20;
+const AT_ONCE = 14;
 
 /** `all`, or a pattern for the runs to make, such as `RayService, crash`. Otherwise a seeded share is run. */
 export const isWhole = MUSTER_CHAOS !== '';
@@ -85,7 +84,6 @@ export async function campaign({ atOnce = AT_ONCE } = {}) {
   const lanes = { shared: new Limiter(atOnce), serial: new Limiter(1) };
   const inLane = (life, task) => lanes[life.serial ? 'serial' : 'shared'].run(task);
   const failures = [];
-  let survived = 0;
 
   const referenceOf = (life) => {
     if (!references.has(life))
@@ -112,19 +110,14 @@ export async function campaign({ atOnce = AT_ONCE } = {}) {
     referenceOf,
     attempt,
     /** `plansOf(life, reference)` gives the plans to put a life through. */
-    expectSurvival: async (plansOf, lives = LIVES) => {
-      const survive = async (life, plan) => {
-        tally(life, await attempt(life, plan));
-        survived++;
-        if (process.env.TRACE) console.log(Math.round(performance.now() / 1000), life.name, plan.name);
-      };
+    failuresUnder: async (plansOf, lives = LIVES) => {
+      const survive = async (life, plan) => tally(life, await attempt(life, plan));
       const tryAll = async (life) => {
         const plans = plansOf(life, await referenceOf(life));
         await Promise.all(plans.map((plan) => survive(life, plan).catch(fail)));
       };
       await Promise.all(lives.map((life) => tryAll(life).catch(fail)));
-      expect(failures).toEqual([]);
-      return survived;
+      return failures;
     },
   };
 }

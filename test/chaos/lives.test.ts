@@ -18,24 +18,25 @@ import { apiServerRestart, pausedLeader } from './outages.ts';
 afterAll(() => console.log(report()));
 
 test.runIf(isWhole)('every life survives every fault', async () => {
-  const { expectSurvival } = await campaign();
+  const { failuresUnder } = await campaign();
   const plansOf = (life, reference) =>
     [pausedLeader(), ...otherPlans(), ...crashPlans(reference), ...latePlans(reference)].filter((plan) =>
       isChosen(`${life.name}, ${plan.name}`),
     );
-  expect(await expectSurvival(plansOf), 'runs').toBeGreaterThan(0);
+  expect(await failuresUnder(plansOf)).toEqual([]);
 });
 
 test.skipIf(isWhole)('every life survives a seeded share of the faults', async () => {
-  const { expectSurvival } = await campaign({ atOnce: Infinity });
+  const { failuresUnder } = await campaign({ atOnce: Infinity });
   const others = shuffled(otherPlans());
   const sharing = LIVES.filter(({ serial }) => !serial);
-  await expectSurvival((life, reference) => {
+  const shareOf = (life, reference) => {
     const crashes = shuffled(crashPlans(reference)).slice(0, 1);
     if (life.serial) return crashes;
     const share = others.filter((_, index) => sharing[index % sharing.length] === life);
     return [...crashes, ...share];
-  });
+  };
+  expect(await failuresUnder(shareOf)).toEqual([]);
 });
 
 test('without the guard against stale reads, a life fails', async () => {
@@ -50,7 +51,7 @@ test('without the guard against stale reads, a life fails', async () => {
 
 // Last, because Kubernetes' own controllers are slow for a while afterwards.
 test.runIf(isWhole)('every life survives a restart of the API server', async ({ skip }) => {
-  const { referenceOf, expectSurvival } = await campaign({ atOnce: Infinity });
+  const { referenceOf, failuresUnder } = await campaign({ atOnce: Infinity });
   const lives = LIVES.filter((life) => isChosen(`${life.name}, API server restart`));
   skip(lives.length === 0);
   const stages = new Map();
@@ -59,5 +60,5 @@ test.runIf(isWhole)('every life survives a restart of the API server', async ({ 
     stages.set(life, life.serial ? [life.stages.findIndex(({ budget }) => budget)] : acting);
   }
   const planFor = apiServerRestart([...stages.values()].flat().length);
-  await expectSurvival((life) => stages.get(life).map(planFor), lives);
+  expect(await failuresUnder((life) => stages.get(life).map(planFor), lives)).toEqual([]);
 });

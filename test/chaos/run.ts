@@ -10,7 +10,7 @@ import { faultProxy } from '../support/fault-proxy.ts';
 import { differences } from './state.ts';
 import { World } from './world.ts';
 
-const PATIENCE = Number(process.env.MUSTER_PATIENCE ?? 150) * 1000;
+const PATIENCE = 120_000;
 /** With no state to wait for, a stage is over once nothing has changed for longer than any controller batches. */
 const STILL_WITHOUT_REFERENCE = 1500;
 const STILL = 150;
@@ -68,7 +68,7 @@ export class Run {
       for (const [index, stage] of life.stages.entries()) outcomes.push(await this.#runStage(stage, index));
       return outcomes;
     } catch (error) {
-      throw new Error(this.#diagnosis(error), { cause: error });
+      throw new Error(await this.#diagnosis(error), { cause: error });
     } finally {
       await this.#cleanUp();
     }
@@ -109,9 +109,7 @@ export class Run {
     this.#isDown = true;
     const succeed = async () => {
       await this.operator.kill();
-      this.proxy.hangUp();
-      do await sleep(10);
-      while (this.proxy.inFlight > 0);
+      await this.#drainProxy();
       this.#isDown = false;
       await this.startOperator();
     };
@@ -139,6 +137,13 @@ export class Run {
       if (reference && !isDeepStrictEqual(world.state, reference[stage.index].state)) return false;
       return this.proxy.inFlight === 0 && (await this.#isIdle());
     });
+  }
+
+  /** After it, nothing more comes of an operator that has ended. */
+  async #drainProxy() {
+    this.proxy.hangUp();
+    do await sleep(10);
+    while (this.proxy.inFlight > 0);
   }
 
   #isIdle = async () => (await metric(this.operator, 'workqueue_depth')) === 0;
@@ -195,6 +200,7 @@ export class Run {
     const { proxy } = this;
     const { fault, tamper } = proxy;
     await this.operator.stop();
+    await this.#drainProxy();
     Object.assign(proxy, { fault: () => undefined, tamper: () => undefined });
     const before = proxy.requests.length;
     await this.startOperator();
@@ -208,12 +214,13 @@ export class Run {
     Object.assign(proxy, { fault, tamper });
   }
 
-  #diagnosis(error) {
+  async #diagnosis(error) {
     const { life, plan, stage, world, reference } = this;
     const expected = reference?.[stage.index]?.state;
     return [
       `${life.name}, ${plan.name}, at "${life.stages[stage.index]?.name}": ${error.message}`,
       ...(expected ? differences(world.state, expected) : world.state.map((line) => line.slice(0, 200))),
+      `operator idle: ${this.operator && (await this.#isIdle())}; requests in flight: ${this.proxy?.inFlight}`,
       `writes: ${stage.writes.slice(-16).map(describe).join(', ')}`,
       ...this.log.slice(-3).map((line) => line.trim().slice(0, 400)),
     ].join('\n    ');

@@ -8,7 +8,6 @@ const INCIDENTAL = new Set([
   'generation',
   'observedGeneration',
   'nodeName',
-  'start_time',
 ]);
 
 const MASKS = [
@@ -42,8 +41,12 @@ const texts = new WeakMap();
 export function stateOf(objects, masks = []): string[] {
   const textOf = (object) => {
     if (!texts.has(object)) {
-      const { kind, metadata } = object;
-      const json = JSON.stringify([`${kind} ${metadata.name}`, essenceOf(object)], withoutIncidentals);
+      // A list has `kind` and `apiVersion` in another place than a watch has.
+      const { kind, apiVersion: _, ...rest } = object;
+      const json = JSON.stringify(
+        [`${kind} ${rest.metadata.name}`, essenceOf({ kind, ...rest })],
+        withoutIncidentals,
+      );
       texts.set(
         object,
         [...MASKS, ...masks].reduce((text, [pattern, mask]) => text.replaceAll(pattern, mask), json),
