@@ -3,13 +3,15 @@ import { Limiter } from '../src/engine/limiter.ts';
 import { MAX_WRITES_IN_FLIGHT } from '../src/engine/steps.ts';
 import { Simulation } from '../src/inspect/simulate.ts';
 import { connect } from '../src/kube/connect.ts';
-import { pods } from '../src/model/core-kinds.ts';
+import { pods, secrets } from '../src/model/core-kinds.ts';
 import { apiVersionOf, isOfKind, type Kind } from '../src/model/kind.ts';
 import { type Draft, labelOf } from '../src/model/objects.ts';
 import { choose } from '../src/operator/choice.ts';
 import { isReady } from '../src/pods/state.ts';
 import { type Live, manifestOf, type Shape } from './manifests.ts';
 import type { Stage } from './stage.ts';
+
+const PLACEHOLDER_KEYS = { 'ssh-privatekey': 'x'.repeat(365), 'ssh-publickey': 'x'.repeat(253) };
 
 interface Script {
   children: { kind: Kind; draft: Draft }[];
@@ -32,9 +34,10 @@ async function scriptsFor(shape: Shape, names: readonly string[]): Promise<Map<s
       const kind = kinds.find((each) => isOfKind(each, object));
       if (verb !== 'create' || !kind) return [];
       const { name, namespace, labels, annotations } = object.metadata;
+      const filled = kind === secrets && { data: undefined, stringData: PLACEHOLDER_KEYS };
       return {
         kind,
-        draft: { ...object, metadata: { name, namespace, labels, annotations }, status: undefined },
+        draft: { ...object, ...filled, metadata: { name, namespace, labels, annotations }, status: undefined },
       };
     });
     return { children, status: (simulation.store.find(workload) as Live).status };
