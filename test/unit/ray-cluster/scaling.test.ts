@@ -43,6 +43,16 @@ describe('a worker group', () => {
     expect(namesOf(world.pods('small'))).toEqual(namesOf([old]));
   });
 
+  test('shrinks first by one of two pods with the same index', () => {
+    const world = simulateCluster(withGroup(2));
+    world.sim.advance(MINUTE);
+    scale(world, 3);
+    const second = world.pods('small').find(({ metadata }) => metadata.labels[INDEX] === '1');
+    world.patch(second, { metadata: { labels: { [INDEX]: '0' } } });
+    scale(world, 2);
+    expect(labels(world.pods('small'), INDEX)).toEqual(['0', '2']);
+  });
+
   test('with autoscaling loses only the pods that are named, and its spec is never written', () => {
     const world = simulateCluster(withGroup(3, {}, { enableInTreeAutoscaling: true }));
     scale(world, 1);

@@ -108,7 +108,10 @@ function progress(pod: Pod): number {
   return pod.spec.nodeName && pod.status?.phase === 'Pending' ? 1 : 0;
 }
 
-/** The unready, from the least advanced on, and then the newest. */
+/**
+ * The unready, from the least advanced on, and then the newest. Before them all comes the lesser of two with one index,
+ * which a dead operator's last create leaves behind.
+ */
 export function leastValuableFirst(replicas: readonly Replica[], hosts: number): Replica[] {
   const ranked = replicas.map((replica) => ({
     replica,
@@ -126,5 +129,8 @@ export function leastValuableFirst(replicas: readonly Replica[], hosts: number):
       (b.replica.index || 0) - (a.replica.index || 0) ||
       compareText(b.name, a.name),
   );
-  return ranked.map(({ replica }) => replica);
+  const ordered = ranked.map(({ replica }) => replica);
+  const best = new Map(ordered.map((replica) => [replica.index, replica]));
+  const isTwin = (replica: Replica) => !Number.isNaN(replica.index) && best.get(replica.index) !== replica;
+  return [...ordered.filter(isTwin), ...ordered.filter((replica) => !isTwin(replica))];
 }
