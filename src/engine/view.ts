@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import type { Address } from '../kube/client.ts';
-import { schemaHasField, servedVersion } from '../kube/discovery.ts';
+import { fieldCheck, servedVersion } from '../kube/discovery.ts';
 import { type Kind, resourceNameOf } from '../model/kind.ts';
 import { suffixFrom } from '../model/names.ts';
 import type { KubeObject } from '../model/objects.ts';
@@ -97,10 +97,9 @@ export class View implements Seen {
       if (!source.served || field === undefined) return source.served !== undefined;
     }
     const topic = topics.served(kind, field);
+    const hasField = field && fieldCheck(client, field);
     const ask = async () =>
-      field
-        ? schemaHasField(client, cache.served(kind), field)
-        : (await servedVersion(client, kind)) !== undefined;
+      hasField ? hasField(cache.served(kind)) : (await servedVersion(client, kind)) !== undefined;
     this.#reading.read(topic);
     return (
       this.#known(topic, `the definition of ${kind.kind}`, () => cache.lookups.load(topic, ask)) ?? false

@@ -1,6 +1,8 @@
-import { isObject, valueAt } from '../model/json.ts';
+import { isObject, parseJson, valueAt } from '../model/json.ts';
 import type { Kind } from '../model/kind.ts';
 import { type Client, groupPath } from './client.ts';
+import { ApiError } from './errors.ts';
+import { readReply } from './http.ts';
 
 // Neither discovery nor OpenAPI needs an RBAC grant.
 
@@ -15,13 +17,27 @@ export async function servedVersion<K extends Kind>(client: Client, kind: K): Pr
   return undefined;
 }
 
-/** Whether the installed CRD's schema has a field, given as a dotted path. */
-export async function schemaHasField(client: Client, kind: Kind, field: string): Promise<boolean> {
-  const document = await client.find<unknown>({ path: `/openapi/v3${groupPath(kind)}` });
-  const name = [...kind.group.split('.').toReversed(), kind.version, kind.kind].join('.');
-  const schema = valueAt(document, ['components', 'schemas', name]);
-  // A new CRD is served before its schema is published. A field sent in vain is only pruned; one left out may matter.
-  if (!schema) return (await servedVersion(client, kind)) !== undefined;
+/**
+ * Returns how to ask whether the installed CRD's schema has a field, given as a dotted path. A group's document can be
+ * megabytes, so asking again fetches it only if it has changed.
+ */
+export function fieldCheck(client: Client, field: string): (kind: Kind) => Promise<boolean> {
   const path = field.split('.').flatMap((key) => ['properties', key]);
-  return isObject(valueAt(schema, path));
+  let last: { etag: string; has: boolean } | undefined;
+  return async (kind) => {
+    const response = await client.transport.open({
+      path: `/openapi/v3${groupPath(kind)}`,
+      headers: last && { 'if-none-match': last.etag },
+    });
+    const { status, body } = await readReply(response);
+    if (status === 304 && last) return last.has;
+    if (status !== 200 && status !== 404) throw new ApiError(status, body);
+    const name = [...kind.group.split('.').toReversed(), kind.version, kind.kind].join('.');
+    const schema = valueAt(parseJson(body), ['components', 'schemas', name]);
+    // A new CRD is served before its schema is published. A field sent in vain is only pruned; one left out may matter.
+    if (!schema) return (await servedVersion(client, kind)) !== undefined;
+    const [{ etag }, has] = [response.headers, isObject(valueAt(schema, path))];
+    last = etag ? { etag, has } : undefined;
+    return has;
+  };
 }

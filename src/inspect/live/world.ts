@@ -1,7 +1,7 @@
 // A read-only copy of the part of a cluster that some workloads live in.
 import { PodRequests } from '../../engine/pod-requests.ts';
 import type { Client, Selection } from '../../kube/client.ts';
-import { schemaHasField, servedVersion } from '../../kube/discovery.ts';
+import { fieldCheck, servedVersion } from '../../kube/discovery.ts';
 import { ApiError, hasStatus } from '../../kube/errors.ts';
 import type { Controller } from '../../model/controller.ts';
 import { pods } from '../../model/core-kinds.ts';
@@ -109,9 +109,7 @@ export class World {
   serves(kind: Kind, field?: string): boolean {
     const answer = this.#ask(`serves ${resourceNameOf(kind)}/${kind.version} ${field}`, async () => {
       const served = await this.served(kind);
-      return (
-        served !== undefined && (field === undefined || (await schemaHasField(this.client, served, field)))
-      );
+      return served !== undefined && (field === undefined || (await fieldCheck(this.client, field)(served)));
     });
     return answer ?? true;
   }
