@@ -22,6 +22,9 @@ interface Series {
   names: string[];
   count: number;
   unsent: number;
+  /** When it first and last happened, which under load is well before it is written. */
+  firstAt: number;
+  lastAt: number;
   stored?: { name: string; namespace: string; at: number };
 }
 
@@ -36,7 +39,8 @@ export class Recorder {
   /** By the UID of what they are about, the latest last. */
   readonly #series = new Map<string, Series[]>();
   readonly #due = new Map<Series, NodeJS.Timeout>();
-  readonly #limiter = new Limiter(4);
+  /** Good news goes one at a time, so that a busy server makes pods first. A warning does not queue behind it. */
+  readonly #lanes = { Normal: new Limiter(1), Warning: new Limiter(4) };
   readonly #client: Client;
   readonly #log: Logger;
   readonly #mayWrite: () => boolean;
@@ -56,10 +60,12 @@ export class Recorder {
   ): void {
     const series = this.#seriesOf({ apiVersion, kind, name, namespace, uid }, event);
     series.count++;
+    series.lastAt = Date.now();
     if (object && series.names.length < NAMES_SHOWN) series.names.push(object);
     if (series.unsent++ > 0) return;
     const delay = Math.max(GATHER_FOR, (series.stored?.at ?? 0) + UPDATE_AT_MOST_EVERY - Date.now());
-    this.#due.set(series, setTimeout(() => void this.#flush(series), delay).unref());
+    const flush = () => void this.#flush(series, this.#lanes[event.type]);
+    this.#due.set(series, setTimeout(flush, delay).unref());
   }
 
   /** For a resource that is gone. What is gathered is still written. */
@@ -69,7 +75,9 @@ export class Recorder {
 
   /** Writes what is still gathered. */
   async close(): Promise<void> {
-    await Promise.all([...this.#due.keys()].map((series) => this.#flush(series)));
+    const { Normal, Warning } = this.#lanes;
+    await Promise.all([...this.#due.keys()].map((series) => this.#flush(series, Warning)));
+    await Normal.run(async () => {});
     this.#series.clear();
   }
 
@@ -79,14 +87,14 @@ export class Recorder {
     );
     const series = recent.find(
       (each) => each.event.reason === event.reason && each.event.message === event.message,
-    ) ?? { about, event, names: [], count: 0, unsent: 0 };
+    ) ?? { about, event, names: [], count: 0, unsent: 0, firstAt: Date.now(), lastAt: 0 };
     const others = recent.filter((each) => each !== series);
     this.#series.set(about.uid, [...others, series].slice(-MAX_SERIES_PER_RESOURCE));
     return series;
   }
 
-  #flush(series: Series): Promise<void> {
-    return this.#limiter.run(async () => {
+  #flush(series: Series, lane: Limiter): Promise<void> {
+    return lane.run(async () => {
       if (series.unsent === 0) return;
       const message = oneLine(messageFor(series));
       series.unsent = 0;
@@ -113,9 +121,9 @@ export class Recorder {
   }
 
   async #write(series: Series, message: string): Promise<void> {
-    const { about, event, count, stored } = series;
+    const { about, event, count, stored, firstAt, lastAt } = series;
     const at = Date.now();
-    const latest = { message, count, lastTimestamp: timestamp(at) };
+    const latest = { message, count, lastTimestamp: timestamp(lastAt) };
     if (stored) {
       stored.at = at;
       await this.#client.patch(events, stored, latest);
@@ -133,7 +141,7 @@ export class Recorder {
       involvedObject: about,
       type: event.type,
       reason: event.reason,
-      firstTimestamp: latest.lastTimestamp,
+      firstTimestamp: timestamp(firstAt),
       source: { component: 'muster' },
       reportingComponent: 'muster',
     });

@@ -63,3 +63,36 @@ test('with pod events late and a crash halfway, 51 pods take 51 creates and no d
   expect([proxy.count('POST', /\/pods$/), proxy.count('DELETE', /./)]).toEqual([51, 0]);
   expect(await bed.list(pods)).toHaveLength(51);
 });
+
+test('--qps and --burst cap all requests together', async () => {
+  const [qps, burst, start] = [10, 5, performance.now()];
+  const { bed, proxy } = await proxiedBed({ operator: false });
+  const arrivals = [];
+  proxy.fault = () => void arrivals.push((performance.now() - start) / 1000);
+  await bed.create(cluster('ours', 40));
+  await bed.startOperator({ flags: { controllers: 'ray', qps, burst } });
+  await until(async () => (await bed.get(rayClusters, 'ours')).status?.state === 'ready');
+
+  expect(arrivals.length).toBeGreaterThan(41);
+  // A slow machine only makes requests later. Timers may fire a millisecond early.
+  expect(arrivals.filter((at, index) => index > burst + qps * at)).toEqual([]);
+});
+
+test('a warning does not queue behind other Events, and each keeps the time at which it happened', async () => {
+  const { bed, proxy } = await proxiedBed();
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  proxy.fault = ({ path, body }) =>
+    path.endsWith('/events') && body.includes('"Normal"') ? released : undefined;
+  await Promise.all(['a', 'b'].map((name) => bed.create(cluster(name, 1))));
+  await until(() => proxy.count('POST', /\/events$/) > 0);
+  await until(async () => (await bed.get(rayClusters, 'b')).status?.state === 'ready');
+  const readyAt = Date.now();
+
+  await bed.create(cluster('invalid', 2_000_000_000));
+  await until(async () => (await bed.events('invalid')).length > 0);
+  release();
+  await until(async () => (await bed.events('b')).length === 3);
+  for (const { lastTimestamp } of await bed.events('b'))
+    expect(Date.parse(lastTimestamp)).toBeLessThanOrEqual(readyAt);
+});
