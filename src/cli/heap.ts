@@ -19,8 +19,12 @@ export function holdHeapWhileLoading(): void {
   letNurseryGrow(false);
 }
 
-export function tuneHeapForOperator(): void {
+/** Before the first lists, which leave more garbage than anything after them. */
+export function collectSooner(): void {
   if (!isGiven(/heap.growing/)) setFlagsFromString(`--heap-growing-percent=${GROWTH_PERCENT}`);
+}
+
+export function tuneNurseryForWork(): void {
   // For so small a nursery, waking other threads costs more than they save.
   if (!isGiven(/parallel.scavenge/)) setFlagsFromString('--no-parallel-scavenge');
   letNurseryGrow(true);

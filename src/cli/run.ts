@@ -3,7 +3,7 @@ import { settingsFor } from '../operator/families.ts';
 import { createLogger } from '../operator/log.ts';
 import { startOperator } from '../operator/operator.ts';
 import { booleanOption } from '../operator/options.ts';
-import { tuneHeapForOperator } from './heap.ts';
+import { collectSooner, tuneNurseryForWork } from './heap.ts';
 import { addClusterOptions, addPlanningOptions, controllersOption } from './options.ts';
 
 const FORMATS = ['json', 'console'];
@@ -26,10 +26,11 @@ async function run(flags: Record<string, unknown>): Promise<void> {
       stopping.abort();
     });
   }
+  collectSooner();
   try {
     const operator = await startOperator({ flags, env: process.env, log, signal: stopping.signal });
     operator.metrics.includeProcess();
-    tuneHeapForOperator();
+    tuneNurseryForWork();
     await operator.finished;
   } catch (error) {
     if (!stopping.signal.aborted) throw error;

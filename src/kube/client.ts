@@ -28,7 +28,8 @@ interface List<T> {
   metadata: { resourceVersion: string; continue?: string };
 }
 
-const PAGE_SIZE = 500;
+/** A page is held whole, as bytes, text and objects. The usual 500 pods would set the operator's peak memory. */
+const PAGE_SIZE = 200;
 const PATCH_TYPES = {
   merge: 'application/merge-patch+json',
   json: 'application/json-patch+json',
