@@ -37,7 +37,12 @@ async function scriptsFor(shape: Shape, names: readonly string[]): Promise<Map<s
       const filled = kind === secrets && { data: undefined, stringData: PLACEHOLDER_KEYS };
       return {
         kind,
-        draft: { ...object, ...filled, metadata: { name, namespace, labels, annotations }, status: undefined },
+        draft: {
+          ...object,
+          ...filled,
+          metadata: { name, namespace, labels, annotations },
+          status: undefined,
+        },
       };
     });
     return { children, status: (simulation.store.find(workload) as Live).status };
