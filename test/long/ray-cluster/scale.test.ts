@@ -1,11 +1,8 @@
-// MUSTER_RAY_PODS=500,2000 measures scale-ups of those sizes, which take too long to run every time.
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { pods } from '../../../src/model/core-kinds.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { metric, testBed, until, untilIdle, writesOf } from '../../support/cluster.ts';
 import { rayCluster, workerGroup } from '../../support/ray-cluster.ts';
-
-const SIZES = process.env.MUSTER_RAY_PODS?.split(',').map(Number) ?? [200];
 
 const creates = (operator) =>
   metric(operator, 'rest_client_requests_total', ({ method }) => method === 'POST');
@@ -28,22 +25,15 @@ test('a scale-up to 2,000 pods stops at once when the cluster is suspended', asy
   expect(await bed.list(pods)).toEqual([]);
 });
 
-for (const size of SIZES) {
-  test(`${size} workers cost one write each, and few others`, async ({ annotate }) => {
-    const bed = await testBed({ flags: { controllers: 'ray' } });
-    const [began, cpuBefore] = [performance.now(), process.cpuUsage()];
-    await bed.create(rayCluster({ groups: [workerGroup('small', size)] }));
-    await vi.waitUntil(async () => (await stateOf(bed)) === 'ready', { timeout: 240_000, interval: 500 });
-    const seconds = (performance.now() - began) / 1000;
-    const { user, system } = process.cpuUsage(cpuBefore);
-    await untilIdle(bed.operator);
+test('200 workers cost one write each, and few others', async () => {
+  const bed = await testBed({ flags: { controllers: 'ray' } });
+  const began = performance.now();
+  await bed.create(rayCluster({ groups: [workerGroup('small', 200)] }));
+  await until(async () => (await stateOf(bed)) === 'ready', 240_000);
+  const seconds = (performance.now() - began) / 1000;
+  await untilIdle(bed.operator);
 
-    const passes = await metric(bed.operator, 'controller_runtime_reconcile_total');
-    const writes = await writesOf(bed.operator);
-    const cpu = ((user + system) / 1e6).toFixed(2);
-    await annotate(`ready in ${seconds.toFixed(1)} s; ${passes} passes, ${writes} writes, ${cpu} s of CPU`);
-    // Beside the pods: the Service, a few Events, and the status about once a second.
-    expect(writes).toBeLessThan(size + 15 + 2 * seconds);
-    expect(await bed.list(pods)).toHaveLength(size + 1);
-  });
-}
+  // Beside the pods: the Service, a few Events, and the status about once a second.
+  expect(await writesOf(bed.operator)).toBeLessThan(200 + 15 + 2 * seconds);
+  expect(await bed.list(pods)).toHaveLength(201);
+});
