@@ -9,7 +9,7 @@ const WATCH_DELAY = 400;
 /** A run has a crash at every so many writes of a stage, and as many runs cover them all. */
 export const STRIDE = 4;
 
-export const writesAnything = ({ actions, updates }) => actions + updates > 0;
+const writesAnything = ({ actions, updates }) => actions + updates > 0;
 export const noFaults = () => ({ name: 'no faults' });
 
 /** Says whether the current stage is asking about this key for the first time. */

@@ -14,7 +14,7 @@ const ROUNDS = 16;
 /** Of each life that can run beside itself, in a round. */
 const COPIES = 3;
 const SHARING = LIVES.filter(({ serial }) => !serial);
-/** Less than the operator holds for one workload of one pod. */
+/** V8 goes on adding its own bookkeeping, ever more slowly, so it cannot be 0. */
 const MAX_GROWTH_PER_WORKLOAD_KIB = 4;
 /** Longer than a connection may be idle, or a lookup kept. */
 const PATIENCE = 90_000;
