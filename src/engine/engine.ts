@@ -43,6 +43,7 @@ export class Engine {
     const { client, log, metrics, isLeader = () => true } = options;
     const cache = new Cache(options);
     const podRequests = new PodRequests(client, options.proxyToPods);
+    const writes = new Limiter(MAX_WRITES_IN_FLIGHT);
     this.#context = {
       client,
       log,
@@ -51,8 +52,8 @@ export class Engine {
       metrics,
       podRequests,
       prober: new Prober(cache.subscriptions, (request) => podRequests.send(request)),
-      recorder: new Recorder(client, log, isLeader),
-      writes: new Limiter(MAX_WRITES_IN_FLIGHT),
+      recorder: new Recorder(client, log, isLeader, writes),
+      writes,
     };
     this.#controllers = options.controllers.map((controller) =>
       this.#register(controller, () => !this.#stopped && isLeader(controller)),

@@ -14,6 +14,7 @@ const UPDATE_AT_MOST_EVERY = 10 * SECOND;
 const MERGE_FOR = 10 * MINUTE;
 const MAX_SERIES_PER_RESOURCE = 32;
 const NAMES_SHOWN = 3;
+export const MAX_BACKLOG = 1000;
 
 interface Series {
   about: { apiVersion: string; kind: string; name: string; namespace?: string; uid: string };
@@ -41,12 +42,14 @@ export class Recorder {
   readonly #due = new Map<Series, NodeJS.Timeout>();
   /** Good news goes one at a time, so that a busy server makes pods first. A warning does not queue behind it. */
   readonly #lanes = { Normal: new Limiter(1), Warning: new Limiter(4) };
+  readonly #writes: Limiter;
   readonly #client: Client;
   readonly #log: Logger;
   readonly #mayWrite: () => boolean;
   #lastStamp = 0;
 
-  constructor(client: Client, log: Logger, mayWrite: () => boolean) {
+  constructor(client: Client, log: Logger, mayWrite: () => boolean, writes: Limiter) {
+    this.#writes = writes;
     this.#client = client;
     this.#log = log;
     this.#mayWrite = mayWrite;
@@ -64,7 +67,7 @@ export class Recorder {
     if (object && series.names.length < NAMES_SHOWN) series.names.push(object);
     if (series.unsent++ > 0) return;
     const delay = Math.max(GATHER_FOR, (series.stored?.at ?? 0) + UPDATE_AT_MOST_EVERY - Date.now());
-    const flush = () => void this.#flush(series, this.#lanes[event.type]);
+    const flush = () => void this.#flush(series, this.#laneFor(event));
     this.#due.set(series, setTimeout(flush, delay).unref());
   }
 
@@ -91,6 +94,11 @@ export class Recorder {
     const others = recent.filter((each) => each !== series);
     this.#series.set(about.uid, [...others, series].slice(-MAX_SERIES_PER_RESOURCE));
     return series;
+  }
+
+  /** Past the backlog, good news takes turns with the writes that cause it, or churn would pile it up without end. */
+  #laneFor({ type }: Event): Limiter {
+    return type === 'Normal' && this.#due.size > MAX_BACKLOG ? this.#writes : this.#lanes[type];
   }
 
   #flush(series: Series, lane: Limiter): Promise<void> {

@@ -10,7 +10,7 @@ import { mirrorCluster } from './mirror.ts';
 import { asArguments } from './outages.ts';
 import { World } from './world.ts';
 
-const ROUNDS = 16;
+const ROUNDS_A_HALF = 8;
 /** Of each life that can run beside itself, in a round. */
 const COPIES = 3;
 const SHARING = LIVES.filter(({ serial }) => !serial);
@@ -68,29 +68,32 @@ test.runIf(isWhole && isChosen('soak'))(
     }
 
     const atStart = await measure();
-    const rounds = [];
-    for (let round = 0; round < ROUNDS; round++) {
-      const lives = Array.from({ length: COPIES }, () => SHARING).flat();
-      await Promise.all([inPool(), ...lives.map(inNewNamespace)]);
-      rounds.push(await measure());
+    /** Until then, the heap also holds unwritten Events and lookups that have yet to expire. */
+    const measureAtRest = () =>
+      until(async () => {
+        const now = await measure();
+        expect(now.sockets, 'sockets').toBeLessThanOrEqual(atStart.sockets);
+        expect(now.timers, 'timers').toBeLessThanOrEqual(atStart.timers);
+        return now;
+      }, PATIENCE);
+    const vitals = { start: atStart };
+    async function churn(half) {
+      for (let round = 1; round <= ROUNDS_A_HALF; round++) {
+        const lives = Array.from({ length: COPIES }, () => SHARING).flat();
+        await Promise.all([inPool(), ...lives.map(inNewNamespace)]);
+        vitals[`${half}, round ${round}`] = await measure();
+      }
+      return (vitals[`${half}, at rest`] = await measureAtRest());
     }
+
+    const warm = await churn('warm-up');
+    const atEnd = await churn('measured');
     await gpuPoolLife.cleanUp(pool);
 
-    const perRound = SHARING.length * COPIES + 1;
-    const row = (name) =>
-      `${name}: ${atStart[name]} at the start, then ${rounds.map((each) => each[name]).join(' ')}`;
-    console.log(`${ROUNDS} rounds of ${perRound} workloads\n${Object.keys(atStart).map(row).join('\n')}`);
-
-    const atRest = await until(async () => {
-      const now = await measure();
-      expect(now.sockets, 'sockets').toBeLessThanOrEqual(atStart.sockets);
-      expect(now.timers, 'timers').toBeLessThanOrEqual(atStart.timers);
-      return now;
-    }, PATIENCE);
-    console.log('at rest:', atRest);
-    // The first half is for warming up.
-    const growth = rounds.at(-1).heapKiB - rounds[ROUNDS / 2 - 1].heapKiB;
-    expect(growth / (perRound * (ROUNDS / 2)), 'KiB kept per workload').toBeLessThan(
+    const workloads = ROUNDS_A_HALF * (SHARING.length * COPIES + 1);
+    console.log(`${workloads} workloads in each half`);
+    console.table(vitals);
+    expect((atEnd.heapKiB - warm.heapKiB) / workloads, 'KiB kept per workload').toBeLessThan(
       MAX_GROWTH_PER_WORKLOAD_KIB,
     );
   },
