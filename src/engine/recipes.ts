@@ -1,6 +1,9 @@
 import { generateKeyPairSync, randomBytes } from 'node:crypto';
 import type { Recipe } from '../model/actions.ts';
 
+/** An uncompressed P-521 point, with which SPKI ends: a marker, then x and y. */
+const POINT_BYTES = 1 + 2 * 66;
+
 function sshString(data: Buffer): Buffer {
   const length = Buffer.alloc(4);
   length.writeUInt32BE(data.length);
@@ -9,15 +12,16 @@ function sshString(data: Buffer): Buffer {
 
 /** An ECDSA P-521 key: the private half as SEC1 PEM, the public half as a line of authorized_keys (RFC 5656). */
 function sshKeyPair(): { privateKey: string; publicKey: string } {
-  const pair = generateKeyPairSync('ec', { namedCurve: 'P-521' });
-  const { x = '', y = '' } = pair.publicKey.export({ format: 'jwk' });
-  const point = Buffer.concat([Buffer.of(4), Buffer.from(x, 'base64url'), Buffer.from(y, 'base64url')]);
+  // Encoded as it is made: exporting a fresh KeyObject as JWK deadlocks Node 20 if a collection strikes meanwhile.
+  const { privateKey, publicKey } = generateKeyPairSync('ec', {
+    namedCurve: 'P-521',
+    privateKeyEncoding: { format: 'pem', type: 'sec1' },
+    publicKeyEncoding: { format: 'der', type: 'spki' },
+  });
+  const point = publicKey.subarray(-POINT_BYTES);
   const algorithm = 'ecdsa-sha2-nistp521';
   const blob = Buffer.concat([Buffer.from(algorithm), Buffer.from('nistp521'), point].map(sshString));
-  return {
-    privateKey: pair.privateKey.export({ format: 'pem', type: 'sec1' }).toString(),
-    publicKey: `${algorithm} ${blob.toString('base64')}\n`,
-  };
+  return { privateKey, publicKey: `${algorithm} ${blob.toString('base64')}\n` };
 }
 
 /** Makes up the values of a Secret, for its `stringData`. */
