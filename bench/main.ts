@@ -37,6 +37,7 @@ function whyNot({ peers, obstacle }: Scenario, { contender }: Side): string | un
 }
 
 async function measure(scenario: Scenario, options: Options, out: string, results: Results): Promise<void> {
+  if (options.rounds === 0) return;
   const { name, peers, roundTrip } = scenario;
   const sides = scenario.sides.filter((side) => {
     if (options.sides?.includes(side.name) === false) return false;

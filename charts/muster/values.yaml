@@ -42,6 +42,7 @@ imagePullSecrets: []
 
 # One leads. The other keeps its caches warm.
 replicas: 2
+# The request holds about 2,000 pods. Add 10Mi for each further 1,000.
 resources:
   requests: { cpu: 100m, memory: 128Mi }
   limits: { memory: 1Gi }
