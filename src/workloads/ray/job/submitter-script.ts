@@ -10,6 +10,12 @@ export interface Submission {
   failsWithJob: boolean;
 }
 
+/** How the submitter exits when Ray refuses its token: EX_NOPERM. A code, unlike a log line, cannot hold a secret. */
+export const NOT_AUTHENTICATED = 77;
+
+/** Some images have only `python3`. */
+const PYTHON = '"$(command -v python || echo python3)"';
+
 /**
  * `ray job submit` joins its words by Windows' quoting rules, so no argument list carries every entrypoint through
  * it. Ray's Python client takes the text as it is, and one process starts faster than three commands.
@@ -27,6 +33,13 @@ path = quote(name, safe="")
 headers = json.loads(os.environ.get("RAY_JOB_HEADERS", "null"))
 printed = 0
 
+def exit_if_refused(error):
+    code = getattr(getattr(error, "response", None), "status_code", None)
+    text = str(error)
+    if code in (401, 403) or type(error).__name__ == "AuthenticationError" or text.startswith("Authentication "):
+        print(f"Authentication with Ray at {address} failed: {text}", file=sys.stderr)
+        sys.exit(${NOT_AUTHENTICATED})
+
 def is_transient(error):
     return isinstance(error, OSError) or "status code 5" in str(error)
 
@@ -36,6 +49,7 @@ def look_up():
             client = JobSubmissionClient(address, headers=headers)
             return client, client.get_job_info(path)
         except Exception as error:
+            exit_if_refused(error)
             if "status code 404" in str(error):
                 return client, None
             if not is_transient(error):
@@ -82,16 +96,19 @@ sys.exit(0 if outcome in ("succeeded", "stopped") else exit_code_on_failure)
 
 /** Submits the job unless Ray has it, and prints its log. Neither the kubelet nor the shell expands any of it. */
 export function intactScript({ address, request, failsWithJob }: Submission): string {
-  const words = ['exec', 'python', '-c', PROGRAM, address, JSON.stringify(request), failsWithJob ? '1' : '0'];
-  return literal(words.map(shellQuote).join(' '));
+  const words = ['-c', PROGRAM, address, JSON.stringify(request), failsWithJob ? '1' : '0'];
+  return literal(`exec ${PYTHON} ${words.map(shellQuote).join(' ')}`);
 }
 
 const WAIT_FOR_RAY = `
-import os, sys, urllib.request
+import os, sys, urllib.error, urllib.request
 request = urllib.request.Request(sys.argv[1] + "/api/gcs_healthz")
 if os.environ.get("RAY_AUTH_TOKEN"):
     request.add_header("x-ray-authorization", "Bearer " + os.environ["RAY_AUTH_TOKEN"])
-sys.exit(b"success" not in urllib.request.urlopen(request, timeout=10).read())
+try:
+    sys.exit(b"success" not in urllib.request.urlopen(request, timeout=10).read())
+except urllib.error.HTTPError as error:
+    sys.exit(error.code not in (401, 403))  # Ray is up, and the next command says why it refuses.
 `;
 
 /** In double quotes, where the shell expands variables and backticks. */
@@ -114,7 +131,7 @@ export function expandingScript({ address, request, failsWithJob }: Submission):
   const submit = (...flags: string[]) =>
     ['ray job submit --address', url, ...flags, ...options, '--', request.entrypoint].join(' ');
 
-  const wait = `until python -c ${shellQuote(WAIT_FOR_RAY)} ${url} 2>/dev/null; do echo Waiting for Ray; sleep 2; done`;
+  const wait = `until ${PYTHON} -c ${shellQuote(WAIT_FOR_RAY)} ${url} 2>/dev/null; do echo Waiting for Ray; sleep 2; done`;
   if (failsWithJob) return [wait, submit()].join('\n');
   return [
     wait,
