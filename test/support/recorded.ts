@@ -146,7 +146,15 @@ export function expectRecorded(
 
 /** What Muster does differently in the pods of any Ray cluster. For `deliberate`. */
 export function hideRayPodDifferences({ kind, metadata, spec }) {
-  if (kind !== 'Pod') return;
+  if (kind === 'ConfigMap') return !metadata.name.endsWith('-ray-defaults');
+  // KubeRay 1.7 does not turn off the auth that Ray 2.61 has by default.
+  const pod = spec?.template?.spec ?? spec;
+  for (const container of [...(pod?.initContainers ?? []), ...(pod?.containers ?? [])]) {
+    container.env = container.env?.filter(({ name, value }) => `${name}=${value}` !== 'RAY_AUTH_MODE=disabled');
+    container.envFrom = container.envFrom?.filter((from) => !from.configMapRef?.name.endsWith('-ray-defaults'));
+    if (container.name === 'wait-gcs-ready') delete container.envFrom;
+  }
+  if (kind !== 'Pod') return true;
   for (const stamp of ['ray.io/kuberay-version', 'ray.io/upgrade-strategy-recreate-hash']) {
     if (metadata.annotations?.[stamp]) metadata.annotations[stamp] = '<stamp>';
   }
@@ -160,4 +168,5 @@ export function hideRayPodDifferences({ kind, metadata, spec }) {
   for (const probe of [ray.livenessProbe, ray.readinessProbe]) {
     if (/wget --tries 1 .* && wget/.test(probe?.exec?.command.at(-1))) delete probe.timeoutSeconds;
   }
+  return true;
 }

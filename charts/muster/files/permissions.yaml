@@ -3,7 +3,7 @@
 families:
   ray:
     watched:
-      - {apiGroups: [""], resources: [configmaps], verbs: [get]}
+      - {apiGroups: [""], resources: [configmaps], verbs: [create, get, list, patch, watch]}
       - {apiGroups: [""], resources: [events], verbs: [create, get, patch]}
       - {apiGroups: [""], resources: [pods], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [pods/proxy], verbs: [get, update]}

@@ -35,7 +35,8 @@ describe('deleting a fault-tolerant cluster', () => {
     expect([backoffLimit, template.spec.restartPolicy, others]).toEqual([0, 'Never', []]);
     expect(template.metadata.labels['ray.io/node-type']).toBe('redis-cleanup');
     expect(container.env).toContainEqual({ name: 'RAY_external_storage_namespace', value: uid });
-    expect(JSON.stringify(container)).not.toMatch(/Probe|RAY_AUTH/);
+    expect(JSON.stringify(container)).not.toMatch(/Probe|RAY_AUTH_TOKEN/);
+    expect(container.env).toContainEqual({ name: 'RAY_AUTH_MODE', value: 'disabled' });
     finish(world, 'Complete');
     expect(world.sim.store.all()).toEqual([]);
     expect(warnings(world)).toEqual([]);

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { secrets } from '../../../src/model/core-kinds.ts';
+import { configMaps, secrets } from '../../../src/model/core-kinds.ts';
 import { settingsFor } from '../../../src/operator/families.ts';
 import { raySettings } from '../../../src/operator/ray-settings.ts';
 import { folderWith } from '../../support/files.ts';
@@ -65,6 +65,36 @@ describe('auth', () => {
       token,
     ]);
     expect(world.get(secrets, 'demo')).toBeDefined();
+  });
+
+  /** What the kubelet would give each container that talks to Ray, where `mine` is a ConfigMap of the user's. */
+  function modesWith(container, mine = {}) {
+    const template = rayTemplate(container);
+    const world = simulateCluster(
+      rayCluster({
+        head: { template },
+        groups: [workerGroup('small', 1, { template })],
+        enableInTreeAutoscaling: true,
+        autoscalerOptions: container,
+      }),
+    );
+    const { initContainers, containers } = world.pods('small')[0].spec;
+    return [...world.head.spec.containers, ...initContainers, ...containers].map((each) => {
+      const sources = (each.envFrom ?? []).map(({ configMapRef: { name } }) =>
+        name === 'mine' ? mine : world.get(configMaps, name).data,
+      );
+      return Object.assign({}, ...sources, envOf(each)).RAY_AUTH_MODE;
+    });
+  }
+  const envFrom = [{ configMapRef: { name: 'mine' } }];
+
+  test.for([
+    ['disabled', {}, {}],
+    ['disabled', { envFrom }, { OTHER: 'x' }],
+    ['token', { envFrom }, { RAY_AUTH_MODE: 'token' }],
+    ['token', { env: [{ name: 'RAY_AUTH_MODE', value: 'token' }] }, {}],
+  ] as const)('without options is %s, given %j and %j', ([mode, container, mine]) => {
+    expect(modesWith(container, mine)).toEqual([mode, mode, mode, mode]);
   });
 
   test.for([{ mode: 'disabled' }, { secretName: 'mine' }, { enableK8sTokenAuth: true }])(

@@ -5,6 +5,7 @@ import { appendEnv, defaultMount, defaultVolume, envFromField, isMounted } from 
 import { APP_LABELS, CLUSTER_LABEL } from '../labels.ts';
 import { clip } from '../names.ts';
 import { bashCommand, type RaySettings } from '../settings.ts';
+import { defaultAuthMode } from './auth-default.ts';
 import { addAuth } from './auth.ts';
 import { creationEvents } from './events.ts';
 import { rayContainer } from './groups.ts';
@@ -52,6 +53,7 @@ export function addAutoscaler(head: PodTemplate, cluster: Blueprint, settings: R
   const ray = rayContainer(head);
   const autoscaler = sidecar(cluster, ray.image, settings);
   addAuth(head.spec, autoscaler, cluster);
+  defaultAuthMode(autoscaler, cluster);
   for (const container of [ray, autoscaler].filter((candidate) => !isMounted(candidate, LOGS.mountPath))) {
     defaultVolume(head.spec, { name: LOGS.name, emptyDir: {} });
     defaultMount(container, LOGS);

@@ -3,6 +3,7 @@ import { defaultScheduler, type GangScheduler } from '../../../gang/scheduler.ts
 import { isTrue } from '../../../model/conditions.ts';
 import type { Access, Controller } from '../../../model/controller.ts';
 import {
+  configMaps,
   ingresses,
   jobs,
   pods,
@@ -41,6 +42,7 @@ const USES: Access[] = [
   { kind: services, watch, verbs: ['create', 'patch'] },
   { kind: services, watch: { label: WORKER_SERVICE_LABEL } },
   { kind: services, watch: 'ours' },
+  { kind: configMaps, watch: 'ours', verbs: ['create', 'patch'] },
   { kind: secrets, verbs: ['create'] },
   ...[serviceAccounts, roles, roleBindings, ingresses, routes, jobs].map((kind): Access => ({
     kind,

@@ -2,8 +2,10 @@ import { type Action, keep } from '../../../model/actions.ts';
 import type { Cause } from '../../../model/cause.ts';
 import { secrets } from '../../../model/core-kinds.ts';
 import { CLUSTER_LABEL } from '../labels.ts';
+import { keepAuthDefault } from './auth-default.ts';
 import { TOKEN_KEY, tokenSecretName } from './auth.ts';
 import { autoscalerAccess } from './autoscaler.ts';
+import { rayContainer } from './groups.ts';
 import { keepIngress } from './ingress.ts';
 import type { Blueprint } from './resource.ts';
 import { keepHeadService, keepServeService, keepWorkerService } from './services.ts';
@@ -27,6 +29,12 @@ function keepToken(cluster: Blueprint): Action[] {
   return [keep(secrets, draft, { shared: true, recipe: { make: 'token', key: TOKEN_KEY } })];
 }
 
+function keepDefaults(cluster: Blueprint): Action[] {
+  const { headGroupSpec, workerGroupSpecs = [], autoscalerOptions = {} } = cluster.spec;
+  const nodes = [headGroupSpec, ...workerGroupSpecs].map(({ template }) => rayContainer(template));
+  return keepAuthDefault([...nodes, autoscalerOptions], cluster);
+}
+
 /** Secrets are not watched, so the token costs a request and is not looked for while the cluster is `atRest`. */
 export function surroundings(
   cluster: Blueprint,
@@ -39,7 +47,7 @@ export function surroundings(
     required: [
       ...(service ? [] : [action]),
       ...keepWorkerService(cluster, observed),
-      ...(atRest ? [] : keepToken(cluster)),
+      ...(atRest ? [] : [...keepToken(cluster), ...keepDefaults(cluster)]),
     ],
     forHead: cluster.spec.enableInTreeAutoscaling ? autoscalerAccess(cluster, census.heads.length > 0) : [],
     optional: [...(service ? [action] : []), ...keepServeService(cluster), ...keepIngress(cluster, observed)],

@@ -20,6 +20,7 @@ import {
 } from '../labels.ts';
 import { clipLabel, podNamePrefix, serviceHost } from '../names.ts';
 import { bashCommand, type RaySettings } from '../settings.ts';
+import { defaultAuthMode } from './auth-default.ts';
 import { addAuth } from './auth.ts';
 import { addAutoscaler, addAutoscalerVersion } from './autoscaler.ts';
 import {
@@ -143,6 +144,7 @@ function makeRayNode(template: PodTemplate, node: Node, cluster: Blueprint, sett
   }
   addAuth(template.spec, ray, cluster);
   defaultEnv(ray, ...settings.defaultEnv);
+  defaultAuthMode(ray, cluster);
   addRayEnv(ray, node, start, cluster);
   addSharedMemory(template, node.params);
   if (settings.injectProbes) addHealthProbes(ray, node.type, node.params, cluster);
@@ -206,6 +208,7 @@ export function workerTemplate(
   if (settings.injectInitContainer) {
     const wait = waitForGcs(ray, gcs, cluster, settings);
     addAuth(template.spec, wait, cluster);
+    defaultAuthMode(wait, cluster);
     template.spec.initContainers = [...(template.spec.initContainers ?? []), wait];
   }
   // Long enough for a new head to be scheduled and started.

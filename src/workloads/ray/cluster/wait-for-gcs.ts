@@ -36,7 +36,7 @@ export function waitForGcs(
   cluster: Blueprint,
   settings: RaySettings,
 ): Container {
-  const { image, imagePullPolicy, securityContext, env, volumeMounts } = structuredClone(ray);
+  const { image, imagePullPolicy, securityContext, env, envFrom, volumeMounts } = structuredClone(ray);
   const size = {
     ...settings.initContainerResources,
     ...parseInitResources(annotationOf(cluster, INIT_RESOURCES_ANNOTATION) ?? ''),
@@ -49,6 +49,7 @@ export function waitForGcs(
     args: [script(gcs.host, gcs.port)],
     securityContext,
     env,
+    envFrom,
     volumeMounts,
     resources: { limits: size, requests: size },
   };
