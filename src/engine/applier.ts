@@ -1,10 +1,18 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { pathOf } from '../kube/client.ts';
 import { ApiError, hasStatus, isInDoubt } from '../kube/errors.ts';
-import type { Action, Call, Delete, Evict, Keep, Patch } from '../model/actions.ts';
+import type { Action, Call, Delete, Evict, Keep, Patch, PatchOptions } from '../model/actions.ts';
 import { pods } from '../model/core-kinds.ts';
 import { changes } from '../model/json.ts';
-import { assertWithinReach, completed, correction, isSameFamily } from '../model/keeping.ts';
+import {
+  adoption,
+  assertWithinReach,
+  completed,
+  correction,
+  identityLost,
+  isOrphanOf,
+  isSameFamily,
+} from '../model/keeping.ts';
 import { apiVersionOf, type Kind } from '../model/kind.ts';
 import { generatedName, suffixFrom } from '../model/names.ts';
 import { type Draft, isTerminating, type KubeObject } from '../model/objects.ts';
@@ -14,11 +22,11 @@ import { messageOf } from '../model/user-error.ts';
 import { topics } from './cache.ts';
 import type { ControllerContext } from './context.ts';
 import { cook } from './recipes.ts';
-import type { Failure } from './setbacks.ts';
+import { AlteredByAdmission, type Failure } from './setbacks.ts';
 import type { View } from './view.ts';
 
 const CALL_TIMEOUT = 30 * SECOND;
-const MAX_REMEMBERED_PATCHES = 256;
+const MAX_REMEMBERED_PATCHES = 100_000;
 
 /** A request that changes something. Throwing is a failure; `stale` means that the cache was behind. */
 export interface Write {
@@ -36,6 +44,8 @@ export interface Scope {
   read: KubeObject;
   committed: KubeObject;
   view: View;
+  /** Asked of the API server once in a pass that adopts. */
+  mayAdopt?: Promise<boolean>;
 }
 
 const keyFor = (verb: string, { kind, metadata }: KubeObject) =>
@@ -52,6 +62,8 @@ export class Applier {
   readonly #namesInDoubt = new Map<string, string[]>();
   /** Patches that the server accepted without keeping all of them, and the version that came of each. */
   readonly #patchesInVain = new Map<string, string>();
+  /** Creates whose last pod admission made unrecognisable. They are tried as dry runs until it stops. */
+  readonly #altered = new Set<string>();
 
   constructor(context: ControllerContext) {
     this.#context = context;
@@ -73,7 +85,8 @@ export class Applier {
     }
   }
 
-  #keep(keep: Keep, { read, view }: Scope): Need | Promise<Need> {
+  #keep(keep: Keep, scope: Scope): Need | Promise<Need> {
+    const { read, view } = scope;
     const { cache, controller } = this.#context;
     const kind = cache.served(keep.kind);
     const wanted = Object.assign(completed(keep, read, controller.uses), { apiVersion: apiVersionOf(kind) });
@@ -82,9 +95,11 @@ export class Applier {
     if (name === undefined) return this.#create(keep, kind, wanted);
 
     const watched = view.get(kind, name, namespace);
-    if (watched) return this.#correct(keep, kind, wanted, watched, false);
+    if (watched) return this.#correct(keep, kind, wanted, watched, false, scope);
     const act = (live: KubeObject | undefined) =>
-      live ? this.#correct(keep, kind, wanted, live, view.isWatched(kind)) : this.#create(keep, kind, wanted);
+      live
+        ? this.#correct(keep, kind, wanted, live, view.isWatched(kind), scope)
+        : this.#create(keep, kind, wanted);
     const known = cache.lookups.peek<KubeObject | undefined>(topics.object(kind, { name, namespace }));
     if (known && known.error === undefined) return act(known.value);
     // Where a watch would have shown our own object, creating straight away saves a read.
@@ -96,12 +111,21 @@ export class Applier {
     });
   }
 
-  #correct(keep: Keep, kind: Kind, wanted: Draft, live: KubeObject, missedByWatch: boolean): Need {
-    if (!isSameFamily(wanted, live))
+  #correct(
+    keep: Keep,
+    kind: Kind,
+    wanted: Draft,
+    live: KubeObject,
+    missedByWatch: boolean,
+    scope: Scope,
+  ): Need {
+    const adopts = !isSameFamily(wanted, live);
+    if (adopts && !isOrphanOf(scope.read, wanted, live))
       return keep.shared ? 'nothing' : { key: keyFor('take', live), ...NAME_TAKEN };
     if (isTerminating(live)) return 'wait';
+    if (adopts) return this.#update(kind, live, adoption(wanted), { atVersion: true, adopts }, scope);
     const patch = correction(keep, wanted, live, missedByWatch);
-    return patch ? this.#update(kind, live, patch, {}) : 'nothing';
+    return patch ? this.#update(kind, live, patch, {}, scope) : 'nothing';
   }
 
   #create({ recipe }: Keep, kind: Kind, wanted: Draft): Write {
@@ -120,7 +144,7 @@ export class Applier {
           metadata: { ...wanted.metadata, name },
           ...(recipe && { stringData: cook(recipe) }),
         };
-        cache.wrote(kind, await client.create(kind, draft));
+        cache.wrote(kind, await (kind === pods ? this.#createPod(key, draft) : client.create(kind, draft)));
         return { name };
       } catch (error) {
         if (error instanceof ApiError && error.reason === 'AlreadyExists') {
@@ -139,17 +163,34 @@ export class Applier {
     return { key, verb: 'Created', send };
   }
 
+  /** A pod that admission made unrecognisable would be created again without end, so it is deleted and reported. */
+  async #createPod(key: string, draft: Draft): Promise<KubeObject> {
+    const { client, controller } = this.#context;
+    const create = async (dryRun?: 'All') => {
+      const pod = await client.create<KubeObject>(pods, draft, dryRun && { dryRun });
+      const lost = identityLost(controller, draft, pod);
+      if (!lost) return pod;
+      this.#altered.add(key);
+      if (!dryRun) await client.delete(pods, pod.metadata);
+      throw new AlteredByAdmission(lost);
+    };
+    if (this.#altered.has(key)) await create('All');
+    this.#altered.delete(key);
+    return create();
+  }
+
   #takeNameInDoubt(key: string): string | undefined {
     const names = this.#namesInDoubt.get(key);
     if (names?.length === 1) this.#namesInDoubt.delete(key);
     return names?.pop();
   }
 
-  #patch(action: Patch, { read, committed }: Scope): Need {
+  #patch(action: Patch, scope: Scope): Need {
+    const { read, committed } = scope;
     const isOwn = action.target.metadata.uid === read.metadata.uid;
     const target = isOwn ? committed : action.target;
     return changes(action.patch, target)
-      ? this.#update(this.#context.cache.served(action.kind), target, action.patch, action)
+      ? this.#update(this.#context.cache.served(action.kind), target, action.patch, action, scope)
       : 'nothing';
   }
 
@@ -157,7 +198,8 @@ export class Applier {
     kind: Kind,
     target: KubeObject,
     patch: object,
-    { atVersion, subresource }: Pick<Patch, 'atVersion' | 'subresource'>,
+    { atVersion, subresource, adopts }: PatchOptions,
+    scope: Scope,
   ): Need {
     const { cache, client } = this.#context;
     const { uid, name, resourceVersion } = target.metadata;
@@ -165,13 +207,16 @@ export class Applier {
     if (this.#patchesInVain.get(attempt) === resourceVersion) return 'nothing';
     const metadata = atVersion ? { resourceVersion } : { uid };
     const send: Write['send'] = async () => {
+      if (adopts && !(await (scope.mayAdopt ??= this.#isAlive(scope.read)))) return 'stale';
       try {
         const body = { ...patch, metadata: metadataWith(patch, metadata) };
         const answer = cache.wrote(kind, await client.patch(kind, target.metadata, body, { subresource }));
-        if (answer.metadata.resourceVersion !== resourceVersion) return { name };
-        if (this.#patchesInVain.size >= MAX_REMEMBERED_PATCHES) this.#patchesInVain.clear();
-        this.#patchesInVain.set(attempt, resourceVersion);
-        return 'needless';
+        const isUnchanged = answer.metadata.resourceVersion === resourceVersion;
+        if (isUnchanged || changes(patch, answer)) {
+          if (this.#patchesInVain.size >= MAX_REMEMBERED_PATCHES) this.#patchesInVain.clear();
+          this.#patchesInVain.set(attempt, answer.metadata.resourceVersion);
+        }
+        return isUnchanged ? 'needless' : { name };
       } catch (error) {
         if (hasStatus(error, 404)) cache.vanished(kind, target);
         if (hasStatus(error, 404, 409) || (hasStatus(error, 422) && error.message.includes('metadata.uid')))
@@ -180,6 +225,12 @@ export class Applier {
       }
     };
     return { key: keyFor('patch', target), verb: 'Updated', send };
+  }
+
+  async #isAlive({ metadata }: KubeObject): Promise<boolean> {
+    const { cache, client, controller } = this.#context;
+    const live = await client.get(cache.served(controller.kind), metadata);
+    return live?.metadata.uid === metadata.uid && !isTerminating(live);
   }
 
   #delete({ kind: asked, target }: Delete): Write {

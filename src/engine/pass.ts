@@ -1,7 +1,14 @@
 import { hasStatus } from '../kube/errors.ts';
 import type { Cause } from '../model/cause.ts';
 import type { Event } from '../model/controller.ts';
-import { type AnyResource, causeOfError, commitPatch, decide, type Decision } from '../model/decide.ts';
+import {
+  type AnyResource,
+  causeOfError,
+  commitPatch,
+  decide,
+  type Decision,
+  RETRY_AFTER_ERROR,
+} from '../model/decide.ts';
 import { sameJson } from '../model/json.ts';
 import { isTerminating, type KubeObject } from '../model/objects.ts';
 import { failureEventOf } from '../model/refusals.ts';
@@ -16,6 +23,12 @@ import { View } from './view.ts';
 const SHORTEST_SLICE = 500;
 /** Planning takes at most about one part in this many of a busy resource's time. */
 export const TIME_PER_PLANNING_TIME = 20;
+
+const COMMIT_UNDONE: Event = {
+  type: 'Warning',
+  reason: 'AlteredByAdmission',
+  message: "admission undoes Muster's changes to this resource's annotations or finalizers",
+};
 
 export interface PassResult extends Progress {
   /** Milliseconds spent in the planner. */
@@ -45,6 +58,10 @@ export class Passes {
   readonly #status = new StatusTracker();
   #lastRead: KubeObject | undefined;
   #notes: unknown;
+  /** What the steps of the latest pass threw. */
+  #failure: Cause | undefined;
+  /** A commit that admission undid, and the version that came of it. */
+  #undoneCommit: string | undefined;
   #announced: readonly Event[] = [];
 
   constructor(context: ControllerContext, reading: Reading, current: () => AnyResource | undefined) {
@@ -75,12 +92,17 @@ export class Passes {
     try {
       const outcome = await this.#carryOut(plan, live, view, idle.cost);
       if (!outcome.cut) this.#reading.dropUnread();
-      const unfinished = view.unanswered || outcome.wakeAt !== undefined;
+      const unfinished = view.unanswered || outcome.reportAt !== undefined;
       return {
         ...idle,
         ...outcome,
         unfinished,
-        wakeAt: earliest(outcome.wakeAt, plan.wakeAt, setbacks.nextRetry),
+        wakeAt: earliest(
+          outcome.reportAt,
+          this.#failure && view.now + RETRY_AFTER_ERROR,
+          plan.wakeAt,
+          setbacks.nextRetry,
+        ),
       };
     } catch (error) {
       if (error instanceof Overtaken || hasStatus(error, 404, 409)) return { ...idle, stale: true };
@@ -93,11 +115,13 @@ export class Passes {
     live: AnyResource,
     view: View,
     cost: number,
-  ): Promise<Progress & { wakeAt?: number }> {
+  ): Promise<Progress & { reportAt?: number }> {
     const statusIsNew = this.#status.isNew(plan.status);
     const committed = await this.#commit(plan, live);
     this.#notes = plan.notes;
-    const turnedStuck = this.#announce(plan, live, statusIsNew);
+    this.#announceEvents(plan, live);
+    // While steps keep throwing, the plan's own cause is not announced in between.
+    let turnedStuck = !this.#failure && this.#announceCause(plan, live, statusIsNew);
 
     const superseded = () => {
       const now = this.#current();
@@ -108,11 +132,15 @@ export class Passes {
     let progress: Progress = { changed: false, cut: false, stale: false };
     try {
       progress = await this.#steps.run(plan.steps ?? [], { read: live, committed, view, superseded, slice });
+      if (this.#failure) turnedStuck = this.#announceCause(plan, live, statusIsNew);
+      this.#failure = undefined;
     } catch (error) {
       // A lazy step threw, or an action was out of reach.
       this.#logBug(error, live);
       const planned: AnyResource = { ...live, status };
-      status = this.#context.controller.report(planned, causeOfError(error), view.now);
+      this.#failure = causeOfError(error);
+      status = this.#context.controller.report(planned, this.#failure, view.now);
+      turnedStuck = this.#announceCause({ cause: this.#failure }, live, this.#status.isNew(status));
     }
     progress.changed ||= committed !== live;
 
@@ -120,7 +148,7 @@ export class Passes {
     if (unsavedSince === undefined) return progress;
     const dueAt = unsavedSince + this.#context.crowd.reportDelay;
     const hasArrived = !plan.cause && !progress.changed && !progress.cut;
-    if (!hasArrived && !turnedStuck && Date.now() < dueAt) return { ...progress, wakeAt: dueAt };
+    if (!hasArrived && !turnedStuck && Date.now() < dueAt) return { ...progress, reportAt: dueAt };
     const latest = this.#current();
     if (!latest || superseded() || !this.#status.isCurrent(latest)) throw new Overtaken();
     await this.#saveStatus(latest, status);
@@ -129,13 +157,17 @@ export class Passes {
 
   async #commit({ commit, status }: Decision, live: AnyResource): Promise<AnyResource> {
     if (!commit) return live;
-    const { client, cache, controller } = this.#context;
+    const { client, cache, controller, recorder } = this.#context;
     const kind = cache.served(controller.kind);
     const patch = commitPatch(commit, live);
     let resource = live;
-    if (patch) {
+    const attemptAt = ({ metadata }: KubeObject) => `${metadata.resourceVersion} ${JSON.stringify(patch)}`;
+    if (patch && this.#undoneCommit !== attemptAt(live)) {
       const metadata = { ...patch.metadata, resourceVersion: live.metadata.resourceVersion };
       resource = cache.wrote(kind, await this.#write(() => client.patch(kind, live.metadata, { metadata })));
+      const isUndone = commitPatch(commit, resource) !== undefined;
+      if (isUndone && !this.#undoneCommit) recorder.record(live, COMMIT_UNDONE);
+      this.#undoneCommit = isUndone ? attemptAt(resource) : undefined;
     }
     return commit.status && this.#status.isNew(status) ? this.#saveStatus(resource, status) : resource;
   }
@@ -160,14 +192,21 @@ export class Passes {
     return writes.run(() => (mayWrite() ? send() : Promise.reject(new Overtaken())));
   }
 
-  /** Says whether the resource has just become stuck, or stuck for another reason. */
-  #announce({ events = [], cause, refusal }: Decision, resource: KubeObject, statusIsNew: boolean): boolean {
+  #announceEvents({ events = [] }: Decision, resource: KubeObject): void {
     const { recorder } = this.#context;
     for (const event of events) {
       if (!this.#announced.some((earlier) => sameJson(earlier, event))) recorder.record(resource, event);
     }
     this.#announced = events;
+  }
 
+  /** Says whether the resource has just become stuck, or stuck for another reason. */
+  #announceCause(
+    { events = [], cause, refusal }: Decision,
+    resource: KubeObject,
+    statusIsNew: boolean,
+  ): boolean {
+    const { recorder } = this.#context;
     const earlier = this.cause;
     this.cause = cause;
     if (!cause?.stuck || (earlier?.stuck && earlier.message === cause.message)) return false;

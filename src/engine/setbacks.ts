@@ -9,8 +9,11 @@ const SLOWEST_RETRY = 30 * SECOND;
 
 export type Failure = Pick<Refusal, 'problem' | 'message'>;
 
+export class AlteredByAdmission extends Error {}
+
 export function failureOf(error: unknown, action: Action): Failure {
   const message = messageOf(error);
+  if (error instanceof AlteredByAdmission) return { problem: 'altered', message };
   const status = error instanceof ApiError && action.type !== 'call' ? error.status : 0;
   if (status === 403)
     return { problem: /exceeded quota|failed quota/.test(message) ? 'quota' : 'forbidden', message };

@@ -2,7 +2,14 @@
 import type { Action, Call, Keep } from '../model/actions.ts';
 import type { Controller, Verb } from '../model/controller.ts';
 import { changes } from '../model/json.ts';
-import { assertWithinReach, completed, correction, isSameFamily } from '../model/keeping.ts';
+import {
+  adoption,
+  assertWithinReach,
+  completed,
+  correction,
+  isOrphanOf,
+  isSameFamily,
+} from '../model/keeping.ts';
 import { isOfKind } from '../model/kind.ts';
 import { generatedName } from '../model/names.ts';
 import { isTerminating, type KubeObject } from '../model/objects.ts';
@@ -83,11 +90,12 @@ function performKeep(keep: Keep, scope: Scope): Outcome {
     if (keep.draft.metadata.name) assume.missed?.(keep.kind, metadata.name, metadata.namespace);
     return write(keep, 'create', scope, () => create(keep, wanted, simulation));
   }
-  if (!isSameFamily(wanted, live)) return keep.shared ? 'done' : NAME_TAKEN;
+  const adopts = !isSameFamily(wanted, live);
+  if (adopts && !isOrphanOf(resource, wanted, live)) return keep.shared ? 'done' : NAME_TAKEN;
   if (isTerminating(live)) return 'waiting';
   const missed =
     declared(controller, keep.kind).some(({ watch }) => watch) && !isWatched(controller, keep.kind, live);
-  const patch = correction(keep, wanted, live, missed);
+  const patch = adopts ? adoption(wanted) : correction(keep, wanted, live, missed);
   return patch ? write(keep, 'update', scope, () => store.patch(live, patch) ?? live) : 'done';
 }
 

@@ -1,5 +1,6 @@
 import type { Kind } from './kind.ts';
-import type { Draft, KubeObject, Labels, Pod } from './objects.ts';
+import { type Draft, isTerminating, type KubeObject, type Labels, type Pod } from './objects.ts';
+import { isOwnerless, ownerReferenceTo } from './ownership.ts';
 import type { Endpoint, Reply } from './probe.ts';
 
 /** Event reasons for an action's outcome. Events of one reason are merged, so a thousand pods make a few. */
@@ -43,6 +44,8 @@ export interface PatchOptions extends Announced {
   /** Applies only to the version that was read: needed to replace a list. A conflict plans again. */
   atVersion?: boolean;
   subresource?: 'status';
+  /** Sent only if the API server still has the resource, undeleted: deleting it with `--cascade=orphan` makes orphans too. */
+  adopts?: boolean;
 }
 
 /** A JSON merge patch. One that would change nothing is not sent. */
@@ -115,6 +118,24 @@ export function evict(target: Pod, options?: Announced): Evict {
 
 export function call(request: Omit<Call, 'type'>): Call {
   return { type: 'call', ...request };
+}
+
+/** Makes `owner` the controller of those of `candidates` that have no owner and are not being deleted. */
+export function adopt<T extends KubeObject>(
+  kind: Kind<T>,
+  candidates: readonly T[],
+  owner: KubeObject,
+): Patch[] {
+  return candidates
+    .filter((candidate) => isOwnerless(candidate) && !isTerminating(candidate))
+    .map((orphan) =>
+      patch(
+        kind,
+        orphan,
+        { metadata: { ownerReferences: [ownerReferenceTo(owner)] } },
+        { atVersion: true, adopts: true, events: { done: 'Adopted' } },
+      ),
+    );
 }
 
 /** A null value removes the annotation. */

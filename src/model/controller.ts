@@ -1,4 +1,4 @@
-import type { Action } from './actions.ts';
+import type { Action, Patch } from './actions.ts';
 import type { Cause } from './cause.ts';
 import type { Kind } from './kind.ts';
 import type { KubeObject, Labels, StatusOf } from './objects.ts';
@@ -49,7 +49,7 @@ export interface Plan<R, Notes = never> {
    * The engine may stop anywhere and plan again, so yield long runs of pods lazily.
    */
   steps?: readonly Iterable<Action>[];
-  /** The whole status. Unless committed it may be saved up to a second late, and the next plan sees it regardless. */
+  /** The whole status. Unless committed it may be saved up to a minute late, and the next plan sees it regardless. */
   status?: StatusOf<R>;
   /** Why the resource is not there yet. A cause that is stuck is also announced as a Warning event. */
   cause?: Cause;
@@ -104,6 +104,13 @@ export interface Controller<R extends KubeObject = KubeObject, Notes = unknown> 
   uses: readonly Access[];
   /** False leaves a resource entirely alone, status included. */
   manages?(resource: R): boolean;
+  /**
+   * The annotations, or prefixes of them, in which it keeps state on the resource itself. A user's copy of the resource
+   * loses them before its first plan. `kubectl replace` drops them too, so they must not hold all that has to be right.
+   */
+  stateAnnotations?: readonly string[];
+  /** Adoptions (see `adopt`) of what was made for an earlier resource of this name. They are done before any plan. */
+  orphans?(resource: R, seen: Seen): readonly Patch[];
   /** Also called for a resource that is being deleted. */
   plan(resource: R, seen: Seen, notes: Notes | undefined): Plan<R, Notes>;
   /**

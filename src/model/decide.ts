@@ -4,6 +4,7 @@ import { changes, type JsonObject } from './json.ts';
 import { isTerminating, type KubeObject } from './objects.ts';
 import { causeOfRefusal } from './refusals.ts';
 import type { Refusal, Seen } from './seen.ts';
+import { planStoredState, withStoredState } from './stored-state.ts';
 import { MINUTE } from './time.ts';
 import { messageOf, UserError } from './user-error.ts';
 
@@ -24,18 +25,34 @@ export function causeOfError(error: unknown): Cause {
   });
 }
 
+/** A planner that threw is tried again after this long. */
+export const RETRY_AFTER_ERROR = MINUTE;
+
+/** What a resource that was copied, restored or applied over orphans needs before its first plan. */
+function planTakingUp(controller: Controller, resource: AnyResource, seen: Seen): Decision | undefined {
+  if (isTerminating(resource)) return undefined;
+  const stored = planStoredState(controller, resource);
+  if (stored) return stored;
+  const adoptions = controller.orphans?.(resource, seen) ?? [];
+  return adoptions.length > 0 ? { steps: [adoptions] } : undefined;
+}
+
 /** Runs a planner so that, whatever happens in it, the resource has something to say. */
 export function decide(controller: Controller, resource: AnyResource, seen: Seen, notes: unknown): Decision {
   let plan: Decision;
   try {
-    plan = controller.plan(resource, seen, notes);
+    const first = planTakingUp(controller, resource, seen);
+    if (first && !(first.steps && seen.refusals[0])) return { ...first, notes };
+    plan = first ?? controller.plan(resource, seen, notes);
   } catch (error) {
-    plan = { error, cause: causeOfError(error), notes, wakeAt: seen.now + MINUTE };
+    plan = { error, cause: causeOfError(error), notes, wakeAt: seen.now + RETRY_AFTER_ERROR };
   }
   const refusal = plan.steps?.length ? seen.refusals[0] : undefined;
   const cause = refusal ? causeOfRefusal(refusal) : plan.cause;
   const planned: AnyResource = { ...resource, status: plan.status ?? resource.status };
-  return { ...plan, refusal, cause, status: controller.report(planned, cause, seen.now) };
+  planned.status = controller.report(planned, cause, seen.now);
+  const commit = isTerminating(resource) ? plan.commit : withStoredState(controller, planned, plan.commit);
+  return { ...plan, commit, refusal, cause, status: planned.status };
 }
 
 /** The merge patch for a commit's annotations and finalizer, or undefined if the resource has them. */

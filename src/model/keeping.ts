@@ -1,10 +1,12 @@
 // What a Keep means, apart from how it reaches a server: the applier and the simulation both go by this.
 import type { Action, Keep } from './actions.ts';
-import { type Access, MANAGED_LABEL } from './controller.ts';
+import { some } from './cause.ts';
+import { type Access, type Controller, MANAGED_LABEL } from './controller.ts';
 import { applyMergePatch, changes, isObject, type JsonObject, replacement, valueAt } from './json.ts';
-import { apiVersionOf, resourceNameOf } from './kind.ts';
-import type { Draft, KubeObject, Metadata } from './objects.ts';
-import { controllerOf, isOwnedBy, ownerReferenceTo } from './ownership.ts';
+import { apiVersionOf, isOfKind, resourceNameOf } from './kind.ts';
+import { type Draft, type KubeObject, labelOf, type Metadata } from './objects.ts';
+import { controllerOf, isOwnedBy, isOwnerless, ownerReferenceTo } from './ownership.ts';
+import { selectorOf } from './selection.ts';
 
 /** The label and annotation keys that we set, so that one dropped from the spec is told from one that others added. */
 const KEPT_KEYS = 'muster.dev/kept-keys';
@@ -39,6 +41,22 @@ export function completed({ kind, draft, owns }: Keep, resource: KubeObject, use
 export function isSameFamily(wanted: Draft, live: KubeObject): boolean {
   const owner = controllerOf(wanted) ?? wanted.metadata.ownerReferences?.[0];
   return !owner || isOwnedBy(live, owner);
+}
+
+/** Whether an object of the draft's name has no owner, and its labels show that an operator made it for this name. */
+export function isOrphanOf(resource: KubeObject, wanted: Draft, live: KubeObject): boolean {
+  if (!isOwnerless(live)) return false;
+  const labels = Object.entries(wanted.metadata.labels ?? {}).filter(([key]) => key !== MANAGED_LABEL);
+  return (
+    labelOf(live, MANAGED_LABEL) !== undefined ||
+    (labels.some(([, value]) => value === resource.metadata.name) &&
+      labels.every(([key, value]) => labelOf(live, key) === value))
+  );
+}
+
+/** The patch that gives an orphan the draft's owner, and the labels by which our watches see it. */
+export function adoption({ metadata: { ownerReferences, labels } }: Draft): JsonObject {
+  return { metadata: { ownerReferences, labels } };
 }
 
 /** Whether `live` has all that `wanted` says. The server adds defaults, and drops what is empty or zero. */
@@ -93,6 +111,23 @@ export function correction(
     parent[leaf] = value;
   }
   return changes(patch, live) ? patch : undefined;
+}
+
+const domainOf = (label: string) => label.split('/')[0];
+
+/**
+ * What admission took from a new pod that its controller finds it by, in words: its owner, or a label in the domain of
+ * those that pods are watched by. Users' own labels are none of our business.
+ */
+export function identityLost({ uses }: Controller, wanted: Draft, created: KubeObject): string | undefined {
+  const domains = uses.flatMap(({ kind, watch }) =>
+    watch && isOfKind(kind, created) ? domainOf(selectorOf(watch).label ?? '') : [],
+  );
+  const labels = Object.entries(wanted.metadata.labels ?? {})
+    .filter(([key, value]) => value && domains.includes(domainOf(key)) && labelOf(created, key) !== value)
+    .map(([key]) => key);
+  if (labels.length > 0) return `admission removed or changed its labels ${some(labels.toSorted())}`;
+  return isSameFamily(wanted, created) ? undefined : 'admission removed its owner reference';
 }
 
 export function patched<T extends KubeObject>(object: T, patch: object): T {

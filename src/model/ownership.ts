@@ -19,3 +19,7 @@ export function controllerOf(object: { metadata: Metadata }): OwnerReference | u
 export function isOwnedBy(object: { metadata: Metadata }, owner: { uid: string }): boolean {
   return object.metadata.ownerReferences?.some((reference) => reference.uid === owner.uid) ?? false;
 }
+
+export function isOwnerless(object: { metadata: Metadata }): boolean {
+  return !object.metadata.ownerReferences?.length;
+}

@@ -14,6 +14,10 @@ const EXPLANATIONS: Record<Refusal['problem'], { reason: string; next?: string }
   },
   invalid: { reason: 'Rejected', next: 'Correct what the message names.' },
   budget: { reason: 'DisruptionBudget', next: 'Make more pods ready, or relax the PodDisruptionBudget.' },
+  altered: {
+    reason: 'AlteredByAdmission',
+    next: 'Make the mutating webhook or policy add to what a pod has instead of replacing it. List them with: kubectl get mutatingwebhookconfigurations',
+  },
   failed: { reason: 'RequestFailed' },
 };
 

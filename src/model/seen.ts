@@ -9,7 +9,7 @@ export type Index = { label: string; value: string } | { owner: string } | 'all'
 /** An action that failed. It is retried with a growing delay, and listed until it succeeds or is no longer planned. */
 export interface Refusal {
   action: Action;
-  problem: 'quota' | 'taken' | 'forbidden' | 'invalid' | 'budget' | 'failed';
+  problem: 'quota' | 'taken' | 'forbidden' | 'invalid' | 'budget' | 'altered' | 'failed';
   /** The server's own words. */
   message: string;
   since: number;

@@ -48,7 +48,8 @@ describeWithUpstream('a job that the upstream operator started', () => {
   test('that upstream failed for an eviction keeps its pods until its launcher ends', () => {
     const conditions = [{ type: 'Failed', status: 'True', reason: 'MPIJobEvicted' }];
     const world = takeOver(withTtl, (sim, job) => sim.store.patch(job, { status: { conditions } }));
-    expect(world.sim.writes).toEqual([]);
+    // The one write keeps the final status for backups.
+    expect(world.sim.writes.map(({ verb }) => verb)).toEqual(['commit']);
     world.finish();
     expect([world.states, world.podNames]).toEqual([['Failed'], ['launcher']]);
   });

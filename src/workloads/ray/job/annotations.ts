@@ -1,5 +1,6 @@
 // A RayJob's own annotations. Private state is kept here because upstream's CRDs would prune it from the status.
 import { TAKEN_OVER_AT } from '../../../model/controller.ts';
+import { SHARED_STATE_ANNOTATIONS } from '../../../model/stored-state.ts';
 
 /** Set by users: "true" has the submitter's shell read the entrypoint and the JSON arguments. */
 export const EXPAND = 'muster.dev/expand-in-submitter';
@@ -13,4 +14,11 @@ export const RETRIED = 'muster.dev/retried-attempts';
 /** `<cluster>/<pod UID>` of a head whose sidecar may have begun the job while the workers were still awaited. */
 export const EARLY_HEAD = 'muster.dev/early-head';
 
-export const PRIVATE_ANNOTATIONS: readonly string[] = [STOPPING, WARNED, RETRIED, EARLY_HEAD, TAKEN_OVER_AT];
+export const PRIVATE_ANNOTATIONS: readonly string[] = [
+  STOPPING,
+  WARNED,
+  RETRIED,
+  EARLY_HEAD,
+  TAKEN_OVER_AT,
+  ...SHARED_STATE_ANNOTATIONS,
+];
