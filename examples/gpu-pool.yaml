@@ -40,12 +40,12 @@ spec:
       batchInterval: 2s
   componentConfig:
     hypervisor:
-      image: muster.local/ray:2.54.0
+      image: muster.local/ray:2.61.0
       podTemplate:
         template:
           spec:
             initContainers:
-              - { name: init-shm, image: 'muster.local/ray:2.54.0', command: ['true'] }
+              - { name: init-shm, image: 'muster.local/ray:2.61.0', command: ['true'] }
             containers:
               - name: tensorfusion-hypervisor
                 env: [{ name: VERSION, value: '1' }]
@@ -59,7 +59,7 @@ spec:
                   httpGet: { path: /readyz, port: 8000 }
                   periodSeconds: 1
     worker:
-      image: muster.local/ray:2.54.0
+      image: muster.local/ray:2.61.0
       podTemplate:
         template:
           spec:
@@ -74,7 +74,7 @@ spec:
                     trap exit TERM
                     sleep infinity & wait
     client:
-      remoteModeImage: muster.local/ray:2.54.0
+      remoteModeImage: muster.local/ray:2.61.0
       operatorEndpoint: http://tensor-fusion.tensor-fusion-sys.svc:8080
       patchToPod:
         spec:
@@ -112,6 +112,6 @@ spec:
     spec:
       containers:
         - name: app
-          image: muster.local/ray:2.54.0
+          image: muster.local/ray:2.61.0
           command:
             [bash, -c, 'echo client $(cat $TF_PREPEND_PATH/version); trap exit TERM; sleep infinity & wait']

@@ -20,7 +20,7 @@ spec:
             terminationGracePeriodSeconds: 1
             containers:
               - name: engine
-                image: rayproject/ray:2.54.0 # Any image with Python will do.
+                image: rayproject/ray:2.61.0 # Any image with Python will do.
                 command: [python, -u, /engine/engine.py]
                 readinessProbe:
                   httpGet: { port: 8000 }

@@ -18,7 +18,7 @@ spec:
         spec:
           containers:
             - name: launcher
-              image: muster.local/ray:2.54.0
+              image: muster.local/ray:2.61.0
               command: [mpirun, python, -c]
               args:
                 - |
@@ -37,6 +37,6 @@ spec:
           terminationGracePeriodSeconds: 1
           containers:
             - name: worker
-              image: muster.local/ray:2.54.0
+              image: muster.local/ray:2.61.0
               resources:
                 requests: { cpu: 100m, memory: 128Mi }

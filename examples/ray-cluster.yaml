@@ -6,7 +6,7 @@ metadata:
   annotations:
     muster.dev/rollout-max-unavailable: '1' # An edited worker group is replaced one pod at a time.
 spec:
-  rayVersion: 2.54.0
+  rayVersion: 2.61.0
   enableInTreeAutoscaling: true
   autoscalerOptions:
     version: v2
@@ -21,7 +21,7 @@ spec:
       spec:
         containers:
           - name: head
-            image: rayproject/ray:2.54.0
+            image: rayproject/ray:2.61.0
             resources:
               requests: { cpu: 250m, memory: 1Gi }
   workerGroupSpecs:
@@ -35,6 +35,6 @@ spec:
         spec:
           containers:
             - name: worker
-              image: rayproject/ray:2.54.0
+              image: rayproject/ray:2.61.0
               resources:
                 requests: { cpu: 250m, memory: 512Mi }

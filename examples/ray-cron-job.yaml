@@ -15,7 +15,7 @@ spec:
         - { policy: DeleteCluster, condition: { jobDeploymentStatus: Failed } }
         - { policy: DeleteSelf, condition: { jobStatus: SUCCEEDED, ttlSeconds: 3600 } }
     rayClusterSpec:
-      rayVersion: 2.54.0
+      rayVersion: 2.61.0
       headGroupSpec:
         rayStartParams:
           object-store-memory: '100000000'
@@ -23,6 +23,6 @@ spec:
           spec:
             containers:
               - name: head
-                image: rayproject/ray:2.54.0
+                image: rayproject/ray:2.61.0
                 resources:
                   requests: { cpu: 250m, memory: 1Gi }

@@ -7,7 +7,7 @@ spec:
   entrypoint: python /job/primes.py
   shutdownAfterJobFinishes: true
   rayClusterSpec:
-    rayVersion: 2.54.0
+    rayVersion: 2.61.0
     headGroupSpec:
       rayStartParams:
         num-cpus: '0' # Leaves the computing to the workers.
@@ -16,7 +16,7 @@ spec:
         spec:
           containers:
             - name: head
-              image: rayproject/ray:2.54.0
+              image: rayproject/ray:2.61.0
               env:
                 - { name: RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO, value: '0' } # Quiets a warning about GPUs.
               resources:
@@ -38,7 +38,7 @@ spec:
           spec:
             containers:
               - name: worker
-                image: rayproject/ray:2.54.0
+                image: rayproject/ray:2.61.0
                 resources:
                   requests: { cpu: 250m, memory: 512Mi }
 ---

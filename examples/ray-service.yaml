@@ -14,7 +14,7 @@ spec:
             user_config:
               greeting: Hello
   rayClusterConfig:
-    rayVersion: 2.54.0
+    rayVersion: 2.61.0
     headGroupSpec:
       rayStartParams:
         num-cpus: '1'
@@ -23,7 +23,7 @@ spec:
         spec:
           containers:
             - name: head
-              image: rayproject/ray:2.54.0
+              image: rayproject/ray:2.61.0
               env:
                 - { name: PYTHONPATH, value: /app }
                 - { name: RELEASE, value: one }

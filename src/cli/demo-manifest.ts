@@ -5,7 +5,8 @@ import type { Container } from '../model/objects.ts';
 import { UserError } from '../model/user-error.ts';
 import { FAMILIES } from '../operator/families.ts';
 import type { Family } from '../operator/family.ts';
-import { IMAGES, RAY_IMAGE } from '../sandbox/image-contents.ts';
+import { imagesFor } from '../sandbox/image-contents.ts';
+import { rayImage, rayImageNames } from '../sandbox/ray-version.ts';
 import { JOB_KINDS, type JobKind } from './demo-kinds.ts';
 
 /** One job, and the other objects in its file. */
@@ -53,22 +54,29 @@ export function replaceImage(demo: Demo, image: string): void {
   for (const container of containersOf(demo)) if (main.has(container.image)) container.image = image;
 }
 
-/** Puts the sandbox's image in place of Ray's public ones, and returns those. Any other image is an error. */
-export function useSandboxImages(demo: Demo): string[] {
+/** The operator chooses probes, among other things, by the version that a RayJob declares. */
+export function replaceRayVersion({ job }: Demo, rayVersion: string): void {
+  const cluster = valueAt(job, ['spec', 'rayClusterSpec']);
+  if (isObject(cluster)) cluster.rayVersion = rayVersion;
+}
+
+/** Puts the sandbox's image in place of Ray's others, and returns those. An image that is not there is an error. */
+export function useSandboxImages(demo: Demo, rayVersion: string): string[] {
+  const built = rayImage(rayVersion);
   const replaced = new Set<string>();
   for (const container of containersOf(demo)) {
     const { image } = container;
     if (!image) continue;
     container.imagePullPolicy = 'IfNotPresent';
-    if (Object.hasOwn(IMAGES, image)) continue;
-    if (!/(^|\/)rayproject\/ray(-ml)?([:@]|$)/.test(image)) {
+    if (rayImageNames(rayVersion).includes(image) || /(^|\/)rayproject\/ray(-ml)?([:@]|$)/.test(image)) {
+      if (image !== built) replaced.add(image);
+      container.image = built;
+    } else if (!Object.hasOwn(imagesFor(rayVersion), image)) {
       throw new UserError(
-        `the sandbox cannot pull ${image}. Use its own Ray and MPI image with --image ${RAY_IMAGE}, ` +
+        `the sandbox cannot pull ${image}. Use its own Ray and MPI image with --image ${built}, ` +
           'another cluster with --context NAME, or `muster sandbox up` and `muster sandbox load`',
       );
     }
-    replaced.add(image);
-    container.image = RAY_IMAGE;
   }
   return [...replaced];
 }

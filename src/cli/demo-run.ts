@@ -9,16 +9,16 @@ import { SECOND } from '../model/time.ts';
 import { UserError } from '../model/user-error.ts';
 import { readable } from '../operator/log.ts';
 import { type Operator, startOperator } from '../operator/operator.ts';
-import { RAY_IMAGE } from '../sandbox/image-contents.ts';
 import { whyNoRealPods } from '../sandbox/isolation.ts';
 import { packageFile } from '../sandbox/paths.ts';
 import { progressOn } from '../sandbox/progress.ts';
+import { DEFAULT_RAY_VERSION, rayImage } from '../sandbox/ray-version.ts';
 import { startSandbox } from '../sandbox/start.ts';
 import { followJob } from './demo-follow.ts';
 import { Guest } from './demo-guest.ts';
 import { catchInterruptions, Interruption } from './demo-interruption.ts';
 import type { Job, Standing, Visit } from './demo-kinds.ts';
-import { type Demo, readDemo, replaceImage, useSandboxImages } from './demo-manifest.ts';
+import { type Demo, readDemo, replaceImage, replaceRayVersion, useSandboxImages } from './demo-manifest.ts';
 
 const ANOTHER_OPERATOR_WAIT = 5 * SECOND;
 
@@ -26,6 +26,7 @@ export interface DemoOptions {
   context?: string;
   kubeconfig?: string;
   image?: string;
+  rayVersion?: string;
 }
 
 type Cluster = Pick<DemoOptions, 'context' | 'kubeconfig'>;
@@ -66,11 +67,14 @@ async function submit(demo: Demo, guest: Guest, client: Client, signal: AbortSig
   return { client, resource: kind as Kind<Job>, address: { namespace, name }, kind: demo.kind, signal, say };
 }
 
-async function inSandbox(demo: Demo): Promise<Standing> {
-  for (const image of useSandboxImages(demo)) say(`The sandbox's image ${RAY_IMAGE} stands in for ${image}`);
+async function inSandbox(demo: Demo, rayVersion = DEFAULT_RAY_VERSION): Promise<Standing> {
+  for (const image of useSandboxImages(demo, rayVersion)) {
+    say(`The sandbox's image ${rayImage(rayVersion)} stands in for ${image}`);
+  }
   // Until this returns, Ctrl-C ends the process, and the sandbox goes with it.
   const sandbox = await startSandbox({
     definitions: definitionsFor(demo).map(customResourceDefinition),
+    rayVersion,
     progress,
   });
   const { kubeconfig } = sandbox;
@@ -141,12 +145,16 @@ async function requireRealPods(file: string | undefined): Promise<void> {
   );
 }
 
-export async function runDemo(file: string | undefined, { image, ...cluster }: DemoOptions): Promise<void> {
+export async function runDemo(file: string | undefined, options: DemoOptions): Promise<void> {
+  const { image, rayVersion, ...cluster } = options;
   const demo = await readDemo(file ?? packageFile('examples/ray-job.yaml'));
   if (image) replaceImage(demo, image);
+  if (rayVersion) replaceRayVersion(demo, rayVersion);
   if (!cluster.context) await requireRealPods(file);
   try {
-    const { outcome, state, detail } = await (cluster.context ? inContext(demo, cluster) : inSandbox(demo));
+    const { outcome, state, detail } = await (cluster.context
+      ? inContext(demo, cluster)
+      : inSandbox(demo, rayVersion));
     const job = `the ${demo.kind.kind}`;
     if (outcome !== 'succeeded') throw new UserError(`${job} did not succeed: ${detail || state}`);
     say(`Done: ${job} succeeded, ${Math.round(process.uptime())} s after the start.`);

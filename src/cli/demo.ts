@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { UserError } from '../model/user-error.ts';
 import type { DemoOptions } from './demo-run.ts';
+import { rayVersionOption } from './sandbox.ts';
 
 /** An unset shell variable must not come to mean the current context. */
 function notEmpty(text: string): string {
@@ -16,6 +17,7 @@ export function addDemoCommand(program: Command): void {
     .option('--context <name>', 'use this cluster of your kubeconfig instead of a sandbox', notEmpty)
     .option('--kubeconfig <file>', 'with --context: instead of KUBECONFIG or ~/.kube/config', notEmpty)
     .option('--image <image>', "instead of the image of the job's main containers", notEmpty)
+    .addOption(rayVersionOption().conflicts('context'))
     .action(async (file: string | undefined, options: DemoOptions) => {
       if (options.kubeconfig && !options.context) {
         throw new UserError('--kubeconfig needs --context NAME, to say which cluster to use');

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { shellQuote } from '../model/names.ts';
 import { UserError } from '../model/user-error.ts';
+import { DEFAULT_RAY_VERSION } from '../sandbox/ray-version.ts';
 
 const MAX_SIMULATED_NODES = 5000;
 const background = () => import('../sandbox/background.ts');
@@ -17,6 +18,17 @@ function parseNodeCount(text: string): number {
   throw new InvalidArgumentError(`Give a number of nodes from 1 to ${MAX_SIMULATED_NODES}.`);
 }
 
+function parseRayVersion(text: string): string {
+  if (/^[1-9]\d?(\.(0|[1-9]\d{0,2})){2}$/.test(text)) return text;
+  throw new InvalidArgumentError(`Give a release of Ray in full, such as ${DEFAULT_RAY_VERSION}.`);
+}
+
+export const rayVersionOption = () =>
+  new Option(
+    '--ray-version <version>',
+    `the release of Ray in the sandbox's image (default: ${DEFAULT_RAY_VERSION})`,
+  ).argParser(parseRayVersion);
+
 async function progress() {
   return (await import('../sandbox/progress.ts')).progressOn(process.stderr);
 }
@@ -30,12 +42,14 @@ async function runningSandbox(name: string) {
 
 const nameFlag = (name: string) => (name === 'default' ? '' : ` --name ${name}`);
 
-async function up(wishes: Named & { simulate?: number; operator: boolean }): Promise<void> {
+async function up(
+  wishes: Named & { simulate?: number; operator: boolean; rayVersion?: string },
+): Promise<void> {
   const sandbox = await (await background()).startInBackground(wishes, await progress());
-  const { RAY_IMAGE } = await import('../sandbox/image-contents.ts');
+  const image = (await imageStore()).builtImageOf(sandbox);
   const because = sandbox.whySimulated ? `, because ${sandbox.whySimulated}` : '';
   const pods = sandbox.realPods
-    ? `Pods are real. Nothing can be pulled: use the image ${RAY_IMAGE}, or \`muster sandbox alias\` or \`load\`.`
+    ? `Pods are real. Nothing can be pulled: use the image ${image}, or \`muster sandbox alias\` or \`load\`.`
     : `Pods are SIMULATED${because}. They are marked as running and ready, but nothing runs and no job will finish.`;
   console.error(`
 The sandbox is up. ${pods}
@@ -63,9 +77,9 @@ async function load(file: string, { name }: Named): Promise<void> {
 }
 
 async function alias(images: string[], { name }: Named): Promise<void> {
-  const { RAY_IMAGE } = await import('../sandbox/image-contents.ts');
-  await (await imageStore()).aliasImage(await runningSandbox(name), images);
-  for (const image of images) console.log(`${image} is now ${RAY_IMAGE}`);
+  const [sandbox, { aliasImage, builtImageOf }] = await Promise.all([runningSandbox(name), imageStore()]);
+  await aliasImage(sandbox, images);
+  for (const image of images) console.log(`${image} is now ${builtImageOf(sandbox)}`);
 }
 
 export function addSandboxCommand(program: Command): void {
@@ -77,6 +91,7 @@ export function addSandboxCommand(program: Command): void {
     .description("start a sandbox with Muster's CRDs and operator, and print the path of its kubeconfig")
     .addOption(nameOption())
     .option('--simulate <nodes>', 'only mark pods as running, on this many nodes', parseNodeCount)
+    .addOption(rayVersionOption().conflicts('simulate'))
     .option('--no-operator', 'install the CRDs, but run no operator')
     .action(up);
   sandbox
@@ -93,7 +108,7 @@ export function addSandboxCommand(program: Command): void {
   sandbox
     .command('alias')
     .description("give the sandbox's Ray and MPI image another name, so that a manifest runs unchanged")
-    .argument('<image...>', 'such as rayproject/ray:2.54.0')
+    .argument('<image...>', `such as rayproject/ray:${DEFAULT_RAY_VERSION}`)
     .addOption(nameOption())
     .action(alias);
   sandbox

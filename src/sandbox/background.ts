@@ -17,7 +17,7 @@ const STOP_REQUEST = 'stop';
 const STOP_SECONDS = 60;
 
 export type SandboxRecord = Omit<Sandbox, 'stop' | 'failed'>;
-type Wishes = Pick<SandboxOptions, 'name' | 'simulate' | 'operator'>;
+type Wishes = Pick<SandboxOptions, 'name' | 'simulate' | 'operator' | 'rayVersion'>;
 type News = { began: string } | { finished: true } | { failed: string } | { ready: SandboxRecord };
 
 const crashReportOf = (name: string) => join(cacheDir(), `${name}.crash`);

@@ -40,7 +40,11 @@ export async function cached(entry: CacheEntry, progress: Progress): Promise<str
     withLock(cacheDir(), async () => {
       if (existsSync(marker)) return;
       await rm(folder, { recursive: true, force: true });
-      await entry.make(folder);
+      await entry.make(folder).catch(async (error: unknown) => {
+        // Nobody may ask for this recipe again, if it has a mistyped version.
+        await rm(folder, { recursive: true, force: true });
+        throw error;
+      });
       await writeFile(marker, '');
     }),
   );

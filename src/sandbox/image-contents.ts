@@ -1,7 +1,8 @@
 // What is in the sandbox's images. All of them share one file system, so that it is unpacked only once.
+import { DEFAULT_RAY_VERSION, rayImage, rayImageNames } from './ray-version.ts';
 
-const RAY_VERSION = '2.54.0';
-export const RAY_IMAGE = `muster.local/ray:${RAY_VERSION}`;
+/** A name that the image has whichever Ray is in it. */
+export const RAY_IMAGE = rayImage(DEFAULT_RAY_VERSION);
 export const PAUSE_IMAGE = 'muster.local/pause:1';
 
 export const PREFIX = '/opt/env';
@@ -9,10 +10,9 @@ const SYSROOT = `${PREFIX}/x86_64-conda-linux-gnu/sysroot`;
 const HOST_KEY = `${PREFIX}/etc/ssh_host_ed25519_key`;
 const PATH = `${PREFIX}/bin:/usr/local/bin:/usr/sbin:/usr/bin:/bin`;
 
+/** From conda-forge. */
 export const PACKAGES = [
-  ['python=3.11', `ray-default=${RAY_VERSION}`],
-  // What Ray Serve needs beyond that.
-  ['fastapi=0.136', 'starlette=1.6', 'uvicorn=0.48', 'watchfiles=1.1'],
+  ['python=3.11', 'pip'],
   ['openmpi=5.0', 'mpi4py=4.1', 'openssh=10', 'redis-server=8'],
   ['bash=5', 'coreutils=9', 'findutils=4', 'gawk=5', 'grep=3', 'sed=4', 'procps-ng=4'],
   ['curl=8', 'wget=1', 'tar=1', 'gzip=1'],
@@ -20,11 +20,15 @@ export const PACKAGES = [
   ['sysroot_linux-64=2.34'],
 ].flat();
 
+/** From PyPI, since conda-forge is several releases of Ray behind. */
+export const wheelsFor = (rayVersion: string) => [`ray[serve]==${rayVersion}`];
+
 /** A third of the size, and of the time that the first start takes. */
 export const UNUSED = [
   ...['include', 'conda-meta', 'share/doc', 'share/man', 'share/info', 'share/locale'].map(
     (path) => `${PREFIX}/${path}`,
   ),
+  `${PREFIX}/lib/python3.11/site-packages/ray/jars`,
   ...['include', 'share', 'lib64/locale', 'lib64/gconv'].map((path) => `${SYSROOT}/usr/${path}`),
 ];
 
@@ -100,12 +104,12 @@ const Env = [
 ];
 
 /** Each image's name, and its configuration. */
-export const IMAGES = {
-  [RAY_IMAGE]: { Env, Cmd: ['bash'] },
+export const imagesFor = (rayVersion: string): Record<string, object> => ({
+  ...Object.fromEntries(rayImageNames(rayVersion).map((name) => [name, { Env, Cmd: ['bash'] }])),
   [PAUSE_IMAGE]: { Env, Entrypoint: ['sleep', 'infinity'] },
   // The launcher of a version 1 MPIJob gets its kubectl from an init container with this name.
   'kubeflow/kubectl-delivery:latest': {
     Env,
     Entrypoint: ['sh', '-c', 'cp /usr/local/bin/kubectl "$TARGET_DIR"'],
   },
-};
+});

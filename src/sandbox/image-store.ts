@@ -9,6 +9,7 @@ import { messageOf, UserError } from '../model/user-error.ts';
 import type { SandboxRecord } from './background.ts';
 import { RAY_IMAGE } from './image-contents.ts';
 import { run } from './programs.ts';
+import { FIRST_RAY_VERSION, rayImage } from './ray-version.ts';
 
 const WORD = '[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*';
 const IMAGE_NAME = new RegExp(
@@ -18,7 +19,7 @@ const IMAGE_NAME = new RegExp(
 /** The name that containerd looks for when a pod asks for `name`. */
 export function fullImageName(name: string): string {
   const { host = 'docker.io', path, tag = ':latest' } = IMAGE_NAME.exec(name)?.groups ?? {};
-  if (!path) throw new UserError(`"${name}" is not an image name with a tag, such as rayproject/ray:2.54.0`);
+  if (!path) throw new UserError(`"${name}" is not an image name with a tag, such as rayproject/ray:2.61.0`);
   return `${host}/${host === 'docker.io' && !path.includes('/') ? 'library/' : ''}${path}${tag}`;
 }
 
@@ -104,9 +105,13 @@ export async function loadImages(sandbox: SandboxRecord, file: string): Promise<
   return [...new Set(names)];
 }
 
+/** A sandbox that Muster's first release started did not record its Ray. */
+export const builtImageOf = ({ rayVersion = FIRST_RAY_VERSION }: SandboxRecord) => rayImage(rayVersion);
+
 /** Gives the built image further names. */
 export async function aliasImage(sandbox: SandboxRecord, names: readonly string[]): Promise<void> {
-  const others = names.map(fullImageName).filter((name) => name !== RAY_IMAGE);
-  if (others.length > 0) await images(sandbox, 'naming the image', ['tag', '--force', RAY_IMAGE, ...others]);
+  const built = builtImageOf(sandbox);
+  const others = names.map(fullImageName).filter((name) => name !== built);
+  if (others.length > 0) await images(sandbox, 'naming the image', ['tag', '--force', built, ...others]);
   await preferLocalImages(sandbox);
 }

@@ -12,16 +12,18 @@ import {
   FILES,
   FINISH,
   FOLDERS,
-  IMAGES,
+  imagesFor,
   LINKS,
   PACKAGES,
   PREFIX,
-  RAY_IMAGE,
   UNUSED,
+  wheelsFor,
 } from './image-contents.ts';
 import { cacheDir } from './paths.ts';
+import { installWheels } from './pip.ts';
 import { run, shell } from './programs.ts';
 import type { Progress } from './progress.ts';
+import { rayImage } from './ray-version.ts';
 import type { Runtime } from './runtime.ts';
 
 const PRIVATELY = ['unshare', '--mount', '--net', '--pid', '--fork', '--kill-child', '--mount-proc'];
@@ -30,7 +32,7 @@ const BULK = [
   'io.containerd.content.v1.content/blobs/sha256',
 ];
 
-async function assemble(root: string, kubectl: string): Promise<void> {
+async function assemble(root: string, kubectl: string, rayVersion: string): Promise<void> {
   const place = async (path: string) => {
     await mkdir(dirname(join(root, path)), { recursive: true });
     // What conda installed is hard-linked to its downloads, and must be replaced rather than overwritten.
@@ -39,6 +41,7 @@ async function assemble(root: string, kubectl: string): Promise<void> {
   };
   const prefix = join(root, PREFIX);
   await installPackages(prefix, PACKAGES, PREFIX);
+  await installWheels(prefix, wheelsFor(rayVersion));
   for (const path of UNUSED) await rm(join(root, path), { recursive: true, force: true });
   for (const [path, mode] of Object.entries(FOLDERS)) {
     await mkdir(join(root, path), { recursive: true });
@@ -46,7 +49,7 @@ async function assemble(root: string, kubectl: string): Promise<void> {
   }
   for (const [path, text] of Object.entries(FILES)) await writeFile(await place(path), text);
   await copyFile(kubectl, await place('/usr/local/bin/kubectl'));
-  // Only micromamba can install for another place. After mamba or conda, programs look for themselves here.
+  // Only micromamba can install for another place. After mamba, conda or pip, programs look for themselves here.
   await symlink(PREFIX, await place(prefix));
   for (const [path, target] of Object.entries(LINKS)) await symlink(target, await place(path));
 
@@ -56,7 +59,7 @@ async function assemble(root: string, kubectl: string): Promise<void> {
 }
 
 /** Fills `archive` with the files that `docker save` would write. */
-async function pack(root: string, archive: string): Promise<void> {
+async function pack(root: string, archive: string, rayVersion: string): Promise<void> {
   await mkdir(archive);
   const layer = join(archive, 'layer.tar');
   await run(['tar', '--create', '--numeric-owner', '--file', layer, '--directory', root, '.']);
@@ -65,7 +68,7 @@ async function pack(root: string, archive: string): Promise<void> {
   const rootfs = { type: 'layers', diff_ids: [`sha256:${hash.digest('hex')}`] };
 
   const manifest = [];
-  for (const [index, [name, config]] of Object.entries(IMAGES).entries()) {
+  for (const [index, [name, config]] of Object.entries(imagesFor(rayVersion)).entries()) {
     const image = { architecture: 'amd64', os: 'linux', config, rootfs };
     await writeFile(join(archive, `${index}.json`), JSON.stringify(image));
     manifest.push({ Config: `${index}.json`, RepoTags: [name], Layers: ['layer.tar'] });
@@ -93,19 +96,25 @@ async function unpack(folder: string, runtime: Runtime): Promise<void> {
 }
 
 /** The template for containerd's folder. */
-export async function buildImages(kubectl: string, runtime: Runtime, progress: Progress): Promise<string> {
+export async function buildImages(
+  kubectl: string,
+  runtime: Runtime,
+  progress: Progress,
+  rayVersion: string,
+): Promise<string> {
   const folder = await cached(
     {
       name: 'images',
-      title: `Building the image ${RAY_IMAGE}, with Ray, Ray Serve and Open MPI (once; a minute or two)`,
+      title: `Building the image ${rayImage(rayVersion)}, with Ray, Ray Serve and Open MPI (once; a minute or two)`,
       recipe: [
         PACKAGES,
+        wheelsFor(rayVersion),
         UNUSED,
         FOLDERS,
         LINKS,
         FILES,
         FINISH,
-        IMAGES,
+        imagesFor(rayVersion),
         kubectl,
         runtime.cniPlugins,
         cacheDir(),
@@ -114,8 +123,8 @@ export async function buildImages(kubectl: string, runtime: Runtime, progress: P
         const [root, archive] = [join(folder, 'root'), join(folder, 'archive')];
         // Pods that do not run as root must be able to read it, whatever the user's umask.
         const umask = process.umask(0o022);
-        await assemble(root, kubectl).finally(() => process.umask(umask));
-        await pack(root, archive);
+        await assemble(root, kubectl, rayVersion).finally(() => process.umask(umask));
+        await pack(root, archive, rayVersion);
         await Promise.all([unpack(folder, runtime), run(['rm', '-rf', '--one-file-system', root])]);
         await rm(archive, { recursive: true });
       },

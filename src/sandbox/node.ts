@@ -26,10 +26,10 @@ export function requireNodePrograms(): void {
   requirePrograms({ unshare: 'util-linux', nsenter: 'util-linux', mount: 'mount', tar: 'tar' });
 }
 
-export async function fetchNode(kubectl: string, progress: Progress): Promise<NodeParts> {
+export async function fetchNode(kubectl: string, progress: Progress, rayVersion: string): Promise<NodeParts> {
   const runtime = await fetchRuntime(progress);
   const bin = await fetchNodePrograms(progress);
-  return { bin, runtime, images: await buildImages(kubectl, runtime, progress) };
+  return { bin, runtime, images: await buildImages(kubectl, runtime, progress, rayVersion) };
 }
 
 /** `onNode` runs a command there, with the runtime's programs at hand. Returns once the node can run pods. */

@@ -16,6 +16,7 @@ import { startOperator } from './operator.ts';
 import { openPodTunnel } from './pod-tunnel.ts';
 import { requirePrograms, type Argv } from './programs.ts';
 import { silently, type Progress } from './progress.ts';
+import { DEFAULT_RAY_VERSION } from './ray-version.ts';
 import { relayToApiServer } from './relay.ts';
 import { simulatedNode } from './simulated-node.ts';
 import type { Site } from './site.ts';
@@ -27,6 +28,8 @@ export interface SandboxOptions {
   name?: string;
   /** This many simulated nodes in place of the real one. Where pods cannot run, 1 is implied. */
   simulate?: number;
+  /** The release of Ray in the real node's image. */
+  rayVersion?: string;
   /** CRDs to install. */
   definitions?: readonly { metadata: Address }[];
   /** Runs `muster run`; a list gives it further flags. */
@@ -44,6 +47,8 @@ export interface Sandbox {
   kubeconfig: string;
   kubectl: string;
   realPods: boolean;
+  /** The release of Ray in its image, if pods are real. */
+  rayVersion?: string;
   /** Why pods are only simulated, unless that was asked for. */
   whySimulated?: string;
   /** Put before a command, runs it in the sandbox's network with the host's files. */
@@ -84,6 +89,7 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
 
 async function build(options: SandboxOptions, onStop: (step: () => unknown) => void) {
   const { name = `temporary-${randomBytes(4).toString('hex')}`, progress = silently } = options;
+  const { rayVersion = DEFAULT_RAY_VERSION } = options;
   checkPlatform();
   const whySimulated = options.simulate === undefined ? await whyNoRealPods() : undefined;
   const simulated = options.simulate ?? (whySimulated ? 1 : undefined);
@@ -94,7 +100,7 @@ async function build(options: SandboxOptions, onStop: (step: () => unknown) => v
   onStop(() => workspace.remove());
   const bin = await fetchControlPlane(progress);
   const kubectl = join(bin, 'kubectl');
-  const nodeParts = simulated === undefined ? await fetchNode(kubectl, progress) : undefined;
+  const nodeParts = simulated === undefined ? await fetchNode(kubectl, progress, rayVersion) : undefined;
 
   const daemons = new Daemons(dir);
   const isolation = nodeParts && (await isolate(dir, nodeParts.runtime.env));
@@ -152,6 +158,7 @@ async function build(options: SandboxOptions, onStop: (step: () => unknown) => v
     kubeconfig,
     kubectl,
     realPods: isolation !== undefined,
+    rayVersion: isolation && rayVersion,
     whySimulated,
     inNetwork: site.inNetwork,
     onNode: isolation?.onNode,

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { expect, inject, test } from 'vitest';
 import { pods } from '../../src/model/core-kinds.ts';
-import { RAY_IMAGE } from '../../src/sandbox/image-contents.ts';
 import { servingBed } from '../support/model-serving-bed.ts';
 import { namesOf, uidsOf } from '../support/model-serving.ts';
+import { onSandboxRay } from '../support/ray-image.ts';
 import { readManifests } from '../support/upstream.ts';
 
 const [example, engine] = readManifests(join(import.meta.dirname, '../../examples/model-serving.yaml'));
@@ -11,7 +11,7 @@ const PODS_PER_GROUP = 4;
 
 /** The example's spec on the sandbox's image, with `changes` made to the container of the decode entry pod. */
 function specWith(changes = {}) {
-  const spec = JSON.parse(JSON.stringify(example.spec).replaceAll('rayproject/ray:2.54.0', RAY_IMAGE));
+  const spec = onSandboxRay(example.spec);
   Object.assign(spec.template.roles[1].entryTemplate.spec.containers[0], changes);
   return spec;
 }

@@ -2,10 +2,10 @@
 import { expect, inject, test } from 'vitest';
 import { pods, secrets } from '../../src/model/core-kinds.ts';
 import { isReady } from '../../src/pods/state.ts';
-import { RAY_IMAGE } from '../../src/sandbox/image-contents.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
 import { testBed, until } from '../support/cluster.ts';
 import { conditionOf } from '../support/ray-cluster.ts';
+import { onSandboxRay, RAY_IMAGE } from '../support/ray-image.ts';
 import { readManifests } from '../support/upstream.ts';
 
 const PASSWORD = 'open-sesame';
@@ -47,12 +47,11 @@ async function startRedis(bed) {
 }
 
 function faultTolerantExample() {
-  const [manifest] = readManifests(new URL('../../examples/ray-cluster.yaml', import.meta.url));
+  const [manifest] = onSandboxRay(readManifests('examples/ray-cluster.yaml'));
   const { spec } = manifest;
   spec.autoscalerOptions.idleTimeoutSeconds = 10;
   spec.gcsFaultToleranceOptions = { redisAddress: 'redis:6379', redisPassword: { value: PASSWORD } };
   for (const { template } of [spec.headGroupSpec, ...spec.workerGroupSpecs]) {
-    template.spec.containers[0].image = RAY_IMAGE;
     template.spec.terminationGracePeriodSeconds = 2;
   }
   return manifest;

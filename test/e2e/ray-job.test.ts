@@ -5,6 +5,7 @@ import { dashboardEndpoint } from '../../src/workloads/ray/cluster/head.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
 import { rayJobs } from '../../src/workloads/ray/job/schema.ts';
 import { testBed, until } from '../support/cluster.ts';
+import { RAY_IMAGE, RAY_VERSION } from '../support/ray-image.ts';
 import { untilHead, untilJob } from '../support/ray-job-bed.ts';
 import { ON_SHARED, rayJob, sharedCluster } from '../support/ray-job.ts';
 import { StandInDashboard } from '../support/stand-in-dashboard.ts';
@@ -22,10 +23,10 @@ const outputIn = (log) => log.replace(/Running entrypoint for job .*\n/, '');
 
 function headOnly(container = {}, more = {}) {
   const template = {
-    spec: { containers: [{ name: 'ray', image: 'muster.local/ray:2.54.0', ...container }] },
+    spec: { containers: [{ name: 'ray', image: RAY_IMAGE, ...container }] },
   };
   const rayStartParams = { 'num-cpus': '1', 'object-store-memory': '100000000' };
-  return { rayVersion: '2.54.0', headGroupSpec: { rayStartParams, template }, ...more };
+  return { rayVersion: RAY_VERSION, headGroupSpec: { rayStartParams, template }, ...more };
 }
 
 async function realRay(bed, name) {

@@ -9,6 +9,7 @@ import { whyNoRealPods } from '../../src/sandbox/isolation.ts';
 import { packageFile } from '../../src/sandbox/paths.ts';
 import { run } from '../../src/sandbox/programs.ts';
 import { progressOn } from '../../src/sandbox/progress.ts';
+import { DEFAULT_RAY_VERSION } from '../../src/sandbox/ray-version.ts';
 import { startSandbox } from '../../src/sandbox/start.ts';
 import { buildOperatorImage } from '../support/operator-image.ts';
 import { readManifests } from '../support/upstream.ts';
@@ -58,7 +59,7 @@ describe.skipIf(whyNot)('the chart, installed with Helm', () => {
     const apiServerFlags = ['--enable-admission-plugins=OwnerReferencesPermissionEnforcement'];
     sandbox = await startSandbox({ apiServerFlags, progress: progressOn(process.stderr) });
     await loadImages(sandbox, await buildOperatorImage(sandbox.dir, `muster-operator:${manifest.version}`));
-    await aliasImage(sandbox, ['rayproject/ray:2.54.0']);
+    await aliasImage(sandbox, [`rayproject/ray:${DEFAULT_RAY_VERSION}`]);
     await kubectl('label', 'node', NODE_NAME, 'nvidia.com/gpu.present=true');
     await kubectl(
       'patch',

@@ -1,7 +1,7 @@
 // The example's application on real Ray Serve, and a client pod that never stops asking it.
 import { expect } from 'vitest';
-import { RAY_IMAGE } from '../../src/sandbox/image-contents.ts';
 import { until } from './cluster.ts';
+import { onSandboxRay, RAY_IMAGE } from './ray-image.ts';
 import { readManifests } from './upstream.ts';
 
 /** Each request has a connection of its own and is never retried. Any failure is counted, under its error. */
@@ -33,9 +33,7 @@ while True:
 
 export function greeterExample() {
   const manifests = readManifests(new URL('../../examples/ray-service.yaml', import.meta.url));
-  const [service, configMap] = JSON.parse(
-    JSON.stringify(manifests).replaceAll('rayproject/ray:2.54.0', RAY_IMAGE),
-  );
+  const [service, configMap] = onSandboxRay(manifests);
   service.spec.rayClusterDeletionDelaySeconds = 5;
   return { service, configMap };
 }

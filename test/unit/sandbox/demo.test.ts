@@ -46,10 +46,10 @@ describe('images', () => {
 
   test("the sandbox's stands in for Ray's public ones, and for no other", async () => {
     const demo = await demoWith();
-    expect(useSandboxImages(demo)).toEqual(['rayproject/ray:2.54.0']);
+    expect(useSandboxImages(demo, '2.61.0')).toEqual(['rayproject/ray:2.61.0']);
     expect(imagesOf(demo)).toEqual([RAY_IMAGE, RAY_IMAGE]);
     const other = await demoWith(withSidecar);
-    expect(() => useSandboxImages(other)).toThrow('the sandbox cannot pull fluent-bit:3');
+    expect(() => useSandboxImages(other, '2.61.0')).toThrow('the sandbox cannot pull fluent-bit:3');
   });
 });
 
