@@ -2,12 +2,16 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
 import { writeCoreSchemas } from './core-schemas.js';
+import { includeKubernetesTypes } from './kubernetes-types.js';
+import { writeNotices } from './notices.js';
+
+const WITHOUT_EXPORTS = new Set(['reflect-metadata']);
 
 writeCoreSchemas('src/model/core-schemas.generated.json');
 rmSync('dist', { recursive: true, force: true });
 
 // Split, so that the operator never loads the sandbox's code, nor a command the operator's.
-await build({
+const { metafile } = await build({
   entryPoints: { muster: 'src/cli/main.ts', index: 'src/index.ts' },
   outdir: 'dist',
   bundle: true,
@@ -19,10 +23,25 @@ await build({
   minifyWhitespace: true,
   minifySyntax: true,
   lineLimit: 200,
+  metafile: true,
   logLevel: 'warning',
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
   },
 });
+
+// In the bundle, import() of a CommonJS package has no named exports, though it has them when the source runs.
+for (const [file, { imports }] of Object.entries(metafile.inputs)) {
+  for (const { kind, path, original } of imports) {
+    const isCommonJs = kind === 'dynamic-import' && metafile.inputs[path]?.format === 'cjs';
+    if (isCommonJs && !WITHOUT_EXPORTS.has(original))
+      throw new Error(
+        `${file}: import ${original} statically, in a file of its own, and load that on demand`,
+      );
+  }
+}
+
 chmodSync('dist/muster.js', 0o755);
 execFileSync('node_modules/.bin/tsc', ['-p', 'tsconfig.types.json'], { stdio: 'inherit' });
+const declarations = includeKubernetesTypes('dist/types');
+writeNotices('dist/THIRD-PARTY-NOTICES.txt', [...Object.keys(metafile.inputs), ...declarations]);

@@ -54,7 +54,7 @@ const WORKLOAD_REF = {
 const PORT_TYPES = new Set(['ContainerPort', 'ServicePort']);
 const NO_MATTER_IF_ABSENT = new Set(['apiVersion', 'kind']);
 
-function declarationOf(specifier, importer) {
+export function declarationOf(specifier, importer) {
   if (specifier.startsWith('.')) return resolve(dirname(importer), specifier).replace(/\.js$/, '.d.ts');
   const [scope, name, ...path] = specifier.split('/');
   const folder = createRequire(importer)
