@@ -1,14 +1,12 @@
-import { execFile } from 'node:child_process';
-import { promisify } from 'node:util';
-import * as z from 'zod';
-import { oneLine } from '../model/cause.ts';
-import { isObject } from '../model/json.ts';
+import { isObject, parseJson } from '../model/json.ts';
 import { MINUTE, parseTimestamp, SECOND } from '../model/time.ts';
 import { UserError } from '../model/user-error.ts';
-import { type ExecPlugin, readNamedFile, type Target } from './kubeconfig.ts';
+import { runPlugin } from './exec-plugin.ts';
+import { type ExecPlugin, inlineOrFile, readNamedFile, type Target, type UserEntry } from './kubeconfig.ts';
 
 export interface Credential {
-  token?: string;
+  /** The header's value. */
+  authorization?: string;
   cert?: string;
   key?: string;
   /** When to load it again. */
@@ -18,84 +16,64 @@ export interface Credential {
 /** The kubelet replaces a token file well before the token expires, so a minute's delay is safe. */
 const REREAD_FILES_AFTER = MINUTE;
 const RENEW_BEFORE_EXPIRY = 10 * SECOND;
-const PLUGIN_TIMEOUT = 2 * MINUTE;
 
-const pluginOutput = z.object({
-  status: z.object({
-    token: z.string().optional(),
-    clientCertificateData: z.string().optional(),
-    clientKeyData: z.string().optional(),
-    expirationTimestamp: z.string().nullish(),
-  }),
-});
+const bearer = (token: string | null | undefined) => (token ? `Bearer ${token}` : undefined);
 
-export function inlineOrFile(
-  base64: string | undefined,
-  path: string | undefined,
-  what: string,
-): string | undefined {
-  if (base64) return Buffer.from(base64, 'base64').toString();
-  return path && readNamedFile(path, what);
-}
-
-function pluginInput(plugin: ExecPlugin, { cluster }: Target): string {
-  const { extensions, 'certificate-authority': path, ...info } = cluster;
-  const authority = inlineOrFile(info['certificate-authority-data'], path, 'the certificate authority');
-  const described = {
-    ...info,
-    'certificate-authority-data': authority && Buffer.from(authority).toString('base64'),
-    config: extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension,
+async function fromPlugin(plugin: ExecPlugin, { cluster }: Target): Promise<Credential> {
+  const status = await runPlugin(plugin, cluster);
+  const expiry = parseTimestamp(status.expirationTimestamp ?? undefined) ?? Infinity;
+  return {
+    authorization: bearer(status.token),
+    cert: status.clientCertificateData || undefined,
+    key: status.clientKeyData || undefined,
+    staleAt: expiry - RENEW_BEFORE_EXPIRY,
   };
-  const spec = { interactive: false, cluster: plugin.provideClusterInfo ? described : undefined };
-  return JSON.stringify({ apiVersion: plugin.apiVersion, kind: 'ExecCredential', spec });
 }
 
-async function runPlugin(plugin: ExecPlugin, target: Target): Promise<string> {
-  const env = {
-    ...process.env,
-    ...Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, value])),
-    KUBERNETES_EXEC_INFO: pluginInput(plugin, target),
-  };
-  try {
-    const running = promisify(execFile)(plugin.command, plugin.args ?? [], { env, timeout: PLUGIN_TIMEOUT });
-    running.child.stdin?.end();
-    return (await running).stdout;
-  } catch (error) {
-    // The error's own message repeats the arguments, which may hold a client secret.
-    const { code, stderr } = isObject(error) ? error : {};
-    const why =
-      code === 'ENOENT'
-        ? `it is not installed. ${plugin.installHint ?? ''}`
-        : String(stderr) || `exit code ${String(code)}`;
-    throw new UserError(oneLine(`the credential plugin ${plugin.command} failed: ${why}`));
-  }
+/** Renewing it spends the refresh token and rewrites the kubeconfig, which is left to kubectl. */
+function oidcToken(token: string | undefined): string {
+  const claims = parseJson(Buffer.from(token?.split('.')[1] ?? '', 'base64url').toString());
+  if (token && isObject(claims) && Number(claims.exp) * SECOND > Date.now()) return token;
+  throw new UserError(
+    "the kubeconfig's OIDC id-token is missing or has expired; `kubectl version` renews it",
+  );
 }
 
-async function fromPlugin(plugin: ExecPlugin, target: Target): Promise<Credential> {
-  const output = await runPlugin(plugin, target);
-  try {
-    const { status } = pluginOutput.parse(JSON.parse(output));
-    const expiry = parseTimestamp(status.expirationTimestamp ?? undefined) ?? Infinity;
-    return {
-      token: status.token,
-      cert: status.clientCertificateData,
-      key: status.clientKeyData,
-      staleAt: expiry - RENEW_BEFORE_EXPIRY,
-    };
-  } catch {
-    throw new UserError(`the credential plugin ${plugin.command} did not print an ExecCredential`);
-  }
+function authorizationOf(user: UserEntry): string | undefined {
+  if (user.tokenFile) return bearer(readNamedFile(user.tokenFile, 'the token file').trim());
+  if (user.token) return bearer(user.token);
+  if (user.username)
+    return `Basic ${Buffer.from(`${user.username}:${user.password ?? ''}`).toString('base64')}`;
+  return user['auth-provider'] ? bearer(oidcToken(user['auth-provider'].config?.['id-token'])) : undefined;
 }
 
 async function load(target: Target): Promise<Credential> {
   const { user } = target;
   const own = {
-    token: user.tokenFile ? readNamedFile(user.tokenFile, 'the token file').trim() : user.token,
+    authorization: authorizationOf(user),
     cert: inlineOrFile(user['client-certificate-data'], user['client-certificate'], 'the client certificate'),
     key: inlineOrFile(user['client-key-data'], user['client-key'], 'the client key'),
   };
-  if (user.exec && !own.token && !own.cert) return fromPlugin(user.exec, target);
+  if (user.exec && !own.authorization && !own.cert) return fromPlugin(user.exec, target);
   return { ...own, staleAt: Date.now() + REREAD_FILES_AFTER };
+}
+
+/** Node sends each character of a header as one byte, and Kubernetes reads UTF-8. */
+const headerText = (value: string) => Buffer.from(value).toString('latin1');
+
+export function impersonationHeaders(user: UserEntry): Record<string, string[]> {
+  if (!user.as) return {};
+  const escaped = (key: string) => encodeURIComponent(key).replaceAll('(', '%28').replaceAll(')', '%29');
+  const fields: [string, string[]][] = [
+    ['user', [user.as]],
+    ['uid', user['as-uid'] ? [user['as-uid']] : []],
+    ['group', user['as-groups'] ?? []],
+    ...Object.entries(user['as-user-extra'] ?? {}).map(([key, values]): [string, string[]] => [
+      `extra-${escaped(key)}`,
+      values,
+    ]),
+  ];
+  return Object.fromEntries(fields.map(([name, values]) => [`impersonate-${name}`, values.map(headerText)]));
 }
 
 /** The current credential, loaded again when it expires or is refused. Concurrent requests share one load. */

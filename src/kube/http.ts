@@ -37,7 +37,8 @@ export function open({ options, body, timeout, signal }: Exchange): Promise<http
       reject(new ConnectionError(error.message || error.code)),
     );
     request.on('response', (incoming) => resolve((response = incoming)));
-    request.end(body);
+    // With a string, Node would encode the headers again, as UTF-8.
+    request.end(body && Buffer.from(body));
   });
 }
 

@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, dirname, join, resolve } from 'node:path';
+import { delimiter, dirname, join, resolve, sep } from 'node:path';
 import * as z from 'zod';
 import { textOf } from '../model/encoding.ts';
 import { fieldPath } from '../model/schema.ts';
@@ -19,6 +19,7 @@ const clusterSchema = z.object({
   'insecure-skip-tls-verify': z.boolean().nullish(),
   'tls-server-name': text,
   'proxy-url': text,
+  'disable-compression': z.boolean().nullish(),
   extensions: z.array(z.object({ name: z.string(), extension: z.unknown() })).nullish(),
 });
 
@@ -28,6 +29,7 @@ const execSchema = z.object({
   args: z.array(z.coerce.string()).nullish(),
   env: z.array(z.object({ name: z.string(), value: z.coerce.string() })).nullish(),
   installHint: text,
+  interactiveMode: z.enum(['Never', 'IfAvailable', 'Always', '']).nullish(),
   provideClusterInfo: z.boolean().nullish(),
 });
 
@@ -41,8 +43,11 @@ const userSchema = z.object({
   exec: execSchema.nullish(),
   as: text,
   'as-groups': z.array(z.string()).nullish(),
+  'as-uid': text,
+  'as-user-extra': z.record(z.string(), z.array(z.string())).nullish(),
   username: text,
-  'auth-provider': z.unknown().optional(),
+  password: text,
+  'auth-provider': z.object({ name: text, config: z.object({ 'id-token': text }).nullish() }).nullish(),
 });
 
 const contextSchema = z.object({ cluster: z.string(), user: text, namespace: text });
@@ -67,6 +72,8 @@ export interface Target {
   user: UserEntry;
   namespace: string;
   inCluster: boolean;
+  /** For the variables that name a proxy or the machine's certificate authorities. */
+  env: NodeJS.ProcessEnv;
 }
 
 export interface TargetChoice {
@@ -77,6 +84,7 @@ export interface TargetChoice {
   serviceAccountFolder?: string;
 }
 
+type Entries = Omit<Target, 'env'>;
 type ConfigFile = z.output<typeof fileSchema> & { path: string };
 
 function checked<S extends z.ZodType>(schema: S, value: unknown, where: string): z.output<S> {
@@ -93,6 +101,22 @@ export function readNamedFile(path: string, what: string): string {
     throw new UserError(`cannot read ${what} ${path}: ${messageOf(error).split(',')[0]}`);
   }
 }
+
+export function inlineOrFile(
+  base64: string | undefined,
+  path: string | undefined,
+  what: string,
+): string | undefined {
+  if (base64) return Buffer.from(base64, 'base64').toString();
+  return path && readNamedFile(path, what);
+}
+
+export const authorityOf = (cluster: ClusterEntry): string | undefined =>
+  inlineOrFile(
+    cluster['certificate-authority-data'],
+    cluster['certificate-authority'],
+    'the certificate authority',
+  );
 
 function readConfigFile(path: string): ConfigFile {
   const { value, error } = parseYaml(readNamedFile(path, 'the kubeconfig'));
@@ -125,19 +149,26 @@ function entry<S extends z.ZodType>(
 function userFrom(files: readonly ConfigFile[], name: string | undefined): UserEntry {
   if (!name) return userSchema.parse({});
   const { value: user, absolute } = entry(files, 'user', name, userSchema);
-  if (user['auth-provider'] || user.username) {
-    const field = user.username ? 'username' : 'auth-provider';
+  if (user['auth-provider'] && user['auth-provider'].name !== 'oidc') {
     throw new UserError(
-      `kubeconfig user "${name}" uses ${field}, which is not supported; use an exec plugin or a token`,
+      `kubeconfig user "${name}" uses an auth-provider other than oidc, which is not supported; use an exec plugin or a token`,
     );
   }
+  // To ignore these would be to act with more rights than were asked for.
+  if (
+    !user.as &&
+    (user['as-uid'] || user['as-groups']?.length || Object.keys(user['as-user-extra'] ?? {}).length)
+  )
+    throw new UserError(`kubeconfig user "${name}" has as-uid, as-groups or as-user-extra; set "as" too`);
   for (const key of ['tokenFile', 'client-certificate', 'client-key'] as const)
     user[key] = absolute(user[key]);
-  if (user.exec?.command.includes('/')) user.exec.command = absolute(user.exec.command) ?? user.exec.command;
+  const { exec } = user;
+  if (exec && ['/', sep].some((slash) => exec.command.includes(slash)))
+    exec.command = absolute(exec.command) ?? exec.command;
   return user;
 }
 
-function fromFiles(paths: readonly string[], contextName: string | undefined): Target {
+function fromFiles(paths: readonly string[], contextName: string | undefined): Entries {
   const files = paths.map(readConfigFile);
   const name = contextName ?? files.find((file) => file['current-context'])?.['current-context'];
   if (!name)
@@ -153,7 +184,7 @@ function fromFiles(paths: readonly string[], contextName: string | undefined): T
   };
 }
 
-function fromServiceAccount(host: string, port: string, folder: string): Target {
+function fromServiceAccount(host: string, port: string, folder: string): Entries {
   const server = `https://${host.includes(':') ? `[${host}]` : host}:${port}`;
   return {
     cluster: clusterSchema.parse({ server, 'certificate-authority': join(folder, 'ca.crt') }),
@@ -163,13 +194,10 @@ function fromServiceAccount(host: string, port: string, folder: string): Target 
   };
 }
 
-/** Tries `--kubeconfig`, KUBECONFIG, the pod's own ServiceAccount and ~/.kube/config, in that order. */
-export function chooseTarget({
-  kubeconfig,
-  context,
-  env = process.env,
-  serviceAccountFolder,
-}: TargetChoice): Target {
+function chooseEntries(
+  { kubeconfig, context, serviceAccountFolder }: TargetChoice,
+  env: NodeJS.ProcessEnv,
+): Entries {
   if (kubeconfig) return fromFiles([kubeconfig], context);
   if (env.KUBECONFIG) {
     const paths = env.KUBECONFIG.split(delimiter).filter((path) => path && existsSync(path));
@@ -185,4 +213,10 @@ export function chooseTarget({
   throw new UserError(
     'no cluster to talk to: pass --kubeconfig, set KUBECONFIG, or start one with `muster sandbox up`',
   );
+}
+
+/** Tries `--kubeconfig`, KUBECONFIG, the pod's own ServiceAccount and ~/.kube/config, in that order. */
+export function chooseTarget(choice: TargetChoice): Target {
+  const { env = process.env } = choice;
+  return { ...chooseEntries(choice, env), env };
 }

@@ -2,14 +2,15 @@ import { setMaxListeners } from 'node:events';
 import http from 'node:http';
 import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { createSecureContext } from 'node:tls';
 import { urlToHttpOptions } from 'node:url';
 import { SECOND } from '../model/time.ts';
 import { messageOf, UserError } from '../model/user-error.ts';
-import { type Credential, Credentials, inlineOrFile } from './credentials.ts';
+import { type Credential, Credentials, impersonationHeaders } from './credentials.ts';
 import { ConnectionError } from './errors.ts';
 import { open } from './http.ts';
 import type { Target } from './kubeconfig.ts';
+import { hostOf, proxyFor } from './proxy.ts';
+import { expecting, trustFor } from './trust.ts';
 
 export interface Request {
   method?: string;
@@ -40,23 +41,17 @@ const MAX_THROTTLED_ATTEMPTS = 8;
 // Idle connections close before any usual load balancer drops them unannounced.
 const POOL = { keepAlive: true, keepAliveMsecs: 15 * SECOND, maxFreeSockets: 64, timeout: 45 * SECOND };
 
-function parseUrl(text: string, field: string): URL {
+function parseServer(text: string): URL {
   const url = URL.parse(text.includes('://') ? text : `https://${text}`);
-  if (!url) throw new UserError(`the kubeconfig's ${field} is not a URL`);
+  if (!url) throw new UserError("the kubeconfig's server is not a URL");
   return url;
-}
-
-async function agentFor(server: URL, proxy: string | undefined): Promise<http.Agent> {
-  if (!proxy) return server.protocol === 'https:' ? new https.Agent(POOL) : new http.Agent(POOL);
-  const url = parseUrl(proxy, 'proxy-url');
-  if (url.protocol.startsWith('socks'))
-    return new (await import('socks-proxy-agent')).SocksProxyAgent(url, POOL);
-  return new (await import('https-proxy-agent')).HttpsProxyAgent(url, POOL);
 }
 
 /** Authenticated HTTP/1.1 to one API server, over reused connections. */
 export class Transport {
   readonly server: URL;
+  readonly #proxy: URL | undefined;
+  readonly #impersonation: http.OutgoingHttpHeaders;
   readonly #target: Target;
   readonly #options: TransportOptions;
   readonly #credentials: Credentials;
@@ -66,7 +61,9 @@ export class Transport {
   #nextSlotAt = 0;
 
   constructor(target: Target, options: TransportOptions = {}) {
-    this.server = parseUrl(target.cluster.server, 'server');
+    this.server = parseServer(target.cluster.server);
+    this.#proxy = proxyFor(this.server, target);
+    this.#impersonation = impersonationHeaders(target.user);
     this.#target = target;
     this.#options = options;
     this.#credentials = new Credentials(target);
@@ -123,7 +120,6 @@ export class Transport {
     const search = new URLSearchParams(
       query.map(([key, value]): [string, string] => [key, String(value)]),
     ).toString();
-    const { as, 'as-groups': groups } = this.#target.user;
     const options = {
       ...(await this.#connection(credential)),
       method,
@@ -131,8 +127,8 @@ export class Transport {
       headers: {
         accept: 'application/json, */*',
         'user-agent': 'muster',
-        ...(credential.token && { authorization: `Bearer ${credential.token}` }),
-        ...(as && { 'impersonate-user': as, 'impersonate-group': groups ?? [] }),
+        ...(credential.authorization && { authorization: credential.authorization }),
+        ...this.#impersonation,
         ...(body !== undefined && {
           'content-type': 'application/json',
           'content-length': Buffer.byteLength(body),
@@ -147,35 +143,34 @@ export class Transport {
       return response;
     } catch (error) {
       this.#options.onResponse?.(method, '<error>');
-      throw new ConnectionError(`cannot reach the API server at ${this.server.origin}: ${messageOf(error)}`);
+      const through = this.#proxy ? ` through the proxy ${this.#proxy.host}` : '';
+      throw new ConnectionError(
+        `cannot reach the API server at ${this.server.origin}${through}: ${messageOf(error)}`,
+      );
     }
   }
 
   /** A connection is bound to its client certificate, so a new certificate gets a new pool. */
-  #connection({ cert, key }: Credential): Promise<https.RequestOptions> {
-    if (!this.#pool || this.#pool.cert !== cert) this.#pool = { cert, options: this.#newPool(cert, key) };
+  #connection(credential: Credential): Promise<https.RequestOptions> {
+    const { cert } = credential;
+    if (!this.#pool || this.#pool.cert !== cert) this.#pool = { cert, options: this.#newPool(credential) };
     return this.#pool.options;
   }
 
-  async #newPool(cert: string | undefined, key: string | undefined): Promise<https.RequestOptions> {
-    const { cluster } = this.#target;
-    const ca = inlineOrFile(
-      cluster['certificate-authority-data'],
-      cluster['certificate-authority'],
-      'the certificate authority',
-    );
-    const agent = await agentFor(this.server, cluster['proxy-url']);
+  async #newPool(credential: Credential): Promise<https.RequestOptions> {
+    const { server } = this;
+    const proxy = this.#proxy;
+    const { protocol, hostname, port } = urlToHttpOptions(server);
+    const usesTls = protocol === 'https:' || proxy?.protocol === 'https:';
+    const trust = usesTls ? trustFor(this.#target, credential) : {};
+    const name = this.#target.cluster['tls-server-name'] ?? hostOf(server);
+    const agent =
+      protocol === 'https:'
+        ? new https.Agent({ ...POOL, ...trust, ...expecting(name) })
+        : new http.Agent(POOL);
     this.#agents.push(agent);
-    const { protocol, hostname, port } = urlToHttpOptions(this.server);
-    try {
-      const tls = {
-        secureContext: createSecureContext({ ca, cert, key }),
-        servername: cluster['tls-server-name'],
-        rejectUnauthorized: !cluster['insecure-skip-tls-verify'],
-      };
-      return { protocol, hostname, port, agent, ...tls };
-    } catch (error) {
-      throw new UserError(`the kubeconfig's client certificate or key is not usable: ${messageOf(error)}`);
-    }
+    if (proxy)
+      (await import('./tunnel.ts')).tunnel(agent, { proxy, server, trust, closing: this.#closing.signal });
+    return { protocol, hostname, port, agent };
   }
 }

@@ -9,6 +9,7 @@ import { faultProxy } from '../../support/fault-proxy.ts';
 import { folderWith, writeKubeconfig } from '../../support/files.ts';
 import { adminEntries, kubeconfigFor } from '../../support/identity.ts';
 import { launch, muster } from '../../support/sandbox-commands.ts';
+import { standInProxy } from '../kube/stand-ins.ts';
 
 const NO_PORTS = ['--metrics-addr=0', '--health-probe-bind-address=0'];
 
@@ -64,6 +65,24 @@ test('SIGTERM also ends one whose caches will not fill', async () => {
   expect((await fetch(`http://${health}/readyz`)).status).toBe(503);
   child.kill('SIGTERM');
   expect(await result).toMatchObject({ code: 0, stderr: '' });
+});
+
+test.for(['http', 'socks5'])('it starts through a proxy-url of %s', async (scheme) => {
+  const { namespace } = await testBed({ operator: false });
+  const { cluster, user } = adminEntries();
+  const { host, port } = new URL(cluster.server);
+  const proxy = await standInProxy(scheme, { port });
+  const kubeconfig = writeKubeconfig({ ...cluster, 'proxy-url': proxy.url }, user);
+  const flags = [
+    `--kubeconfig=${kubeconfig}`,
+    `--watch-namespace=${namespace}`,
+    '--enable-leader-election=false',
+  ];
+  const { child, output, result } = launch(musterCommand('run', ...NO_PORTS, ...flags));
+  await until(() => output.stdout.includes('"started"'));
+  child.kill('SIGTERM');
+  expect(await result).toMatchObject({ code: 0, stderr: '' });
+  expect([...proxy.asked]).toEqual([`me:s3@cret@${host}`]);
 });
 
 const admin = () => `--kubeconfig=${inject('kubeconfig')}`;

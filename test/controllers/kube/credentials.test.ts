@@ -104,10 +104,10 @@ test('a plugin runs once for many requests, with its arguments as text, and agai
 test('a plugin that is missing or fails is explained without its arguments', async () => {
   const exec = {
     apiVersion: 'client.authentication.k8s.io/v1',
-    args: ['-c', 'echo expired >&2; exit 3', 's3cret'],
+    args: ['-c', 'exit 3', 's3cret'],
   };
   await expect(whoAmI(asUser({ exec: { ...exec, command: 'sh' } }))).rejects.toThrow(
-    /^the credential plugin sh failed: expired$/,
+    /^the credential plugin sh failed: exit code 3$/,
   );
   await expect(
     whoAmI(asUser({ exec: { ...exec, command: 'no-such-plugin', installHint: 'Ask ops.' } })),
@@ -131,6 +131,23 @@ test('requests go through proxy-url, on one connection', async () => {
   const client = asUser(user, { 'proxy-url': `http://127.0.0.1:${proxy.address().port}` });
   for (let call = 0; call < 20; call++) expect(await whoAmI(client)).toBe('admin');
   expect(tunnels).toEqual([host]);
+});
+
+test('the API server sees the user, UID, groups and extra fields that are impersonated', async () => {
+  const extra = { 'example.com/team (ml)': ['a', 'b'] };
+  const as = { as: 'Zoë 李', 'as-uid': '42', 'as-groups': ['ml', 'ops'], 'as-user-extra': extra };
+  const path = '/apis/authentication.k8s.io/v1/selfsubjectreviews';
+  const { status } = await asUser({ ...adminEntries().user, ...as }).json({
+    method: 'POST',
+    path,
+    body: '{}',
+  });
+  expect(status.userInfo).toEqual({
+    username: 'Zoë 李',
+    uid: '42',
+    groups: ['ml', 'ops', 'system:authenticated'],
+    extra,
+  });
 });
 
 test('a server that the kubeconfig does not vouch for is refused', async () => {

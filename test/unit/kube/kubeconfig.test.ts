@@ -60,7 +60,13 @@ test.each([
   ['an empty file', '', undefined, 'has no current-context; pass --context'],
   ['an unknown context', named('a'), 'b', 'no context "b"; it has a'],
   ['a cluster with no server', kubeconfigOf({}), undefined, 'cluster "test": server: '],
-  ['an auth provider', named('a', { 'auth-provider': {} }), undefined, 'use an exec plugin or a token'],
+  [
+    'an auth provider',
+    named('a', { 'auth-provider': { name: 'gcp' } }),
+    undefined,
+    'use an exec plugin or a token',
+  ],
+  ['groups with no user to impersonate', named('a', { 'as-groups': ['ml'] }), undefined, 'set "as" too'],
 ])('%s is explained', (_, content, context, message) => {
   expect(() => targetOf(content, context)).toThrow(message);
 });
