@@ -60,6 +60,7 @@ rules:
   - {"apiGroups":["workload.serving.volcano.sh"],"resources":["modelservings/finalizers"],"verbs":["update"]}
   - {"apiGroups":["workload.serving.volcano.sh"],"resources":["modelservings/status"],"verbs":["patch"]}
   - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create","get","list","patch","watch"]}
+  - {"apiGroups":[""],"resources":["events"],"verbs":["create","get","list","patch"]}
   - {"apiGroups":[""],"resources":["pods/exec"],"verbs":["create"]}
   - {"apiGroups":[""],"resources":["secrets"],"verbs":["create","delete","get"]}
   - {"apiGroups":[""],"resources":["serviceaccounts"],"verbs":["create","get","list","patch","watch"]}

@@ -1,15 +1,20 @@
 import http from 'node:http';
 import { type Client, pathOf } from '../kube/client.ts';
-import { parseFailure } from '../kube/errors.ts';
+import { hasStatus, parseFailure } from '../kube/errors.ts';
 import { open, readReply } from '../kube/http.ts';
+import { type Mask, maskOfSecrets, secretNamesOf } from '../kube/secret-masking.ts';
 import { pods, secrets } from '../model/core-kinds.ts';
+import type { Pod } from '../model/objects.ts';
 import type { Endpoint, Reply } from '../model/probe.ts';
-import { MINUTE, SECOND } from '../model/time.ts';
+import { SECOND } from '../model/time.ts';
 import { isFinished } from '../pods/state.ts';
+import { RecentReads } from './recent-reads.ts';
 
 const MAX_REPLY_BYTES = 4 * 2 ** 20;
 const MAX_PORT = 65_535;
-const KEEP_TOKEN_FOR = MINUTE;
+/** In Ray's replies, this is the field that quotes logs and exceptions. */
+const MESSAGE = /(?<="message"\s*:\s*)"[^"\\]*(?:\\.[^"\\]*)*"/g;
+const WITHHELD = "[withheld: it might hold values of the pod's Secrets, which may not be read]";
 
 export interface PodRequest {
   endpoint: Endpoint;
@@ -19,8 +24,8 @@ export interface PodRequest {
   timeout: number;
 }
 
-/** A server in between would resolve these, and so reach a path that the planner did not mean. */
-function climbs(path: string): boolean {
+/** A proxy would resolve `.` and `..` segments, and so reach a path that the planner did not mean. */
+function isUnsafePath(path: string): boolean {
   return !path.startsWith('/') || /(\/|%2f)(\.|%2e){1,2}(\/|%2f|\?|$)/i.test(path);
 }
 
@@ -30,7 +35,8 @@ export class PodRequests {
   readonly #throughApiServer: boolean;
   // Shorter than the 5 s after which Python's servers drop an idle connection.
   readonly #agent = new http.Agent({ keepAlive: true, timeout: 4 * SECOND });
-  readonly #tokens = new Map<string, { value: string; expiry: NodeJS.Timeout }>();
+  readonly #tokens = new RecentReads<string>();
+  readonly #masks = new RecentReads<{ names?: string[]; mask: Mask }>();
 
   constructor(client: Client, throughApiServer: boolean) {
     this.#client = client;
@@ -45,7 +51,7 @@ export class PodRequests {
     // It still shows its address, which by now may be another namespace's pod's.
     if (isFinished(pod)) throw new Error(`pod ${name} has ended`);
     if (!Number.isInteger(port) || port < 1 || port > MAX_PORT) throw new Error(`${port} is not a port`);
-    if (climbs(path)) throw new Error(`${path} is not a plain path`);
+    if (isUnsafePath(path)) throw new Error(`${path} is not a plain path`);
 
     const body = json === undefined ? undefined : JSON.stringify(json);
     const headers: Record<string, string> = body === undefined ? {} : { 'content-type': 'application/json' };
@@ -59,41 +65,60 @@ export class PodRequests {
     // The API server's own 404 or 403 must not be taken for the pod's.
     const failure = this.#throughApiServer && reply.status >= 400 && parseFailure(reply.body);
     if (failure) throw new Error(failure.message);
-    if (token && (reply.status === 401 || reply.status === 403)) this.#forget(tokenKey(namespace, token));
-    const secret = token && headers[token.header]?.slice('Bearer '.length);
-    // A pod that echoes the request must not get the token into a status.
-    return secret && reply.status >= 300
-      ? { ...reply, body: reply.body.replaceAll(secret, '[token]') }
-      : reply;
+    if (token && (reply.status === 401 || reply.status === 403))
+      this.#tokens.forget(tokenKey(namespace, token));
+    return {
+      ...reply,
+      body: await this.#masked(reply, pod, token && headers[token.header]?.slice('Bearer '.length)),
+    };
   }
 
   close(): void {
     this.#agent.destroy();
-    for (const key of this.#tokens.keys()) this.#forget(key);
+    this.#tokens.clear();
+    this.#masks.clear();
   }
 
-  async #token(namespace: string | undefined, token: NonNullable<Endpoint['token']>): Promise<string> {
-    const key = tokenKey(namespace, token);
-    const kept = this.#tokens.get(key);
-    if (kept) return kept.value;
-    const secret = await this.#client.get(secrets, { namespace, name: token.secret });
-    if (!secret) throw new Error(`Secret ${token.secret} does not exist`);
-    const value = Buffer.from(secret.data?.[token.key] ?? '', 'base64')
-      .toString()
-      .trim();
-    if (!/^[\x20-\x7e]+$/.test(value))
-      throw new Error(`key ${token.key} of Secret ${token.secret} does not hold a token`);
-    this.#forget(key);
-    this.#tokens.set(key, {
-      value,
-      expiry: setTimeout(() => this.#tokens.delete(key), KEEP_TOKEN_FOR).unref(),
+  /** Planners copy error bodies and `message` fields into a status, so those lose the token and the pod's Secrets. */
+  async #masked({ status, body }: Reply, pod: Pod, token: string | undefined): Promise<string> {
+    if (status < 300 && !/"message"\s*:\s*"[^"]/.test(body)) return body;
+    const mask = await this.#maskFor(pod);
+    const hide = (text: string) => mask(token ? text.replaceAll(token, '[token]') : text);
+    if (status >= 300) return hide(body);
+    return body.replace(MESSAGE, (quoted) => JSON.stringify(hide(JSON.parse(quoted) as string)));
+  }
+
+  async #maskFor({ metadata }: Pod): Promise<Mask> {
+    const { mask } = await this.#masks.get(metadata.uid, async (last) => {
+      try {
+        // The cached pod has no env. The Secrets that a pod names never change, so it is read once.
+        const names = last?.names ?? secretNamesOf(await this.#wholePod(metadata));
+        return { names, mask: await maskOfSecrets(this.#client, metadata.namespace, names) };
+      } catch (error) {
+        if (hasStatus(error, 403)) return { mask: (text) => text && WITHHELD };
+        throw error;
+      }
     });
-    return value;
+    return mask;
   }
 
-  #forget(key: string): void {
-    clearTimeout(this.#tokens.get(key)?.expiry);
-    this.#tokens.delete(key);
+  async #wholePod(metadata: Pod['metadata']): Promise<Pod> {
+    const pod = await this.#client.get(pods, metadata);
+    if (pod?.metadata.uid !== metadata.uid) throw new Error(`pod ${metadata.name} is gone`);
+    return pod;
+  }
+
+  #token(namespace: string | undefined, token: NonNullable<Endpoint['token']>): Promise<string> {
+    return this.#tokens.get(tokenKey(namespace, token), async () => {
+      const secret = await this.#client.get(secrets, { namespace, name: token.secret });
+      if (!secret) throw new Error(`Secret ${token.secret} does not exist`);
+      const value = Buffer.from(secret.data?.[token.key] ?? '', 'base64')
+        .toString()
+        .trim();
+      if (!/^[\x20-\x7e]+$/.test(value))
+        throw new Error(`key ${token.key} of Secret ${token.secret} does not hold a token`);
+      return value;
+    });
   }
 }
 

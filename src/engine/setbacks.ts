@@ -1,5 +1,6 @@
 import { ApiError } from '../kube/errors.ts';
 import type { Action } from '../model/actions.ts';
+import { isQuotaMessage } from '../model/refusals.ts';
 import type { Refusal } from '../model/seen.ts';
 import { backOff, earliest, SECOND } from '../model/time.ts';
 import { messageOf } from '../model/user-error.ts';
@@ -15,8 +16,7 @@ export function failureOf(error: unknown, action: Action): Failure {
   const message = messageOf(error);
   if (error instanceof AlteredByAdmission) return { problem: 'altered', message };
   const status = error instanceof ApiError && action.type !== 'call' ? error.status : 0;
-  if (status === 403)
-    return { problem: /exceeded quota|failed quota/.test(message) ? 'quota' : 'forbidden', message };
+  if (status === 403) return { problem: isQuotaMessage(message) ? 'quota' : 'forbidden', message };
   if (status === 400 || status === 413 || status === 422) return { problem: 'invalid', message };
   return { problem: status === 429 && action.type === 'evict' ? 'budget' : 'failed', message };
 }

@@ -1,9 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import type { Address } from '../kube/client.ts';
 import { fieldCheck, servedVersion } from '../kube/discovery.ts';
+import { events } from '../model/core-kinds.ts';
 import { type Kind, resourceNameOf } from '../model/kind.ts';
 import { suffixFrom } from '../model/names.ts';
-import type { KubeObject } from '../model/objects.ts';
+import { type KubeObject, oldestFirst } from '../model/objects.ts';
 import type { Answer, Probe } from '../model/probe.ts';
 import type { Index, Refusal, Seen } from '../model/seen.ts';
 import { declared, scopeOf } from '../model/selection.ts';
@@ -104,6 +105,16 @@ export class View implements Seen {
     return (
       this.#known(topic, `the definition of ${kind.kind}`, () => cache.lookups.load(topic, ask)) ?? false
     );
+  }
+
+  warning({ kind, metadata: { name, namespace, uid } }: KubeObject, reason: string): string | undefined {
+    const { cache, client } = this.#context;
+    const fieldSelector = `type=Warning,reason=${reason},involvedObject.uid=${uid}`;
+    const topic = `events ${fieldSelector}`;
+    const ask = async () =>
+      (await client.list(events, { namespace, fieldSelector })).toSorted(oldestFirst).at(-1)?.message;
+    this.#reading.read(topic);
+    return this.#known(topic, `the Events of ${kind} ${name}`, () => cache.lookups.load(topic, ask));
   }
 
   answer<T>(probe: Probe<T>): Answer<T> | undefined {

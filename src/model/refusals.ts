@@ -1,5 +1,6 @@
 import type { Action, Call } from './actions.ts';
-import { type Cause, oneLine, stuck } from './cause.ts';
+import { aboutOf, type Cause, oneLine, stuck } from './cause.ts';
+import type { KubeObject } from './objects.ts';
 import type { Reply } from './probe.ts';
 import type { Refusal } from './seen.ts';
 
@@ -52,13 +53,27 @@ export function causeOfRefusal(refusal: Refusal): Cause {
   return stuck(reason, describeRefusal(refusal), { next });
 }
 
+/** The cause that the Job controller's `FailedCreate` Event gives. Each attempt has another pod name, which is left out. */
+export function causeOfFailedCreate(job: KubeObject, event: string): Cause {
+  const { name } = job.metadata;
+  const why = event.replace(
+    /^(\(combined from similar events\): )?Error creating: (pods "[^"]*" is forbidden: )?/,
+    '',
+  );
+  const { reason, next } = EXPLANATIONS[isQuotaMessage(why) ? 'quota' : 'forbidden'];
+  return stuck(reason, `could not create the pod of Job ${name}: ${why}`, { about: aboutOf(job), next });
+}
+
+/** The API server gives a quota's refusal no status code or reason of its own. */
+export function isQuotaMessage(message: string): boolean {
+  return /exceeded quota|failed quota/.test(message);
+}
+
 /** The cause again from a status or an Event, which keep only its message. Undefined if it tells of no refusal. */
 export function refusalToldBy({ reason, message }: Pick<Cause, 'reason' | 'message'>): Cause | undefined {
   if (!message.startsWith('could not ')) return undefined;
   const named = Object.values(EXPLANATIONS).find((explanation) => explanation.reason === reason);
-  const guessed = /exceeded quota|failed quota/.test(message)
-    ? EXPLANATIONS.quota
-    : { reason, next: undefined };
+  const guessed = isQuotaMessage(message) ? EXPLANATIONS.quota : { reason, next: undefined };
   const explanation = named ?? guessed;
   return stuck(explanation.reason, message, { next: explanation.next });
 }

@@ -39,6 +39,8 @@ export interface Seen {
   lookUp<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): T | undefined;
   /** Whether the cluster serves a kind, and with `field` (a dotted path) whether its schema has that too. */
   serves(kind: Kind, field?: string): boolean;
+  /** The message of an object's latest Warning Event with this reason, read like `lookUp`. Only a cluster has any. */
+  warning?(about: KubeObject, reason: string): string | undefined;
   /** Undefined until the first reply or failure. */
   answer<T>(probe: Probe<T>): Answer<T> | undefined;
 }

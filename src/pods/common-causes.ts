@@ -1,14 +1,15 @@
-// Two ways to be stuck that any workload has, and that no pod's status shows.
+// Ways to be stuck that any workload has, and that no pod's status shows.
 import { type Cause, stuck } from '../model/cause.ts';
 import { findCondition } from '../model/conditions.ts';
-import type { Controller } from '../model/controller.ts';
-import { configMaps, jobs, pods, secrets } from '../model/core-kinds.ts';
+import type { Access, Controller } from '../model/controller.ts';
+import { configMaps, events, type Job, jobs, pods, secrets } from '../model/core-kinds.ts';
 import { type Kind, resourceNameOf } from '../model/kind.ts';
 import { isTerminating, type KubeObject, oldestFirst, type Pod } from '../model/objects.ts';
+import { causeOfFailedCreate } from '../model/refusals.ts';
 import type { Seen } from '../model/seen.ts';
 import { earliest, MINUTE, parseTimestamp, SECOND } from '../model/time.ts';
 import { UserError } from '../model/user-error.ts';
-import { causeOfMissing } from './stuck.ts';
+import { causeOfMissing, whyStuckTerminating } from './stuck.ts';
 
 interface Finding {
   cause?: Cause;
@@ -16,6 +17,7 @@ interface Finding {
 }
 
 const MOUNTING_TAKES = 10 * SECOND;
+const CREATING_A_POD_TAKES = 5 * SECOND;
 const FINALIZING_TAKES = MINUTE;
 
 /** The Secrets and ConfigMaps without which the kubelet will not set the pod up. */
@@ -39,20 +41,35 @@ function missingMount(owned: readonly Pod[], seen: Seen): Finding {
     const due = (parseTimestamp(sandbox.lastTransitionTime) ?? 0) + MOUNTING_TAKES;
     for (const [kind, name] of mountedBy(pod)) {
       if (seen.now < due) wakeAt = earliest(wakeAt, due);
-      else if (isAbsent(kind, name, pod, seen)) return { cause: causeOfMissing(pod, kind.kind, name) };
+      else if (ifAllowed(() => !seen.lookUp(kind, name, pod.metadata.namespace)))
+        return { cause: causeOfMissing(pod, kind.kind, name) };
     }
   }
   return { wakeAt };
 }
 
-function isAbsent(kind: Kind, name: string, pod: Pod, seen: Seen): boolean {
+/** Without the right to read, the workload must still be planned. */
+function ifAllowed<T>(read: () => T): T | undefined {
   try {
-    return !seen.lookUp(kind, name, pod.metadata.namespace);
+    return read();
   } catch (error) {
-    // Without the right to look, the workload must still be planned.
-    if (error instanceof UserError) return false;
+    if (error instanceof UserError) return undefined;
     throw error;
   }
+}
+
+/** The Job controller tells of a pod that admission refuses only in Events. */
+function refusedPod(owned: readonly Job[], seen: Seen): Finding {
+  const job = owned.find(({ metadata, spec, status }) => {
+    const hasEnded =
+      status?.succeeded || status?.conditions?.some((condition) => condition.status === 'True');
+    return !hasEnded && !spec?.suspend && !status?.active && !metadata.deletionTimestamp;
+  });
+  if (!job) return {};
+  const due = (parseTimestamp(job.metadata.creationTimestamp) ?? 0) + CREATING_A_POD_TAKES;
+  if (seen.now < due) return { wakeAt: due };
+  const event = ifAllowed(() => seen.warning?.(job, 'FailedCreate'));
+  return event ? { cause: causeOfFailedCreate(job, event) } : {};
 }
 
 /** Why an object that was deleted a while ago is still there. */
@@ -67,34 +84,36 @@ export function heldByFinalizer({ kind, metadata }: KubeObject, now: number): Fi
   return { cause: stuck('StuckFinalizer', message, { next }) };
 }
 
-/** The controller, also telling of a missing Secret or ConfigMap and of a stuck finalizer when it knows no worse. */
+/** The controller, also reporting these causes when its own plan has none that is stuck. */
 export function withCommonCauses(controller: Controller): Controller {
   const accessTo = (kind: Kind) =>
     controller.uses.filter((each) => resourceNameOf(each.kind) === resourceNameOf(kind));
   const [watchesPods, watchesJobs] = [pods, jobs].map((kind) => accessTo(kind).some(({ watch }) => watch));
-  const podsOf = ({ metadata }: KubeObject, seen: Seen) => seen.list(pods, { owner: metadata.uid });
   const lookedUp = watchesPods ? [secrets, configMaps].filter((kind) => accessTo(kind).length === 0) : [];
+  const listsEvents: Access[] = watchesJobs ? [{ kind: events, verbs: ['list'] }] : [];
 
-  function find(resource: KubeObject, seen: Seen): Finding {
-    if (isTerminating(resource)) return heldByFinalizer(resource, seen.now);
-    if (!watchesPods) return {};
-    const owners = [resource, ...(watchesJobs ? seen.list(jobs, { owner: resource.metadata.uid }) : [])];
-    return missingMount(
-      owners.flatMap((owner) => podsOf(owner, seen)),
-      seen,
-    );
+  function find(resource: KubeObject, seen: Seen, isWaiting: boolean): Finding[] {
+    // A deletion that the planner is still working on is not stuck.
+    if (isTerminating(resource)) return isWaiting ? [] : [heldByFinalizer(resource, seen.now)];
+    const ownJobs = watchesJobs ? seen.list(jobs, { owner: resource.metadata.uid }) : [];
+    const owners = watchesPods ? [resource, ...ownJobs] : [];
+    const ownPods = owners.flatMap(({ metadata }) => seen.list(pods, { owner: metadata.uid }));
+    return [
+      missingMount(ownPods, seen),
+      refusedPod(ownJobs, seen),
+      isWaiting ? whyStuckTerminating(ownPods, seen.now) : {},
+    ];
   }
 
   return {
     ...controller,
-    uses: [...controller.uses, ...lookedUp.map((kind) => ({ kind }))],
+    uses: [...controller.uses, ...lookedUp.map((kind) => ({ kind })), ...listsEvents],
     plan(resource, seen, notes) {
       const plan = controller.plan(resource, seen, notes);
       if (plan.cause?.stuck) return plan;
-      const { cause, wakeAt } = find(resource, seen);
-      // A deletion that the planner is still working on is not stuck.
-      if (isTerminating(resource) && plan.cause) return plan;
-      return { ...plan, cause: cause ?? plan.cause, wakeAt: earliest(plan.wakeAt, wakeAt) };
+      const findings = find(resource, seen, plan.cause !== undefined);
+      const cause = findings.find((finding) => finding.cause)?.cause ?? plan.cause;
+      return { ...plan, cause, wakeAt: earliest(plan.wakeAt, ...findings.map(({ wakeAt }) => wakeAt)) };
     },
   };
 }

@@ -1,10 +1,13 @@
 import { type Cause, stuck } from '../model/cause.ts';
 import { findCondition } from '../model/conditions.ts';
-import { type ContainerStatus, isTerminating, type Pod } from '../model/objects.ts';
+import { compareText, type ContainerStatus, isTerminating, type Pod } from '../model/objects.ts';
+import { MINUTE, parseTimestamp, SECOND } from '../model/time.ts';
 import { containerStatuses, isReady } from './state.ts';
 
 const PULL_FAILURES = new Set(['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull']);
 const START_FAILURES = new Set(['CreateContainerConfigError', 'CreateContainerError']);
+/** The kubelet may restart a container before it reports that the pod is no longer ready. */
+const STATUS_LAG = 10 * SECOND;
 
 function aboutPod({ metadata }: Pod, container?: string): NonNullable<Cause['about']> {
   return { kind: 'Pod', name: metadata.name, namespace: metadata.namespace, container };
@@ -29,6 +32,15 @@ export function missingIn(message: string | undefined, pod: Pod): Cause | undefi
   return name ? causeOfMissing(pod, MISSING[kind as keyof typeof MISSING], name) : undefined;
 }
 
+/** The exit that explains why a container is not ready. One from before the pod was last ready explains nothing. */
+function lastExit(pod: Pod, { state, lastState }: ContainerStatus) {
+  if (state?.terminated) return state.terminated;
+  const runningSince = parseTimestamp(state?.running?.startedAt) ?? Infinity;
+  const unreadySince =
+    parseTimestamp(findCondition(pod.status?.conditions, 'Ready')?.lastTransitionTime) ?? 0;
+  return unreadySince > runningSince + STATUS_LAG ? undefined : lastState?.terminated;
+}
+
 function whyContainerIsStuck(pod: Pod, status: ContainerStatus): Cause | undefined {
   if (status.ready) return undefined;
   const subject = `container ${status.name} of pod ${pod.metadata.name}`;
@@ -47,7 +59,7 @@ function whyContainerIsStuck(pod: Pod, status: ContainerStatus): Cause | undefin
     return missingIn(message, pod) ?? stuck(reason, `${subject} cannot start: ${message}`, { about, next });
   }
 
-  const exit = status.state?.terminated ?? status.lastState?.terminated;
+  const exit = lastExit(pod, status);
   if (reason === 'RunContainerError' || (exit?.reason === 'StartError' && !status.state?.running)) {
     // The runtime wraps the one useful clause in its own call stack.
     const why = (exit?.reason === 'StartError' ? (exit.message ?? message) : message).replace(
@@ -66,7 +78,8 @@ function whyContainerIsStuck(pod: Pod, status: ContainerStatus): Cause | undefin
     );
   }
   if (!exit || (exit.exitCode === 0 && reason !== 'CrashLoopBackOff')) return undefined;
-  const logs = `kubectl logs ${pod.metadata.name} -c ${status.name} -n ${pod.metadata.namespace}`;
+  const previous = status.restartCount > 0 ? ' --previous' : '';
+  const logs = `kubectl logs ${pod.metadata.name} -c ${status.name} -n ${pod.metadata.namespace}${previous}`;
   const next = `Correct what makes it exit. Its whole log: ${logs}`;
   return status.restartCount > 0 || reason === 'CrashLoopBackOff'
     ? stuck('CrashLoop', `${subject} keeps exiting with code ${exit.exitCode}`, { about, next })
@@ -110,4 +123,25 @@ export function whyAnyStuck(pods: Iterable<Pod>): Cause | undefined {
     if (cause) first = { name, cause };
   }
   return first?.cause;
+}
+
+/** A pod's deletion time already includes its grace period. */
+export function overdueAt(pod: Pod): number {
+  return (parseTimestamp(pod.metadata.deletionTimestamp) ?? Infinity) + MINUTE;
+}
+
+/** Names the pod that has been terminating for longest, once that is too long. Until then, says when to look again. */
+export function whyStuckTerminating(pods: readonly Pod[], now: number): { cause?: Cause; wakeAt?: number } {
+  const [pod] = pods
+    .filter(isTerminating)
+    .toSorted((a, b) => overdueAt(a) - overdueAt(b) || compareText(a.metadata.name, b.metadata.name));
+  if (!pod) return {};
+  if (now < overdueAt(pod)) return { wakeAt: overdueAt(pod) };
+  const { name, finalizers } = pod.metadata;
+  const next = finalizers?.length
+    ? `Find out why its finalizers are not removed: ${finalizers.join(', ')}.`
+    : 'Check its node. If that is gone for good, delete the pod with --force.';
+  return {
+    cause: stuck('PodStuckTerminating', `pod ${name} is stuck terminating`, { about: aboutPod(pod), next }),
+  };
 }

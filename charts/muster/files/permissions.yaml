@@ -4,7 +4,7 @@ families:
   ray:
     watched:
       - {apiGroups: [""], resources: [configmaps], verbs: [create, get, list, patch, watch]}
-      - {apiGroups: [""], resources: [events], verbs: [create, get, patch]}
+      - {apiGroups: [""], resources: [events], verbs: [create, get, list, patch]}
       - {apiGroups: [""], resources: [pods], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [pods/proxy], verbs: [get, update]}
       - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
@@ -50,7 +50,7 @@ families:
   mpi:
     watched:
       - {apiGroups: [""], resources: [configmaps], verbs: [create, get, list, patch, watch]}
-      - {apiGroups: [""], resources: [events], verbs: [create, get, patch]}
+      - {apiGroups: [""], resources: [events], verbs: [create, get, list, patch]}
       - {apiGroups: [""], resources: [pods], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [pods/exec], verbs: [create]}
       - {apiGroups: [""], resources: [secrets], verbs: [create, delete, get]}
@@ -98,7 +98,7 @@ families:
   gpupool:
     watched:
       - {apiGroups: [""], resources: [configmaps], verbs: [get]}
-      - {apiGroups: [""], resources: [events], verbs: [create, get, patch]}
+      - {apiGroups: [""], resources: [events], verbs: [create, get, list, patch]}
       - {apiGroups: [""], resources: [pods], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
       - {apiGroups: [""], resources: [pods/finalizers], verbs: [update]}

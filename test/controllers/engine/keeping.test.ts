@@ -122,9 +122,12 @@ test('a planner that throws, or would delete a stranger, says so and harms nothi
     message: expect.stringContaining('out of feathers'),
   });
   expect((await bed.untilStalled('greedy')).message).toContain('Pod stranger is not ours to delete');
+  // What a step throws is announced as what a planner throws is.
+  for (const name of ['broken', 'greedy'])
+    await until(async () => (await bed.events(name)).some(({ reason }) => reason === 'InternalError'));
   await bed.untilReady('fine', 1);
   expect((await bed.get(pods, 'stranger')).metadata.deletionTimestamp).toBeUndefined();
   expect(
     await metric(bed.operator, 'muster_stuck_resources', ({ reason }) => reason === 'InternalError'),
-  ).toBeGreaterThan(0);
+  ).toBe(2);
 });

@@ -4,6 +4,7 @@ import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { PodRequests } from '../../../src/engine/pod-requests.ts';
 import { Prober } from '../../../src/engine/prober.ts';
+import { ApiError } from '../../../src/kube/errors.ts';
 
 async function standIn(handler = (_request, response) => response.end('ok')) {
   const requests = [];
@@ -19,11 +20,23 @@ const podIn = (namespace, phase = 'Running') => ({
   status: { phase, podIP: '127.0.0.1' },
 });
 
-function sender() {
-  const secretsByNamespace = {
-    get: async (_kind, { namespace }) => ({ data: { token: btoa(`of-${namespace}`) } }),
+const PASSWORD = 'hunter2 "é"';
+const env = [{ name: 'PASSWORD', valueFrom: { secretKeyRef: { name: 'db', key: 'password' } } }];
+
+function sender({ mayReadPods = true } = {}) {
+  const standInClient = {
+    async get({ kind }, { namespace, name }) {
+      if (kind === 'Pod' && !mayReadPods) throw new ApiError(403, 'forbidden');
+      if (kind === 'Pod') return { ...podIn(namespace), spec: { containers: [{ env }] } };
+      return {
+        data:
+          name === 'db'
+            ? { password: Buffer.from(PASSWORD).toString('base64') }
+            : { token: btoa(`of-${namespace}`) },
+      };
+    },
   };
-  const requests = new PodRequests(secretsByNamespace, false);
+  const requests = new PodRequests(standInClient, false);
   onTestFinished(() => requests.close());
   return (port, { pod = podIn('tenant'), path = '/', timeout = 30_000 } = {}) =>
     requests.send({ endpoint: { pod, port, token }, method: 'GET', path, timeout });
@@ -46,6 +59,31 @@ test('Secrets of one name in two namespaces are never mixed up', async () => {
   expect(requests.map(({ headers }) => headers['x-token'])).toEqual(
     ['other', 'tenant', 'other'].map((namespace) => `Bearer of-${namespace}`),
   );
+});
+
+test("a reply's messages lose the pod's Secrets, however JSON spells them, and its other fields stay", async () => {
+  const reply = { entrypoint: PASSWORD, apps: [{ message: `log:\n${PASSWORD} of-tenant` }] };
+  const asPythonWrites = JSON.stringify(reply, undefined, 1).replaceAll('é', String.raw`\u00e9`);
+  const { port } = await standIn((_, response) => response.end(asPythonWrites));
+  expect(JSON.parse((await sender()(port)).body)).toEqual({
+    entrypoint: PASSWORD,
+    apps: [{ message: 'log:\n[secret] [token]' }],
+  });
+});
+
+test("an error's whole body loses the pod's Secrets", async () => {
+  const { port } = await standIn((_, response) => response.writeHead(500).end(`KeyError: ${PASSWORD}`));
+  expect((await sender()(port)).body).toBe('KeyError: [secret]');
+});
+
+test("messages are withheld, and the reply kept, where the pod's Secrets cannot be known", async () => {
+  const { port } = await standIn((_, response) =>
+    response.end(JSON.stringify({ status: 'FAILED', message: PASSWORD })),
+  );
+  expect(JSON.parse((await sender({ mayReadPods: false })(port)).body)).toEqual({
+    status: 'FAILED',
+    message: expect.stringMatching(/^\[withheld/),
+  });
 });
 
 test('nothing is sent to a pod that has ended, up a path, or to what is not a port', async () => {
