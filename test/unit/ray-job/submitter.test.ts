@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { configMaps } from '../../../src/model/core-kinds.ts';
 import { intactScript } from '../../../src/workloads/ray/job/submitter-script.ts';
 import { folderWith } from '../../support/files.ts';
 import { jobClusterSpec, ON_SHARED, simulatedJob } from '../../support/ray-job.ts';
@@ -30,10 +31,10 @@ const envOf = (run) =>
   Object.fromEntries(containerOf(run).env.map(({ name, value, valueFrom }) => [name, value ?? valueFrom]));
 
 /** Stand-ins that print their arguments. Ray's says that it has no job yet. */
-function standInPrograms() {
+function standInPrograms(python = 'python') {
   const print = String.raw`printf '%s\0' "$@"`;
   return folderWith({
-    python: `#!/bin/sh\n[ $# -lt 4 ] || ${print}`,
+    [python]: `#!/bin/sh\n[ $# -lt 4 ] || ${print}`,
     ray: `#!/bin/sh\n[ "$2" != status ] && ${print}`,
   });
 }
@@ -42,7 +43,7 @@ function standInPrograms() {
 function wordsOf(script, programs = standInPrograms()) {
   const expanded = script.replaceAll(/\$\$|\$\(HOME\)/g, (found) => (found === '$$' ? '$' : '/home/ray'));
   const env = { PATH: programs, HOME: '/home/ray' };
-  return execFileSync('/bin/bash', ['-ce', '--', expanded], { env, encoding: 'utf8' }).split('\0');
+  return execFileSync('/bin/bash', ['-ce', '--', expanded], { env, encoding: 'utf8', timeout: 10_000 }).split('\0');
 }
 
 describe('Ray gets the entrypoint and the runtime env intact (kuberay#3802)', () => {
@@ -117,6 +118,7 @@ test('a template with its own command keeps it, and gets the address and the ID'
   expect(run.submitter.spec).toMatchObject({ backoffLimit: 0, template: submitterPodTemplate });
   expect(envOf(run)).toEqual({
     PYTHONUNBUFFERED: '1',
+    RAY_AUTH_MODE: 'disabled',
     RAY_DASHBOARD_ADDRESS: run.status.dashboardURL,
     RAY_JOB_SUBMISSION_ID: run.status.jobId,
   });
@@ -128,6 +130,36 @@ test("the login shell switch reaches the submitter, and a selected cluster's ima
     env: { ENABLE_LOGIN_SHELL: 'true' },
   });
   expect(containerOf(run)).toMatchObject({ image: 'theirs', command: ['/bin/bash', '-cel', '--'] });
+});
+
+test.for(['true', 'false'])('an image with only python3 will do (expanding: %s)', async (expands) => {
+  const run = await simulatedJob({}, { metadata: { annotations: { [EXPAND]: expands } } });
+  const words = wordsOf(containerOf(run).args[0], standInPrograms('python3'));
+  expect(words).toContain(`http://${run.status.dashboardURL}`);
+});
+
+describe('without authOptions, the token that Ray 2.61 wants by default', () => {
+  const withContainer = (more) => ({
+    submitterPodTemplate: { spec: { restartPolicy: 'Never', containers: [{ name: 'mine', ...more }] } },
+  });
+
+  test.for(['K8sJobMode', 'SidecarMode'])('is turned off in %s', async (submissionMode) => {
+    expect(envOf(await simulatedJob({ submissionMode })).RAY_AUTH_MODE).toBe('disabled');
+  });
+
+  test("stays on by the user's env", async () => {
+    const run = await simulatedJob(withContainer({ env: [{ name: 'RAY_AUTH_MODE', value: 'token' }] }));
+    expect(envOf(run).RAY_AUTH_MODE).toBe('token');
+  });
+
+  test("is turned off by a source that the user's envFrom overrides", async () => {
+    const own = { secretRef: { name: 'mine' } };
+    const run = await simulatedJob(withContainer({ envFrom: [own] }));
+    const [defaults, ...rest] = containerOf(run).envFrom;
+    expect(rest).toEqual([own]);
+    expect(envOf(run)).not.toHaveProperty('RAY_AUTH_MODE');
+    expect(run.store.get(configMaps, defaults.configMapRef.name, 'ml').data).toEqual({ RAY_AUTH_MODE: 'disabled' });
+  });
 });
 
 describe('token auth', () => {

@@ -2,7 +2,7 @@ import { gangAccess } from '../../../gang/placement.ts';
 import { releaseFinalizer } from '../../../model/actions.ts';
 import { stuck } from '../../../model/cause.ts';
 import { type Controller, TAKEN_OVER_AT } from '../../../model/controller.ts';
-import { jobs, pods, secrets, services } from '../../../model/core-kinds.ts';
+import { configMaps, jobs, pods, secrets, services } from '../../../model/core-kinds.ts';
 import { isTerminating } from '../../../model/objects.ts';
 import { rayClusters } from '../cluster/resource.ts';
 import { CLUSTER_LABEL, ORIGIN_KIND_LABEL } from '../labels.ts';
@@ -77,6 +77,7 @@ export function rayJobController(settings: RayJobSettings): Controller<RayJob, N
       { kind: services, watch: ofClusters },
       { kind: pods, watch: ofJobs },
       { kind: pods, watch: ofClusters },
+      { kind: configMaps, watch: 'ours', verbs: ['create', 'patch'] },
       { kind: secrets },
       ...gangAccess(settings.scheduler),
     ],

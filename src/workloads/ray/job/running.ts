@@ -60,7 +60,7 @@ function carryOn(attempt: Live, plan: JobPlan & { status: RayJobStatus }, action
   const upkeep = [...jobGang(attempt, attempt.cluster).keep, ...keepHeadService(attempt)];
   return {
     ...plan,
-    steps: [action ? [action, ...upkeep] : upkeep],
+    steps: [...(plan.steps ?? []), action ? [action, ...upkeep] : upkeep],
     wakeAt: earliest(plan.wakeAt, deadline?.at),
   };
 }
@@ -142,7 +142,11 @@ function planNotInRay(attempt: Live, dashboard: Endpoint): JobPlan {
   const cause = submitter?.stuck ?? waiting('Submitting', `waiting for Ray to receive job ${jobId}`);
   if (submitter || mode === 'SidecarMode' || !canSubmit(attempt)) return carryOn(attempt, { status, cause });
   if (mode === 'K8sJobMode')
-    return carryOn(attempt, { status, cause }, keepSubmitter(attempt, cluster, jobGang(attempt, cluster)));
+    return carryOn(attempt, {
+      status,
+      cause,
+      steps: keepSubmitter(attempt, cluster, jobGang(attempt, cluster)),
+    });
   const submit = submitJob(dashboard, submitRequest(spec, jobId));
   const refused = refusedSubmission(attempt);
   return refused ? planSilent(attempt, refused, submit) : carryOn(attempt, { status, cause }, submit);

@@ -106,7 +106,7 @@ function provision(attempt: Attempt): JobPlan {
   return {
     ...plan,
     status: ready,
-    steps: [gang.keep, [keepSubmitter(attempt, cluster, gang)]],
+    steps: [gang.keep, ...keepSubmitter(attempt, cluster, gang)],
     cause: waiting('Submitting', 'creating the submitter'),
   };
 }

@@ -1,10 +1,11 @@
 // The submitter: a Job in K8sJobMode, and a container in the head pod in SidecarMode.
 import type { Placement } from '../../../gang/placement.ts';
-import { type Delete, type Keep, keep, remove } from '../../../model/actions.ts';
+import { type Action, type Delete, keep, remove } from '../../../model/actions.ts';
 import { jobs } from '../../../model/core-kinds.ts';
 import type { Container, PodTemplate } from '../../../model/objects.ts';
 import { appendEnv, literal } from '../../../pods/edit.ts';
 import { addAuth } from '../cluster/auth.ts';
+import { defaultAuthMode, keepAuthDefault } from '../cluster/auth-default.ts';
 import { creationEvents, deletionEvents } from '../cluster/events.ts';
 import { containersOf, rayContainer } from '../cluster/groups.ts';
 import type { StoredClusterSpec } from '../cluster/schema.ts';
@@ -52,6 +53,7 @@ export function withSidecar(attempt: Attempt, cluster: ClusterDraft): StoredClus
   const sidecar = defaultContainer(cluster);
   instruct(sidecar, attempt, `127.0.0.1:${dashboardPort(spec)}`, true);
   addAuth(pod, sidecar, cluster);
+  defaultAuthMode(sidecar, cluster);
   pod.containers.push(sidecar);
   pod.restartPolicy = 'Never';
   return spec;
@@ -64,8 +66,8 @@ export function submitterTemplate({ spec }: Attempt, cluster: ClusterDraft): Pod
   return { spec: { containers: [defaultContainer(cluster)], restartPolicy: 'Never' } };
 }
 
-/** Created once: a Job that exists, another operator's included, is left as it is. */
-export function keepSubmitter(attempt: Attempt, cluster: ClusterDraft, gang: Placement): Keep {
+/** The steps that create it. A Job that exists, another operator's included, is left as it is. */
+export function keepSubmitter(attempt: Attempt, cluster: ClusterDraft, gang: Placement): Action[][] {
   const { job, spec, status } = attempt;
   const labels = { ...jobOriginLabels(job.metadata), [CREATED_BY_LABEL]: APP_LABELS[CREATED_BY_LABEL] };
   const template = submitterTemplate(attempt, cluster);
@@ -73,12 +75,15 @@ export function keepSubmitter(attempt: Attempt, cluster: ClusterDraft, gang: Pla
   const container = rayContainer(template);
   instruct(container, attempt, status.dashboardURL || dashboardUrl(attempt, cluster), false);
   addAuth(template.spec, container, cluster);
+  const owner = `${job.metadata.name}-submitter`;
+  const defaults = keepAuthDefault([container], cluster, owner);
+  defaultAuthMode(container, cluster, owner);
   const backoffLimit = spec.submitterConfig?.backoffLimit ?? DEFAULT_BACKOFF_LIMIT;
   const draft = {
     metadata: { name: job.metadata.name, labels },
     spec: { backoffLimit, template: gang.template(SUBMITTER_ROLE, template) },
   };
-  return keep(jobs, draft, creationEvents('RayJobSubmitter'));
+  return [defaults, [keep(jobs, draft, creationEvents('RayJobSubmitter'))]];
 }
 
 export function removeSubmitter({ submitter }: Attempt): Delete[] {
