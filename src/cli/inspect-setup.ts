@@ -1,6 +1,7 @@
 // What render, check, diff, why and status all need before they begin.
 import { World } from '../inspect/live/world.ts';
 import { isDefinedBy, type Planners } from '../inspect/planners.ts';
+import { escapeControls } from '../inspect/print/escape.ts';
 import { paintFor } from '../inspect/print/text.ts';
 import { connect } from '../kube/connect.ts';
 import { isDnsLabel } from '../model/names.ts';
@@ -36,7 +37,7 @@ export function printLines(lines: readonly string[], stream: NodeJS.WriteStream 
 
 export function printAs({ output }: Flags, value: object, text: () => string[]): void {
   if (output === 'yaml') printYaml([value]);
-  else printLines(output === 'json' ? [JSON.stringify(value, null, 2)] : text());
+  else printLines(output === 'json' ? [escapeControls(JSON.stringify(value, null, 2))] : text());
 }
 
 export function namespaceOf({ namespace }: Flags, otherwise: string): string {

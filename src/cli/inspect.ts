@@ -1,5 +1,6 @@
 // The flags of render, check, diff, why and status. Their code is loaded only when one of them runs.
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { printableLines } from '../inspect/print/escape.ts';
 import { UserError } from '../model/user-error.ts';
 import type { Flags } from './inspect-setup.ts';
 import { addClusterOptions, addPlanningOptions } from './options.ts';
@@ -36,7 +37,7 @@ async function diff(flags: Flags): Promise<void> {
   try {
     await (await import('./diff.ts')).diff(flags);
   } catch (error) {
-    console.error(error instanceof UserError ? `muster: ${error.message}` : error);
+    console.error(error instanceof UserError ? printableLines(`muster: ${error.message}`) : error);
     process.exitCode = DIFF_FAILED;
   }
 }

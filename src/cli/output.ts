@@ -1,9 +1,19 @@
-import { stringify } from 'yaml';
+import { Document, Scalar, visit } from 'yaml';
+import { escapeControls } from '../inspect/print/escape.ts';
 
 /** As YAML 1.1, so that strings such as `yes` are quoted and kubectl reads them as strings. */
+function yamlOf(object: object): string {
+  const document = new Document(object, { version: '1.1', aliasDuplicateObjects: false });
+  visit(document, {
+    Scalar(_, node) {
+      // Only double quotes allow escapes.
+      if (typeof node.value === 'string' && escapeControls(node.value) !== node.value)
+        node.type = Scalar.QUOTE_DOUBLE;
+    },
+  });
+  return escapeControls(document.toString({ lineWidth: 0 }));
+}
+
 export function printYaml(objects: readonly object[]): void {
-  const documents = objects.map((object) =>
-    stringify(object, { version: '1.1', aliasDuplicateObjects: false, lineWidth: 0 }),
-  );
-  process.stdout.write(documents.join('---\n'));
+  process.stdout.write(objects.map(yamlOf).join('---\n'));
 }

@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
+import { printableLines } from '../inspect/print/escape.ts';
 import { UserError } from '../model/user-error.ts';
 import { addCrdsCommand } from './crds.ts';
 import { addDemoCommand } from './demo.ts';
@@ -34,6 +35,6 @@ try {
   await program.parseAsync();
 } catch (error) {
   if (!(error instanceof UserError)) throw error;
-  console.error(`muster: ${error.message}`);
+  console.error(printableLines(`muster: ${error.message}`));
   process.exit(1);
 }

@@ -4,7 +4,7 @@ import type { Row } from '../inspect/live/overview.ts';
 import { columnWidths, counted, fitted, table } from '../inspect/print/text.ts';
 import { SECOND } from '../model/time.ts';
 import { messageOf } from '../model/user-error.ts';
-import { type Flags, printAs, printLines } from './inspect-setup.ts';
+import { type Flags, paint, printAs, printLines } from './inspect-setup.ts';
 
 export interface View {
   items: Row[];
@@ -105,7 +105,7 @@ export async function keepShowing(
       showSoon();
     },
     failed(error) {
-      const message = `muster: ${messageOf(error)}; trying again`;
+      const message = paint(undefined, `muster: ${messageOf(error)}; trying again`);
       if (!isTerminal && !trouble) console.error(message);
       trouble = message;
     },

@@ -2,18 +2,14 @@
 import { stripVTControlCharacters } from 'node:util';
 import { parseTimestamp, SECOND } from '../../model/time.ts';
 import type { Demand } from '../demand.ts';
+import { printableLines } from './escape.ts';
 
 const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 };
 
 export type Style = keyof typeof CODES;
 export type Paint = (style: Style | undefined, text: string) => string;
 
-/** Logs, events and files are others' text, and must not steer the terminal. */
-function printable(text: string): string {
-  return stripVTControlCharacters(text)
-    .replaceAll('\t', '  ')
-    .replaceAll(/\p{Cc}/gu, ' ');
-}
+const printable = (text: string) => printableLines(text).replaceAll('\t', '  ').replaceAll('\n', ' ');
 
 /** Colours only for a terminal, and never with NO_COLOR. Whatever is painted is also made printable. */
 export function paintFor(stream: { isTTY?: boolean }, env: NodeJS.ProcessEnv): Paint {

@@ -242,9 +242,10 @@ describe('colour', () => {
   });
 
   it("is for terminals without NO_COLOR, and others' escapes never pass", () => {
-    const hostile = '\u0007\u001b[2Jx';
-    expect(paintFor({ isTTY: true }, {})('red', hostile)).toBe('\u001b[31m x\u001b[0m');
-    expect(paintFor({ isTTY: true }, { NO_COLOR: '1' })('red', hostile)).toBe(' x');
-    expect(paintFor({}, {})('red', hostile)).toBe(' x');
+    const hostile = '\u0007\u001b[2J\u009b1A\u202e\u001b[1;32mx';
+    const escaped = '\\u0007\\u001b[2J\\u009b1A\\u202ex';
+    expect(paintFor({ isTTY: true }, {})('red', hostile)).toBe(`\u001b[31m${escaped}\u001b[0m`);
+    expect(paintFor({ isTTY: true }, { NO_COLOR: '1' })('red', hostile)).toBe(escaped);
+    expect(paintFor({}, {})('red', hostile)).toBe(escaped);
   });
 });

@@ -2,8 +2,11 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
+import { parseAllDocuments } from 'yaml';
 import { musterCommand } from '../../../src/sandbox/paths.ts';
 import { folderWith } from '../../support/files.ts';
+import { rayCluster, rayTemplate } from '../../support/ray-cluster.ts';
+import { rayJob } from '../../support/ray-job.ts';
 
 const JOB = readFileSync('examples/ray-job.yaml', 'utf8');
 
@@ -46,4 +49,26 @@ it('a repeated key fails check, and is a warning beside the output of render', (
 
 it('diff fails with 2, since 1 means a difference', () => {
   expect(piped(JOB, 'diff')).toMatchObject({ status: 2, stderr: expect.stringContaining('KUBECONFIG') });
+});
+
+it('escapes control and bidirectional characters in every form of output, and JSON and YAML read back the same', () => {
+  const value = 'a\u009b2J\u202eb\u2028c\u0085\nd\\\u007f';
+  const raw = /[\u007f-\u009f\u202e\u2028]/;
+  const written = String.raw`"a\u009b2J\u202eb\u2028c\u0085\nd\\\u007f"`;
+  const template = rayTemplate({ env: [{ name: 'A', value: 'VALUE' }] });
+  const job = JSON.stringify(rayJob({ rayClusterSpec: rayCluster({ head: { template } }).spec }));
+  const input = job.replace('"VALUE"', written);
+  const [yaml, json] = ['yaml', 'json'].map((form) => piped(input, 'render', '-o', form).stdout);
+  for (const objects of [parseAllDocuments(yaml).map((each) => each.toJS()), JSON.parse(json).items])
+    expect(objects.find(({ kind }) => kind === 'Pod').spec.containers[0].env).toContainEqual({
+      name: 'A',
+      value,
+    });
+
+  const problem = piped(job.replace('"entrypoint"', written), 'check').stdout;
+  const failure = piped(job, 'check', '-n', value).stderr;
+  for (const output of [yaml, json, problem, failure]) {
+    expect(output).toContain(String.raw`\u202e`);
+    expect(output).not.toMatch(raw);
+  }
 });
