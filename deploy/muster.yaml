@@ -72,9 +72,8 @@ rules:
   - {"apiGroups":["kubeflow.org"],"resources":["mpijobs/status"],"verbs":["patch"]}
   - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["rolebindings"],"verbs":["create","get","list","patch","watch"]}
   - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["roles"],"verbs":["create","get","list","patch","watch"]}
-  - {"apiGroups":[""],"resources":["pods/proxy"],"verbs":["get","update"]}
   - {"apiGroups":[""],"resources":["pods/resize"],"verbs":["patch"]}
-  - {"apiGroups":[""],"resources":["secrets"],"verbs":["create","get"]}
+  - {"apiGroups":[""],"resources":["secrets"],"verbs":["create","get","patch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["gateways"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["httproutes"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses"],"verbs":["create","get","list","patch","watch"]}

@@ -6,9 +6,8 @@ families:
       - {apiGroups: [""], resources: [configmaps], verbs: [create, get, list, patch, watch]}
       - {apiGroups: [""], resources: [events], verbs: [create, get, list, patch]}
       - {apiGroups: [""], resources: [pods], verbs: [create, delete, get, list, patch, watch]}
-      - {apiGroups: [""], resources: [pods/proxy], verbs: [get, update]}
       - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
-      - {apiGroups: [""], resources: [secrets], verbs: [create, get]}
+      - {apiGroups: [""], resources: [secrets], verbs: [create, get, patch]}
       - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, get, list, patch, watch]}
       - {apiGroups: [""], resources: [services], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [batch], resources: [jobs], verbs: [create, delete, get, list, patch, watch]}

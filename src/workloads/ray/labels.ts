@@ -6,7 +6,7 @@ export const GROUP_LABEL = 'ray.io/group';
 export const IDENTIFIER_LABEL = 'ray.io/identifier';
 export const SERVE_LABEL = 'ray.io/serve';
 export const ORIGIN_KIND_LABEL = 'ray.io/originated-from-crd';
-const ORIGIN_NAME_LABEL = 'ray.io/originated-from-cr-name';
+export const ORIGIN_NAME_LABEL = 'ray.io/originated-from-cr-name';
 export const APP_NAME_LABEL = 'app.kubernetes.io/name';
 export const CREATED_BY_LABEL = 'app.kubernetes.io/created-by';
 

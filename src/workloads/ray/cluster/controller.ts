@@ -20,10 +20,11 @@ import type { RaySettings } from '../settings.ts';
 import { takeCensus } from './census.ts';
 import { planDeletion, REDIS_FINALIZER } from './deletion.ts';
 import { examiner, type Verdict } from './design.ts';
-import { isFaultTolerant } from './fault-tolerance.ts';
+import { ADOPTED_STORAGE_ANNOTATION, adoptedStorage, isFaultTolerant } from './fault-tolerance.ts';
 import { findHeadService } from './head.ts';
 import { routes } from './ingress.ts';
 import { clusterGauges } from './metrics.ts';
+import { clusterOrphans } from './orphans.ts';
 import { type RayCluster, rayClusters } from './resource.ts';
 import { planRunning } from './running.ts';
 import { WORKER_SERVICE_LABEL } from './services.ts';
@@ -43,7 +44,7 @@ const USES: Access[] = [
   { kind: services, watch: { label: WORKER_SERVICE_LABEL } },
   { kind: services, watch: 'ours' },
   { kind: configMaps, watch: 'ours', verbs: ['create', 'patch'] },
-  { kind: secrets, verbs: ['create'] },
+  { kind: secrets, verbs: ['create', 'patch'] },
   ...[serviceAccounts, roles, roleBindings, ingresses, routes, jobs].map((kind): Access => ({
     kind,
     watch,
@@ -71,6 +72,8 @@ export function rayClusterController(
     kind: rayClusters,
     uses: [...USES, ...gangAccess(scheduler)],
     manages: isManagedByUs,
+    stateAnnotations: [ADOPTED_STORAGE_ANNOTATION],
+    orphans: clusterOrphans,
     plan(resource, seen, notes) {
       const census = takeCensus(resource, seen);
       const observed = {
@@ -84,8 +87,11 @@ export function rayClusterController(
       if (isTerminating(resource)) return planDeletion(observed);
       const verdict = examine(resource);
       const plan = planLive(observed, verdict, notes);
-      const usesRedis = settings.redisCleanup && verdict.design && isFaultTolerant(verdict.design.cluster);
-      return usesRedis ? { ...plan, commit: { ...plan.commit, addFinalizer: REDIS_FINALIZER } } : plan;
+      const cluster = verdict.design?.cluster;
+      if (!cluster || !isFaultTolerant(cluster)) return plan;
+      const addFinalizer = settings.redisCleanup ? REDIS_FINALIZER : undefined;
+      const annotations = adoptedStorage(cluster, census.heads[0]);
+      return { ...plan, commit: { ...plan.commit, addFinalizer, annotations } };
     },
     report: reportCause,
     summarize: summarizeCluster,

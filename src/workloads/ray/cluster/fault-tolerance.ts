@@ -1,10 +1,13 @@
-import { annotationOf, type Container } from '../../../model/objects.ts';
+import { annotationOf, type Container, type Labels, type Pod } from '../../../model/objects.ts';
 import { appendEnv, defaultEnv } from '../../../pods/edit.ts';
 import type { Blueprint } from './resource.ts';
 import type { StartParams } from './start-command.ts';
 
 export const FAULT_TOLERANCE_ANNOTATION = 'ray.io/ft-enabled';
 export const STORAGE_NAMESPACE_ANNOTATION = 'ray.io/external-storage-namespace';
+export const ADOPTED_STORAGE_ANNOTATION = 'muster.dev/storage-namespace';
+
+const UID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 
 export function isFaultTolerant(cluster: Blueprint): boolean {
   return (
@@ -16,8 +19,19 @@ export function isFaultTolerant(cluster: Blueprint): boolean {
 export function storageNamespace(cluster: Blueprint): string {
   return (
     cluster.spec.gcsFaultToleranceOptions?.externalStorageNamespace ||
-    (annotationOf(cluster, STORAGE_NAMESPACE_ANNOTATION) ?? cluster.metadata.uid ?? '')
+    (annotationOf(cluster, STORAGE_NAMESPACE_ANNOTATION) ??
+      annotationOf(cluster, ADOPTED_STORAGE_ANNOTATION) ??
+      cluster.metadata.uid ??
+      '')
   );
+}
+
+/** An adopted head keeps its state under an earlier cluster's UID, where the next head and the clean-up must find it. */
+export function adoptedStorage(cluster: Blueprint, head: Pod | undefined): Labels | undefined {
+  const { uid } = cluster.metadata;
+  const inUse = (head && annotationOf(head, STORAGE_NAMESPACE_ANNOTATION)) ?? '';
+  const isEarlier = storageNamespace(cluster) === uid && inUse !== uid && UID.test(inUse);
+  return isEarlier ? { [ADOPTED_STORAGE_ANNOTATION]: inUse } : undefined;
 }
 
 /** The credentials stay in the environment, where the shell finds them. */

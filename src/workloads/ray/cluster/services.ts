@@ -1,7 +1,8 @@
 import { type Action, keep } from '../../../model/actions.ts';
 import { type Cause, stuck } from '../../../model/cause.ts';
 import { type Service, services } from '../../../model/core-kinds.ts';
-import { annotationOf, type Draft } from '../../../model/objects.ts';
+import { annotationOf, type Draft, oldestFirst } from '../../../model/objects.ts';
+import type { Seen } from '../../../model/seen.ts';
 import { CLUSTER_LABEL, NODE_TYPE_LABEL, originLabels, SERVE_LABEL } from '../labels.ts';
 import { creationEvents } from './events.ts';
 import { headService, servePorts } from './head-service.ts';
@@ -78,12 +79,17 @@ export function keepServeService(cluster: Blueprint): Action[] {
   return [keep(services, draft, { owns: ['spec.type', 'spec.selector', 'spec.ports'], ...EVENTS })];
 }
 
-/** Lets the hosts of a replica find each other by name. Older operators called it otherwise, so it is found by label. */
+/** Older operators called it otherwise, so it is found by label. */
+export function workerServiceOf(cluster: string, seen: Seen): Service | undefined {
+  return seen.list(services, { label: WORKER_SERVICE_LABEL, value: cluster }).toSorted(oldestFirst)[0];
+}
+
+/** Lets the hosts of a replica find each other by name. */
 export function keepWorkerService({ metadata: { name }, spec }: Blueprint, { seen }: Observed): Action[] {
   if (!spec.workerGroupSpecs?.some(({ numOfHosts }) => numOfHosts > 1)) return [];
-  if (seen.list(services, { label: WORKER_SERVICE_LABEL, value: name }).length > 0) return [];
+  const live = workerServiceOf(name, seen);
   const draft: Draft<Service> = {
-    metadata: { name: `${name}-headless`, labels: { [WORKER_SERVICE_LABEL]: name } },
+    metadata: { name: live?.metadata.name ?? `${name}-headless`, labels: { [WORKER_SERVICE_LABEL]: name } },
     spec: {
       type: 'ClusterIP',
       clusterIP: 'None',
@@ -91,5 +97,5 @@ export function keepWorkerService({ metadata: { name }, spec }: Blueprint, { see
       selector: { [CLUSTER_LABEL]: name, [NODE_TYPE_LABEL]: 'worker' },
     },
   };
-  return [keep(services, draft, EVENTS)];
+  return [keep(services, draft, { owns: ['spec.selector'], shared: live !== undefined, ...EVENTS })];
 }

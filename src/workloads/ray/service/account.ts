@@ -3,7 +3,7 @@ import { type Cause, gravest, invalid, stuck, waiting } from '../../../model/cau
 import { findCondition, STALLED } from '../../../model/conditions.ts';
 import type { Event } from '../../../model/controller.ts';
 import { ASKING, type Member } from './member.ts';
-import type { ValidScene } from './scene.ts';
+import type { Scene, ValidScene } from './scene.ts';
 import type { ClusterEntry, RayServiceStatus } from './schema.ts';
 import { readServeConfig } from './serve-config.ts';
 import {
@@ -24,11 +24,7 @@ const GOING_BACK = {
   message: 'Requests are going back to the active cluster.',
 };
 
-export function conditionsOf(
-  scene: ValidScene,
-  entries: Pair<ClusterEntry>,
-  detail: string | undefined,
-): Updates {
+export function conditionsOf(scene: Scene, entries: Pair<ClusterEntry>, detail: string | undefined): Updates {
   const resumed = {
     status: false,
     reason: 'RayServiceResumed',

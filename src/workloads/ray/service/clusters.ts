@@ -2,6 +2,7 @@
 import { type Action, keep, patch } from '../../../model/actions.ts';
 import { sameJson } from '../../../model/json.ts';
 import { annotationOf, type Labels, LAST_APPLIED } from '../../../model/objects.ts';
+import { SHARED_STATE_ANNOTATIONS } from '../../../model/stored-state.ts';
 import { creationEvents } from '../cluster/events.ts';
 import { type RayCluster, rayClusters } from '../cluster/resource.ts';
 import { MAX_INT32 } from '../cluster/schema.ts';
@@ -20,9 +21,13 @@ import type { RayService } from './resource.ts';
 const HASH_ANNOTATION = 'ray.io/hash-without-replicas-and-workers-to-delete';
 const GROUP_COUNT_ANNOTATION = 'ray.io/num-worker-groups';
 
+/** These speak of the service alone. The first would tell kubectl that it applied the cluster. */
+const NOT_INHERITED = new Set([LAST_APPLIED, ...SHARED_STATE_ANNOTATIONS]);
+
 export function inheritedMetadata(service: RayService): { labels: Labels; annotations: Labels } {
-  // A copy of this one would tell kubectl that it applied the cluster, with a RayService's manifest.
-  const { [LAST_APPLIED]: _applied, ...annotations } = service.metadata.annotations ?? {};
+  const annotations = Object.fromEntries(
+    Object.entries(service.metadata.annotations ?? {}).filter(([key]) => !NOT_INHERITED.has(key)),
+  );
   return { labels: { ...service.metadata.labels, ...originLabels(service) }, annotations };
 }
 

@@ -9,8 +9,9 @@ import { rayClusters } from '../cluster/resource.ts';
 import { CLUSTER_LABEL, ORIGIN_KIND_LABEL } from '../labels.ts';
 import { isManagedByUs } from '../managed-by.ts';
 import { gateways, httpRoutes } from './gateway-kinds.ts';
+import { recoveredEntries, serviceOrphans } from './orphans.ts';
 import { type RayService, rayServices } from './resource.ts';
-import { planRunning, type ServicePlan } from './running.ts';
+import { planRunning, rename, type ServicePlan } from './running.ts';
 import { hasEverServed, observe, type Scene, type ServiceSettings } from './scene.ts';
 import type { ClusterEntry } from './schema.ts';
 import {
@@ -35,8 +36,6 @@ const USES: readonly Access[] = [
   { kind: gateways, watch: 'ours', verbs: OWNS },
   { kind: httpRoutes, watch: 'ours', verbs: OWNS },
   { kind: pods, watch: { label: CLUSTER_LABEL }, verbs: ['patch'] },
-  // For an operator that reaches dashboards through the API server; a PUT is an update.
-  { kind: pods, subresource: 'proxy', verbs: ['get', 'update'] },
   { kind: secrets },
 ];
 
@@ -73,6 +72,8 @@ function planLife(scene: Scene, settings: ServiceSettings, notes: Notes | undefi
   const { spec, cause } = check(service, settings, seen);
   if (isSuspending(scene) || spec?.suspend) return planSuspension(scene);
   if (findCondition(service.status?.conditions, READY)?.reason === TIMED_OUT) return timeOut(scene);
+  const recovered = recoveredEntries(scene, spec !== undefined);
+  if (recovered) return rename(scene, recovered);
   if (!spec) return halt(scene, storedEntries(scene), 'ValidationFailed', cause);
 
   const deadline = initializingDeadline(scene);
@@ -87,6 +88,7 @@ export function rayServiceController(settings: ServiceSettings): Controller<RayS
     kind: rayServices,
     uses: USES,
     manages: isManagedByUs,
+    orphans: serviceOrphans,
     plan(service, seen, notes) {
       const scene = observe(service, seen);
       if (isTerminating(service)) return planDeletion(scene);

@@ -20,7 +20,10 @@ import type { Scene } from './scene.ts';
 /** After this long without a word from a gateway controller, there probably is none for the class. */
 const CONTROLLER_PATIENCE = MINUTE;
 
-const gatewayName = ({ service }: Scene) => `${service.metadata.name}-gateway`;
+export const gatewayName = ({ service }: Pick<Scene, 'service'>): string =>
+  `${service.metadata.name}-gateway`;
+export const routeName = ({ service }: Pick<Scene, 'service'>): string =>
+  `${service.metadata.name}-httproute`;
 
 /** Specs here spell out the API's defaults, so that any other difference is drift, even a field added to a rule. */
 function keepExactly<T extends Resource<object, unknown>>(
@@ -53,13 +56,13 @@ export function keepGateway(scene: Scene, gatewayClassName: string): Action[] {
 }
 
 export function keepRoute(scene: Scene, backends: readonly Backend[]): Action[] {
-  const { name, namespace } = scene.service.metadata;
+  const { namespace } = scene.service.metadata;
   const rule = {
     matches: [{ path: { type: 'PathPrefix', value: '/' } }],
     backendRefs: backends.map((backend) => ({ group: '', kind: 'Service', namespace, ...backend })),
   };
   const parent = { group: GATEWAY_GROUP, kind: 'Gateway', namespace, name: gatewayName(scene) };
-  return keepExactly(httpRoutes, scene.route, `${name}-httproute`, { parentRefs: [parent], rules: [rule] });
+  return keepExactly(httpRoutes, scene.route, routeName(scene), { parentRefs: [parent], rules: [rule] });
 }
 
 export function routesTo({ route }: Scene, backends: readonly Backend[]): boolean {

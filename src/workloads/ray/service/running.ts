@@ -14,7 +14,7 @@ import type { Order } from './deployment.ts';
 import { type Course, moveInSteps, sharesOf } from './in-steps.ts';
 import { attend, type Member } from './member.ts';
 import type { RayService } from './resource.ts';
-import { strategyOf, type ValidScene } from './scene.ts';
+import { type Scene, strategyOf, type ValidScene } from './scene.ts';
 import { type ClusterEntry, INCREMENTAL } from './schema.ts';
 import { readServeConfig, type ServeConfig } from './serve-config.ts';
 import { ROLLING_BACK, statusOf, storedEntries } from './status.ts';
@@ -45,7 +45,7 @@ function wishOf(scene: ValidScene): Wish {
 }
 
 /** Saves which clusters are active and pending. The next pass acts on it. */
-function rename(scene: ValidScene, entries: Pair<ClusterEntry>): ServicePlan {
+export function rename(scene: Scene, entries: Pair<ClusterEntry>): ServicePlan {
   const cause = waiting('ChangingClusters', 'the active or the pending cluster has just changed');
   return {
     commit: { status: true },

@@ -16,7 +16,7 @@ import { NOT_APPLIED, READY, ROLLING_BACK, statusOf, SUSPENDED, SUSPENDING, UPGR
 
 export const FINALIZER = 'ray.io/rayservice-finalizer';
 
-const RETIRED_ANNOTATION = 'muster.dev/retired-at';
+export const RETIRED_ANNOTATION = 'muster.dev/retired-at';
 const DEFAULT_DELAY_SECONDS = 60;
 
 const removeCluster = (cluster: RayCluster) => remove(rayClusters, cluster, deletionEvents('RayCluster'));
