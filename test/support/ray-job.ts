@@ -1,6 +1,8 @@
 // RayJobs for tests, and a Simulation that runs them against stand-in dashboards.
+import { assumeHealthy } from '../../src/inspect/assumed-health.ts';
 import { Simulation } from '../../src/inspect/simulate.ts';
 import { jobs, pods } from '../../src/model/core-kinds.ts';
+import { isOwnedBy } from '../../src/model/ownership.ts';
 import { timestamp } from '../../src/model/time.ts';
 import { rayFamily } from '../../src/operator/ray-family.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
@@ -155,4 +157,30 @@ export function endSubmitter({ sim, store, submitter, head }, failed = false) {
     status.name === 'ray-job-submitter' ? { ...status, ready: false, state } : status,
   );
   store.patch(head, { status: { containerStatuses } });
+}
+
+/** An object as it is exported and applied again: without its identity, owners and status. */
+export function copyOf({ status, metadata: { name, namespace, labels, annotations }, ...object }, more = {}) {
+  return { ...object, metadata: { name, namespace, labels, annotations, ...more } };
+}
+
+/** Loses every object, brings back those `wanted` as Velero does, and settles. Pods are left to their controllers. */
+export function restore(sim, wanted = ({ kind }) => kind !== 'Pod') {
+  const { store } = sim;
+  const backup = store.all();
+  for (const object of backup) store.patch(object, { metadata: { finalizers: null } });
+  for (const object of backup) store.delete(object);
+  for (const object of backup.filter(wanted)) {
+    const labels = { ...object.metadata.labels, 'velero.io/restore-name': 'nightly' };
+    assumeHealthy(store.create(copyOf(object, { labels })), store, sim.now, () => true);
+  }
+  sim.settle();
+}
+
+/** Deletes as `--cascade=orphan` does, and settles. */
+export function orphan(sim, owner) {
+  for (const child of sim.store.all().filter((object) => isOwnedBy(object, owner.metadata)))
+    sim.store.patch(child, { metadata: { ownerReferences: null } });
+  sim.store.delete(owner);
+  sim.settle();
 }

@@ -1,7 +1,8 @@
 import { expect, test } from 'vitest';
+import { isOwnedBy } from '../../../src/model/ownership.ts';
 import { rayFamily } from '../../../src/operator/ray-family.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
-import { rayCronJob, raySimulation } from '../../support/ray-job.ts';
+import { copyOf, orphan, rayCronJob, raySimulation, restore } from '../../support/ray-job.ts';
 
 const HOUR = 3_600_000;
 
@@ -105,4 +106,28 @@ test.for<[string, object, object?]>([
 test('the gate turns the controller off', async () => {
   const controllers = await rayFamily.controllers({ flags: { featureGates: 'RayCronJob=false' }, env: {} });
   expect(controllers.map(({ name }) => name)).not.toContain('raycronjob');
+});
+
+test.for([
+  ['a restore', (sim) => restore(sim)],
+  [
+    'an orphaning delete',
+    (sim, made) => {
+      orphan(sim, made);
+      sim.apply(rayCronJob());
+    },
+  ],
+])("after %s it adopts its jobs but not a user's copy, and repeats no tick", async ([, mishap]) => {
+  const { sim, made } = await cronJob();
+  sim.advance(HOUR);
+  sim.apply(copyOf(sim.store.list(rayJobs)[0], { name: 'mine' }));
+  mishap(sim, made);
+  sim.settle();
+  sim.advance(HOUR);
+  const { metadata } = sim.store.find(made);
+  expect(sim.store.list(rayJobs).map((job) => [job.metadata.name, isOwnedBy(job, metadata)])).toEqual([
+    ['report-29453820', true],
+    ['mine', false],
+    ['report-29453880', true],
+  ]);
 });

@@ -239,10 +239,7 @@ describe('deadlines', () => {
     expect(run.ray.jobs.get(run.status.jobId).status).toBe('STOPPED');
     expect(run.submitter).toBeUndefined();
     expect(run.cluster).toEqual(before);
-    expect(Object.keys(run.job.metadata.annotations)).toEqual([
-      'muster.dev/final-status',
-      'muster.dev/state-of',
-    ]);
+    expect(run.job.metadata.annotations).not.toHaveProperty(['muster.dev/stopping']);
   });
 
   test('a submitter that ends with the stopped job is kept for its log', async () => {

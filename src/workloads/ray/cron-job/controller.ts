@@ -1,9 +1,10 @@
-import { keep } from '../../../model/actions.ts';
+import { adopt, keep, type Patch } from '../../../model/actions.ts';
 import { invalid, type Problem, waiting } from '../../../model/cause.ts';
 import { isTrue, withCause, withCondition, withoutCondition } from '../../../model/conditions.ts';
 import type { Controller, Event, Plan } from '../../../model/controller.ts';
 import { isTimeZone, parseSchedule, type Schedule } from '../../../model/cron.ts';
 import { annotationOf, isTerminating, type Metadata } from '../../../model/objects.ts';
+import { isOwnerless } from '../../../model/ownership.ts';
 import { parseSpec } from '../../../model/schema.ts';
 import type { Seen } from '../../../model/seen.ts';
 import { MINUTE, parseTimestamp, timestamp } from '../../../model/time.ts';
@@ -39,6 +40,15 @@ function jobMetadata(cronJob: RayCronJob, tick: number): Metadata & { name: stri
     labels: { [CRON_JOB_LABEL]: name },
     annotations: { [TICK_ANNOTATION]: timestamp(tick), ...(expands !== undefined && { [EXPAND]: expands }) },
   };
+}
+
+/** The jobs of an earlier RayCronJob of this name. A user's copy of one has the label, but another name. */
+function orphans(cronJob: RayCronJob, seen: Seen): Patch[] {
+  const made = seen.list(rayJobs, { label: CRON_JOB_LABEL, value: cronJob.metadata.name }).filter((job) => {
+    const tick = isOwnerless(job) ? parseTimestamp(annotationOf(job, TICK_ANNOTATION)) : undefined;
+    return tick !== undefined && job.metadata.name === jobMetadata(cronJob, tick).name;
+  });
+  return adopt(rayJobs, made, cronJob);
 }
 
 function read(
@@ -101,6 +111,7 @@ export function rayCronJobController(settings: RayCronJobSettings): Controller<R
     name: 'raycronjob',
     kind: rayCronJobs,
     uses: [{ kind: rayJobs, watch: 'all', verbs: ['create', 'patch'] }],
+    orphans,
     plan: (cronJob, seen) => plan(cronJob, seen, settings),
     summarize: ({ spec }) => ({ state: spec?.suspend ? 'Suspended' : 'Scheduled' }),
     report({ spec, status }, cause, now) {

@@ -1,6 +1,5 @@
 // A RayJob's own annotations. Private state is kept here because upstream's CRDs would prune it from the status.
 import { TAKEN_OVER_AT } from '../../../model/controller.ts';
-import { SHARED_STATE_ANNOTATIONS } from '../../../model/stored-state.ts';
 
 /** Set by users: "true" has the submitter's shell read the entrypoint and the JSON arguments. */
 export const EXPAND = 'muster.dev/expand-in-submitter';
@@ -13,12 +12,7 @@ export const WARNED = 'muster.dev/warned';
 export const RETRIED = 'muster.dev/retried-attempts';
 /** `<cluster>/<pod UID>` of a head whose sidecar may have begun the job while the workers were still awaited. */
 export const EARLY_HEAD = 'muster.dev/early-head';
+/** The attempt's names and the count of failures, as JSON. Its cluster has it too, for a job that is applied anew. */
+export const ATTEMPT = 'muster.dev/attempt';
 
-export const PRIVATE_ANNOTATIONS: readonly string[] = [
-  STOPPING,
-  WARNED,
-  RETRIED,
-  EARLY_HEAD,
-  TAKEN_OVER_AT,
-  ...SHARED_STATE_ANNOTATIONS,
-];
+export const STATE_ANNOTATIONS = [STOPPING, WARNED, RETRIED, EARLY_HEAD, ATTEMPT, TAKEN_OVER_AT];

@@ -1,13 +1,16 @@
 // What a RayJob's spec says of its cluster.
 import type { Labels, Metadata } from '../../../model/objects.ts';
 import { parseSpec } from '../../../model/schema.ts';
+import { SHARED_STATE_ANNOTATIONS } from '../../../model/stored-state.ts';
 import type { Blueprint } from '../cluster/resource.ts';
 import { rayClusterSpec, type StoredClusterSpec } from '../cluster/schema.ts';
 import { CLUSTER_LABEL, NO_HEAD_RESTART_ANNOTATION, originLabels } from '../labels.ts';
-import { PRIVATE_ANNOTATIONS } from './annotations.ts';
+import { STATE_ANNOTATIONS } from './annotations.ts';
 import { type RayJobSpec, SUBMISSION_MODES, type SubmissionMode } from './schema.ts';
 
 export const MODE_LABEL = 'ray.io/job-submission-mode';
+/** Leaves room for the cluster's suffix and for the names made from that. */
+export const MAX_NAME_LENGTH = 47;
 
 type Named = Metadata & { name: string };
 
@@ -27,6 +30,11 @@ export function selectedCluster({ clusterSelector = {} }: RayJobSpec): string | 
   return Object.keys(clusterSelector).length > 0 ? (clusterSelector[CLUSTER_LABEL] ?? '') : undefined;
 }
 
+/** Of generated names. An older KubeRay accepted names that a cluster's cannot begin with. */
+export function namePrefix({ metadata }: { metadata: Named }): string {
+  return `${metadata.name.slice(0, MAX_NAME_LENGTH).replaceAll('.', '-').replace(/^\d/, 'r')}-`;
+}
+
 export function jobOriginLabels(metadata: Named): Labels {
   return originLabels({ kind: 'RayJob', metadata });
 }
@@ -34,7 +42,7 @@ export function jobOriginLabels(metadata: Named): Labels {
 export function clusterMetadata(job: Named, spec: RayJobSpec, name: string): Named {
   const mode = modeNamed(spec.submissionMode);
   const inherited = Object.entries(job.annotations ?? {}).filter(
-    ([key]) => !PRIVATE_ANNOTATIONS.includes(key),
+    ([key]) => !STATE_ANNOTATIONS.includes(key) && !SHARED_STATE_ANNOTATIONS.includes(key),
   );
   return {
     name,

@@ -10,9 +10,11 @@ import { type RayCluster, rayClusters } from '../cluster/resource.ts';
 import { stalledCause } from '../cluster/stalled.ts';
 import { IDENTIFIER_LABEL, NODE_TYPE_LABEL } from '../labels.ts';
 import { clipLabel } from '../names.ts';
+import { ATTEMPT } from './annotations.ts';
 import type { Attempt, Live } from './attempt.ts';
 import { blueprintOf, type ClusterDraft, clusterMetadata, jobOriginLabels } from './blueprint.ts';
 import type { Failure } from './outcome.ts';
+import { attemptRecord } from './resuming.ts';
 import type { RayJobStatus } from './schema.ts';
 import { withSidecar } from './submitter.ts';
 
@@ -26,8 +28,12 @@ export function clusterToCreate(attempt: Attempt): ClusterDraft | undefined {
   return mode === 'SidecarMode' ? { ...draft, spec: withSidecar(attempt, draft) } : draft;
 }
 
-export function keepCluster({ metadata, spec }: ClusterDraft, delegation: Labels): Action {
-  const annotations = { ...metadata.annotations, ...delegation };
+export function keepCluster(
+  { status }: Attempt,
+  { metadata, spec }: ClusterDraft,
+  delegation: Labels,
+): Action {
+  const annotations = { ...metadata.annotations, ...delegation, [ATTEMPT]: attemptRecord(status) };
   return keep(rayClusters, { metadata: { ...metadata, annotations }, spec }, creationEvents('RayCluster'));
 }
 

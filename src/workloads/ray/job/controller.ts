@@ -4,23 +4,29 @@ import { stuck } from '../../../model/cause.ts';
 import { type Controller, TAKEN_OVER_AT } from '../../../model/controller.ts';
 import { configMaps, jobs, pods, secrets, services } from '../../../model/core-kinds.ts';
 import { isTerminating } from '../../../model/objects.ts';
+import { isOwnerless } from '../../../model/ownership.ts';
 import { rayClusters } from '../cluster/resource.ts';
 import { CLUSTER_LABEL, ORIGIN_KIND_LABEL } from '../labels.ts';
 import { isManagedByUs } from '../managed-by.ts';
+import { ATTEMPT, STATE_ANNOTATIONS } from './annotations.ts';
 import { type Attempt, type JobPlan, type Notes, observe } from './attempt.ts';
+import { selectedCluster } from './blueprint.ts';
 import { planFinished } from './cleanup.ts';
 import { dashboardOf } from './dashboard.ts';
 import { stopJob } from './jobs-api.ts';
 import { rayJobGauges } from './metrics.ts';
+import { attemptRecord, orphans } from './resuming.ts';
 import { planRunning } from './running.ts';
 import { type RayJob, rayJobs } from './schema.ts';
 import type { RayJobSettings } from './settings.ts';
-import { FINALIZER, planInitializing, planNew, planRejected, planWaiting } from './starting.ts';
-import { isTerminal, report, summarize } from './status.ts';
+import { planInitializing, planNew, planRejected, planWaiting } from './starting.ts';
+import { isFinished, isTerminal, report, summarize } from './status.ts';
 import { isStopping } from './stopping.ts';
 import { planSuspended, planTeardown } from './teardown.ts';
 import { takenOverAt } from './takeover.ts';
 import { causeOfProblems } from './validate.ts';
+
+const FINALIZER = 'ray.io/rayjob-finalizer';
 
 const PHASES = new Map([
   ['', planNew],
@@ -35,14 +41,34 @@ const PHASES = new Map([
   ['Failed', planFinished],
 ]);
 
+/** Whether the job is deleted with `--cascade=orphan`, and leaves something from which its successor can go on. */
+function leavesOrphans({ job, spec, cluster, seen }: Attempt): boolean {
+  const child = selectedCluster(spec) === undefined ? cluster : seen.get(jobs, job.metadata.name);
+  return child !== undefined && (isOwnerless(child) || job.metadata.finalizers?.includes('orphan') === true);
+}
+
 /** Ray gets one request to stop, and the finalizer goes whatever comes of it. Garbage collection does the rest. */
 function planDeletion(attempt: Attempt): JobPlan {
   const { job, status } = attempt;
   if (!job.metadata.finalizers?.includes(FINALIZER)) return {};
   const dashboard = dashboardOf(attempt);
-  const mayRun = !isTerminal(status.jobStatus) || isStopping(attempt);
+  const mayRun = (!isTerminal(status.jobStatus) && !leavesOrphans(attempt)) || isStopping(attempt);
   const stop = dashboard && status.jobId && mayRun ? [stopJob(dashboard, status.jobId)] : [];
   return { steps: [stop, [releaseFinalizer(rayJobs, job, FINALIZER)]] };
+}
+
+/** Every plan asks for these, since `kubectl replace` drops a resource's annotations and finalizers. */
+function withBookkeeping(attempt: Attempt, planned: JobPlan): JobPlan {
+  const status = planned.status ?? attempt.status;
+  const generation = takenOverAt(attempt.job);
+  const isUnderWay = status.startTime !== undefined && !isFinished(status);
+  const annotations = {
+    ...planned.commit?.annotations,
+    ...(generation && { [TAKEN_OVER_AT]: generation }),
+    ...(isUnderWay && { [ATTEMPT]: attemptRecord(status) }),
+  };
+  const addFinalizer = isUnderWay || isStopping(attempt) ? FINALIZER : undefined;
+  return { ...planned, commit: { ...planned.commit, annotations, addFinalizer } };
 }
 
 function plan(attempt: Attempt): JobPlan {
@@ -57,10 +83,7 @@ function plan(attempt: Attempt): JobPlan {
   }
   const planned = planPhase(attempt);
   if (problems.length > 0) planned.cause = causeOfProblems(problems);
-  const generation = takenOverAt(job);
-  if (generation === undefined) return planned;
-  const annotations = { ...planned.commit?.annotations, [TAKEN_OVER_AT]: generation };
-  return { ...planned, commit: { ...planned.commit, annotations } };
+  return withBookkeeping(attempt, planned);
 }
 
 export function rayJobController(settings: RayJobSettings): Controller<RayJob, Notes> {
@@ -82,6 +105,8 @@ export function rayJobController(settings: RayJobSettings): Controller<RayJob, N
       ...gangAccess(settings.scheduler),
     ],
     manages: isManagedByUs,
+    stateAnnotations: STATE_ANNOTATIONS,
+    orphans,
     plan: (job, seen, notes) => plan(observe(job, seen, settings, notes)),
     report,
     summarize,

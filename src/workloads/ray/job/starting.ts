@@ -6,25 +6,21 @@ import { earliest, timestamp } from '../../../model/time.ts';
 import { isReady } from '../../../pods/state.ts';
 import { EARLY_HEAD } from './annotations.ts';
 import { type Attempt, canSubmit, isValid, type JobPlan } from './attempt.ts';
-import { selectedCluster } from './blueprint.ts';
+import { namePrefix, selectedCluster } from './blueprint.ts';
 import { clusterLoss, clusterToCreate, keepCluster, SIDECAR_LOSS, whyClusterIsStuck } from './cluster.ts';
 import { dashboardUrl } from './dashboard.ts';
 import { jobGang } from './gang.ts';
 import { activeDeadline, fail, moveTo, preRunningDeadline, wantsSuspension } from './outcome.ts';
+import { resumed } from './resuming.ts';
 import { betweenAttempts } from './status.ts';
-import { keepSubmitter } from './submitter.ts';
+import { keepSubmitter, removeSubmitter } from './submitter.ts';
 import { isAsKubeRayLeftIt } from './takeover.ts';
-import { causeOfProblems, MAX_NAME_LENGTH } from './validate.ts';
-
-export const FINALIZER = 'ray.io/rayjob-finalizer';
-
-/** An older KubeRay accepted names that a cluster's cannot begin with. */
-function namePrefix({ job }: Attempt): string {
-  return `${job.metadata.name.slice(0, MAX_NAME_LENGTH).replaceAll('.', '-').replace(/^\d/, 'r')}-`;
-}
+import { causeOfProblems } from './validate.ts';
 
 function newClusterName(attempt: Attempt): string {
-  return selectedCluster(attempt.spec) ?? generatedName(namePrefix(attempt), attempt.seen.suffix('cluster'));
+  return (
+    selectedCluster(attempt.spec) ?? generatedName(namePrefix(attempt.job), attempt.seen.suffix('cluster'))
+  );
 }
 
 /** Names are saved before anything is created, so that a crash never makes a second cluster or Ray job. */
@@ -32,15 +28,22 @@ export function planNew(attempt: Attempt): JobPlan {
   const { spec, status, problems, mode, seen } = attempt;
   if (problems.length > 0)
     return moveTo('ValidationFailed', { ...betweenAttempts(status), reason: 'ValidationFailed' });
-  const jobId = spec.jobId || generatedName(namePrefix(attempt), seen.suffix('job'));
+  const earlier = resumed(attempt);
+  // An adopted submitter whose cluster is gone belongs to a run that is over.
+  const outdated = earlier.rayClusterName ? [] : removeSubmitter(attempt);
+  if (outdated.length > 0)
+    return { steps: [outdated], cause: waiting('TearingDown', 'deleting the submitter of an earlier run') };
+  const jobId = earlier.jobId || spec.jobId || generatedName(namePrefix(attempt.job), seen.suffix('job'));
   return {
-    commit: { status: true, addFinalizer: FINALIZER },
+    // A restored head has another UID.
+    commit: { status: true, annotations: { [EARLY_HEAD]: null } },
     status: {
       ...betweenAttempts(status),
       jobDeploymentStatus: 'Initializing',
       jobId: mode === 'InteractiveMode' ? undefined : jobId,
-      rayClusterName: newClusterName(attempt),
-      startTime: timestamp(seen.now),
+      rayClusterName: earlier.rayClusterName || newClusterName(attempt),
+      startTime: earlier.startTime ?? timestamp(seen.now),
+      failed: earlier.failed ?? status.failed,
     },
   };
 }
@@ -91,7 +94,7 @@ function provision(attempt: Attempt): JobPlan {
     if (!wanted) return { status };
     const gang = jobGang(attempt, wanted);
     if (gang.problems.length > 0) return { status, cause: causeOfProblems(gang.problems) };
-    const steps = [gang.keep, [keepCluster(wanted, gang.delegation)]];
+    const steps = [gang.keep, [keepCluster(attempt, wanted, gang.delegation)]];
     return { status, steps, events: gang.events, cause: starting };
   }
 
@@ -114,7 +117,7 @@ function provision(attempt: Attempt): JobPlan {
 /** Whether `clusterSelector` was edited, or removed, while the job waited for the cluster that it named. */
 function isRetargeted(attempt: Attempt): boolean {
   const [selected, name = ''] = [selectedCluster(attempt.spec), attempt.status.rayClusterName];
-  return selected === undefined ? !name.startsWith(namePrefix(attempt)) : selected !== name;
+  return selected === undefined ? !name.startsWith(namePrefix(attempt.job)) : selected !== name;
 }
 
 /** A sidecar does not wait for the workers. Once its head is ready, another head would run the job a second time. */

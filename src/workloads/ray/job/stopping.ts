@@ -1,9 +1,12 @@
 // After the operator has ended a job: stops the Ray job and the submitter, and records how the Ray job ended.
+import type { Delete } from '../../../model/actions.ts';
 import { waiting } from '../../../model/cause.ts';
 import { annotationOf, isTerminating } from '../../../model/objects.ts';
+import { restoreNameOf } from '../../../model/stored-state.ts';
 import { earliest, parseTimestamp, SECOND } from '../../../model/time.ts';
 import { STOPPING } from './annotations.ts';
 import type { Attempt, JobPlan } from './attempt.ts';
+import { removeCluster } from './cluster.ts';
 import { dashboardOf } from './dashboard.ts';
 import { jobProbe, stopJob } from './jobs-api.ts';
 import type { RayJobStatus } from './schema.ts';
@@ -28,8 +31,10 @@ function recorded(status: RayJobStatus, otherwise: 'STOPPED' | 'FAILED'): RayJob
 }
 
 /** The annotation goes only after the status is saved, or a crash between the two would leave RUNNING for good. */
-function stopped(attempt: Attempt, status: RayJobStatus): JobPlan {
-  if (status.jobStatus !== attempt.status.jobStatus) return { commit: { status: true }, status };
+function stopped(attempt: Attempt, final: RayJobStatus): JobPlan {
+  const status = { ...final, jobStatusCheckFailureStartTime: undefined };
+  if (status.jobStatus !== attempt.status.jobStatus || attempt.status.jobStatusCheckFailureStartTime)
+    return { commit: { status: true }, status };
   return { commit: { annotations: { [STOPPING]: null } }, status };
 }
 
@@ -82,15 +87,37 @@ function planStop(attempt: Attempt): JobPlan {
   return asking || submitter?.active ? plan : stopped(attempt, recorded(status, 'FAILED'));
 }
 
+/** A restore makes a finished job's submitter anew, and a sidecar with its cluster. Either would run the job again. */
+function removeRestoredSubmitter(attempt: Attempt): Delete[] {
+  const { status, cluster, submitter } = attempt;
+  const holder = submitter?.job ?? cluster;
+  if (!submitter?.active || !holder || !restoreNameOf(holder)) return [];
+  if (holder.metadata.creationTimestamp < (status.endTime ?? '')) return [];
+  return submitter.job ? removeSubmitter(attempt) : removeCluster(attempt);
+}
+
+/** What the status and the submitter show of work that may go on, for when the annotation was dropped. */
+function leavesWork(attempt: Attempt): boolean {
+  const { status, cluster, submitter } = attempt;
+  if (cluster && status.jobStatusCheckFailureStartTime) return true;
+  return (
+    isLeftRunning(attempt) ||
+    Boolean(submitter?.active && (submitter.job ?? (!status.jobStatus && cluster && !isTerminating(cluster))))
+  );
+}
+
 /** Upstream leaves the Ray job of a failed RayJob running. Ending that takes an edit, not a change of operator. */
 function planLeftRunning(attempt: Attempt): JobPlan {
   const { job, status } = attempt;
+  if (!isAsKubeRayLeftIt(job) && leavesWork(attempt))
+    return { commit: { annotations: { [STOPPING]: 'true' } }, status };
   if (!isLeftRunning(attempt)) return { status };
-  if (!isAsKubeRayLeftIt(job)) return { commit: { annotations: { [STOPPING]: 'true' } }, status };
   const message = `job ${status.jobId} may still be running in Ray; edit or delete this RayJob to stop it`;
   return { status, events: [{ type: 'Warning', reason: 'RayJobLeftRunning', message }] };
 }
 
 export function planStopping(attempt: Attempt): JobPlan {
+  const restored = removeRestoredSubmitter(attempt);
+  if (restored.length > 0) return { status: attempt.status, steps: [restored] };
   return isStopping(attempt) ? planStop(attempt) : planLeftRunning(attempt);
 }

@@ -9,6 +9,7 @@ import { whyAnyStuck } from '../../../pods/stuck.ts';
 import type { RayJob } from './schema.ts';
 
 export const SUBMITTER_CONTAINER = 'ray-job-submitter';
+export const JOB_ID_ENV = 'RAY_JOB_SUBMISSION_ID';
 
 export interface Submitter {
   /** Missing for a sidecar. */

@@ -15,7 +15,7 @@ import { type ClusterDraft, jobOriginLabels } from './blueprint.ts';
 import { dashboardPort, dashboardUrl } from './dashboard.ts';
 import { expandsInSubmitter, submitRequest } from './request.ts';
 import { expandingScript, intactScript } from './submitter-script.ts';
-import { SUBMITTER_CONTAINER } from './submitter-state.ts';
+import { JOB_ID_ENV, SUBMITTER_CONTAINER } from './submitter-state.ts';
 
 export const SUBMITTER_ROLE = 'submittergroup';
 
@@ -43,7 +43,7 @@ function instruct(container: Container, attempt: Attempt, host: string, isSideca
     container,
     { name: 'PYTHONUNBUFFERED', value: '1' },
     { name: 'RAY_DASHBOARD_ADDRESS', value: isSidecar ? undefined : host },
-    { name: 'RAY_JOB_SUBMISSION_ID', value: literal(jobId) },
+    { name: JOB_ID_ENV, value: literal(jobId) },
   );
 }
 

@@ -8,16 +8,13 @@ import { problem } from '../cluster/validate-groups.ts';
 import { clusterProblems, nameProblems } from '../cluster/validate.ts';
 import { CLUSTER_LABEL } from '../labels.ts';
 import { EXPAND } from './annotations.ts';
-import { blueprintOf, clusterMetadata, modeNamed, selectedCluster } from './blueprint.ts';
+import { blueprintOf, clusterMetadata, MAX_NAME_LENGTH, modeNamed, selectedCluster } from './blueprint.ts';
 import { expandsInSubmitter, readResources, readRuntimeEnv } from './request.ts';
 import { type RayJob, type RayJobSpec, rayJobSpec, SUBMISSION_MODES } from './schema.ts';
 import type { RayJobSettings } from './settings.ts';
 import { SUBMITTER_CONTAINER } from './submitter-state.ts';
 import { takenOverAt } from './takeover.ts';
 import { deletionProblems } from './validate-deletion.ts';
-
-/** Leaves room for the cluster's suffix and for the names made from that. */
-export const MAX_NAME_LENGTH = 47;
 
 const CLUSTER = 'spec.rayClusterSpec';
 const NOT_YET = 'is not yet supported';
@@ -154,7 +151,8 @@ export function jobProblems(job: RayJob, settings: RayJobSettings): Problem[] {
   const ofSpec = specProblems({ metadata, spec }, settings);
   return [
     ...(status?.startTime ? [] : nameProblems(metadata.name, MAX_NAME_LENGTH)),
-    ...(takenOverAt(job) && status?.startTime
+    // A spec that was never edited is the one that the job started with, even if a replace has dropped the annotation.
+    ...((takenOverAt(job) || metadata.generation === 1) && status?.startTime
       ? ofSpec.filter((each) => each !== TTL_WITHOUT_SHUTDOWN)
       : ofSpec),
   ];

@@ -1,0 +1,73 @@
+// A RayJob that was restored from a backup, or applied over its orphans, has no status. It goes on from what is left.
+import * as z from 'zod';
+import { adopt, type Patch } from '../../../model/actions.ts';
+import { jobs, services } from '../../../model/core-kinds.ts';
+import { parseJson } from '../../../model/json.ts';
+import { annotationOf, type KubeObject, labelOf, oldestFirst } from '../../../model/objects.ts';
+import { isOwnerless } from '../../../model/ownership.ts';
+import type { Seen } from '../../../model/seen.ts';
+import { containersOf } from '../cluster/groups.ts';
+import { rayClusters } from '../cluster/resource.ts';
+import { ATTEMPT } from './annotations.ts';
+import type { Attempt } from './attempt.ts';
+import { jobOriginLabels, namePrefix, selectedCluster } from './blueprint.ts';
+import type { RayJob, RayJobStatus } from './schema.ts';
+import { JOB_ID_ENV } from './submitter-state.ts';
+
+const record = z.object({ rayClusterName: z.string(), jobId: z.string(), failed: z.int().min(0) }).partial();
+
+/** The value of the annotation ATTEMPT. An attempt that is being removed leaves only the count. */
+export function attemptRecord({ jobDeploymentStatus, rayClusterName, jobId, failed }: RayJobStatus): string {
+  const isOver = jobDeploymentStatus === 'Retrying' || jobDeploymentStatus === 'Suspending';
+  return JSON.stringify(isOver ? { failed } : { rayClusterName, jobId, failed });
+}
+
+function recordOn(object: KubeObject | undefined) {
+  return record.safeParse(parseJson(object && annotationOf(object, ATTEMPT))).data;
+}
+
+/** The one cluster that may be adopted. Without a name to go by, a user's copy under another name is not it. */
+function strayCluster(job: RayJob, seen: Seen) {
+  const { metadata, spec = {}, status } = job;
+  if (selectedCluster(spec) !== undefined) return undefined;
+  const name = status?.startTime ? (status.rayClusterName ?? '') : recordOn(job)?.rayClusterName;
+  if (name !== undefined) return name ? seen.get(rayClusters, name) : undefined;
+  if (seen.list(rayClusters, { owner: metadata.uid }).length > 0) return undefined;
+  const generated = new RegExp(`^${namePrefix(job)}(raycluster-)?[a-z0-9]{5}$`);
+  const [[label, value] = ['', '']] = Object.entries(jobOriginLabels(metadata));
+  return seen
+    .list(rayClusters, { label, value })
+    .filter((cluster) => isOwnerless(cluster) && generated.test(cluster.metadata.name))
+    .toSorted(oldestFirst)[0];
+}
+
+export function orphans(job: RayJob, seen: Seen): Patch[] {
+  const { name } = job.metadata;
+  const origin = Object.entries(jobOriginLabels(job.metadata));
+  const ifOurs = <T extends KubeObject>(child: T | undefined) =>
+    child && origin.every(([key, value]) => labelOf(child, key) === value) ? [child] : [];
+  return [
+    ...adopt(rayClusters, ifOurs(strayCluster(job, seen)), job),
+    ...adopt(jobs, ifOurs(seen.get(jobs, name)), job),
+    ...adopt(services, ifOurs(seen.get(services, `${name}-head-svc`)), job),
+  ];
+}
+
+/** What a job that has never been planned takes over from an earlier one of its name. */
+export function resumed({ job, spec, status, submitter, seen }: Attempt): RayJobStatus {
+  if (status.startTime) return {};
+  const [cluster] = seen.list(rayClusters, { owner: job.metadata.uid });
+  const recorded = recordOn(job) ?? recordOn(cluster);
+  const rayClusterName = selectedCluster(spec) ?? cluster?.metadata.name ?? recorded?.rayClusterName;
+  // Clusters from before the record have the ID only in their submitter.
+  const template = submitter?.job?.spec?.template ?? cluster?.spec.headGroupSpec.template;
+  const given = containersOf(template)
+    .flatMap(({ env = [] }) => env)
+    .findLast(({ name }) => name === JOB_ID_ENV)?.value;
+  return {
+    rayClusterName,
+    jobId: rayClusterName && (recorded?.jobId ?? given?.replaceAll('$$', '$')),
+    failed: recorded?.failed,
+    startTime: cluster?.metadata.creationTimestamp,
+  };
+}
