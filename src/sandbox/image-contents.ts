@@ -5,14 +5,18 @@ import { DEFAULT_RAY_VERSION, rayImage, rayImageNames } from './ray-version.ts';
 export const RAY_IMAGE = rayImage(DEFAULT_RAY_VERSION);
 export const PAUSE_IMAGE = 'muster.local/pause:1';
 
+export const PYTHON_VERSION = '3.11';
 export const PREFIX = '/opt/env';
+/** Holds Ray's wheels until they are installed. */
+export const WHEELS = '/wheels';
+const PYTHON_LIB = `${PREFIX}/lib/python${PYTHON_VERSION}`;
 const SYSROOT = `${PREFIX}/x86_64-conda-linux-gnu/sysroot`;
 const HOST_KEY = `${PREFIX}/etc/ssh_host_ed25519_key`;
 const PATH = `${PREFIX}/bin:/usr/local/bin:/usr/sbin:/usr/bin:/bin`;
 
 /** From conda-forge. */
 export const PACKAGES = [
-  ['python=3.11', 'pip'],
+  [`python=${PYTHON_VERSION}`, 'pip=26'],
   ['openmpi=5.0', 'mpi4py=4.1', 'openssh=10', 'redis-server=8'],
   ['bash=5', 'coreutils=9', 'findutils=4', 'gawk=5', 'grep=3', 'sed=4', 'procps-ng=4'],
   ['curl=8', 'wget=1', 'tar=1', 'gzip=1'],
@@ -20,15 +24,11 @@ export const PACKAGES = [
   ['sysroot_linux-64=2.34'],
 ].flat();
 
-/** From PyPI, since conda-forge is several releases of Ray behind. */
-export const wheelsFor = (rayVersion: string) => [`ray[serve]==${rayVersion}`];
-
 /** A third of the size, and of the time that the first start takes. */
 export const UNUSED = [
   ...['include', 'conda-meta', 'share/doc', 'share/man', 'share/info', 'share/locale'].map(
     (path) => `${PREFIX}/${path}`,
   ),
-  `${PREFIX}/lib/python3.11/site-packages/ray/jars`,
   ...['include', 'share', 'lib64/locale', 'lib64/gconv'].map((path) => `${SYSROOT}/usr/${path}`),
 ];
 
@@ -88,12 +88,17 @@ export const FILES = {
   ),
 };
 
-/** Runs inside the file system. Without bytecode, every pod would compile Ray anew. */
+/**
+ * Runs inside the file system, so that the commands that pip installs name the image's Python and not the cache's.
+ * Without bytecode, every pod would compile Ray anew.
+ */
 export const FINISH = `
   export PATH=${PATH}
+  python -m pip install --quiet --no-index --no-deps --no-compile --no-cache-dir --root-user-action=ignore ${WHEELS}/*
+  rm -rf ${WHEELS} ${PYTHON_LIB}/site-packages/ray/jars
   ssh-keygen -q -t ed25519 -N '' -f ${HOST_KEY}
   chmod +x /usr/local/bin/*
-  python -m compileall -q -j 0 -x '/(tests?|rllib|examples|idlelib|tkinter|pip|_vendor)/' ${PREFIX}/lib/python3.11 || true
+  python -m compileall -q -j 0 -x '/(tests?|rllib|examples|idlelib|tkinter|pip|_vendor)/' ${PYTHON_LIB} || true
   python -c 'import ray.serve, mpi4py'`;
 
 const Env = [

@@ -17,13 +17,13 @@ import {
   PACKAGES,
   PREFIX,
   UNUSED,
-  wheelsFor,
+  WHEELS,
 } from './image-contents.ts';
 import { cacheDir } from './paths.ts';
-import { installWheels } from './pip.ts';
 import { run, shell } from './programs.ts';
 import type { Progress } from './progress.ts';
 import { rayImage } from './ray-version.ts';
+import { fetchRayWheels } from './ray-wheels.ts';
 import type { Runtime } from './runtime.ts';
 
 const PRIVATELY = ['unshare', '--mount', '--net', '--pid', '--fork', '--kill-child', '--mount-proc'];
@@ -41,7 +41,7 @@ async function assemble(root: string, kubectl: string, rayVersion: string): Prom
   };
   const prefix = join(root, PREFIX);
   await installPackages(prefix, PACKAGES, PREFIX);
-  await installWheels(prefix, wheelsFor(rayVersion));
+  await fetchRayWheels(join(prefix, 'bin/python'), join(root, WHEELS), rayVersion);
   for (const path of UNUSED) await rm(join(root, path), { recursive: true, force: true });
   for (const [path, mode] of Object.entries(FOLDERS)) {
     await mkdir(join(root, path), { recursive: true });
@@ -49,7 +49,7 @@ async function assemble(root: string, kubectl: string, rayVersion: string): Prom
   }
   for (const [path, text] of Object.entries(FILES)) await writeFile(await place(path), text);
   await copyFile(kubectl, await place('/usr/local/bin/kubectl'));
-  // Only micromamba can install for another place. After mamba, conda or pip, programs look for themselves here.
+  // Only micromamba can install for another place. After mamba or conda, programs look for themselves here.
   await symlink(PREFIX, await place(prefix));
   for (const [path, target] of Object.entries(LINKS)) await symlink(target, await place(path));
 
@@ -108,7 +108,7 @@ export async function buildImages(
       title: `Building the image ${rayImage(rayVersion)}, with Ray, Ray Serve and Open MPI (once; a minute or two)`,
       recipe: [
         PACKAGES,
-        wheelsFor(rayVersion),
+        rayVersion,
         UNUSED,
         FOLDERS,
         LINKS,
