@@ -2,7 +2,7 @@ import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test } from 'vitest';
-import { RAY_IMAGE } from '../../src/sandbox/image-contents.ts';
+import { RAY_IMAGE, RAY_VERSION } from '../support/ray-image.ts';
 
 const namespace = 'sandbox-node';
 const PATIENTLY = { timeout: 90_000, interval: 500 };
@@ -56,6 +56,12 @@ describe.runIf(inject('realPods'))('the real node', () => {
     const [program, ...args] = inject('inNetwork');
     const script = `fetch('http://${address}').then((reply) => reply.text()).then(console.log)`;
     expect((await execute(program, [...args, process.execPath, '--eval', script])).stdout).toContain('hello');
+  });
+
+  test("the image has its first release's name too, and Ray runs in it without root", async () => {
+    const container = { image: 'muster.local/ray:2.54.0', command: ['sleep', 'infinity'] };
+    await startPod('former', container, { securityContext: { runAsUser: 1000 } });
+    expect(await shellIn('former', 'id -un; ray --version')).toContain(`ray\nray, version ${RAY_VERSION}\n`);
   });
 
   test('kubectl is delivered by its init container, and Redis starts', async () => {

@@ -1,7 +1,11 @@
 import { DEFAULT_RAY_VERSION, rayImage } from '../../src/sandbox/ray-version.ts';
 
-/** The Ray that tests on real pods run. MUSTER_TEST_RAY_VERSION chooses another release. */
-export const RAY_VERSION = process.env.MUSTER_TEST_RAY_VERSION || DEFAULT_RAY_VERSION;
+/** The oldest release that the docs claim. */
+const OLDEST_RAY_VERSION = '2.9.0';
+const chosen = process.env.MUSTER_TEST_RAY_VERSION;
+
+/** The Ray that tests on real pods run. MUSTER_TEST_RAY_VERSION chooses another release, or `oldest`. */
+export const RAY_VERSION = chosen === 'oldest' ? OLDEST_RAY_VERSION : chosen || DEFAULT_RAY_VERSION;
 export const RAY_IMAGE = rayImage(RAY_VERSION);
 
 /** A copy of an example that has the sandbox's Ray in place of the one that it names. */

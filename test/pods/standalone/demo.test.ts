@@ -28,6 +28,8 @@ test.skipIf(whyNot)(
 test.each([
   [['--context', ''], 'cannot be empty'],
   [['--kubeconfig', 'some-file'], '--kubeconfig needs --context'],
+  [['--ray-version', 'latest'], 'Give a release of Ray in full'],
+  [['--ray-version', '2.9.0', '--context', 'kind'], 'cannot be used with'],
   [['no-such-file.yaml'], 'no-such-file.yaml'],
 ])('the demo refuses %j in one line', async (args, words) => {
   const { code, stdout, stderr } = await muster('demo', ...args);

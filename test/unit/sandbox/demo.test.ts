@@ -1,6 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { JOB_KINDS } from '../../../src/cli/demo-kinds.ts';
-import { readDemo, replaceImage, useSandboxImages } from '../../../src/cli/demo-manifest.ts';
+import {
+  readDemo,
+  replaceImage,
+  replaceRayVersion,
+  useSandboxImages,
+} from '../../../src/cli/demo-manifest.ts';
 import { RAY_IMAGE } from '../../../src/sandbox/image-contents.ts';
 import { example, manifestFile } from '../../support/sandbox-commands.ts';
 
@@ -50,6 +55,15 @@ describe('images', () => {
     expect(imagesOf(demo)).toEqual([RAY_IMAGE, RAY_IMAGE]);
     const other = await demoWith(withSidecar);
     expect(() => useSandboxImages(other, '2.61.0')).toThrow('the sandbox cannot pull fluent-bit:3');
+  });
+
+  test("--ray-version is declared in the job, and its image stands in for the first release's", async () => {
+    const demo = await demoWith();
+    replaceImage(demo, 'muster.local/ray:2.54.0');
+    replaceRayVersion(demo, '2.9.0');
+    expect(useSandboxImages(demo, '2.9.0')).toEqual(['muster.local/ray:2.54.0']);
+    expect(imagesOf(demo)).toEqual(['muster.local/ray:2.9.0', 'muster.local/ray:2.9.0']);
+    expect(demo.job.spec.rayClusterSpec.rayVersion).toBe('2.9.0');
   });
 });
 
