@@ -21,6 +21,8 @@ const MASKS = [
 
 function withoutIncidentals(key, value) {
   if (INCIDENTAL.has(key)) return undefined;
+  // A copy of the status, in whatever order its keys had.
+  if (key === 'muster.dev/final-status') return 'STATUS';
   return key === 'conditions' ? value.toSorted((a, b) => compareText(a.type, b.type)) : value;
 }
 
