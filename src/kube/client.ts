@@ -52,6 +52,15 @@ export function pathOf(kind: Kind, { namespace, name }: Partial<Address>, subres
   return `${groupPath(kind)}${scope}/${kind.plural}${object}${subresource ? `/${subresource}` : ''}`;
 }
 
+/**
+ * A ControllerRevision's `data` is stored byte for byte, and compared with Go's encoding of it at every patch.
+ * Without Go's escapes, one that holds `a && b` could never be patched.
+ */
+function jsonAsInGo(value: object): string {
+  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(value).replaceAll(/[<>&\u2028\u2029]/g, escaped);
+}
+
 /** Kubernetes' verbs on one API server. Failures are `ApiError` or `ConnectionError`. */
 export class Client {
   readonly transport: Transport;
@@ -128,7 +137,7 @@ export class Client {
     draft: NoInfer<Draft<T>>,
     query?: Request['query'],
   ): Promise<T> {
-    const body = JSON.stringify({ apiVersion: apiVersionOf(kind), kind: kind.kind, ...draft });
+    const body = jsonAsInGo({ apiVersion: apiVersionOf(kind), kind: kind.kind, ...draft });
     const path = pathOf(kind, { namespace: draft.metadata.namespace });
     return this.json({ method: 'POST', path, query, body }, kind.abridge);
   }
