@@ -1,5 +1,7 @@
 import type { Container, ContainerStatus, Pod, PodSpec } from './objects.ts';
 
+const READ_WHEN_TRUE = new Set(['Ready', 'DisruptionTarget']);
+
 function trimContainer({ name, image, ports, resources, restartPolicy }: Container): Container {
   return { name, image, ports, resources, restartPolicy };
 }
@@ -33,7 +35,9 @@ export function trimPod({ apiVersion, kind, metadata, spec, status }: Pod): Pod 
       message: status.message,
       podIP: status.podIP,
       startTime: status.startTime,
-      conditions: status.conditions?.filter(({ type, status }) => type === 'Ready' || status !== 'True'),
+      conditions: status.conditions?.filter(
+        ({ type, status }) => READ_WHEN_TRUE.has(type) || status !== 'True',
+      ),
       containerStatuses: status.containerStatuses?.map(trimStatus),
       initContainerStatuses: status.initContainerStatuses?.map(trimStatus),
     },
