@@ -50,6 +50,15 @@ export default defineConfig({
         test: { name: 'standalone', include: [STANDALONE], fileParallelism: false, testTimeout: 8 * MINUTE },
       },
       onSandbox('chaos', 'simulated', 20 * MINUTE, { globalSetup: 'test/chaos/sandbox.ts' }),
+      {
+        test: {
+          name: 'upgrade',
+          include: ['test/upgrade/*.test.ts'],
+          fileParallelism: false,
+          testTimeout: 10 * MINUTE,
+          hookTimeout: 10 * MINUTE,
+        },
+      },
       onSandbox('long', 'simulated', 10 * MINUTE),
       onSandbox('e2e', 'real', 10 * MINUTE),
       {
