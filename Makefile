@@ -1,6 +1,6 @@
 VITEST := npx vitest run --passWithNoTests --project
 
-.PHONY: demo test chaos e2e bench build can-run-pods
+.PHONY: demo test test-upgrade chaos e2e bench build can-run-pods
 
 demo: can-run-pods
 	@$(MAKE) --no-print-directory build
@@ -13,6 +13,10 @@ test: build
 	$(VITEST) alone
 	$(VITEST) standalone
 	$(VITEST) chaos
+
+# Builds each release from the git history, and holds this build to it.
+test-upgrade: build
+	npx vitest run --project upgrade
 
 # All of what `make test` runs a seeded share of.
 chaos: build
