@@ -10,7 +10,7 @@ import { folderWith } from '../support/files.ts';
 import { execute } from './builds.ts';
 
 export const OPERATOR_NAMESPACE = 'muster-system';
-export const OPERATOR_USER = `system:serviceaccount:${OPERATOR_NAMESPACE}:muster`;
+const OPERATOR_USER = `system:serviceaccount:${OPERATOR_NAMESPACE}:muster`;
 
 const API_VERSIONS = {
   v1: ['Namespace', 'Node', 'Pod', 'Secret', 'Service', 'ServiceAccount'],
