@@ -49,6 +49,8 @@ async function startRedis(bed) {
 function faultTolerantExample() {
   const [manifest] = onSandboxRay(readManifests('examples/ray-cluster.yaml'));
   const { spec } = manifest;
+  // Workers and the autoscaler must follow it.
+  spec.headGroupSpec.rayStartParams.port = '6380';
   spec.autoscalerOptions.idleTimeoutSeconds = 10;
   spec.gcsFaultToleranceOptions = { redisAddress: 'redis:6379', redisPassword: { value: PASSWORD } };
   for (const { template } of [spec.headGroupSpec, ...spec.workerGroupSpecs]) {

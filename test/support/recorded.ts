@@ -145,13 +145,19 @@ export function expectRecorded(
 }
 
 /** What Muster does differently in the pods of any Ray cluster. For `deliberate`. */
-export function hideRayPodDifferences({ kind, metadata, spec }) {
+export function hideRayPodDifferences({ kind, metadata, spec, rules }) {
+  // KubeRay lets an autoscaler edit every cluster of its namespace.
+  for (const rule of rules ?? []) delete rule.resourceNames;
   if (kind === 'ConfigMap') return !metadata.name.endsWith('-ray-defaults');
   // KubeRay 1.7 does not turn off the auth that Ray 2.61 has by default.
   const pod = spec?.template?.spec ?? spec;
   for (const container of [...(pod?.initContainers ?? []), ...(pod?.containers ?? [])]) {
-    container.env = container.env?.filter(({ name, value }) => `${name}=${value}` !== 'RAY_AUTH_MODE=disabled');
-    container.envFrom = container.envFrom?.filter((from) => !from.configMapRef?.name.endsWith('-ray-defaults'));
+    container.env = container.env?.filter(
+      ({ name, value }) => `${name}=${value}` !== 'RAY_AUTH_MODE=disabled',
+    );
+    container.envFrom = container.envFrom?.filter(
+      (from) => !from.configMapRef?.name.endsWith('-ray-defaults'),
+    );
     if (container.name === 'wait-gcs-ready') delete container.envFrom;
   }
   if (kind !== 'Pod') return true;

@@ -171,3 +171,57 @@ test('v1alpha1 is served, a MultiKueue cluster is left alone, and metrics are se
     return text.includes(`kuberay_cluster_provisioned_duration_seconds{${identity}}`);
   });
 });
+
+test('under Pod Security `restricted` every pod is admitted, and an orphaning delete and apply restart none', async () => {
+  const bed = await testBed();
+  await bed.kubectl('label', 'namespace', bed.namespace, 'pod-security.kubernetes.io/enforce=restricted');
+  const template = rayTemplate({
+    securityContext: {
+      runAsNonRoot: true,
+      allowPrivilegeEscalation: false,
+      capabilities: { drop: ['ALL'] },
+      seccompProfile: { type: 'RuntimeDefault' },
+    },
+  });
+  const manifest = rayCluster({
+    ...FAULT_TOLERANT,
+    rayVersion: '2.61.0',
+    authOptions: { mode: 'token' },
+    enableInTreeAutoscaling: true,
+    head: { template },
+    groups: [workerGroup('small', 1, { template })],
+  });
+  const children = async () =>
+    [...(await bed.list(pods)), await bed.get(secrets, 'demo')].map(({ metadata }) => [
+      metadata.uid,
+      metadata.ownerReferences?.[0].uid,
+    ]);
+  await bed.create(manifest);
+  await untilStatus(bed, { state: 'ready' });
+  const mayPatch = (name) =>
+    bed
+      .kubectl(
+        'auth',
+        'can-i',
+        'patch',
+        `rayclusters/${name}`,
+        `--as=system:serviceaccount:${bed.namespace}:demo`,
+      )
+      .then(
+        () => true,
+        () => false,
+      );
+  expect([await mayPatch('demo'), await mayPatch('other')]).toEqual([true, false]);
+
+  const before = await children();
+  await bed.kubectl('delete', 'raycluster/demo', '--cascade=orphan');
+  const { metadata } = await bed.create(manifest);
+  await untilStatus(bed, { state: 'ready' });
+  await until(async () => {
+    expect(await children()).toEqual(before.map(([uid]) => [uid, metadata.uid]));
+    return true;
+  });
+
+  await bed.delete(rayClusters, 'demo');
+  await until(async () => (await bed.list(pods, 'ray.io/node-type=redis-cleanup')).length === 1);
+});

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { ingresses, services } from '../../../src/model/core-kinds.ts';
 import { routes } from '../../../src/workloads/ray/cluster/ingress.ts';
-import { rayCluster, rayTemplate, simulateCluster } from '../../support/ray-cluster.ts';
+import { rayCluster, rayTemplate, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
 
 const serviceOf = (world) => world.get(services, world.status.head.serviceName);
 const portsOf = (service) => service.spec.ports.map(({ name, port }) => `${name}:${port}`);
@@ -162,4 +162,32 @@ describe('the Ingress', () => {
       ingressOf(simulateCluster(exposed(), { serves: () => true, settings: { ingressOnOpenShift: true } })),
     ).toBeDefined();
   });
+});
+
+test('ports that only rayStartParams set reach the head Service and the pod', () => {
+  const rayStartParams = {
+    port: '6380',
+    'dashboard-port': '8266',
+    'ray-client-server-port': '10002',
+    'metrics-export-port': '9090',
+  };
+  const world = simulateCluster(rayCluster({ head: { rayStartParams, serviceType: 'NodePort' } }));
+  expect(portsOf(serviceOf(world))).toEqual([
+    'client:10002',
+    'dashboard:8266',
+    'gcs-server:6380',
+    'metrics:9090',
+    'serve:8000',
+  ]);
+  expect(world.head.spec.containers[0].ports).toEqual([{ name: 'metrics', containerPort: 9090 }]);
+});
+
+test.for(['demo-head-svc', 'demo-serve-svc', 'demo-headless'])('the selector of %s is restored', (name) => {
+  const metadata = { annotations: { 'ray.io/enable-serve-service': 'true' } };
+  const world = simulateCluster(
+    rayCluster({ metadata, groups: [workerGroup('slice', 1, { numOfHosts: 2 })] }),
+  );
+  const { spec } = world.get(services, name);
+  world.patch(world.get(services, name), { spec: { selector: { 'ray.io/cluster': 'other', extra: 'x' } } });
+  expect(world.get(services, name).spec).toEqual(spec);
 });

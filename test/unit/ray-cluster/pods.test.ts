@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { configMaps, secrets } from '../../../src/model/core-kinds.ts';
+import { configMaps, roleBindings, roles, secrets } from '../../../src/model/core-kinds.ts';
 import { settingsFor } from '../../../src/operator/families.ts';
 import { raySettings } from '../../../src/operator/ray-settings.ts';
 import { folderWith } from '../../support/files.ts';
@@ -64,6 +64,26 @@ describe('auth', () => {
       token,
       token,
     ]);
+    expect(world.get(secrets, 'demo')).toBeDefined();
+  });
+
+  test.for(['current', 'outdated'])('makes no second token beside a head that is %s, and says so', (head) => {
+    const world = secured({});
+    if (head === 'outdated')
+      world.edit((spec) => (spec.headGroupSpec.template = rayTemplate({ image: 'ray:2' })));
+    world.delete(world.get(secrets, 'demo'));
+    world.edit((spec) => (spec.workerGroupSpecs[0].replicas = 3));
+    expect([world.get(secrets, 'demo'), world.condition('Stalled').reason]).toEqual([
+      undefined,
+      'TokenSecretMissing',
+    ]);
+    world.delete(world.head);
+    expect([world.writes('create', 'Secret').length, world.cause]).toEqual([2, undefined]);
+  });
+
+  test('that is turned on for a running cluster makes its token', () => {
+    const world = secured(undefined);
+    world.edit((spec) => (spec.authOptions = { mode: 'token' }));
     expect(world.get(secrets, 'demo')).toBeDefined();
   });
 
@@ -180,5 +200,49 @@ defaultPodAnnotations: { note: default }`);
     expect(() => under({}, { featureGates: 'RayClusterMagic=true' })).toThrow('no "RayClusterMagic"');
     expect(() => under({}, { featureGates: 'RayCronJob=maybe' })).toThrow('neither true nor false');
     expect(() => under({ CLUSTER_DOMAIN: 'a b' })).toThrow('CLUSTER_DOMAIN');
+  });
+});
+
+describe('the autoscaler', () => {
+  const autoscaled = (more = {}) => rayCluster({ enableInTreeAutoscaling: true, ...more });
+
+  test('may edit its own cluster only, also under a Role from before', () => {
+    const world = simulateCluster(autoscaled());
+    const { rules } = world.get(roles, 'demo');
+    expect(rules.at(-1)).toMatchObject({ resources: ['rayclusters'], resourceNames: ['demo'] });
+    world.patch(world.get(roles, 'demo'), { rules: rules.map(({ resourceNames, ...rule }) => rule) });
+    expect(world.get(roles, 'demo').rules).toEqual(rules);
+  });
+
+  test('has a Role of its own where two long names end alike', () => {
+    const [first, second] = ['a', 'b'].map((start) => start + 'x'.repeat(50));
+    const world = simulateCluster(autoscaled({ metadata: { name: first } }));
+    world.sim.apply(autoscaled({ metadata: { name: second } }));
+    world.sim.settle();
+    const granted = world.sim.store
+      .list(roleBindings)
+      .map(({ roleRef }) => world.get(roles, roleRef.name).rules.at(-1).resourceNames);
+    expect(granted).toEqual([[first], [second]]);
+  });
+
+  test("gets the restrictions of Ray's container, and none of its privileges", () => {
+    const securityContext = {
+      runAsUser: 1000,
+      privileged: true,
+      capabilities: { drop: ['ALL'], add: ['SYS_PTRACE'] },
+    };
+    const { head } = simulateCluster(autoscaled({ head: { template: rayTemplate({ securityContext }) } }));
+    expect(head.spec.containers[1].securityContext).toEqual({
+      runAsUser: 1000,
+      capabilities: { drop: ['ALL'] },
+    });
+  });
+
+  test.for([
+    ['2.61.0', true],
+    ['2.54.0', false],
+  ])('of Ray %s being told the GCS port is %s', ([rayVersion, told]) => {
+    const { head } = simulateCluster(autoscaled({ rayVersion, head: { rayStartParams: { port: '6380' } } }));
+    expect(head.spec.containers[1].args[0].endsWith(' --gcs-address 127.0.0.1:6380')).toBe(told);
   });
 });

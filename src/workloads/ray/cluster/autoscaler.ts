@@ -1,6 +1,7 @@
 import { type Action, keep } from '../../../model/actions.ts';
 import { roleBindings, roles, serviceAccounts } from '../../../model/core-kinds.ts';
-import type { Container, PodTemplate } from '../../../model/objects.ts';
+import { type Container, labelOf, type PodTemplate } from '../../../model/objects.ts';
+import type { Seen } from '../../../model/seen.ts';
 import { appendEnv, defaultMount, defaultVolume, envFromField, isMounted } from '../../../pods/edit.ts';
 import { APP_LABELS, CLUSTER_LABEL } from '../labels.ts';
 import { clip } from '../names.ts';
@@ -8,7 +9,7 @@ import { bashCommand, type RaySettings } from '../settings.ts';
 import { defaultAuthMode } from './auth-default.ts';
 import { addAuth } from './auth.ts';
 import { creationEvents } from './events.ts';
-import { rayContainer } from './groups.ts';
+import { GCS_PORT, isRayAtLeast, portParam, rayContainer } from './groups.ts';
 import type { Blueprint } from './resource.ts';
 
 export const AUTOSCALER_CONTAINER = 'autoscaler';
@@ -26,32 +27,53 @@ export function ownServiceAccount({ spec }: Blueprint): string | undefined {
   return pod.serviceAccountName || pod.serviceAccount || undefined;
 }
 
-function sidecar(cluster: Blueprint, image: string | undefined, settings: RaySettings): Container {
+/** What Pod Security may ask of every container. The privileges of Ray's own are not passed on. */
+function restrictionsOf({ securityContext: context }: Container): Container['securityContext'] {
+  if (!context) return undefined;
+  const { runAsNonRoot, runAsUser, runAsGroup, seccompProfile, capabilities } = context;
+  return {
+    runAsNonRoot,
+    runAsUser,
+    runAsGroup,
+    seccompProfile,
+    allowPrivilegeEscalation: context.allowPrivilegeEscalation ? undefined : context.allowPrivilegeEscalation,
+    capabilities: capabilities?.drop && { drop: capabilities.drop },
+  };
+}
+
+/** Before 2.61 the autoscaler may lack the flag, and then looks for GCS on the default port. */
+function startCommand({ spec }: Blueprint): string {
+  const port = portParam(spec.headGroupSpec, 'port') ?? GCS_PORT;
+  return port !== GCS_PORT && isRayAtLeast(spec, 61) ? `${START} --gcs-address 127.0.0.1:${port}` : START;
+}
+
+function sidecar(cluster: Blueprint, ray: Container, settings: RaySettings): Container {
+  const start = startCommand(cluster);
   const options = structuredClone(cluster.spec.autoscalerOptions ?? {});
   return {
     name: AUTOSCALER_CONTAINER,
-    image: options.image ?? image,
+    image: options.image ?? ray.image,
     imagePullPolicy: (options.imagePullPolicy ?? 'IfNotPresent') as Container['imagePullPolicy'],
     command: options.command?.length ? options.command : bashCommand(settings),
-    args: options.args?.length ? options.args : [START],
+    args: options.args?.length ? options.args : [start],
     env: [
       envFromField('RAY_CLUSTER_NAME', `metadata.labels['${CLUSTER_LABEL}']`),
       envFromField('RAY_CLUSTER_NAMESPACE', 'metadata.namespace'),
       envFromField('RAY_HEAD_POD_NAME', 'metadata.name'),
       { name: 'KUBERAY_CRD_VER', value: 'v1' },
-      { name: AUTOSCALER_COMMAND_ENV, value: START },
+      { name: AUTOSCALER_COMMAND_ENV, value: start },
       ...(options.env ?? []),
     ],
     envFrom: options.envFrom,
     resources: options.resources ?? { limits: SIZE, requests: SIZE },
-    securityContext: options.securityContext,
+    securityContext: options.securityContext ?? restrictionsOf(ray),
     volumeMounts: options.volumeMounts,
   };
 }
 
 export function addAutoscaler(head: PodTemplate, cluster: Blueprint, settings: RaySettings): void {
   const ray = rayContainer(head);
-  const autoscaler = sidecar(cluster, ray.image, settings);
+  const autoscaler = sidecar(cluster, ray, settings);
   addAuth(head.spec, autoscaler, cluster);
   defaultAuthMode(autoscaler, cluster);
   for (const container of [ray, autoscaler].filter((candidate) => !isMounted(candidate, LOGS.mountPath))) {
@@ -69,25 +91,29 @@ export function addAutoscalerVersion(ray: Container, { spec }: Blueprint): void 
 }
 
 /** What lets the autoscaler read pods and edit its cluster. A running head keeps the binding that it started with. */
-export function autoscalerAccess(cluster: Blueprint, hasHead: boolean): Action[] {
+export function autoscalerAccess(cluster: Blueprint, hasHead: boolean, seen: Seen): Action[] {
   const { name, namespace } = cluster.metadata;
   const metadata = { name: clip(name), labels: { ...APP_LABELS, [CLUSTER_LABEL]: name } };
+  // Long names can be clipped to the same one, and a Role serves one cluster only.
+  const namesake = seen.get(roles, metadata.name);
+  const isTaken = namesake && labelOf(namesake, CLUSTER_LABEL) !== name;
+  const grant = isTaken || seen.get(roles, name) ? { ...metadata, name } : metadata;
   const own = ownServiceAccount(cluster);
   const rules = [
     { apiGroups: [''], resources: ['pods'], verbs: ['get', 'list', 'watch', 'patch'] },
     { apiGroups: [''], resources: ['pods/resize'], verbs: ['patch'] },
-    { apiGroups: ['ray.io'], resources: ['rayclusters'], verbs: ['get', 'patch'] },
+    { apiGroups: ['ray.io'], resources: ['rayclusters'], resourceNames: [name], verbs: ['get', 'patch'] },
   ];
   const binding = {
-    metadata,
+    metadata: grant,
     subjects: [{ kind: 'ServiceAccount', name: own ?? metadata.name, namespace }],
-    roleRef: { apiGroup: roles.group, kind: roles.kind, name: metadata.name },
+    roleRef: { apiGroup: roles.group, kind: roles.kind, name: grant.name },
   };
   return [
     ...(own
       ? []
       : [keep(serviceAccounts, { metadata }, { shared: true, ...creationEvents('ServiceAccount') })]),
-    keep(roles, { metadata, rules }, { shared: true, ...creationEvents('Role') }),
+    keep(roles, { metadata: grant, rules }, { shared: true, owns: ['rules'], ...creationEvents('Role') }),
     keep(roleBindings, binding, {
       shared: true,
       owns: hasHead ? [] : ['subjects'],

@@ -1,5 +1,8 @@
 import type { Container, PodTemplate } from '../../../model/objects.ts';
-import type { RayClusterSpec, WorkerGroup } from './schema.ts';
+import type { HeadGroup, RayClusterSpec, WorkerGroup } from './schema.ts';
+
+export const GCS_PORT = 6379;
+export const SERVE_PORT = 8000;
 
 export function wantedReplicas({ suspend, replicas, minReplicas, maxReplicas }: WorkerGroup): number {
   return suspend ? 0 : Math.max(Math.min(Math.max(replicas, minReplicas), maxReplicas), 0);
@@ -27,6 +30,15 @@ export function rayContainer(template: PodTemplate): Container {
 
 export function namedPort(container: Container | undefined, name: string): number | undefined {
   return container?.ports?.find((port) => port.name === name)?.containerPort;
+}
+
+/** Undefined also for a value that only the shell can make sense of. */
+export function portParam(
+  { rayStartParams }: Pick<HeadGroup, 'rayStartParams'>,
+  name: string,
+): number | undefined {
+  const port = Number(rayStartParams?.[name]);
+  return Number.isInteger(port) && port > 0 && port < 2 ** 16 ? port : undefined;
 }
 
 /** False for a version that is missing or not a number, such as `nightly`. */

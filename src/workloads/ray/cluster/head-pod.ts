@@ -7,6 +7,7 @@ import { controllerOf } from '../../../model/ownership.ts';
 import { isReady } from '../../../pods/state.ts';
 import { nextToReplace } from '../../../rollout/planner.ts';
 import { HEAD_GROUP, NO_HEAD_RESTART_ANNOTATION, OPERATOR_VERSION, VERSION_ANNOTATION } from '../labels.ts';
+import { tokenSecretName } from './auth.ts';
 import { ownServiceAccount } from './autoscaler.ts';
 import { bury, isDead, recovered } from './deaths.ts';
 import { creationEvents, deletionEvents } from './events.ts';
@@ -17,6 +18,7 @@ import { isForcedToUpgrade } from './rolling.ts';
 import type { GroupNotes, GroupPlan, Situation } from './situation.ts';
 import { isProvisioned } from './status.ts';
 import { headTemplate } from './templates.ts';
+import { TOKEN_SECRET_ANNOTATION } from './token.ts';
 
 const isStampedByUs = (head: Pod) => annotationOf(head, VERSION_ANNOTATION) === OPERATOR_VERSION;
 
@@ -72,8 +74,10 @@ function createHead({ cluster, settings, service, placement, revisions }: Situat
     HEAD_GROUP,
     headTemplate(cluster, settings, service?.metadata.name),
   );
+  const secret = tokenSecretName(cluster);
   const annotations = {
     ...metadata.annotations,
+    ...(secret && { [TOKEN_SECRET_ANNOTATION]: secret }),
     [TEMPLATE_HASH_ANNOTATION]: revisions.head,
     [RECREATE_HASH_ANNOTATION]: revisions.cluster,
     [VERSION_ANNOTATION]: OPERATOR_VERSION,

@@ -4,19 +4,28 @@ import { compareText, type Draft, type Labels, type Pod } from '../../../model/o
 import { APP_LABELS, APP_NAME_LABEL, CLUSTER_LABEL, IDENTIFIER_LABEL, NODE_TYPE_LABEL } from '../labels.ts';
 import { clipLabel } from '../names.ts';
 import type { RaySettings } from '../settings.ts';
-import { containersOf } from './groups.ts';
+import { containersOf, GCS_PORT, portParam, SERVE_PORT } from './groups.ts';
 import { DASHBOARD_PORT } from './head.ts';
 import type { Blueprint } from './resource.ts';
 import type { HeadGroup } from './schema.ts';
 
 export const METRICS_PORT = 8080;
 
-const DEFAULT_PORTS: IServicePort[] = [
-  { name: 'client', port: 10001 },
-  { name: 'dashboard', port: DASHBOARD_PORT },
-  { name: 'gcs-server', port: 6379 },
-  { name: 'serve', port: 8000 },
-];
+export const metricsPort = (group: Pick<HeadGroup, 'rayStartParams'>): number =>
+  portParam(group, 'metrics-export-port') ?? METRICS_PORT;
+
+/** For a head that declares none. */
+export function defaultPorts(
+  head: Pick<HeadGroup, 'rayStartParams'>,
+  serve = SERVE_PORT,
+): { name: string; port: number }[] {
+  return [
+    { name: 'client', port: portParam(head, 'ray-client-server-port') ?? 10001 },
+    { name: 'dashboard', port: portParam(head, 'dashboard-port') ?? DASHBOARD_PORT },
+    { name: 'gcs-server', port: portParam(head, 'port') ?? GCS_PORT },
+    { name: 'serve', port: serve },
+  ];
+}
 
 export function headServiceName({ metadata, spec }: Blueprint): string {
   return spec.headGroupSpec.headService?.metadata?.name || `${metadata.name}-head-svc`;
@@ -27,7 +36,8 @@ function collide(a: IServicePort, b: IServicePort): boolean {
 }
 
 /** The user's own ports, then the Ray container's by name. A Service may not repeat a port, so the first wins. */
-export function headServicePorts({ template, headService }: HeadGroup): IServicePort[] {
+export function headServicePorts(head: HeadGroup): IServicePort[] {
+  const { template, headService } = head;
   const declared = (containersOf(template)[0]?.ports ?? []).map(({ name, containerPort, protocol }) => ({
     name: name || `${containerPort}-port`,
     port: containerPort,
@@ -36,8 +46,8 @@ export function headServicePorts({ template, headService }: HeadGroup): IService
   const ports = [...(headService?.spec?.ports ?? [])];
   const generated: IServicePort[] = [];
   for (const port of [
-    ...(declared.length > 0 ? declared : DEFAULT_PORTS),
-    { name: 'metrics', port: METRICS_PORT },
+    ...(declared.length > 0 ? declared : defaultPorts(head)),
+    { name: 'metrics', port: metricsPort(head) },
   ]) {
     if (![...ports, ...generated].some((taken) => collide(taken, port)))
       generated.push({ ...port, appProtocol: 'tcp' });

@@ -1,6 +1,6 @@
 import type { IProbe } from 'kubernetes-models/v1';
 import type { Container } from '../../../model/objects.ts';
-import { isRayAtLeast, namedPort } from './groups.ts';
+import { isRayAtLeast, namedPort, rayContainer, SERVE_PORT } from './groups.ts';
 import { DASHBOARD_PORT } from './head.ts';
 import { type Blueprint, originOf } from './resource.ts';
 import { AGENT_PORT, type StartParams } from './start-command.ts';
@@ -39,7 +39,10 @@ export function addHealthProbes(
     path: '/api/gcs_healthz',
     seconds: 10,
   };
-  const serve = { port: namedPort(container, 'serve') ?? 8000, path: '/-/healthz', seconds: 10 };
+  // Serve's proxies all listen on one port.
+  const servePort =
+    namedPort(container, 'serve') ?? namedPort(rayContainer(cluster.spec.headGroupSpec.template), 'serve');
+  const serve = { port: servePort ?? SERVE_PORT, path: '/-/healthz', seconds: 10 };
 
   const health: IProbe = isRayAtLeast(cluster.spec, FIRST_RAY_WITH_HEALTHZ)
     ? { httpGet: { path: '/api/healthz', port: agentPort }, timeoutSeconds: isHead ? 5 : 2 }

@@ -87,13 +87,13 @@ function planPods(situation: Situation, notes: Notes | undefined): ClusterPlan {
   const groups = [head, ...others];
   const ready = groups.every((group) => group.ready) && situation.service !== undefined;
 
-  const around = surroundings(cluster, situation, { atRest: ready && !isNewSpec(resource) });
+  const around = surroundings(situation, situation, { atRest: ready && !isNewSpec(resource) });
   const outdated = outdatedPods(groups, situation);
   const { cause, wakeAt } = ready ? {} : whyNotReady(groups, situation);
   return {
     steps: inOrder(head, others, around, placement.keep),
     status: clusterStatus(situation, { phase: ready ? 'ready' : undefined, totals, outdated }),
-    cause: cause?.stuck ? cause : (around.cause ?? cause),
+    cause: around.obstacle ?? (cause?.stuck ? cause : (around.cause ?? cause)),
     events: [
       ...placement.events,
       ...groups.flatMap((group) => group.events ?? []),

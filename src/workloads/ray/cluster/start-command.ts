@@ -4,7 +4,7 @@ import { compareText, type Container, type Labels } from '../../../model/objects
 import { type Amounts, parseAmounts, type Quantity, roundUp, toNumber } from '../../../model/quantity.ts';
 import { literal } from '../../../pods/edit.ts';
 import { isGpuResource } from '../../../pods/requests.ts';
-import { rayContainer } from './groups.ts';
+import { GCS_PORT, rayContainer } from './groups.ts';
 import { METRICS_PORT } from './head-service.ts';
 import type { HeadGroup, RayClusterSpec, WorkerGroup } from './schema.ts';
 
@@ -21,7 +21,7 @@ const RAY_NAMES_OF_ACCELERATORS = [
 ] as const;
 
 export function gcsPort(spec: RayClusterSpec): string {
-  return spec.headGroupSpec.rayStartParams?.port ?? '6379';
+  return spec.headGroupSpec.rayStartParams?.port ?? String(GCS_PORT);
 }
 
 function sorted<T>(entries: Iterable<[string, T]>): [string, T][] {

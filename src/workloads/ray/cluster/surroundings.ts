@@ -1,15 +1,14 @@
-import { type Action, keep } from '../../../model/actions.ts';
+import type { Action } from '../../../model/actions.ts';
 import type { Cause } from '../../../model/cause.ts';
-import { secrets } from '../../../model/core-kinds.ts';
-import { CLUSTER_LABEL } from '../labels.ts';
 import { keepAuthDefault } from './auth-default.ts';
-import { TOKEN_KEY, tokenSecretName } from './auth.ts';
 import { autoscalerAccess } from './autoscaler.ts';
+import type { Design } from './design.ts';
 import { rayContainer } from './groups.ts';
 import { keepIngress } from './ingress.ts';
 import type { Blueprint } from './resource.ts';
 import { keepHeadService, keepServeService, keepWorkerService } from './services.ts';
 import type { Observed } from './situation.ts';
+import { planToken } from './token.ts';
 
 /** A cluster's children other than pods, by what has to wait for them. */
 export interface Surroundings {
@@ -19,14 +18,9 @@ export interface Surroundings {
   forHead: Action[];
   /** Nothing. */
   optional: Action[];
+  /** Why no new pod can start, which says more than the pod does. */
+  obstacle?: Cause;
   cause?: Cause;
-}
-
-function keepToken(cluster: Blueprint): Action[] {
-  const name = cluster.spec.authOptions?.secretName ? undefined : tokenSecretName(cluster);
-  if (name === undefined) return [];
-  const draft = { metadata: { name, labels: { [CLUSTER_LABEL]: cluster.metadata.name } }, type: 'Opaque' };
-  return [keep(secrets, draft, { shared: true, recipe: { make: 'token', key: TOKEN_KEY } })];
 }
 
 function keepDefaults(cluster: Blueprint): Action[] {
@@ -35,22 +29,28 @@ function keepDefaults(cluster: Blueprint): Action[] {
   return keepAuthDefault([...nodes, autoscalerOptions], cluster);
 }
 
-/** Secrets are not watched, so the token costs a request and is not looked for while the cluster is `atRest`. */
+/** What only a new pod needs is not kept while the cluster is `atRest`. */
 export function surroundings(
-  cluster: Blueprint,
+  design: Design,
   observed: Observed,
   { atRest }: { atRest: boolean },
 ): Surroundings {
+  const { cluster } = design;
   const { census, service } = observed;
+  const token = planToken(design, observed, atRest);
   const { action, cause } = keepHeadService(cluster, observed);
   return {
     required: [
       ...(service ? [] : [action]),
       ...keepWorkerService(cluster, observed),
-      ...(atRest ? [] : [...keepToken(cluster), ...keepDefaults(cluster)]),
+      ...token.actions,
+      ...(atRest ? [] : keepDefaults(cluster)),
     ],
-    forHead: cluster.spec.enableInTreeAutoscaling ? autoscalerAccess(cluster, census.heads.length > 0) : [],
+    forHead: cluster.spec.enableInTreeAutoscaling
+      ? autoscalerAccess(cluster, census.heads.length > 0, observed.seen)
+      : [],
     optional: [...(service ? [action] : []), ...keepServeService(cluster), ...keepIngress(cluster, observed)],
+    obstacle: token.cause,
     cause,
   };
 }

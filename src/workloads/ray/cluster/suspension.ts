@@ -29,7 +29,7 @@ export function planSuspension(observed: Observed, { design, objection }: Verdic
       wakeAt: wakeAt ?? (seen.now < lastDue && Number.isFinite(lastDue) ? lastDue : undefined),
     };
   }
-  const around = design && surroundings(design.cluster, observed, { atRest: !isNewSpec(resource) });
+  const around = design && surroundings(design, observed, { atRest: !isNewSpec(resource) });
   return {
     commit: { status: isTrue(resource.status?.conditions, SUSPENDING) },
     steps: [[...release, ...(around ? [...around.required, ...around.forHead, ...around.optional] : [])]],

@@ -32,7 +32,7 @@ import {
   storageNamespace,
 } from './fault-tolerance.ts';
 import { namedPort, rayContainer } from './groups.ts';
-import { headServiceName, METRICS_PORT } from './head-service.ts';
+import { headServiceName, metricsPort } from './head-service.ts';
 import { addHealthProbes } from './health-probes.ts';
 import { type Blueprint, originOf } from './resource.ts';
 import type { HeadGroup, WorkerGroup } from './schema.ts';
@@ -140,7 +140,7 @@ function makeRayNode(template: PodTemplate, node: Node, cluster: Blueprint, sett
     ray.args = [line];
   }
   if (namedPort(ray, 'metrics') === undefined) {
-    ray.ports = [...(ray.ports ?? []), { name: 'metrics', containerPort: METRICS_PORT }];
+    ray.ports = [...(ray.ports ?? []), { name: 'metrics', containerPort: metricsPort(node.group) }];
   }
   addAuth(template.spec, ray, cluster);
   defaultEnv(ray, ...settings.defaultEnv);
