@@ -2,6 +2,7 @@ import { describe, expect, inject, test } from 'vitest';
 import { pods } from '../../src/model/core-kinds.ts';
 import { musterCommand } from '../../src/sandbox/paths.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
+import { rayServices } from '../../src/workloads/ray/service/resource.ts';
 import { until } from '../support/cluster.ts';
 import { serviceBed } from '../support/ray-service-bed.ts';
 import { greeterExample, replaceInConfig, startClient, useRelease } from '../support/real-serve.ts';
@@ -35,6 +36,53 @@ function serveFromWorker(spec) {
 }
 
 describe.runIf(inject('realPods'))('a RayService on real Ray Serve', () => {
+  test('is not Ready while an edit has left no replica, and is once it is undone', async () => {
+    const { service, configMap } = greeterExample();
+    configMap.data['greeter.py'] = configMap.data['greeter.py'].replace(
+      '    def reconfigure',
+      `    def __init__(self):
+        if os.environ.get("TRUNCATED"):
+            raise RuntimeError("weights file is truncated")
+
+    def reconfigure`,
+    );
+    // The port is set in the config alone.
+    const good = (service.spec.serveConfigV2 += 'http_options: { port: 9000 }\n');
+    const bed = await serviceBed('greeter');
+    const useApp = (text) => bed.edit((spec) => (spec.serveConfigV2 = good.replace('greeter:app', text)));
+    const ask = () =>
+      bed
+        .kubectl(
+          'get',
+          '--request-timeout=5s',
+          `--raw=/api/v1/namespaces/${bed.namespace}/services/greeter-serve-svc:9000/proxy/`,
+        )
+        .catch(() => 'no answer');
+    const untilAnswered = () => until(async () => (await ask()) === 'Hello from release one');
+    const untilStalled = (text) => bed.untilCondition('Stalled', { message: expect.stringContaining(text) });
+    const state = async () => [await ask(), (await bed.status()).serviceStatus];
+    await bed.create(configMap);
+    await bed.create(service);
+    await bed.untilCondition('Ready', { status: 'True' });
+    await untilAnswered();
+
+    await useApp('greeter-app');
+    await untilStalled('applications[0].import_path: Value error');
+    await useApp('missing:app');
+    await untilStalled("No module named 'missing'");
+    expect(await state()).toEqual(['Hello from release one', 'Running']);
+
+    await useApp('greeter:app\n    runtime_env: { env_vars: { TRUNCATED: "1" } }');
+    await untilStalled('weights file is truncated');
+    await bed.untilCondition('Ready', { status: 'False', reason: 'NoServeReplicas' });
+    expect(await state()).toEqual(['no answer', undefined]);
+
+    await useApp('greeter:app');
+    await bed.untilCondition('Ready', { status: 'True' });
+    await untilAnswered();
+    await bed.delete(rayServices, 'greeter');
+  });
+
   test('loses no request to edits, upgrades, a broken application or a killed operator', async () => {
     const { service, configMap } = greeterExample();
     const bed = await serviceBed('greeter', { operator: false });
@@ -50,15 +98,15 @@ describe.runIf(inject('realPods'))('a RayService on real Ray Serve', () => {
     await client.untilAnswered('Hello from release one');
     await bed.edit(replaceInConfig('Hello', 'Hi'));
     await client.untilAnswered('Hi from release one');
-    await bed.edit(replaceInConfig('import_path', 'import_road'));
+    await bed.edit(replaceInConfig('greeter:app', 'greeter-app'));
     await bed.untilCondition('Stalled', {
-      message: expect.stringContaining('applications[0].import_path: field required'),
+      message: expect.stringMatching(/applications\[0]\.import_path: .*invalid import path/),
     });
     await client.expectOnly('edits in place', ['Hello from release one', 'Hi from release one']);
 
     // A change of the environment makes Serve replace the replica.
     await bed.edit(
-      replaceInConfig('import_road', 'runtime_env: { env_vars: { EDITED: "1" } }\n    import_path'),
+      replaceInConfig('greeter-app', 'greeter:app\n    runtime_env: { env_vars: { EDITED: "1" } }'),
     );
     await bed.edit(replaceInConfig('Hi', 'Hey'));
     await operator.killAndRestart();

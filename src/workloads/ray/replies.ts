@@ -2,8 +2,20 @@
 import { oneLine } from '../../model/cause.ts';
 import type { Reply } from '../../model/probe.ts';
 
+const MAX_SEARCHED = 20_000;
+
+/** Pydantic 2 gives each error as a path and an indented message. The input that follows is left out: it may be a secret. */
+export function validationErrors(text: string): string[] {
+  return [...text.slice(-MAX_SEARCHED).matchAll(/^(\S.*)\n {2}(.*?) \[type=\w+, input_/gm)].map(
+    ([, path = '', message]) =>
+      `${/validation errors? for /.test(path) ? '' : `${path.replaceAll(/\.(\d+)\b/g, '[$1]')}: `}${message}`,
+  );
+}
+
+/** The line that tells the error, which in one of pydantic's is not the link at its end. */
 export function lastLineOf(text: string): string {
-  return text.split('\n').findLast((line) => /\w/.test(line)) ?? '';
+  const last = text.split('\n').findLast((line) => /\w/.test(line)) ?? '';
+  return (last.includes('errors.pydantic.dev') && validationErrors(text).join('; ')) || last;
 }
 
 export function describeError({ status, body }: Reply): string {

@@ -72,12 +72,12 @@ test('an upgrade that a quota refuses says so, and finishes once corrected (kube
   await bed.untilActive(corrected);
 });
 
-test('a config that Ray is slow to accept is sent once, its refusal of one reaches the status, and an orphaning delete leaves the cluster', async () => {
+test('a config that Ray is slow to accept is sent once, its refusal of one reaches the status, and an orphaning delete leaves the cluster to be adopted', async () => {
   const bed = await runningService(rayService());
   const { intercept } = bed.serve;
   bed.serve.intercept = (request) => {
     // Longer than the engine gives one pass.
-    if (request.body?.applications[0].import_path)
+    if (request.body?.applications[0].import_path === 'model:v2')
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600);
     return intercept(request);
   };
@@ -87,8 +87,8 @@ test('a config that Ray is slow to accept is sent once, its refusal of one reach
   await bed.edit((spec) => (spec.serveConfigV2 = serveConfig('model:v2')));
   await until(async () => ![earlier, undefined].includes(await receipt()));
 
-  await bed.edit((spec) => (spec.serveConfigV2 = 'applications: [{ name: model }]'));
-  await bed.untilCondition('Stalled', { message: expect.stringContaining('import_path: field required') });
+  await bed.edit((spec) => (spec.serveConfigV2 = serveConfig('model')));
+  await bed.untilCondition('Stalled', { message: expect.stringContaining('import_path: Value error') });
   await until(async () =>
     (await bed.events('demo')).some(({ reason }) => reason === 'FailedToUpdateServeApplications'),
   );
@@ -98,4 +98,9 @@ test('a config that Ray is slow to accept is sent once, its refusal of one reach
   await until(async () => !(await bed.get(rayServices, 'demo')));
   const { metadata } = await bed.get(rayClusters, bed.first);
   expect([metadata.deletionTimestamp, metadata.ownerReferences]).toEqual([undefined, undefined]);
+
+  await bed.create(rayService());
+  await bed.untilActive(bed.first);
+  expect(await bed.clusters()).toEqual([bed.first]);
+  await bed.expectQuiet();
 });

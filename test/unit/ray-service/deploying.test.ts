@@ -1,7 +1,10 @@
 import { describe, expect, test } from 'vitest';
 import { services } from '../../../src/model/core-kinds.ts';
 import { SECOND } from '../../../src/model/time.ts';
+import { lastLineOf } from '../../../src/workloads/ray/replies.ts';
+import { deploy } from '../../../src/workloads/ray/service/serve-api.ts';
 import { rayServiceGauges, summarize } from '../../../src/workloads/ray/service/summary.ts';
+import { rayTemplate } from '../../support/ray-cluster.ts';
 import { rayService, serveConfig, simulateService, useImage } from '../../support/ray-service.ts';
 
 const setConfig = (text) => (spec) => (spec.serveConfigV2 = text);
@@ -128,9 +131,15 @@ describe('an edit of serveConfigV2', () => {
     ['is an alias bomb', bomb.join('\n'), /aliases expand it/],
     [
       'Ray refuses',
-      'applications: [{ name: a }]',
-      /Ray refused spec\.serveConfigV2: applications\[0]\.import_path: field required$/,
+      serveConfig('model'),
+      /Ray refused spec\.serveConfigV2: applications\[0]\.import_path: Value error, Got invalid .* colon$/,
     ],
+    [
+      'misspells import_path',
+      'applications: [{ import_pth: "a:b" }]',
+      /needs an import_path.* applications\[0]\.import_pth$/,
+    ],
+    ['misspells applications', 'aplications: []', /needs an `applications` list.* aplications$/],
   ])('that %s shows in the status, and the applications stay', ([, text, message]) => {
     const world = simulateService(rayService());
     world.edit(setConfig(text));
@@ -223,5 +232,111 @@ describe('a running service', () => {
     expect(world.condition('Stalled').message).toMatch(/DEPLOY_FAILED: ModuleNotFoundError/);
     world.sim.assume.reply = () => undefined;
     expect(world.writesAfterRestart()).toEqual([]);
+  });
+});
+
+describe('Ready', () => {
+  const verdict = (world) => [
+    world.status.serviceStatus,
+    rayServiceGauges[1].samples(world.service)[0].labels.condition,
+    summarize(world.service).state,
+  ];
+  const [UP, DOWN] = [
+    ['Running', 'true', 'Ready'],
+    [undefined, 'false', 'NotReady'],
+  ];
+
+  test.for([true, false])('is false while no replica runs, on a CRD whose having conditions is %s', (has) => {
+    const world = simulateService(rayService(), {
+      serves: ({ kind }, field) => kind !== 'Route' && (has || !field),
+    });
+    world.edit(setConfig(serveConfig('broken:app')));
+    expect(verdict(world), 'the old replicas outlive a failed import').toEqual(UP);
+    world.edit(setConfig(serveConfig('crashing:app')));
+    expect(verdict(world)).toEqual(DOWN);
+    expect(world.condition('Ready')?.message ?? world.cause.message).toContain('weights file is truncated');
+    expect(world.writesAfterRestart()).toEqual([]);
+    world.edit(setConfig(serveConfig('broken:app')));
+    expect(verdict(world)).toEqual(DOWN);
+    world.tell(world.active, { failure: 503 });
+    expect(verdict(world)).toEqual(DOWN);
+    world.tell(world.active, { failure: undefined });
+    world.edit(setConfig(serveConfig('model:v2')));
+    expect(verdict(world)).toEqual(UP);
+  });
+
+  test('stays true while one application answers, and when only the pending cluster fails', () => {
+    const world = simulateService(rayService());
+    world.edit(setConfig(`${serveConfig()}  - { name: other, import_path: "crashing:app" }`));
+    expect([verdict(world), world.cause.reason]).toEqual([UP, 'ApplicationFailed']);
+    world.edit(useImage('ray:2', 'crashing:app'));
+    expect(world.condition('Ready').status).toBe('True');
+  });
+});
+
+describe("Ray's validation errors", () => {
+  test("are read in pydantic 1's form too", () => {
+    const body =
+      "ValidationError(model='ServeDeploySchema', errors=[{'loc': ('applications', 0, 'name'), 'msg': 'str type expected', 'type': 'type_error.str'}])";
+    expect(deploy({}, {}, 'applications').objection({ status: 400, body })).toMatch(
+      /: applications\[0]\.name: str type expected$/,
+    );
+  });
+
+  test('at the end of a traceback give the reason, without the link or the input', () => {
+    const text = `Traceback (most recent call last):
+ValidationError: 1 validation error for Args
+size
+  Field required [type=missing, input_value={'key': 'secret'}, input_type=dict]
+    For further information visit https://errors.pydantic.dev/2.12/v/missing`;
+    expect(lastLineOf(text)).toBe('size: Field required');
+  });
+});
+
+describe('a manifest', () => {
+  const withHead = (head, more = {}) =>
+    rayService({ cluster: { headGroupSpec: { template: rayTemplate(), ...head }, ...more } });
+  const ON_9000 = `${serveConfig()}http_options: { port: 9000 }`;
+
+  test('with headServiceAnnotations has them on the stable head Service too', () => {
+    const headServiceAnnotations = { 'example.com/load-balancer': 'internal' };
+    const world = simulateService(withHead({ serviceType: 'LoadBalancer' }, { headServiceAnnotations }));
+    expect(world.get(services, 'demo-head-svc').metadata.annotations).toMatchObject(headServiceAnnotations);
+  });
+
+  test('with a named head Service runs and upgrades, with a warning', () => {
+    const world = simulateService(withHead({ headService: { metadata: { name: 'my-head' } } }));
+    world.edit(useImage('ray:2'));
+    expect([world.cause, world.head(world.selected).spec.containers[0].image]).toEqual([undefined, 'ray:2']);
+    expect(world.events('SpecNotApplied')[0].message).toMatch(/headService.metadata.name .* demo-head-svc$/);
+  });
+
+  test('with a key that Ray ignores is told of it', () => {
+    const serveConfigV2 = `${serveConfig()}    args: { any: 1 }\n    deployments: [{ name: M, num_replica: 2 }]`;
+    const world = simulateService(rayService({ serveConfigV2 }));
+    expect(world.condition('SpecNotApplied').message).toContain(
+      'has applications[0].deployments[0].num_replica, which',
+    );
+  });
+
+  test("that sets Serve's port in its config alone has Services and probes follow", () => {
+    const world = simulateService(rayService({ serveConfigV2: ON_9000 }));
+    expect(world.get(services, 'demo-serve-svc').spec.ports).toMatchObject([{ targetPort: 9000 }]);
+    expect(world.get(services, 'demo-head-svc').spec.ports).toHaveLength(5);
+    expect(world.pods(world.active)[1].spec.containers[0].readinessProbe.exec.command[2]).toContain(':9000/');
+    expect(world.condition('SpecNotApplied')).toBeUndefined();
+  });
+
+  test("that moves Serve's port under a running cluster is warned", () => {
+    const world = simulateService(rayService());
+    world.edit(setConfig(ON_9000));
+    expect(world.condition('SpecNotApplied').message).toMatch(/port is 9000, but .* go to 8000/);
+  });
+
+  test.for(['demo-serve-svc', 'demo-head-svc'])('has the selector of %s restored', (name) => {
+    const world = simulateService(rayService());
+    const { spec } = world.get(services, name);
+    world.patch(world.get(services, name), { spec: { selector: { 'ray.io/cluster': 'other', extra: 'x' } } });
+    expect(world.get(services, name).spec).toEqual(spec);
   });
 });

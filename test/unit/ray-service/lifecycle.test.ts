@@ -53,7 +53,9 @@ describe('the Services', () => {
   ])('have as serve ports %s', ([, declared, given, expected]) => {
     const ports = declared?.map(([name, containerPort]) => ({ name, containerPort }));
     const base = { spec: { ports: given.map(([name, port]) => ({ name, port })) } };
-    const world = simulateService(withPorts(ports, { serveService: base }));
+    const port = ports?.find(({ name }) => name === 'serve')?.containerPort ?? 8000;
+    const serveConfigV2 = `${serveConfig()}http_options: { port: ${port} }`;
+    const world = simulateService(withPorts(ports, { serveService: base, serveConfigV2 }));
     expect(serveService(world).spec.ports.map(({ name, port }) => [name, port])).toEqual(expected);
     expect(world.condition('SpecNotApplied')?.message).toBe(
       given.length > 1 ? 'spec.serveService.spec.ports[1] is left out; name it serve to use it' : undefined,
@@ -270,10 +272,6 @@ describe('validation', () => {
     ],
     ['spec.upgradeStrategy.type', incrementalService(), { serves: ({ kind }) => kind !== 'Gateway' }],
     [
-      'spec.rayClusterConfig.headGroupSpec.headService.metadata.name',
-      head({ headService: { metadata: { name: 'x' } } }),
-    ],
-    [
       'spec.rayClusterConfig.headGroupSpec.template.spec.containers[0].ports',
       withPorts([{ containerPort: 1 }]),
     ],
@@ -293,7 +291,10 @@ describe('validation', () => {
       rayService({ serveService: { metadata: { name: 'demo-head-svc' } } }),
     ],
     ['spec.rayClusterConfig.enableInTreeAutoscaling', incrementalService({}, { cluster: {} })],
-    ['spec.serveConfigV2', incrementalService({}, { serveConfigV2: `a: ${'x'.repeat(140_000)}` })],
+    [
+      'spec.serveConfigV2',
+      incrementalService({}, { serveConfigV2: `${serveConfig()}a: ${'x'.repeat(140_000)}` }),
+    ],
     [OPTIONS, incrementalService({}, { upgradeStrategy: { type: 'NewClusterWithIncrementalUpgrade' } })],
     [`${OPTIONS}.maxSurgePercent`, incrementalService({ maxSurgePercent: 0 })],
     [`${OPTIONS}.stepSizePercent`, incrementalService({ stepSizePercent: 0 })],

@@ -104,7 +104,7 @@ describe('an upgrade', () => {
 
   test('does not take the applications of an earlier config for those of one that Ray refuses', () => {
     const world = midUpgrade();
-    world.edit((spec) => (spec.serveConfigV2 = 'applications: [{ name: model }]'));
+    world.edit((spec) => (spec.serveConfigV2 = serveConfig('model')));
     world.tell(world.pending, { slow: false });
     expect(world.status.pendingServiceStatus.applicationStatuses.model.status).toBe('RUNNING');
     expect(world.selected).not.toBe(world.pending);

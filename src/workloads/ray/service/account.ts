@@ -24,14 +24,19 @@ const GOING_BACK = {
   message: 'Requests are going back to the active cluster.',
 };
 
-export function conditionsOf(scene: Scene, entries: Pair<ClusterEntry>, detail: string | undefined): Updates {
+export function conditionsOf(
+  scene: Scene,
+  entries: Pair<ClusterEntry>,
+  detail: string | undefined,
+  members: Pair<Member> = {},
+): Updates {
   const resumed = {
     status: false,
     reason: 'RayServiceResumed',
     message: 'The service is no longer suspended.',
   };
   return {
-    ...progressOf(scene, entries, detail),
+    ...progressOf(scene, entries, detail, members),
     [ROLLING_BACK]: null,
     ...(findCondition(scene.service.status?.conditions, SUSPENDED) && { [SUSPENDED]: resumed }),
   };
@@ -88,7 +93,7 @@ export function account(
   ]);
   const unapplied = unappliedOf(scene);
   const status = statusOf(scene, entries, {
-    ...conditionsOf(scene, entries, cause?.reason === ASKING ? undefined : cause?.message),
+    ...conditionsOf(scene, entries, cause?.reason === ASKING ? undefined : cause?.message, members),
     [ROLLING_BACK]: goingBack ? GOING_BACK : null,
     [NOT_APPLIED]: unapplied ? { status: true, ...unapplied } : null,
   });

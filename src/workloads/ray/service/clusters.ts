@@ -4,8 +4,10 @@ import { sameJson } from '../../../model/json.ts';
 import { annotationOf, type Labels, LAST_APPLIED } from '../../../model/objects.ts';
 import { SHARED_STATE_ANNOTATIONS } from '../../../model/stored-state.ts';
 import { creationEvents } from '../cluster/events.ts';
+import { rayContainer, SERVE_PORT } from '../cluster/groups.ts';
+import { defaultPorts } from '../cluster/head-service.ts';
 import { type RayCluster, rayClusters } from '../cluster/resource.ts';
-import { MAX_INT32 } from '../cluster/schema.ts';
+import { MAX_INT32, type StoredClusterSpec } from '../cluster/schema.ts';
 import { OPERATOR_VERSION, originLabels, VERSION_ANNOTATION } from '../labels.ts';
 import {
   type Baseline,
@@ -17,6 +19,7 @@ import {
   hashOf,
 } from './baseline.ts';
 import type { RayService } from './resource.ts';
+import { httpPort, readServeConfig } from './serve-config.ts';
 
 const HASH_ANNOTATION = 'ray.io/hash-without-replicas-and-workers-to-delete';
 const GROUP_COUNT_ANNOTATION = 'ray.io/num-worker-groups';
@@ -39,6 +42,17 @@ function upstreamAnnotations(baseline: Baseline): Labels {
   };
 }
 
+/** Two clusters cannot share a named Service. A port that only the Serve config gives is declared, for Services and probes. */
+function headOf({ spec }: RayService): StoredClusterSpec['headGroupSpec'] {
+  const head = structuredClone(spec.rayClusterConfig.headGroupSpec);
+  delete head.headService?.metadata?.name;
+  const ray = rayContainer(head.template);
+  const serve = httpPort(readServeConfig(spec).config);
+  if (serve !== SERVE_PORT && !ray.ports?.length)
+    ray.ports = defaultPorts(head, serve).map(({ name, port }) => ({ name, containerPort: port }));
+  return head;
+}
+
 /** A `small` cluster leaves it to the autoscaler to add workers as Serve's capacity grows. */
 export function createCluster(service: RayService, name: string, small: boolean): Action {
   const stored = service.spec.rayClusterConfig;
@@ -56,7 +70,11 @@ export function createCluster(service: RayService, name: string, small: boolean)
   const workerGroupSpecs = stored.workerGroupSpecs?.map((group) =>
     small ? { ...group, replicas: undefined } : group,
   );
-  return keep(rayClusters, { metadata, spec: { ...stored, workerGroupSpecs } }, creationEvents('RayCluster'));
+  return keep(
+    rayClusters,
+    { metadata, spec: { ...stored, headGroupSpec: headOf(service), workerGroupSpecs } },
+    creationEvents('RayCluster'),
+  );
 }
 
 function withNewGroups(has: Baseline, wanted: Baseline): Baseline {

@@ -6,11 +6,10 @@ import type { Seen } from '../../../model/seen.ts';
 import type { Chain } from '../../../model/side-by-side.ts';
 import { SECOND } from '../../../model/time.ts';
 import { isRunning } from '../../../pods/state.ts';
-import { namedPort } from '../cluster/groups.ts';
+import { namedPort, SERVE_PORT } from '../cluster/groups.ts';
 import { SERVE_LABEL } from '../labels.ts';
 import { POLL_EVERY } from './serve-api.ts';
 
-const SERVE_PORT = 8000;
 /** The head is often the only endpoint, and a busy one misses a health check now and then. */
 const TOLERATE_FAILURES_FOR = 6 * SECOND;
 

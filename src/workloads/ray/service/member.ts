@@ -31,6 +31,8 @@ export interface Member {
   unreachable: boolean;
   /** `unchanged` while there is no news. */
   applications?: Record<string, ApplicationStatus> | 'unchanged';
+  /** Whether any application can answer a request. Undefined while there is no news. */
+  answers?: boolean;
   /** Why it should not be given requests. Undefined once the order is seen running behind a ready endpoint. */
   hindrance?: Cause;
   wakeAt?: number;
@@ -134,6 +136,7 @@ export function attend(cluster: RayCluster, order: Order, excludeHead: boolean, 
     delivered: deployment.delivered,
     unreachable: lost,
     applications: answer?.ok ? answer.value.applications : lost ? undefined : 'unchanged',
+    answers: answer?.ok ? answer.value.answers : undefined,
     hindrance: whyNotServing(cluster, head, deployment, seen),
     wakeAt: earliest(label.wakeAt, deployment.wakeAt, lost ? undefined : patientUntil),
   };

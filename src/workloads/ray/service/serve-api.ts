@@ -5,7 +5,7 @@ import { oneLine } from '../../../model/cause.ts';
 import type { Endpoint, Probe, Reply } from '../../../model/probe.ts';
 import type { Refusal } from '../../../model/seen.ts';
 import { SECOND } from '../../../model/time.ts';
-import { describeError, lastLineOf, withoutMiddle } from '../replies.ts';
+import { describeError, lastLineOf, validationErrors, withoutMiddle } from '../replies.ts';
 import type { ApplicationStatus } from './schema.ts';
 import { applicationNames, DEFAULT_APPLICATION, type ServeConfig } from './serve-config.ts';
 
@@ -19,9 +19,14 @@ const MESSAGE_TAIL = 3500;
 /** Two clusters' applications must fit in one status, and that in etcd's 1.5 MiB. */
 const MAX_STATUS_LENGTH = 384 * 1024;
 const SHORT_MESSAGE = 100;
+/** States of a deployment, and of a replica. */
+const AT_WORK = new Set(['HEALTHY', 'UPSCALING', 'DOWNSCALING']);
+const IDLE = new Set(['STARTING', 'STOPPING', 'STOPPED']);
 
 export interface ServeState {
   applications: Record<string, ApplicationStatus>;
+  /** Whether any application can answer a request. Undefined while Ray does not tell. */
+  answers?: boolean;
   /** The config that Ray says it runs, where it says so of every application. */
   config?: ServeConfig;
 }
@@ -34,9 +39,10 @@ const health = {
     .transform((message) => (message ? withoutMiddle(message, MESSAGE_HEAD, MESSAGE_TAIL) : undefined)),
 };
 const anything = z.unknown().optional();
+const deployment = z.object({ ...health, replicas: z.array(z.object({ state: z.string() })).optional() });
 const application = z.object({
   ...health,
-  deployments: z.record(z.string(), z.object(health)).nullish(),
+  deployments: z.record(z.string(), deployment).nullish(),
   deployed_app_config: anything,
 });
 const instance = z.object({
@@ -47,7 +53,7 @@ const instance = z.object({
   target_capacity: anything,
 });
 
-/** Ray prints Python's form of a validation error, whose paths and messages are what the user needs. */
+/** Ray prints Python's form of a validation error: pydantic 1's up to Ray 2.54, and pydantic 2's since. */
 function describeRejection(body: string): string {
   const errors = [...body.slice(0, 20_000).matchAll(/'loc': \(([^)]*)\), 'msg': (['"])(.*?)\2, 'type'/g)].map(
     ([, location = '', , message]) => {
@@ -55,7 +61,7 @@ function describeRejection(body: string): string {
       return `${path.replaceAll(/\.?'__root__'|[',]/g, '') || 'config'}: ${message}`;
     },
   );
-  return oneLine(`${REFUSED}: ${errors.join('; ') || lastLineOf(body)}`, 700);
+  return oneLine(`${REFUSED}: ${[...errors, ...validationErrors(body)].join('; ') || lastLineOf(body)}`, 700);
 }
 
 /** When many applications fail at once, only the ends of their messages are kept. */
@@ -69,6 +75,27 @@ function fitted(applications: ServeState['applications']): ServeState['applicati
   return JSON.parse(shortened) as ServeState['applications'];
 }
 
+type Application = z.output<typeof application>;
+
+const withoutReplicas = (deployments: NonNullable<Application['deployments']>) =>
+  Object.fromEntries(
+    Object.entries(deployments).map(([name, { status, message }]) => [name, { status, message }]),
+  );
+
+/**
+ * A deployment that is scaled to zero starts a replica for a request. Ray lists no deployments while it imports an
+ * edited application, or once that has failed, although the earlier replicas run on.
+ */
+function canAnswer({ status, deployments }: Application): boolean | undefined {
+  if (status === RUNNING) return true;
+  const all = Object.values(deployments ?? {});
+  if (all.length === 0) return undefined;
+  return all.every(
+    ({ status, replicas }) =>
+      AT_WORK.has(status) || (replicas?.some(({ state }) => !IDLE.has(state)) ?? true),
+  );
+}
+
 function readState(reply: Reply): ServeState {
   if (reply.status !== 200) throw new Error(describeError(reply));
   const { data } = instance.safeParse(JSON.parse(reply.body));
@@ -77,14 +104,16 @@ function readState(reply: Reply): ServeState {
   const statuses = Object.entries(applications).map(
     ([name, { status, message, deployments }]): [string, ApplicationStatus] => [
       name || DEFAULT_APPLICATION,
-      { status, message, serveDeploymentStatuses: deployments ?? undefined },
+      { status, message, serveDeploymentStatuses: deployments ? withoutReplicas(deployments) : undefined },
     ],
   );
   const configs = Object.values(applications).map((each) => each.deployed_app_config);
   const given = Object.entries(options).filter(([, value]) => value != null);
+  const verdicts = new Set(Object.values(applications).map(canAnswer));
   const isWhole = configs.length > 0 && configs.every(Boolean);
   return {
     applications: fitted(Object.fromEntries(statuses)),
+    answers: verdicts.has(true) || (verdicts.has(undefined) && undefined),
     config: isWhole ? { ...Object.fromEntries(given), applications: configs } : undefined,
   };
 }
@@ -96,7 +125,10 @@ export function serveProbe(endpoint: Endpoint, expected: ServeConfig | undefined
     path: `${PATH}?api_type=declarative`,
     every: POLL_EVERY,
     read: readState,
-    assumed: { applications: Object.fromEntries(names.map((name) => [name, { status: RUNNING }])) },
+    assumed: {
+      answers: true,
+      applications: Object.fromEntries(names.map((name) => [name, { status: RUNNING }])),
+    },
   };
 }
 

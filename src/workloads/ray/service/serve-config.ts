@@ -1,7 +1,9 @@
 import { createHash } from 'node:crypto';
-import type { Problem } from '../../../model/cause.ts';
+import { type Problem, some } from '../../../model/cause.ts';
 import { isObject, type JsonObject, valueAt } from '../../../model/json.ts';
+import { SERVE_PORT } from '../cluster/groups.ts';
 import { readYamlField } from '../yaml-field.ts';
+import { unknownFields } from './serve-fields.ts';
 
 /** What Ray calls an application that has no name. */
 export const DEFAULT_APPLICATION = 'default';
@@ -12,13 +14,30 @@ export const MAX_REMEMBERED_BYTES = 128 * 1024;
 /** A Serve multi-application config. Ray is the judge of what is in it. */
 export type ServeConfig = JsonObject;
 
+const SHAPE = 'an `applications` list, as `serve build` writes';
+
 type ReadConfig = { config: ServeConfig; problem?: undefined } | { config?: undefined; problem: Problem };
 
 export function readServeConfig(spec: { serveConfigV2?: string }): ReadConfig {
   const { value, error } = readYamlField(spec.serveConfigV2);
-  if (isObject(value)) return { config: value };
-  const message = error ?? 'must be a YAML mapping with an `applications` list, as `serve build` writes';
-  return { problem: { field: 'spec.serveConfigV2', message } };
+  const refused = (message: string) => ({ problem: { field: 'spec.serveConfigV2', message } });
+  if (!isObject(value)) return refused(error ?? `must be a YAML mapping with ${SHAPE}`);
+  const lack = lackOf(value);
+  if (!lack) return { config: value };
+  const unknown = unknownFields(value);
+  return refused(unknown.length > 0 ? `${lack}; check the spelling of ${some(unknown)}` : lack);
+}
+
+/** What every release of Ray demands. */
+function lackOf({ applications }: ServeConfig): string | undefined {
+  if (!Array.isArray(applications)) return `needs ${SHAPE}`;
+  const index = applications.findIndex((application) => !valueAt(application, ['import_path']));
+  return index < 0 ? undefined : `applications[${index}] needs an import_path, such as model:app`;
+}
+
+/** Where Serve's proxies listen. */
+export function httpPort(config: ServeConfig | undefined): number {
+  return Number(valueAt(config, ['http_options', 'port'])) || SERVE_PORT;
 }
 
 export function applicationNames(config: ServeConfig): string[] {

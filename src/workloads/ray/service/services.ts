@@ -68,7 +68,10 @@ export function headServiceOf(scene: Scene): Service | undefined {
 export function keepHeadService(cluster: RayCluster, scene: ValidScene): Action[] {
   const { service, settings, seen } = scene;
   const blueprint = { metadata: cluster.metadata, spec: specOf(cluster, scene) };
-  const { spec = {} } = headService(blueprint, settings, findHeadPod(cluster, seen));
+  const {
+    spec = {},
+    metadata: { annotations },
+  } = headService(blueprint, settings, findHeadPod(cluster, seen));
   const live = headServiceOf(scene);
   if (
     live?.spec?.clusterIP === HEADLESS &&
@@ -89,7 +92,7 @@ export function keepHeadService(cluster: RayCluster, scene: ValidScene): Action[
       [NODE_TYPE_LABEL]: 'head',
       [IDENTIFIER_LABEL]: clipLabel(`${name}-head`),
     },
-    annotations: blueprint.spec.headGroupSpec.headService?.metadata?.annotations,
+    annotations,
   };
   return keepService({ metadata, spec: keepsAddress ? withAddress : spec }, live);
 }

@@ -9,6 +9,7 @@ import {
 } from '../../../model/conditions.ts';
 import { sameJson } from '../../../model/json.ts';
 import { timestamp } from '../../../model/time.ts';
+import type { Member } from './member.ts';
 import { type RayService, rayServices } from './resource.ts';
 import { endpointsOf, exposedClusters, hasEverServed, type Scene } from './scene.ts';
 import type { ClusterEntry, RayServiceStatus } from './schema.ts';
@@ -24,6 +25,7 @@ export const NOT_APPLIED = 'SpecNotApplied';
 export const INITIALIZING = 'Initializing';
 export const TIMED_OUT = 'InitializingTimeout';
 export const SERVICE_RUNNING = 'Running';
+const NO_REPLICAS = 'NoServeReplicas';
 
 /** Conditions by type. Null removes one, and one that is not listed stays. */
 export type Updates = Record<string, Omit<ConditionUpdate, 'type'> | null>;
@@ -41,11 +43,26 @@ function countEndpoints(scene: Scene): number {
   return [...exposedClusters(scene)].reduce((sum, cluster) => sum + endpointsOf(cluster, scene.seen), 0);
 }
 
+/** Without news from Ray, the last verdict stands. A CRD without conditions shows it as endpoints without `Running`. */
+function hasReplicas(scene: Scene, members: Pair<Member>): boolean {
+  const exposed = exposedClusters(scene);
+  const verdicts = [members.active, members.pending].flatMap((member) =>
+    member && exposed.has(member.cluster.metadata.name) ? [member.answers] : [],
+  );
+  if (verdicts.includes(true)) return true;
+  if (verdicts.length > 0 && !verdicts.includes(undefined)) return false;
+  const { conditions, serviceStatus, numServeEndpoints } = scene.service.status ?? {};
+  return conditions
+    ? findCondition(conditions, READY)?.reason !== NO_REPLICAS
+    : !numServeEndpoints || serviceStatus === SERVICE_RUNNING;
+}
+
 /** `Ready` and `UpgradeInProgress` of a service that is at work. `detail` is what it waits for, where that is known. */
 export function progressOf(
   scene: Scene,
   { active, pending }: Pair<ClusterEntry>,
   detail: string | undefined,
+  members: Pair<Member>,
 ): Updates {
   const unmet = (type: string, status: boolean, reason: string, fallback: string) => {
     const earlier = findCondition(scene.service.status?.conditions, type);
@@ -58,9 +75,11 @@ export function progressOf(
     };
   }
   const ready =
-    countEndpoints(scene) > 0
-      ? { status: true, reason: 'NonZeroServeEndpoints', message: 'Pods are ready for requests.' }
-      : unmet(READY, false, 'ZeroServeEndpoints', 'No pod is ready for requests.');
+    countEndpoints(scene) === 0
+      ? unmet(READY, false, 'ZeroServeEndpoints', 'No pod is ready for requests.')
+      : hasReplicas(scene, members)
+        ? { status: true, reason: 'NonZeroServeEndpoints', message: 'Pods are ready for requests.' }
+        : unmet(READY, false, NO_REPLICAS, 'No application has the replicas to answer a request.');
   const upgrading = !active?.rayClusterName
     ? { status: 'Unknown' as const, reason: 'NoActiveCluster', message: 'The active cluster is gone.' }
     : pending?.rayClusterName

@@ -1,13 +1,16 @@
 // What the manifest says that has no effect at present. None of it stops the service.
+import { some } from '../../../model/cause.ts';
 import { compareText, type Labels } from '../../../model/objects.ts';
 import { parseSpec } from '../../../model/schema.ts';
-import { wantedReplicas } from '../cluster/groups.ts';
+import { containersOf, namedPort, SERVE_PORT, wantedReplicas } from '../cluster/groups.ts';
 import type { RayCluster } from '../cluster/resource.ts';
 import { rayClusterSpec } from '../cluster/schema.ts';
 import { baselineFor, baselineOf, fitOf } from './baseline.ts';
 import { inheritedMetadata } from './clusters.ts';
 import { strategyOf, type ValidScene } from './scene.ts';
 import { INCREMENTAL } from './schema.ts';
+import { httpPort, readServeConfig } from './serve-config.ts';
+import { unknownFields } from './serve-fields.ts';
 import { servePortsOf } from './services.ts';
 import { awaitsNextEdit } from './takeover.ts';
 import { TIMEOUT_ANNOTATION } from './validate.ts';
@@ -57,8 +60,22 @@ function* waitingForCluster(cluster: RayCluster, scene: ValidScene): Iterable<st
   }
 }
 
+function* ignoredInConfig({ spec }: ValidScene, cluster: RayCluster | undefined): Iterable<string> {
+  const { config } = readServeConfig(spec);
+  if (!config) return;
+  const unknown = unknownFields(config);
+  if (unknown.length > 0)
+    yield `spec.serveConfigV2 has ${some(unknown)}, which Ray 2.61 ignores; check the spelling`;
+  const ray = containersOf(cluster?.spec.headGroupSpec?.template)[0];
+  const [listening, declared] = [httpPort(config), namedPort(ray, 'serve') ?? SERVE_PORT];
+  if (ray && listening !== declared)
+    yield `Serve's http_options.port is ${listening}, but requests and health checks go to ${declared}; give the head's port named serve the same number`;
+}
+
 function* ignoredFields(scene: ValidScene): Iterable<string> {
   const { serveService, rayClusterConfig, upgradeStrategy } = scene.spec;
+  if (rayClusterConfig.headGroupSpec.headService?.metadata?.name)
+    yield `spec.rayClusterConfig.headGroupSpec.headService.metadata.name is left out of new clusters, since two would share it in an upgrade; reach the head at ${scene.service.metadata.name}-head-svc`;
   for (const field of ['serviceUnhealthySecondThreshold', 'deploymentUnhealthySecondThreshold'] as const) {
     if (scene.spec[field] !== undefined)
       yield `spec.${field} has no effect, since bad health never replaces a cluster`;
@@ -79,6 +96,6 @@ function* ignoredFields(scene: ValidScene): Iterable<string> {
 export function unappliedOf(scene: ValidScene): { reason: string; message: string } | undefined {
   const cluster = scene.pendingName ? scene.pending : scene.active;
   const waiting = cluster ? [...waitingForCluster(cluster, scene)] : [];
-  const message = [...waiting, ...ignoredFields(scene)].join('; ');
+  const message = [...waiting, ...ignoredFields(scene), ...ignoredInConfig(scene, cluster)].join('; ');
   return message ? { reason: waiting.length > 0 ? 'NeedsNewCluster' : 'FieldsIgnored', message } : undefined;
 }

@@ -95,11 +95,6 @@ function* specProblems(
   if (overlong.length > 0) return yield* overlong;
   const metadata = { ...inheritedMetadata(service), name: service.metadata.name };
   yield* clusterProblems({ metadata, spec: cluster }, settings, CLUSTER);
-  if (cluster.headGroupSpec.headService?.metadata?.name)
-    yield problem(
-      `${CLUSTER}.headGroupSpec.headService.metadata.name`,
-      'would be shared by two clusters in an upgrade; remove it',
-    );
   if (cluster.authOptions?.enableK8sTokenAuth)
     yield problem(
       `${CLUSTER}.authOptions.enableK8sTokenAuth`,
