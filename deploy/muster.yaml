@@ -62,7 +62,7 @@ rules:
   - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create","get","list","patch","watch"]}
   - {"apiGroups":[""],"resources":["events"],"verbs":["create","get","list","patch"]}
   - {"apiGroups":[""],"resources":["pods/exec"],"verbs":["create"]}
-  - {"apiGroups":[""],"resources":["secrets"],"verbs":["create","delete","get"]}
+  - {"apiGroups":[""],"resources":["secrets"],"verbs":["create","delete","get","patch"]}
   - {"apiGroups":[""],"resources":["serviceaccounts"],"verbs":["create","get","list","patch","watch"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["create","get","list","patch","watch"]}
   - {"apiGroups":["batch"],"resources":["jobs"],"verbs":["create","delete","get","list","patch","watch"]}

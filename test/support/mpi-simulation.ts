@@ -6,13 +6,26 @@ import { jobs, pods } from '../../src/model/core-kinds.ts';
 import { compareText } from '../../src/model/objects.ts';
 import { isOwnedBy } from '../../src/model/ownership.ts';
 import { timestamp } from '../../src/model/time.ts';
+import { withCommonCauses } from '../../src/pods/common-causes.ts';
 import { isFinished } from '../../src/pods/state.ts';
 import { mpiJobController } from '../../src/workloads/mpi/controller.ts';
 import { mpiJobDefinition, mpiJobs } from '../../src/workloads/mpi/resource.ts';
 import { DEFAULT_MPI_SETTINGS } from '../../src/workloads/mpi/settings.ts';
 import { conditionOf, exited, statesOf } from './mpi.ts';
 
+const ENDING = 'example.com/ending';
+
+/** A Job goes at once, and its running pod a little later. */
+export function deleteChild({ store }, object) {
+  const running = store.list(pods).filter((pod) => isOwnedBy(pod, object.metadata) && !isFinished(pod));
+  if (object.kind === 'Job')
+    for (const pod of running) store.patch(pod, { metadata: { finalizers: [ENDING] } });
+  store.delete(object);
+}
+
 function followSuspension(sim) {
+  for (const pod of sim.store.list(pods))
+    if (pod.metadata.finalizers?.includes(ENDING)) sim.store.patch(pod, { metadata: { finalizers: null } });
   for (const job of sim.store.list(jobs)) {
     const own = sim.store.list(pods).filter((pod) => isOwnedBy(pod, job.metadata));
     if (job.spec.suspend) for (const pod of own.filter((each) => !isFinished(each))) sim.store.delete(pod);
@@ -28,7 +41,11 @@ export function simulateMpi(
 ) {
   const schedulers = { v1: scheduler, v2beta1: scheduler };
   const controller = mpiJobController({ ...DEFAULT_MPI_SETTINGS, schedulers, ...settings });
-  const sim = new Simulation({ controllers: [controller], definitions: [mpiJobDefinition], ...more });
+  const sim = new Simulation({
+    controllers: [withCommonCauses(controller)],
+    definitions: [mpiJobDefinition],
+    ...more,
+  });
   const { name } = manifest.metadata;
   const world = {
     sim,
@@ -78,7 +95,7 @@ export function simulateMpi(
     },
     edit: (spec) => world.patch(world.job, { spec }),
     delete(object) {
-      sim.store.delete(object);
+      deleteChild(sim, object);
       world.settle();
     },
     start: (pod) =>
@@ -86,6 +103,13 @@ export function simulateMpi(
     exit: (pod, code) => world.patch(pod, { status: exited(pod, code) }),
     evict: (pod) =>
       world.patch(pod, { status: { phase: 'Failed', reason: 'Evicted', message: 'low on memory' } }),
+    /** Keeps a pod, once deleted, until the function that it returns is called. */
+    linger(pod) {
+      sim.store.patch(pod, { metadata: { finalizers: ['example.com/slow'] } });
+      return () => world.patch(pod, { metadata: { finalizers: null } });
+    },
+    /** As `kubectl replace` does. */
+    replace: () => world.patch(world.job, { metadata: { annotations: null } }),
     /** Shows the launcher's init container at work. */
     holdLauncher() {
       const state = { running: { startedAt: timestamp(sim.now) } };

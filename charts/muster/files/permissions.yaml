@@ -52,7 +52,7 @@ families:
       - {apiGroups: [""], resources: [events], verbs: [create, get, list, patch]}
       - {apiGroups: [""], resources: [pods], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [pods/exec], verbs: [create]}
-      - {apiGroups: [""], resources: [secrets], verbs: [create, delete, get]}
+      - {apiGroups: [""], resources: [secrets], verbs: [create, delete, get, patch]}
       - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, get, list, patch, watch]}
       - {apiGroups: [""], resources: [services], verbs: [create, get, list, patch, watch]}
       - {apiGroups: [batch], resources: [jobs], verbs: [create, delete, get, list, patch, watch]}

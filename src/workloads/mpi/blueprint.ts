@@ -34,6 +34,11 @@ function roleOf(spec: ReplicaSpec | undefined, replicas: number, restartPolicy: 
   };
 }
 
+/** Kueue knows an owner by its version. Only a CRD that has `runtime` is sure to serve the job's own. */
+export function ownerOf(resource: MpiJob, version: Version): MpiJob {
+  return resource.spec?.runtime ? { ...resource, apiVersion: `${mpiJobs.group}/${version}` } : resource;
+}
+
 export function blueprintOf(
   resource: MpiJob,
   spec: MpiJobSpec,
@@ -44,8 +49,6 @@ export function blueprintOf(
   const { Launcher, Worker } = spec.mpiReplicaSpecs;
   const cleanPodPolicy =
     spec.runPolicy?.cleanPodPolicy || (version === 'v1' && spec.cleanPodPolicy) || 'None';
-  // Kueue knows an owner by its version. Only a CRD that has `runtime` is sure to serve the job's own.
-  const apiVersion = spec.runtime ? `${mpiJobs.group}/${version}` : resource.apiVersion;
   return {
     resource,
     name,
@@ -57,7 +60,7 @@ export function blueprintOf(
     slots: spec.slotsPerWorker ?? 1,
     launcher: roleOf(Launcher, 1, version === 'v1' ? 'Never' : 'OnFailure'),
     worker: roleOf(Worker, 0, 'Never'),
-    owner: { ...ownerReferenceTo(resource), apiVersion },
+    owner: ownerReferenceTo(ownerOf(resource, version)),
   };
 }
 
@@ -75,6 +78,12 @@ export function podOf(
     metadata: { ...metadata, name, labels: { ...metadata?.labels, ...labels }, ownerReferences: [job.owner] },
     spec,
   };
+}
+
+/** Whether the launcher's command or environment, as the user wrote them, has this text. */
+export function launcherMentions({ launcher }: Blueprint, text: RegExp): boolean {
+  const { command, args, env } = launcher.template.spec?.containers?.[0] ?? {};
+  return text.test(JSON.stringify([command, args, env]));
 }
 
 export function workerIndexes({ worker }: Blueprint): number[] {

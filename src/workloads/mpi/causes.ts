@@ -1,17 +1,16 @@
 import type { Wait } from '../../gang/waiting.ts';
 import { stuck, waiting } from '../../model/cause.ts';
-import { findCondition } from '../../model/conditions.ts';
 import type { Pod } from '../../model/objects.ts';
-import { MINUTE, parseTimestamp } from '../../model/time.ts';
+import { MINUTE } from '../../model/time.ts';
 import { containerStatuses, isFinished, isReady, isRunning } from '../../pods/state.ts';
 import { whyAnyStuck } from '../../pods/stuck.ts';
 import { allWorkers } from './members.ts';
 import { ANNOTATIONS } from './names.ts';
 import type { Outcome, PlacedRun, Run } from './runtime.ts';
-import { heldSince, WAIT_CONTAINER } from './wait-for-workers.ts';
+import { heldSince, WAIT_CONTAINER, waitOf } from './wait-for-workers.ts';
 
-/** Beyond DNS's memory of a name that did not exist, and a slow sshd. */
-const REACHABLE_WITHIN = 2 * MINUTE;
+/** Longer than a kubelet takes to refresh a pod's files. */
+const GOES_ON_WITHIN = 2 * MINUTE;
 
 /** Of the first container that failed. There is none for a pod that its node lost or refused. */
 export function exitCodeOf(pod: Pod): number | undefined {
@@ -41,16 +40,11 @@ export function neverReachable(
   return message ? { type: 'Failed', reason: 'MPIJobFailed', message } : undefined;
 }
 
-function whyHeldBack({ members, seen }: Run, launcher: Pod, since: number): Wait {
-  const readyAt = (pod: Pod) =>
-    parseTimestamp(findCondition(pod.status?.conditions, 'Ready')?.lastTransitionTime);
-  const from = [...members.workers.values()].reduce(
-    (latest, pod) => Math.max(latest, readyAt(pod) ?? 0),
-    since,
-  );
+/** A launcher that an earlier release made cannot be told to go on. */
+function whyHeldBack({ seen }: Run, launcher: Pod, endsAt: number): Wait {
   const { name, namespace } = launcher.metadata;
   const about = { kind: 'Pod', name, namespace, container: WAIT_CONTAINER };
-  const wakeAt = from + REACHABLE_WITHIN;
+  const wakeAt = endsAt + GOES_ON_WITHIN;
   if (seen.now < wakeAt)
     return {
       cause: waiting('ReachingWorkers', `pod ${name} is trying to reach the workers`, { about }),
@@ -72,8 +66,8 @@ export function whyNotRunning(run: PlacedRun): Wait {
   if (cause) return { cause };
   if (launcher && isRunning(launcher) && allWorkers(job, members, isRunning)) return {};
 
-  const since = launcher && heldSince(launcher);
-  if (launcher && since && allWorkers(job, members, isRunning)) return whyHeldBack(run, launcher, since);
+  const wait = waitOf(run);
+  if (wait && allWorkers(job, members, isRunning)) return whyHeldBack(run, wait.launcher, wait.endsAt);
   const ready = [...members.workers.values()].filter(isReady).length;
   return ready < job.worker.replicas
     ? { cause: waiting('WorkersStarting', `${ready} of ${job.worker.replicas} workers are ready`) }

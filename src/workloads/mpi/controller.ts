@@ -1,6 +1,12 @@
 import { gangAccess } from '../../gang/placement.ts';
-import { invalid, type Problem } from '../../model/cause.ts';
-import { type Access, type Controller, type Event, MULTI_KUEUE } from '../../model/controller.ts';
+import { invalid, type Problem, waiting } from '../../model/cause.ts';
+import {
+  type Access,
+  type Controller,
+  type Event,
+  MULTI_KUEUE,
+  TAKEN_OVER_AT,
+} from '../../model/controller.ts';
 import {
   configMaps,
   jobs,
@@ -14,21 +20,33 @@ import {
 import { isTerminating } from '../../model/objects.ts';
 import { parseSpec } from '../../model/schema.ts';
 import type { Seen } from '../../model/seen.ts';
+import { attemptOf } from './attempt.ts';
 import { blueprintOf } from './blueprint.ts';
+import { deadline, overdue, pastDeadline } from './deadline.ts';
 import { gangWarnings, placed } from './gang.ts';
-import { planActive, planEnded, planStop, planSuspended, recordEnd } from './lifecycle.ts';
-import { hasSucceeded, membersOf } from './members.ts';
+import {
+  deletions,
+  planActive,
+  planEnded,
+  planStop,
+  planSuspended,
+  recordEnd,
+  stateOf,
+} from './lifecycle.ts';
+import { membersOf } from './members.ts';
 import { mpiCounters, mpiGauges } from './metrics.ts';
 import { LABELS, OPERATOR_NAMES } from './names.ts';
+import { orphans } from './orphans.ts';
 import { type MpiJob, mpiJobs } from './resource.ts';
 import type { MpiPlan, Notes, Run, Runtime } from './runtime.ts';
 import { mpiJobSpec, type Version } from './schema.ts';
 import type { MpiSettings } from './settings.ts';
+import { copyState, STATE } from './state.ts';
 import { hasEnded, Progress, report, summarize } from './status.ts';
 import { kubectlRuntime } from './v1/runtime.ts';
 import { sshRuntime } from './v2beta1/runtime.ts';
 import { NO_CONTAINER, problemsOf, warningsOf } from './validate.ts';
-import { pin, versionOf } from './version.ts';
+import { pin, PINNED, versionOf } from './version.ts';
 
 const RUNTIMES: Record<Version, Runtime> = { v1: kubectlRuntime, v2beta1: sshRuntime };
 
@@ -53,24 +71,38 @@ function saving({ status, events, moved }: Progress, plan: MpiPlan): MpiPlan {
   };
 }
 
-/** What already runs is left as it is until the job is corrected, unless it is told to give up its nodes. */
+/** What already runs is left as it is until the job is corrected, unless it is suspended or its deadline passes. */
 function planInvalid(run: Run, problems: readonly Problem[]): MpiPlan {
-  const { job, members, seen } = run;
+  const { job, attempt, seen } = run;
+  const runtime = RUNTIMES[job.version];
   const refused = refusal(job.version, problems);
   const progress = new Progress(job.resource.status, seen.now);
-  const isDone = hasEnded(progress.status) || members.launchers.some(hasSucceeded);
-  if (!job.policy.suspend || !progress.holds('Created') || isDone) return refused;
-  return saving(progress, { ...planStop(run, RUNTIMES[job.version], progress), ...refused });
+  if (!progress.holds('Created') || attempt.record.exit) return refused;
+  if (job.policy.suspend && !hasEnded(progress.status))
+    return saving(progress, {
+      ...planStop(run, runtime, progress),
+      commit: { annotations: stateOf(run) },
+      ...refused,
+    });
+  const late = pastDeadline(run);
+  if (!late) return { ...refused, wakeAt: deadline(job, progress.status) };
+  if (!hasEnded(progress.status)) recordEnd(run, late, progress);
+  return saving(progress, { steps: [deletions(overdue(run, progress.status), runtime)], ...refused });
 }
 
 function planValid(run: Run, notes: Notes | undefined): MpiPlan {
-  const { job, seen } = run;
+  const { job, attempt, seen } = run;
   const { resource, version } = job;
   const runtime = RUNTIMES[version];
   const progress = new Progress(resource.status, seen.now);
   if (hasEnded(resource.status)) return saving(progress, planEnded(run, runtime, progress));
-  const held = runtime.hold?.(run);
-  if (held) return held;
+  const held = pastDeadline(run) ? undefined : runtime.hold?.(run);
+  if (held) return { ...held, wakeAt: deadline(job, resource.status) };
+  const commit = { annotations: { ...stateOf(run), ...pin(resource, version) } };
+  if (attempt.undecidedUntil) {
+    const cause = waiting('LauncherExited', 'the launcher has exited; checking that it lost no worker');
+    return { commit, steps: [copyState(run, stateOf(run))], cause, wakeAt: attempt.undecidedUntil };
+  }
 
   const isNew = !progress.holds('Created');
   progress.set('Created', true, 'MPIJobCreated', `MPIJob ${job.name} is created`);
@@ -88,7 +120,7 @@ function planValid(run: Run, notes: Notes | undefined): MpiPlan {
   const warns = isNew || (notes !== undefined && notes.warnedAt !== generation);
   return saving(progress, {
     ...plan,
-    commit: { annotations: { ...plan.commit?.annotations, ...pin(resource, version) } },
+    commit,
     events: [...(plan.events ?? []), ...(warns ? [...warningsOf(job), ...gangWarnings(placedRun)] : [])],
     notes: { warnedAt: generation },
   });
@@ -101,7 +133,8 @@ function plan(resource: MpiJob, seen: Seen, notes: Notes | undefined, settings: 
   const parsed = parseSpec(mpiJobSpec, resource.spec);
   if (parsed.problems) return { ...refusal(version, parsed.problems), notes };
   const job = blueprintOf(resource, parsed.spec, version, settings);
-  const run = { job, members: membersOf(job, own, seen), seen };
+  const found = { job, members: membersOf(job, own, seen), seen };
+  const run = { ...found, attempt: attemptOf(found) };
   const problems = [...problemsOf(resource, parsed.spec, version)];
   return { notes, ...(problems.length > 0 ? planInvalid(run, problems) : planValid(run, notes)) };
 }
@@ -123,12 +156,14 @@ export function mpiJobController(settings: MpiSettings): Controller<MpiJob, Note
       // Never used, but only one who holds a right may put it in the launcher's Role.
       { kind: pods, subresource: 'exec', verbs: ['create'] },
       ...[configMaps, services, serviceAccounts, roles, roleBindings].map(kept),
-      { kind: secrets, verbs: ['create', 'delete'] },
+      { kind: secrets, verbs: ['create', 'patch', 'delete'] },
       { kind: jobs, watch: 'ours', verbs: ['create', 'patch', 'delete'] },
       { kind: jobs, subresource: 'status', verbs: ['patch'] },
       ...gangAccess(...Object.values(settings.schedulers)),
     ],
     manages: ({ spec }) => spec?.runPolicy?.managedBy !== MULTI_KUEUE,
+    stateAnnotations: [...Object.values(STATE), PINNED, TAKEN_OVER_AT],
+    orphans,
     plan: (resource, seen, notes) => plan(resource, seen, notes, settings),
     report,
     summarize,

@@ -1,10 +1,15 @@
 import { type Action, keep } from '../../model/actions.ts';
 import { configMaps } from '../../model/core-kinds.ts';
-import { type Blueprint, childMetadata } from './blueprint.ts';
+import { childMetadata } from './blueprint.ts';
 import { configName, TAKEN } from './names.ts';
+import type { Run } from './runtime.ts';
+import { GO_ON, waitOf } from './wait-for-workers.ts';
 
 /** The ConfigMap of the hostfile and the scripts, by file name. */
-export function keepFiles(job: Blueprint, data: Record<string, string>): Action {
+export function keepFiles(run: Run, files: Record<string, string>): Action {
+  const { job } = run;
+  const data = { ...files };
+  if (waitOf(run)?.isOver) data['discover_hosts.sh'] += `\n${GO_ON}\n`;
   return keep(
     configMaps,
     { metadata: childMetadata(job, configName(job)), data },

@@ -1,10 +1,10 @@
 import { type Job, jobs, pods } from '../../model/core-kinds.ts';
-import { compareText, isTerminating, type Pod } from '../../model/objects.ts';
-import { isOwnedBy } from '../../model/ownership.ts';
+import { compareText, isTerminating, labelOf, type Pod } from '../../model/objects.ts';
+import { controllerOf, isOwnedBy } from '../../model/ownership.ts';
 import type { Seen } from '../../model/seen.ts';
-import { isRunning } from '../../pods/state.ts';
+import { isFinished, isRunning } from '../../pods/state.ts';
 import type { Blueprint } from './blueprint.ts';
-import { launcherName, workerIndex } from './names.ts';
+import { LABELS, launcherName, workerIndex } from './names.ts';
 
 /** A job's pods. How a pod ends once it is being deleted says nothing of the job, so only `all` has those. */
 export interface Members {
@@ -15,6 +15,8 @@ export interface Members {
   /** A launcher Job has one for each attempt. */
   launchers: readonly Pod[];
   launcherJob?: Job;
+  /** The pods of a deleted launcher Job that have yet to end. */
+  leftOver: readonly Pod[];
 }
 
 /** A Job that another operator made is in no watch until it is labelled, which a finished job's never is. */
@@ -35,12 +37,28 @@ export function membersOf(job: Blueprint, own: readonly Pod[], seen: Seen): Memb
       return index === undefined || isTerminating(pod) ? [] : [[index, pod]];
     })
     .sort(([a], [b]) => a - b);
+  const isLeftOver = (pod: Pod) => {
+    const { kind, name, uid } = controllerOf(pod) ?? {};
+    return (
+      kind === jobs.kind &&
+      name === launcherName(job) &&
+      uid !== launcherJob?.metadata.uid &&
+      !isFinished(pod)
+    );
+  };
+  const leftOver = seen.list(pods, { label: LABELS.job, value: job.name }).filter(isLeftOver);
+  // Only a restored Job's pod is the job's own with this label.
+  const restored = own.filter((pod) => labelOf(pod, LABELS.role) === 'launcher' && !isTerminating(pod));
   return {
     all: [...own, ...attempts],
     workers: new Map(indexed.filter(([index]) => index < job.worker.replicas)),
-    surplus: indexed.filter(([index]) => index >= job.worker.replicas).map(([, pod]) => pod),
+    surplus: [
+      ...indexed.filter(([index]) => index >= job.worker.replicas).map(([, pod]) => pod),
+      ...restored,
+    ],
     launchers: launchers.filter((pod) => !isTerminating(pod)),
     launcherJob,
+    leftOver,
   };
 }
 

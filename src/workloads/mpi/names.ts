@@ -14,7 +14,7 @@ export const LABELS = {
 export const OPERATOR_NAMES: Record<Version, string> = { v1: 'mpijob-controller', v2beta1: 'mpi-operator' };
 
 export const ANNOTATIONS = {
-  /** "false" starts the launcher's command without waiting for the workers. */
+  /** "false" starts the launcher's command without waiting for the workers; "true" waits however long one is pending. */
   wait: 'muster.dev/wait-for-workers',
   /** "true" has the TTL of a v2beta1 job delete the MPIJob, as that of a v1 job does. */
   deleteAfterTtl: 'muster.dev/delete-after-ttl',
@@ -25,6 +25,7 @@ type Named = { name: string };
 export const launcherName = ({ name }: Named): string => `${name}-launcher`;
 export const workerName = ({ name }: Named, index: number): string => `${name}-worker-${index}`;
 export const configName = ({ name }: Named): string => `${name}-config`;
+export const secretName = ({ name }: Named): string => `${name}-ssh`;
 
 /** From the name, since the index label is one higher where the launcher is a worker too. */
 export function workerIndex({ name }: Named, podName: string): number | undefined {

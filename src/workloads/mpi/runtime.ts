@@ -2,8 +2,10 @@ import type { Placement } from '../../gang/placement.ts';
 import type { Action, Announced } from '../../model/actions.ts';
 import type { Cause } from '../../model/cause.ts';
 import type { Plan } from '../../model/controller.ts';
+import type { Job } from '../../model/core-kinds.ts';
 import type { Draft, Pod, PodTemplate } from '../../model/objects.ts';
 import type { Seen } from '../../model/seen.ts';
+import type { Attempt } from './attempt.ts';
 import type { Blueprint } from './blueprint.ts';
 import type { Members } from './members.ts';
 import type { MpiJob } from './resource.ts';
@@ -18,11 +20,16 @@ export interface Templates {
   worker: PodTemplate;
 }
 
-/** One job in one pass. */
-export interface Run {
+/** A job, and what is seen of it. */
+export interface Found {
   job: Blueprint;
   members: Members;
   seen: Seen;
+}
+
+/** One job in one pass. */
+export interface Run extends Found {
+  attempt: Attempt;
 }
 
 /** A job that has not ended, with its final templates. */
@@ -41,11 +48,10 @@ export interface Outcome {
 
 /** Failed pods that get another go. */
 export interface Retry {
-  /** Saved before any of them is deleted. */
-  annotations: Record<string, string>;
   message: string;
   /** Empty until the delay is over. */
   due: readonly Pod[];
+  dueJob?: Job;
   wakeAt?: number;
   cause: Cause;
 }
@@ -66,11 +72,8 @@ export interface Runtime {
   standBy?(run: PlacedRun): Steps;
   isRunning(run: Run): boolean;
   outcome(run: Run): Outcome | undefined;
-  /** When `outcome` changes by itself. */
-  deadline?(job: Blueprint, startTime: string | undefined): number | undefined;
   /** The plan for a job that is to be left as the old operator had it. */
   hold?(run: Run): MpiPlan | undefined;
-  retry?(run: Run): Retry | undefined;
   /** What an ended job needs beside the deletion of its workers. */
   windUp(run: Run, isExpired: boolean): Steps;
 }

@@ -11,8 +11,9 @@ import type { Event, Summary } from '../../model/controller.ts';
 import type { Pod } from '../../model/objects.ts';
 import { timestamp } from '../../model/time.ts';
 import { isRunning } from '../../pods/state.ts';
-import { hasFailed, hasSucceeded, type Members } from './members.ts';
+import { hasFailed, hasSucceeded } from './members.ts';
 import type { MpiJob } from './resource.ts';
+import type { Run } from './runtime.ts';
 import type { MpiJobStatus, ReplicaStatus } from './schema.ts';
 
 type Type = 'Created' | 'Running' | 'Restarting' | 'Suspended' | 'Succeeded' | 'Failed';
@@ -23,6 +24,11 @@ export const holds = (status: MpiJobStatus | undefined, type: Type): boolean =>
   isTrue(status?.conditions, type);
 export const hasEnded = (status: MpiJobStatus | undefined): boolean =>
   holds(status, 'Succeeded') || holds(status, 'Failed');
+
+/** The reason of `Suspended`, which is false, while the pods of a suspended job end. */
+export const SUSPENDING = 'MPIJobSuspending';
+export const wasSuspended = (status: MpiJobStatus | undefined): boolean =>
+  holds(status, 'Suspended') || findCondition(status?.conditions, 'Suspended')?.reason === SUSPENDING;
 
 /** A status being moved on, and the events that tell of it. */
 export class Progress {
@@ -64,14 +70,12 @@ function counted(pods: readonly Pod[]): ReplicaStatus {
   return { active: count(isRunning), succeeded: count(hasSucceeded), failed: count(hasFailed) };
 }
 
-export function replicaStatuses({
-  workers,
-  launchers,
-  launcherJob,
-}: Members): Record<'Launcher' | 'Worker', ReplicaStatus> {
+export function replicaStatuses({ members, attempt }: Run): Record<'Launcher' | 'Worker', ReplicaStatus> {
+  const { workers, launchers, launcherJob } = members;
   const { succeeded, failed } = launcherJob?.status ?? {};
   const ofJob = launcherJob && { succeeded: succeeded || undefined, failed: failed || undefined };
-  return { Launcher: { ...counted(launchers), ...ofJob }, Worker: counted([...workers.values()]) };
+  const Launcher = attempt.lost ? { failed: (failed ?? 0) + 1 } : { ...counted(launchers), ...ofJob };
+  return { Launcher, Worker: counted([...workers.values()]) };
 }
 
 export function report({ status }: MpiJob, cause: Cause | undefined, now: number): MpiJobStatus | undefined {

@@ -8,6 +8,7 @@ import type { Blueprint } from './blueprint.ts';
 import { ANNOTATIONS, workerName } from './names.ts';
 import type { MpiJob } from './resource.ts';
 import { type MpiJobSpec, type ReplicaSpec, SSH_DEFAULTS, type Version } from './schema.ts';
+import { launcherHasGpu } from './v1/templates.ts';
 
 const MANAGERS = ['kubeflow.org/mpi-operator', 'kubeflow.org/training-operator', MULTI_KUEUE];
 const CLEAN_POD_POLICIES = ['None', 'Running', 'All'];
@@ -136,6 +137,15 @@ function fieldsOfOtherVersion({ spec, version }: Blueprint): string[] {
   return fields.filter((field) => (spec[field] ?? SSH_DEFAULTS[field]) !== SSH_DEFAULTS[field]);
 }
 
+/** Only a launcher that runs ranks sees NVIDIA's GPUs. */
+function hiddenGpuWarning(job: Blueprint): string | undefined {
+  const { limits, requests } = job.launcher.template.spec.containers[0]?.resources ?? {};
+  const gpu = Object.keys({ ...limits, ...requests }).find((name) => name.startsWith('nvidia.com/'));
+  if (!gpu || (job.version === 'v1' ? launcherHasGpu(job) : job.spec.runLauncherAsWorker)) return undefined;
+  const fix = job.version === 'v1' ? 'give it a limit whose name has "gpu"' : 'set spec.runLauncherAsWorker';
+  return `${ROLES}.Launcher asks for ${gpu}, but runs no ranks, so its GPUs are hidden from it; ${fix}, or remove the request`;
+}
+
 /** What is in a valid job and has no effect. */
 export function warningsOf(job: Blueprint): Event[] {
   const { spec, version, launcher } = job;
@@ -153,5 +163,7 @@ export function warningsOf(job: Blueprint): Event[] {
       message: `${ROLES}.Launcher.restartPolicy replaces the restartPolicy in its template`,
     });
   }
+  const hidden = hiddenGpuWarning(job);
+  if (hidden) warnings.push({ reason: 'LauncherGpuHidden', message: hidden });
   return warnings.map((warning) => ({ type: 'Warning', ...warning }));
 }

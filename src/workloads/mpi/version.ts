@@ -5,18 +5,15 @@ import { LABELS, OPERATOR_NAMES } from './names.ts';
 import type { MpiJob } from './resource.ts';
 import { type Version, VERSIONS } from './schema.ts';
 
-const PINNED = 'muster.dev/mpi-runtime';
-
-/** With the UID, so that it does not bind a copy of the job. */
-const pinOf = (job: MpiJob, version: Version) => `${version}@${job.metadata.uid}`;
+export const PINNED = 'muster.dev/mpi-runtime';
 
 export function pin(job: MpiJob, version: Version): Record<string, string> {
-  return { [PINNED]: pinOf(job, version) };
+  return { [PINNED]: `${version}@${job.metadata.uid}` };
 }
 
 /** Undefined for a job that Muster has yet to act on. */
 export function pinnedVersion(job: MpiJob): Version | undefined {
-  return VERSIONS.find((version) => annotationOf(job, PINNED) === pinOf(job, version));
+  return VERSIONS.find((version) => annotationOf(job, PINNED)?.startsWith(`${version}@`));
 }
 
 export function versionOf(job: MpiJob, pods: readonly Pod[] = []): Version {

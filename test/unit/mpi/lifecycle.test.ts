@@ -135,16 +135,55 @@ describe.for(VERSIONS)('a %s job', (version) => {
     expect(world.states).toEqual(['Created', 'Running']);
   });
 
-  test('says so when its launcher cannot reach running workers for minutes', () => {
-    const world = run({}, { starts: ({ metadata }) => metadata.name.includes('worker') });
+  const held = (fields, starts = /worker/) => {
+    const world = run(fields, { starts: ({ metadata }) => starts.test(metadata.name) });
     world.holdLauncher();
-    world.sim.advance(2 * MINUTE - SECOND);
-    expect(world.states).toEqual(['Created']);
+    const goesOn = () => world.get(configMaps, 'pi-config').data['discover_hosts.sh'].includes('\n# go on\n');
+    return { world, goesOn };
+  };
+  const elastic = {
+    launcher: { container: { args: ['--host-discovery-script', '/etc/mpi/discover_hosts.sh'] } },
+  };
+
+  test.for([
+    ['all workers are ready', 2, {}, /worker/],
+    ['some workers of an elastic job are ready', 2, elastic, /worker-0/],
+    ['some workers of any job are ready', 30, {}, /worker-0/],
+  ])('tells its launcher to go on, with a warning, once %s for %i minutes', ([, minutes, fields, starts]) => {
+    const { world, goesOn } = held(fields, starts);
+    world.sim.advance(minutes * MINUTE - SECOND);
+    expect(goesOn()).toBe(false);
     world.sim.advance(SECOND);
+    expect(goesOn()).toBe(true);
+    expect(world.events('WaitForWorkersEnded')).toMatchObject([{ type: 'Warning' }]);
+    world.start(world.launcher);
+    expect(goesOn()).toBe(false);
+  });
+
+  test('waits for a pending worker without limit if it asks to', () => {
+    const { world, goesOn } = held(
+      { metadata: { annotations: { 'muster.dev/wait-for-workers': 'true' } } },
+      /worker-0/,
+    );
+    world.sim.advance(600 * MINUTE);
+    expect(goesOn()).toBe(false);
+  });
+
+  test('says so when its launcher waits on all the same', () => {
+    const { world } = held({});
+    world.sim.advance(4 * MINUTE);
     expect(world.cause).toMatchObject({
       reason: 'WorkersUnreachable',
       about: { container: 'wait-for-workers' },
     });
+  });
+
+  test('is stuck with the name of a worker that never finishes terminating', () => {
+    const world = run();
+    world.linger(world.worker(1));
+    world.delete(world.worker(1));
+    world.sim.advance(10 * MINUTE);
+    expect(world.condition('Stalled').message).toContain('pi-worker-1');
   });
 
   test('fails rather than wait for a worker that has ended', () => {

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { volcano, volcanoPodGroups } from '../../../src/gang/volcano.ts';
 import { roles } from '../../../src/model/core-kinds.ts';
 import { MINUTE } from '../../../src/model/time.ts';
-import { simulateMpi } from '../../support/mpi-simulation.ts';
+import { deleteChild, simulateMpi } from '../../support/mpi-simulation.ts';
 import { mpiJob, VERSIONS } from '../../support/mpi.ts';
 import { expectAlways } from '../../support/seeded.ts';
 
@@ -24,7 +24,7 @@ function happen(world, { replicas, suspend, deletes, crashesAfter }) {
       spec: { runPolicy: { suspend }, mpiReplicaSpecs: { Worker: { replicas } } },
     });
   } else if (children.length > 0) {
-    sim.store.delete(children[deletes % children.length]);
+    deleteChild(sim, children[deletes % children.length]);
   }
 }
 

@@ -21,8 +21,8 @@ cd "$(dirname "$0")"; echo "$host" >>asked
 
 function startWaiting(fields, files) {
   const world = simulateMpi(mpiJob('v2beta1', fields));
-  const { hostfile } = world.get(configMaps, 'pi-config').data;
-  const folder = folderWith({ hostfile, ssh: SSH, sleep: '#!/bin/sh\nexec /bin/sleep 0.02', ...files });
+  const { data } = world.get(configMaps, 'pi-config');
+  const folder = folderWith({ ...data, ssh: SSH, sleep: '#!/bin/sh\nexec /bin/sleep 0.02', ...files });
   const asKubelet = (word) => word.replaceAll('$$', '$').replace('/etc/mpi', folder);
   const [shell, ...args] = waiterOf(world).command.map(asKubelet);
   const child = spawn(shell, args, { detached: true, env: { PATH: `${folder}:${process.env.PATH}` } });
@@ -88,6 +88,14 @@ describe('waiting for the workers', () => {
     expect(await waiter.exit).toBe(0);
   });
 
+  test('ends with a warning when Muster says to go on', async () => {
+    const waiter = startWaiting({}, { [host(0)]: '', [host(1)]: 'Connection refused' });
+    await waiter.untilTried(host(1), 2);
+    waiter.write('discover_hosts.sh', '#!/bin/sh\n# go on\n');
+    expect(await waiter.exit).toBe(0);
+    await vi.waitFor(() => expect(waiter.log).toContain('warning: going on'));
+  });
+
   test('ends at once when its pod is deleted', async () => {
     const waiter = startWaiting({}, {});
     await waiter.untilTried(host(1), 1);
@@ -102,10 +110,23 @@ describe('waiting for the workers', () => {
     ['2222', { env: [{ name: 'PRTE_MCA_plm_ssh_args', value: '-q -p2222' }] }],
     ['2222', { command: ['horovodrun', '-np', '2', '-p', '2222', 'python', 'train.py'] }],
     ['2222', { command: ['deepspeed', '--ssh_port=2222', 'train.py'] }],
+    [
+      '2222',
+      { args: ['mpirun -mca plm_rsh_args "-p $SSH_PORT" app'], env: [{ name: 'SSH_PORT', value: '2222' }] },
+    ],
+    ['2222', { args: ['P=2222; horovodrun -np 2 -p "${P}" app'] }],
+    ['2222', { args: ['deepspeed --ssh_port ${P:-2222} app'] }],
+    ['$(P)', { args: ['-mca', 'plm_rsh_args', '-p $(P)'], envFrom: [{ configMapRef: { name: 'ports' } }] }],
+    ['$(SSH_PORT)', { command: ['/run.sh'], env: [{ name: 'SSH_PORT', value: '2222' }] }],
+    ['2222', { command: ['/run.sh'] }, { command: ['/usr/sbin/sshd', '-De', '-p', '2222'] }],
+    ['2222', { command: ['/run.sh'] }, { ports: [{ name: 'ssh', containerPort: 2222 }] }],
+    [undefined, { args: ['mpirun -mca plm_rsh_args "-p $SET_BY_THE_IMAGE" app'] }],
     [undefined, { command: ['horovodrun', '-np', '2', 'python', 'train.py', '-p', '8'] }],
     [undefined, { command: ['mpirun', '-mca', 'plm_rsh_args', '-q', 'train', '-p', '8'] }],
-  ])('uses the port %s for %j', ([port, container]) => {
-    const { command } = waiterOf(simulateMpi(mpiJob('v2beta1', { launcher: { container } })));
+  ])('uses the port %s for %j', ([port, container, ofWorker]) => {
+    const { command } = waiterOf(
+      simulateMpi(mpiJob('v2beta1', { launcher: { container }, worker: { container: ofWorker } })),
+    );
     expect(command.includes('-p') ? command.at(-1) : undefined).toBe(port);
   });
 

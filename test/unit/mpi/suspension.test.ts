@@ -38,6 +38,28 @@ describe.for(VERSIONS)('a suspended %s job', (version) => {
     expect([...world.events('MPIJobSuspended'), ...world.events('MPIJobResumed')]).toHaveLength(2);
   });
 
+  test('is active, and not Suspended, until its last pod has ended', () => {
+    const world = simulateMpi(mpiJob(version));
+    const end = world.linger(world.worker(1));
+    world.edit(suspended);
+    expect(world.states.at(-1)).toBe('Suspended=False');
+    expect(world.job.status.replicaStatuses).toEqual({ Launcher: {}, Worker: { active: 1 } });
+    expect(world.cause.message).toContain('pi-worker-1');
+    end();
+    expect([world.states.at(-1), world.job.status.replicaStatuses.Worker]).toEqual(['Suspended', {}]);
+  });
+
+  test('resumes only once its old pods have ended, and has lost no worker by it', () => {
+    const world = simulateMpi(mpiJob(version));
+    const end = world.linger(world.worker(1));
+    world.edit(suspended);
+    world.edit(resumed);
+    expect(world.podNames).toEqual(['worker-1']);
+    end();
+    world.finish();
+    expect(world.states.at(-1)).toBe('Succeeded');
+  });
+
   test('records a result that came before the suspension', () => {
     const world = simulateMpi(mpiJob(version));
     world.finish(0, { settle: false });

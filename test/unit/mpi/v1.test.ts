@@ -92,6 +92,25 @@ describe('the pods', () => {
     expect([container.command, container.args]).toEqual([undefined, ['serve']]);
   });
 
+  test('fetch kubectl as confined as the launcher, and not as root if that is forbidden', () => {
+    const confined = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
+    const contextFor = (securityContext) => {
+      const container = {
+        securityContext: { ...confined, capabilities: { drop: ['ALL'], add: ['IPC_LOCK'] } },
+      };
+      return run({ launcher: { container, spec: { securityContext } } }).launcher.spec.initContainers[0]
+        .securityContext;
+    };
+    expect(contextFor({ runAsNonRoot: true })).toEqual({ ...confined, runAsUser: 65_534 });
+    expect(contextFor({ runAsNonRoot: true, runAsUser: 7 })).toEqual(confined);
+  });
+
+  test("leave the fetching of kubectl to the user's init container of that name", () => {
+    const initContainers = [{ name: 'kubectl-delivery', image: 'mine' }];
+    const { launcher } = run({ launcher: { spec: { initContainers } } });
+    expect(launcher.spec.initContainers.map(({ image }) => image)).toEqual(['mine', 'mpi']);
+  });
+
   test("run the user's init containers, then fetch kubectl from the chosen image, then wait", () => {
     const initContainers = [{ name: 'mine', image: 'mine' }];
     const { launcher } = run(
@@ -147,6 +166,29 @@ describe('the run policy', () => {
     expect(world.condition('Failed').message).toContain('deadline of 60 s');
   });
 
+  const limited = (runPolicy = {}) => run({ runPolicy: { activeDeadlineSeconds: 10, ...runPolicy } });
+
+  test.for([
+    ['running', () => {}, []],
+    ['invalid', (world) => world.edit({ slotsPerWorker: -1 }), []],
+    ['failed, with a launcher that runs on', (world) => world.exit(world.worker(0), 1), ['worker-0']],
+  ])('stops the pods at the deadline of a job that is %s', ([, happen, left]) => {
+    const world = limited();
+    happen(world);
+    world.sim.advance(9 * SECOND);
+    expect(world.podNames).toHaveLength(3);
+    world.sim.advance(SECOND);
+    expect([world.states.at(-1), world.podNames]).toEqual(['Failed', left]);
+  });
+
+  test('at the deadline stops only the launcher if cleanPodPolicy says None, and nothing if it has ended', () => {
+    const [kept, ended] = [limited({ cleanPodPolicy: 'None' }), limited()];
+    ended.finish(1);
+    for (const world of [kept, ended]) world.sim.advance(MINUTE);
+    ended.noise();
+    expect([kept.podNames, ended.podNames.length]).toEqual([['worker-0', 'worker-1'], 3]);
+  });
+
   test('deletes the job at its TTL', () => {
     const world = run({ runPolicy: { ttlSecondsAfterFinished: 30 } });
     world.finish();
@@ -199,6 +241,16 @@ describe('the ExitCode policy', () => {
     world.evict(world.worker(1));
     expect(world.writes('delete')).toEqual(['pi-worker-1']);
     expect(world.states).toEqual(['Created', 'Running']);
+  });
+
+  test('keeps its count through kubectl replace, also while it waits to retry', () => {
+    const world = run({ launcher: role, runPolicy: { backoffLimit: 2 } });
+    for (let failures = 0; failures < 3; failures++) {
+      world.exit(world.launcher, 137);
+      world.replace();
+      world.sim.advance(MINUTE);
+    }
+    expect([launches(world), world.states.at(-1)]).toEqual([3, 'Failed']);
   });
 
   test('gives a copy of a job its own retries', () => {

@@ -55,6 +55,19 @@ describe('the pods', () => {
     expect(world.writes('delete')).toEqual(['pi-worker-2']);
   });
 
+  test.for([
+    [false, 1],
+    [true, 0],
+  ])(
+    "with runLauncherAsWorker %s warn %i times that the launcher's GPU is hidden",
+    ([runLauncherAsWorker, times]) => {
+      const container = { resources: { limits: { 'nvidia.com/gpu': 1 } } };
+      expect(run({ runLauncherAsWorker, launcher: { container } }).events('LauncherGpuHidden')).toHaveLength(
+        times,
+      );
+    },
+  );
+
   test('keep their key unless a half of it is missing', () => {
     const world = run();
     world.patch(world.get(secrets, 'pi-ssh'), { data: { extra: '' } });
@@ -111,6 +124,29 @@ describe('the launcher Job', () => {
     while (world.sim.round(1)) world.sim.restart();
     expect([world.states.at(-1), world.launcherJob]).toEqual(['Succeeded', undefined]);
     expect(world.writes('create', 'Job')).toHaveLength(1);
+  });
+
+  test.for([
+    ['as Muster left it', {}],
+    ['replaced', { annotations: null }],
+  ])('that ends and is removed while the operator is down is lost, with the job %s', ([, metadata]) => {
+    const world = run();
+    world.finish(0, { settle: false });
+    world.sim.store.delete(world.launcherJob);
+    world.sim.store.patch(world.job, { metadata });
+    world.noise();
+    expect(world.condition('Failed').reason).toBe('LauncherLost');
+    expect(world.writes('create', 'Job')).toHaveLength(1);
+  });
+
+  test('is made again after a deletion only once its pod has ended', () => {
+    const world = run();
+    const end = world.linger(world.launcher);
+    world.sim.store.delete(world.launcherJob);
+    world.settle();
+    expect(world.launcherJob).toBeUndefined();
+    end();
+    expect([world.launcherJob.status.active, world.states.at(-1)]).toEqual([1, 'Running']);
   });
 
   test('is all that the TTL deletes, unless the job asks to go too', () => {

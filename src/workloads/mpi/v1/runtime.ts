@@ -7,8 +7,7 @@ import { podOf } from '../blueprint.ts';
 import { allWorkers } from '../members.ts';
 import { LABELS, launcherName, TAKEN, workerName } from '../names.ts';
 import type { Runtime } from '../runtime.ts';
-import { deadline, outcome } from './outcome.ts';
-import { retry } from './retries.ts';
+import { outcome } from './outcome.ts';
 import { narrowRole, support } from './support.ts';
 import { hold } from './takeover.ts';
 import { launcherTemplate, workerTemplate } from './templates.ts';
@@ -41,8 +40,6 @@ export const kubectlRuntime: Runtime = {
 
   isRunning: ({ members }) => members.launchers.some(isRunning),
   outcome,
-  deadline,
   hold,
-  retry,
   windUp: (run) => [narrowRole(run)],
 };

@@ -17,7 +17,8 @@ function kubexec({ spec }: Blueprint): string {
   return ['#!/bin/sh', 'pod=$1', 'shift', 'set -x', exec, ''].join('\n');
 }
 
-function keepConfig({ job, members }: Run): Action {
+function keepConfig(run: Run): Action {
+  const { job, members } = run;
   const first = launcherHasGpu(job) ? [launcherName(job)] : [];
   const wanted = [...first, ...workerIndexes(job).map((index) => workerName(job, index))];
   const running = [...first, ...runningWorkers(members)];
@@ -26,7 +27,7 @@ function keepConfig({ job, members }: Run): Action {
     'kubexec.sh': kubexec(job),
     'discover_hosts.sh': ['#!/bin/sh', ...running.map((host) => `echo ${host}:${job.slots}`)].join('\n'),
   };
-  return keepFiles(job, data);
+  return keepFiles(run, data);
 }
 
 /** Names only workers that exist, since any other name may be a stranger's pod. A rule without names allows all. */

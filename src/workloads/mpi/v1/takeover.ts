@@ -3,6 +3,7 @@ import { TAKEN_OVER_AT } from '../../../model/controller.ts';
 import { annotationOf } from '../../../model/objects.ts';
 import { howItEnded } from '../causes.ts';
 import { hasFailed } from '../members.ts';
+import { storedLedger } from '../retries.ts';
 import type { MpiPlan, Run } from '../runtime.ts';
 import { holds } from '../status.ts';
 import { pinnedVersion } from '../version.ts';
@@ -11,8 +12,11 @@ import { pinnedVersion } from '../version.ts';
  * training-operator leaves a job Restarting for ever, maybe for months. To apply ExitCode to it unasked would run its
  * work again or delete its pods, so that waits for the next edit.
  */
-export function hold({ job: { resource }, members }: Run): MpiPlan | undefined {
-  if (pinnedVersion(resource) || !holds(resource.status, 'Restarting')) return undefined;
+export function hold(run: Run): MpiPlan | undefined {
+  const { members } = run;
+  const { resource } = run.job;
+  if (pinnedVersion(resource) || storedLedger(run).count > 0 || !holds(resource.status, 'Restarting'))
+    return undefined;
   const failed = [...members.launchers, ...members.workers.values()].find(hasFailed);
   const generation = String(resource.metadata.generation);
   if (!failed || (annotationOf(resource, TAKEN_OVER_AT) ?? generation) !== generation) return undefined;

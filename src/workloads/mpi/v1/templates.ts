@@ -1,4 +1,4 @@
-import type { Container, EnvVar, PodTemplate } from '../../../model/objects.ts';
+import type { Container, EnvVar, PodSpec, PodTemplate } from '../../../model/objects.ts';
 import { appendEnv, defaultEnv, defaultMount, defaultVolume } from '../../../pods/edit.ts';
 import type { Blueprint } from '../blueprint.ts';
 import { LABELS, launcherName } from '../names.ts';
@@ -15,6 +15,8 @@ import { holdBack } from '../wait-for-workers.ts';
 
 export const KUBECTL_MOUNT = { name: 'mpi-job-kubectl', mountPath: '/opt/kube' };
 const KUBEXEC = `${CONFIG_MOUNT.mountPath}/kubexec.sh`;
+const DELIVERY = 'kubectl-delivery';
+const NOBODY = 65_534;
 
 export function serviceAccountOf(job: Blueprint): string {
   return job.launcher.template.spec.serviceAccountName || launcherName(job);
@@ -28,15 +30,29 @@ export function launcherHasGpu({ launcher }: Blueprint): boolean {
   return limits.some((name) => name.includes('gpu'));
 }
 
-function kubectlDelivery({ settings, namespace }: Blueprint): Container {
+/** As confined as the launcher, so that it passes the same policies. Its image runs as root unless told otherwise. */
+function confinedLike(main: Container, { securityContext: ofPod }: PodSpec): Container['securityContext'] {
+  const { privileged, capabilities, ...own } = main.securityContext ?? {};
+  const needsUser =
+    (own.runAsNonRoot ?? ofPod?.runAsNonRoot) && (own.runAsUser ?? ofPod?.runAsUser) === undefined;
+  const context = {
+    ...own,
+    ...(capabilities?.drop && { capabilities: { drop: capabilities.drop } }),
+    ...(needsUser && { runAsUser: NOBODY }),
+  };
+  return Object.keys(context).length > 0 ? context : undefined;
+}
+
+function kubectlDelivery({ settings, namespace }: Blueprint, main: Container, spec: PodSpec): Container {
   const size = { cpu: '100m', memory: '512Mi', 'ephemeral-storage': '5Gi' };
   return {
-    name: 'kubectl-delivery',
+    name: DELIVERY,
     image: settings.kubectlDeliveryImage,
     imagePullPolicy: 'IfNotPresent',
     env: envOf({ TARGET_DIR: KUBECTL_MOUNT.mountPath, NAMESPACE: namespace }),
     volumeMounts: [KUBECTL_MOUNT, CONFIG_MOUNT],
     resources: { requests: size, limits: size },
+    securityContext: confinedLike(main, spec),
   };
 }
 
@@ -70,7 +86,8 @@ export function launcherTemplate(job: Blueprint): PodTemplate {
   appendEnv(main, ...envOf({ OMPI_MCA_plm_rsh_agent: KUBEXEC, OMPI_MCA_orte_default_hostfile: HOSTFILE }));
   if (!launcherHasGpu(job)) appendEnv(main, ...HIDE_GPUS);
   defaultEnv(main, ...optionalEnv(job));
-  spec.initContainers = [...(spec.initContainers ?? []), kubectlDelivery(job)];
+  if (!spec.initContainers?.some(({ name }) => name === DELIVERY))
+    spec.initContainers = [...(spec.initContainers ?? []), kubectlDelivery(job, main, spec)];
   // mpirun will run a kubectl for every worker at once, so the launcher has room for a few.
   holdBack(job, spec, main, { command: [KUBEXEC], atOnce: 8 });
   return { metadata, spec };

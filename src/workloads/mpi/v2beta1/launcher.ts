@@ -1,5 +1,5 @@
 // The launcher's batch Job. It never gets the TTL: Kubernetes could then delete it before its result is on the
-// MPIJob, and a missing Job is made, and run, again.
+// MPIJob.
 import { type Action, keep, patch, remove } from '../../../model/actions.ts';
 import { type Job, jobs } from '../../../model/core-kinds.ts';
 import { fingerprint } from '../../../model/fingerprint.ts';
@@ -13,10 +13,11 @@ import {
 } from '../../../model/objects.ts';
 import { isOwnedBy } from '../../../model/ownership.ts';
 import { isFinished, isReady } from '../../../pods/state.ts';
-import { childMetadata } from '../blueprint.ts';
+import { type Blueprint, childMetadata } from '../blueprint.ts';
 import { launchesLate } from '../gang.ts';
 import { allWorkers } from '../members.ts';
 import { launcherName, TAKEN } from '../names.ts';
+import { secondsUsed, storedLedger } from '../retries.ts';
 import type { PlacedRun, Run, Steps } from '../runtime.ts';
 
 const FIXED_PART = 'muster.dev/launcher-template';
@@ -48,10 +49,16 @@ function generatedLabels(live: Job | undefined): Labels {
   );
 }
 
+export const backoffLimitOf = ({ policy }: Blueprint): number =>
+  policy.backoffLimit ?? KUBERNETES_BACKOFF_LIMIT;
+
 export function keepLauncher(run: PlacedRun, suspend: boolean, owns = LIMITS): Action {
   const { job, members, templates } = run;
   const { metadata, spec } = templates.launcher;
   const labels = { ...metadata?.labels, ...generatedLabels(members.launcherJob) };
+  // A Job that replaces one that lost a worker has what that one left of the limits.
+  const ledger = storedLedger(run);
+  const deadline = job.policy.activeDeadlineSeconds;
   const draft = {
     metadata: {
       ...childMetadata(job, launcherName(job)),
@@ -59,8 +66,8 @@ export function keepLauncher(run: PlacedRun, suspend: boolean, owns = LIMITS): A
     },
     spec: {
       suspend,
-      backoffLimit: job.policy.backoffLimit ?? KUBERNETES_BACKOFF_LIMIT,
-      activeDeadlineSeconds: job.policy.activeDeadlineSeconds,
+      backoffLimit: Math.max(backoffLimitOf(job) - ledger.count, 0),
+      activeDeadlineSeconds: deadline && Math.max(deadline - secondsUsed(job, ledger), 1),
       podReplacementPolicy: 'Failed' as const,
       template: { metadata: { ...metadata, labels }, spec },
     },
@@ -83,6 +90,7 @@ export function launch(run: PlacedRun): Steps {
   const { job, members } = run;
   const live = members.launcherJob;
   if (live && !live.spec?.suspend) return [[keepLauncher(run, false)]];
+  if (members.leftOver.length > 0) return [];
   if (launchesLate(job) && !allWorkers(job, members, isReady)) return [];
   return live ? resume(run, live) : [[keepLauncher(run, false)]];
 }

@@ -2,20 +2,21 @@ import { findCondition } from '../../../model/conditions.ts';
 import type { Job } from '../../../model/core-kinds.ts';
 import { oldestFirst } from '../../../model/objects.ts';
 import { howItEnded, neverReachable } from '../causes.ts';
-import { hasFailed, hasSucceeded, isEvicted } from '../members.ts';
+import { hasFailed, isEvicted } from '../members.ts';
 import { launcherName } from '../names.ts';
 import type { Outcome, Run } from '../runtime.ts';
-import { holds } from '../status.ts';
-import { pinnedVersion } from '../version.ts';
+import { whyNoRetry } from '../retries.ts';
+import { backoffLimitOf } from './launcher.ts';
 
 function verdict(launcher: Job | undefined, type: string) {
   const condition = findCondition(launcher?.status?.conditions, type);
   return condition?.status === 'True' ? condition : undefined;
 }
 
-function ofLauncher({ job, members }: Run): Outcome | undefined {
+function ofLauncher({ job, members, attempt }: Run): Outcome | undefined {
   const { launcherJob, launchers } = members;
-  if (verdict(launcherJob, 'Complete')) {
+  // The Job says Complete a moment after its pod has succeeded.
+  if (attempt.succeeded && (!launcherJob || verdict(launcherJob, 'Complete'))) {
     const at = launcherJob?.status?.completionTime;
     return { type: 'Succeeded', reason: 'MPIJobSucceeded', message: `MPIJob ${job.name} succeeded`, at };
   }
@@ -32,24 +33,19 @@ function ofLauncher({ job, members }: Run): Outcome | undefined {
   };
 }
 
-/** mpi-operator's Job has a TTL, and may have ended and gone while no operator ran. */
-function lostBeforeTakeover({ job, members }: Run): Outcome | undefined {
-  const { resource, policy } = job;
-  const hadLauncher = holds(resource.status, 'Running') || resource.status?.replicaStatuses?.Launcher?.active;
-  if (
-    members.launcherJob ||
-    pinnedVersion(resource) ||
-    policy.ttlSecondsAfterFinished === undefined ||
-    !hadLauncher
-  )
-    return undefined;
+/** A TTL, from mpi-operator or from a policy of the cluster's, can remove a Job that ended while no operator ran. */
+function launcherLost({ job, attempt }: Run): Outcome | undefined {
   const message = `Job ${launcherName(job)} was deleted before its result was recorded; it is not run again`;
-  return { type: 'Failed', reason: 'LauncherLost', message };
+  return attempt.vanished ? { type: 'Failed', reason: 'LauncherLost', message } : undefined;
+}
+
+function outOfRetries(run: Run): Outcome | undefined {
+  const message = whyNoRetry(run, backoffLimitOf(run.job));
+  return message ? { type: 'Failed', reason: 'BackoffLimitExceeded', message } : undefined;
 }
 
 function ofWorkers(run: Run): Outcome | undefined {
-  // The Job says Complete a moment after its pod has succeeded.
-  if (run.members.launchers.some(hasSucceeded)) return undefined;
+  if (run.attempt.succeeded) return undefined;
   const evicted = [...run.members.workers.values()].find(isEvicted);
   return evicted
     ? { type: 'Failed', reason: 'MPIJobEvicted', message: howItEnded(evicted) }
@@ -57,4 +53,4 @@ function ofWorkers(run: Run): Outcome | undefined {
 }
 
 export const outcome = (run: Run): Outcome | undefined =>
-  ofLauncher(run) ?? lostBeforeTakeover(run) ?? ofWorkers(run);
+  ofLauncher(run) ?? launcherLost(run) ?? ofWorkers(run) ?? outOfRetries(run);

@@ -1,12 +1,17 @@
 import { shellQuote } from '../../../model/names.ts';
 import type { Container } from '../../../model/objects.ts';
 
+/** A number, or a variable in the shell's or the kubelet's spelling. */
+const PORT = String.raw`["'\\]{0,5}(\d{1,5}\b|\$[{(]?\w+(?::?[-=]\d{1,5})?)`;
+const PORT_FLAG = String.raw`(?:-p ?|\bPort[ =])${PORT}`;
+
 /** How mpirun, mpiexec, deepspeed and horovodrun are told of a port that is not in the image's ssh_config. */
-const PORT_OPTIONS = [
-  /(?:plm_[rs]sh_(?:args|agent)|(?:exec|extra)[-_]args)[ =](?:["'\\]{1,5}[^"']{0,200}?)?(?:-p ?|\bPort[ =])(\d{1,5})\b/i,
-  /--ssh[-_]port[ =](\d{1,5})\b/,
-  /\bhorovodrun(?: -\S+(?: [^-\s]\S*)?){0,50}? -p (\d{1,5})\b/,
-];
+const LAUNCHER_PORTS = [
+  String.raw`(?:plm_[rs]sh_(?:args|agent)|(?:exec|extra)[-_]args)[ =](?:["'\\]{1,5}[^"']{0,200}?)?${PORT_FLAG}`,
+  `--ssh[-_]port[ =]${PORT}`,
+  String.raw`\bhorovodrun(?: -\S+(?: [^-\s]\S*)?){0,50}? -p ${PORT}`,
+].map((source) => new RegExp(source, 'i'));
+const WORKER_PORTS = [new RegExp(String.raw`\bsshd [^;&|\n]{0,200}?${PORT_FLAG}`)];
 
 /** It only ever runs `true`, so a host's key is nothing to it. */
 const OPTIONS = [
@@ -16,12 +21,32 @@ const OPTIONS = [
   'UserKnownHostsFile=/dev/null',
 ];
 
-/** The command that reaches a worker the way this launcher will. */
-export function sshCommand({ command, args, env }: Container): string[] {
+/** The port that a container names: a number, or `$(NAME)` if only its kubelet can know. */
+function portIn(
+  { command, args, env = [], envFrom }: Container,
+  patterns: readonly RegExp[],
+): string | undefined {
   const lines = [
     [...(command ?? []), ...(args ?? [])].map(shellQuote).join(' '),
-    ...(env ?? []).map(({ name, value }) => `${name}=${shellQuote(value ?? '')}`),
+    ...env.map(({ name, value }) => `${name}=${shellQuote(value ?? '')}`),
   ];
-  const [port] = lines.flatMap((line) => PORT_OPTIONS.flatMap((option) => option.exec(line)?.[1] ?? []));
+  const [port] = lines.flatMap((line) => patterns.flatMap((pattern) => pattern.exec(line)?.[1] ?? []));
+  const [, name, fallback] = /^\$[{(]?(\w+)\D*(\d+)?/.exec(port ?? '') ?? [];
+  if (!name) return port;
+  const assigned = new RegExp(String.raw`\b${name}=["'\\]{0,5}(\d{1,5})\b`).exec(lines.join('\n'))?.[1];
+  const isSet = env.some((variable) => variable.name === name);
+  return assigned ?? (isSet ? undefined : fallback) ?? (isSet || envFrom?.length ? `$(${name})` : undefined);
+}
+
+/** The command that reaches a worker the way this launcher will. A script may hide the port, which the worker then shows. */
+export function sshCommand(launcher: Container, worker: Container = { name: '' }): string[] {
+  const ofWorker = [
+    portIn(worker, WORKER_PORTS),
+    worker.ports?.find(({ name }) => name === 'ssh')?.containerPort,
+  ];
+  const port =
+    portIn(launcher, LAUNCHER_PORTS) ??
+    ofWorker.map(String).find((each) => /^\d+$/.test(each)) ??
+    (launcher.env?.some(({ name }) => name === 'SSH_PORT') ? '$(SSH_PORT)' : undefined);
   return ['ssh', ...OPTIONS.flatMap((option) => ['-o', option]), ...(port ? ['-p', port] : [])];
 }

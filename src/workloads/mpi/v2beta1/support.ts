@@ -5,10 +5,10 @@ import { isOwnedBy } from '../../../model/ownership.ts';
 import { type Blueprint, childMetadata, workerIndexes } from '../blueprint.ts';
 import { keepFiles } from '../files.ts';
 import { runningWorkers } from '../members.ts';
-import { launcherName, TAKEN, workerName } from '../names.ts';
+import { launcherName, secretName, TAKEN, workerName } from '../names.ts';
 import type { Run, Steps } from '../runtime.ts';
 import { jobLabels } from '../templates.ts';
-import { implementationOf, secretName, SSH_KEYS } from './templates.ts';
+import { implementationOf, SSH_KEYS } from './templates.ts';
 
 function keepService(job: Blueprint): Action {
   const publishNotReadyAddresses = job.spec.runLauncherAsWorker || undefined;
@@ -17,7 +17,8 @@ function keepService(job: Blueprint): Action {
   return keep(services, { metadata: childMetadata(job, job.name), spec }, { owns, ...TAKEN });
 }
 
-function keepConfig({ job, members }: Run): Action {
+function keepConfig(run: Run): Action {
+  const { job, members } = run;
   const { clusterDomain } = job.settings;
   const domain = `${job.name}.${job.namespace}.svc${clusterDomain ? `.${clusterDomain}` : ''}`;
   const hosts = (workers: string[]) =>
@@ -31,7 +32,7 @@ function keepConfig({ job, members }: Run): Action {
     hostfile: wanted.map((host) => `${host}${slots}\n`).join(''),
     'discover_hosts.sh': `#!/bin/sh\n${running.map((host) => `echo ${host}\n`).join('')}`,
   };
-  return keepFiles(job, data);
+  return keepFiles(run, data);
 }
 
 /** Running pods trust the key, so it is made anew only if a half is missing. */

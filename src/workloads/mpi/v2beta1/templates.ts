@@ -1,7 +1,7 @@
 import type { EnvVar, Labels, PodTemplate } from '../../../model/objects.ts';
 import { appendEnv, defaultEnv, defaultMount, defaultVolume } from '../../../pods/edit.ts';
 import type { Blueprint } from '../blueprint.ts';
-import { LABELS, launcherName } from '../names.ts';
+import { LABELS, launcherName, secretName } from '../names.ts';
 import { SSH_DEFAULTS } from '../schema.ts';
 import {
   CONFIG_MOUNT,
@@ -18,7 +18,6 @@ import { sshCommand } from './ssh-command.ts';
 export const SSH_KEYS = { privateKey: 'ssh-privatekey', publicKey: 'ssh-publickey' };
 const SSH_ARGS = '-o ConnectionAttempts=10';
 
-export const secretName = ({ name }: Blueprint): string => `${name}-ssh`;
 export const implementationOf = ({ spec }: Blueprint): string =>
   spec.mpiImplementation ?? SSH_DEFAULTS.mpiImplementation;
 
@@ -92,6 +91,9 @@ export function launcherTemplate(job: Blueprint): PodTemplate {
   defaultMount(main, CONFIG_MOUNT);
   appendEnv(main, ...mpiEnv(job), ...(isWorker ? [] : HIDE_GPUS));
   if (implementationOf(job) === 'OpenMPI') defaultEnv(main, ...openMpi5Env(job));
-  holdBack(job, spec, main, { command: sshCommand(main), atOnce: 32 });
+  holdBack(job, spec, main, {
+    command: sshCommand(main, job.worker.template.spec.containers[0]),
+    atOnce: 32,
+  });
   return { metadata, spec };
 }
