@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { PodRequests } from '../../src/engine/pod-requests.ts';
+import { pathOf } from '../../src/kube/client.ts';
 import { configMaps, jobs, pods } from '../../src/model/core-kinds.ts';
 import { dashboardEndpoint } from '../../src/workloads/ray/cluster/head.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
@@ -80,6 +81,12 @@ test('jobs run on a shared cluster that demands a token', async () => {
   for (const name of ['by-job', 'by-http']) await ray.expectIntact((await expectSuccess(bed, name)).jobId);
   expect(await submitterLog(bed, 'by-job')).toContain(ray.printed);
 
+  const wrongToken = { name: 'mine', image: RAY_IMAGE, env: [{ name: 'RAY_AUTH_TOKEN', value: 'wrong' }] };
+  const submitterPodTemplate = { spec: { restartPolicy: 'Never', containers: [wrongToken] } };
+  await create('locked-out', { submitterPodTemplate, submitterConfig: { backoffLimit: 0 } });
+  const { message } = await untilJob(bed, 'locked-out', { reason: 'SubmissionFailed' });
+  expect(message).toContain("Ray refused the submitter's token");
+
   // The user's own submission also shows that the stand-in answers as Ray does.
   const standIn = new StandInDashboard();
   const submit = {
@@ -118,6 +125,38 @@ test('jobs run on a shared cluster that demands a token', async () => {
   expect((await ray.get(`/api/jobs/${jobId}`)).status).toBe('STOPPED');
   await until(async () => !(await bed.get(jobs, 'endless'))?.status.active);
   expect((await untilHead(bed, 'shared')).metadata.uid).toBe(ray.head.metadata.uid);
+});
+
+test('a job without auth settings runs, a Secret in its log is masked, and an evicted head is named', async () => {
+  const bed = await testBed();
+  const password = 'correct-horse-battery';
+  await bed.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'db' }, stringData: { password } });
+  const env = [{ name: 'PASSWORD', valueFrom: { secretKeyRef: { name: 'db', key: 'password' } } }];
+  const entrypoint = 'echo begun; sleep 1000';
+  await bed.create(rayJob({ entrypoint, shutdownAfterJobFinishes: true, rayClusterSpec: headOnly({ env }) }));
+  const { rayClusterName } = await untilJob(bed, 'train', { jobStatus: 'RUNNING' });
+
+  const onIt = { clusterSelector: { 'ray.io/cluster': rayClusterName } };
+  const create = (name, spec) => bed.create(rayJob({ ...onIt, ...spec }, { name }));
+  await create('plain', { entrypoint: 'echo done' });
+  await create('leaky', { submissionMode: 'HTTPMode', entrypoint: 'echo "no login with $PASSWORD"; exit 1' });
+  await expectSuccess(bed, 'plain');
+  const leaky = await untilJob(bed, 'leaky', { jobDeploymentStatus: 'Failed' });
+  expect(leaky.message).toContain('no login with [secret]');
+  expect(JSON.stringify(await bed.get(rayJobs, 'leaky'))).not.toContain(password);
+
+  await until(async () => (await submitterLog(bed, 'train')).includes('begun'));
+  const { metadata } = await untilHead(bed, rayClusterName);
+  const eviction = { apiVersion: 'policy/v1', kind: 'Eviction', metadata: { name: metadata.name } };
+  await bed.client.json({
+    method: 'POST',
+    path: pathOf(pods, metadata, 'eviction'),
+    body: JSON.stringify(eviction),
+  });
+  const { message } = await untilJob(bed, 'train', { jobDeploymentStatus: 'Failed' });
+  expect(message).toContain(`head pod ${metadata.name} was evicted`);
+  await until(async () => !(await bed.get(rayJobs, 'train')).metadata.annotations['muster.dev/stopping']);
+  expect(await submitterLog(bed, 'train')).toContain('begun');
 });
 
 test('a sidecar job that fails is retried on a new cluster, and succeeds', async () => {

@@ -105,6 +105,9 @@ export async function simulatedJob(spec = {}, { metadata = {}, shared = {}, ...s
     get submitter() {
       return store.get(jobs, name, 'ml');
     },
+    get submitterPod() {
+      return store.list(pods).find(({ metadata }) => metadata.labels['job-name'] === name);
+    },
     /** The reasons of the job's events. */
     get events() {
       return sim.events.filter(({ about }) => about === `RayJob/${name}`).map(({ reason }) => reason);

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { jobs, pods, services } from '../../../src/model/core-kinds.ts';
+import { jobs, namespaces, pods, services } from '../../../src/model/core-kinds.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { rayCronJobs } from '../../../src/workloads/ray/cron-job/schema.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
@@ -94,6 +94,32 @@ test('an invalid job gets an event, and a deadline stops the job on a shared clu
   });
   expect(ray.submissions).toHaveLength(1);
   expect((await bed.get(rayClusters, 'shared')).metadata.generation).toBe(1);
+});
+
+test('under Pod Security restricted the default submitter runs, and one that is refused is quoted', async () => {
+  const bed = await testBed();
+  const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
+  await bed.client.patch(namespaces, { name: bed.namespace }, { metadata: { labels } });
+  const rayClusterSpec = jobClusterSpec();
+  for (const { template } of [rayClusterSpec.headGroupSpec, ...rayClusterSpec.workerGroupSpecs]) {
+    template.spec.securityContext = { runAsNonRoot: true, seccompProfile: { type: 'RuntimeDefault' } };
+    template.spec.containers[0].securityContext = {
+      allowPrivilegeEscalation: false,
+      capabilities: { drop: ['ALL'] },
+    };
+  }
+  const submitterPodTemplate = {
+    spec: { restartPolicy: 'Never', containers: [{ name: 'mine', image: 'ray' }] },
+  };
+  await bed.create(rayJob({ rayClusterSpec, submitterPodTemplate }, { name: 'refused' }));
+  for (const submissionMode of ['K8sJobMode', 'SidecarMode'])
+    await bed.create(rayJob({ rayClusterSpec, submissionMode }, { name: submissionMode.toLowerCase() }));
+  for (const name of ['k8sjobmode', 'sidecarmode'])
+    await untilJob(bed, name, { jobDeploymentStatus: 'Running' });
+  await untilJob(bed, 'refused', {
+    jobDeploymentStatus: 'Initializing',
+    message: expect.stringContaining('violates PodSecurity "restricted'),
+  });
 });
 
 test('the example RayCronJob starts its latest missed tick, whose cluster goes when it succeeds', async () => {

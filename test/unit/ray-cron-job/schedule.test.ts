@@ -131,3 +131,11 @@ test.for([
     ['report-29453880', true],
   ]);
 });
+
+test('a local path in the template draws a warning before the first tick', async () => {
+  const { sim, edit } = await cronJob();
+  edit({ jobTemplate: { runtimeEnvYAML: 'working_dir: .' } });
+  expect(sim.events).toMatchObject([
+    { message: expect.stringMatching(/^spec.jobTemplate.runtimeEnvYAML: /) },
+  ]);
+});

@@ -76,7 +76,8 @@ test('a rule on jobDeploymentStatus matches a deadline', async () => {
   });
   run.raySays('RUNNING');
   run.wait(5);
-  expect([run.cluster, run.submitter]).toEqual([undefined, undefined]);
+  expect([run.cluster, run.submitterPod.spec.activeDeadlineSeconds]).toEqual([undefined, 1]);
+  run.submitterEnds(true);
   expect(run.status.jobStatus).toBe('STOPPED');
 });
 

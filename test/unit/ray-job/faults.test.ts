@@ -5,6 +5,12 @@ import { endSubmitter, ON_SHARED, simulatedJob } from '../../support/ray-job.ts'
 
 const GRACE_EXCEEDED = 'JobDeploymentStatusTransitionGracePeriodExceeded';
 
+/** The kubelet is to kill its pod, and the Job is to make no other. Both stay, for the log. */
+function expectSubmitterKilled(run) {
+  expect(run.submitter.spec.backoffLimit).toBe(0);
+  expect(run.submitterPod.spec.activeDeadlineSeconds).toBe(1);
+}
+
 describe("Ray's answer decides (kuberay#4921)", () => {
   test.for([
     ['ends', (run) => run.submitterEnds()],
@@ -36,17 +42,26 @@ describe("Ray's answer decides (kuberay#4921)", () => {
     expect(run.created('RayCluster')).toHaveLength(1);
   });
 
-  test('when a job that outlived its submitter has a minute of silence', async () => {
-    const run = await simulatedJob();
-    run.raySays('RUNNING');
-    run.submitterEnds();
-    run.rayGoesDown();
-    run.wait(60);
-    run.ray.intercept = undefined;
-    run.raySays('SUCCEEDED');
-    expect(run.phase).toBe('Complete');
-    expect(run.status.jobStatusCheckFailureStartTime).toBeUndefined();
-  });
+  test.for([
+    ['nothing else', 0, () => {}],
+    ['a restart of the operator', 0, (run) => run.sim.restart()],
+    ['kubectl replace', 60, (run) => run.store.patch(run.job, { metadata: { annotations: null } })],
+  ])(
+    'when a job that outlived its submitter has a minute of silence, after %s',
+    async ([, later, mishap]) => {
+      const run = await simulatedJob();
+      run.raySays('RUNNING');
+      run.submitterEnds();
+      run.wait(later);
+      mishap(run);
+      run.rayGoesDown();
+      run.wait(60);
+      run.ray.intercept = undefined;
+      run.raySays('SUCCEEDED');
+      expect(run.phase).toBe('Complete');
+      expect(run.status.jobStatusCheckFailureStartTime).toBeUndefined();
+    },
+  );
 });
 
 describe('a lost job is a failed attempt', () => {
@@ -67,7 +82,7 @@ describe('a lost job is a failed attempt', () => {
       expect(run.sim.writes.filter(({ verb }) => verb === 'call')).toHaveLength(
         submissionMode === 'HTTPMode' ? 2 : 0,
       );
-      expect(run.submitter).toBeUndefined();
+      if (submissionMode === 'K8sJobMode') expectSubmitterKilled(run);
     },
   );
 
@@ -101,7 +116,114 @@ describe('a lost job is a failed attempt', () => {
   });
 });
 
+describe('the failure says what became of the head', () => {
+  const disrupted = (reason) => ({ conditions: [{ type: 'DisruptionTarget', status: 'True', reason }] });
+
+  test.for([
+    ['K8sJobMode', disrupted('EvictionByEvictionAPI'), 'evicted, and Ray no longer knows'],
+    ['HTTPMode', disrupted('PreemptionByScheduler'), 'preempted, and Ray no longer knows'],
+    ['HTTPMode', { phase: 'Failed', reason: 'Evicted', message: 'low on memory' }, 'evicted (low on memory)'],
+    ['SidecarMode', disrupted('EvictionByEvictionAPI'), 'evicted'],
+    ['K8sJobMode', {}, 'deleted'],
+  ])('in %s, after the pod and the operator have gone: %j', async ([submissionMode, status, fate]) => {
+    const run = await simulatedJob({ submissionMode });
+    run.raySays('RUNNING');
+    const { head } = run;
+    run.store.patch(head, { metadata: { finalizers: ['test/terminating'] }, status });
+    run.remove(head);
+    run.sim.restart();
+    run.store.patch(head, { metadata: { finalizers: null } });
+    run.wait(0);
+    expect(run.phase).toBe('Failed');
+    expect(run.status.message.split(`head pod ${head.metadata.name} was `)[1]).toContain(fate);
+  });
+
+  test('when nobody saw the pod go', async () => {
+    const run = await simulatedJob({ submissionMode: 'HTTPMode' });
+    run.wait(60);
+    run.remove(run.head);
+    expect(run.status.message).toContain(`the head pod was replaced by ${run.head.metadata.name}`);
+  });
+
+  test('when its container was restarted', async () => {
+    const run = await simulatedJob({ submissionMode: 'HTTPMode' });
+    const terminated = { exitCode: 137, reason: 'OOMKilled', finishedAt: '2026-01-01T00:01:00Z' };
+    run.store.patch(run.head, {
+      status: { containerStatuses: [{ name: 'ray', lastState: { terminated } }] },
+    });
+    run.ray.jobs.clear();
+    run.wait(60);
+    expect(run.status.message).toMatch(/^Ray exited in head pod \S+ with code 137 \(OOMKilled\)/);
+  });
+
+  test('but not of a loss that the job survived', async () => {
+    const run = await simulatedJob({ submissionMode: 'HTTPMode' });
+    const { head, ray } = run;
+    run.sim.assume.reply = (request) => ray.reply(request);
+    run.store.patch(head, { metadata: { finalizers: ['test/terminating'] } });
+    run.remove(head);
+    run.store.patch(head, { metadata: { finalizers: null } });
+    run.wait(0);
+    ray.setJob(run.status.jobId, 'FAILED', 'a bug');
+    run.wait(0);
+    expect(run.status.message).toBe('a bug');
+  });
+});
+
+describe.for(['cluster', 'submitter'])('a pod of the %s that is slow to end', (owner) => {
+  test.for([
+    ['Suspending', (run) => run.edit({ suspend: true }), 'Suspended', 0],
+    ['Retrying', (run) => run.ends('FAILED'), 'Running', 1],
+  ])('keeps the job %s (kueue#1146, kuberay#5211)', async ([phase, begin, next, clusters]) => {
+    const run = await simulatedJob({ shutdownAfterJobFinishes: true, backoffLimit: 1 });
+    const pod = owner === 'cluster' ? run.head : run.submitterPod;
+    run.store.patch(pod, { metadata: { finalizers: ['test/terminating'] } });
+    begin(run);
+    run.sim.advance(61_000);
+    expect([run.phase, run.cluster]).toEqual([phase, undefined]);
+    expect(run.cause).toMatchObject({ stuck: true, about: { name: pod.metadata.name } });
+    run.store.patch(pod, { metadata: { finalizers: null } });
+    run.wait(0);
+    expect([run.phase, run.created('RayCluster').length]).toEqual([next, 1 + clusters]);
+  });
+});
+
 describe('the submitter', () => {
+  test('that is gone, like the head, may have run the job, which is not run again', async () => {
+    const run = await simulatedJob({ backoffLimit: 1 });
+    run.sim.now += 600_000;
+    run.store.delete(run.submitter);
+    run.remove(run.head);
+    expect(run.status).toMatchObject({ jobDeploymentStatus: 'Failed', reason: 'SubmitterLost' });
+    expect(run.created('Job')).toHaveLength(1);
+  });
+
+  test('that is gone after the job ended unseen is not made again', async () => {
+    const run = await simulatedJob();
+    run.ray.setJob(run.status.jobId, 'SUCCEEDED');
+    run.remove(run.submitter);
+    expect([run.phase, run.created('Job').length]).toEqual(['Complete', 1]);
+  });
+
+  test.for(['K8sJobMode', 'SidecarMode'])('whose token is refused says so in %s', async (submissionMode) => {
+    const run = await simulatedJob({ submissionMode });
+    const containerStatuses = [{ name: 'ray-job-submitter', state: { terminated: { exitCode: 77 } } }];
+    if (run.submitter) endSubmitter(run, true);
+    run.store.patch(run.submitterPod ?? run.head, { status: { containerStatuses } });
+    run.wait(0);
+    expect(run.status.reason).toBe('SubmissionFailed');
+    expect(run.status.message).toContain("Ray refused the submitter's token");
+  });
+
+  test('that outlasts being killed is deleted', async () => {
+    const run = await simulatedJob({ activeDeadlineSeconds: 60 });
+    run.raySays('RUNNING');
+    run.sim.advance(129_000);
+    expectSubmitterKilled(run);
+    run.sim.advance(1000);
+    expect(run.submitter).toBeUndefined();
+  });
+
   test.for([
     [true, 'SubmissionFailed', /BackoffLimitExceeded/],
     [false, 'AppFailed', /Ray has no job/],
@@ -121,7 +243,7 @@ describe('the submitter', () => {
     expect(run.created('Job')).toHaveLength(2);
   });
 
-  test('gets a while to print the log, and is then removed', async () => {
+  test('gets a while to print the log, and is then killed', async () => {
     const env = { RAYJOB_DEPLOYMENT_STATUS_TRANSITION_GRACE_PERIOD_SECONDS: '60' };
     const run = await simulatedJob({}, { env });
     run.raySays('SUCCEEDED');
@@ -133,7 +255,7 @@ describe('the submitter', () => {
       reason: GRACE_EXCEEDED,
       succeeded: 1,
     });
-    expect(run.submitter).toBeUndefined();
+    expectSubmitterKilled(run);
   });
 
   test('ending while Ray is silent fails the attempt after 30 s', async () => {
@@ -181,7 +303,7 @@ describe('a Ray that cannot answer', () => {
       reason: 'JobStatusCheckTimeoutExceeded',
       jobStatus: 'FAILED',
     });
-    expect(run.submitter).toBeUndefined();
+    expectSubmitterKilled(run);
   });
 
   test('or that refuses the submission, is quoted until the timeout', async () => {
@@ -226,6 +348,18 @@ describe('a pod that cannot start is named in the message at once (kuberay#4178)
 });
 
 describe('deadlines', () => {
+  test.for([
+    ['its own cluster is deleted', {}, false],
+    ['a shared cluster stays, with a warning', ON_SHARED, true],
+  ])('if Ray cannot be asked to stop the job, %s', async ([, spec, stays]) => {
+    const run = await simulatedJob({ ...spec, submissionMode: 'HTTPMode', activeDeadlineSeconds: 60 });
+    run.rayGoesDown();
+    run.sim.advance(359_000);
+    expect([run.status.reason, run.cluster.kind]).toEqual(['DeadlineExceeded', 'RayCluster']);
+    run.sim.advance(1000);
+    expect([Boolean(run.cluster), run.events.includes('RayJobLeftRunning')]).toEqual([stays, stays]);
+  });
+
   test('on a shared cluster the Ray job is stopped and the cluster is untouched (kuberay#2314)', async () => {
     const run = await simulatedJob({ ...ON_SHARED, activeDeadlineSeconds: 60 });
     const before = run.cluster;
@@ -237,8 +371,9 @@ describe('deadlines', () => {
       jobStatus: 'STOPPED',
     });
     expect(run.ray.jobs.get(run.status.jobId).status).toBe('STOPPED');
-    expect(run.submitter).toBeUndefined();
+    expectSubmitterKilled(run);
     expect(run.cluster).toEqual(before);
+    run.submitterEnds(true);
     expect(run.job.metadata.annotations).not.toHaveProperty(['muster.dev/stopping']);
   });
 

@@ -43,7 +43,9 @@ function standInPrograms(python = 'python') {
 function wordsOf(script, programs = standInPrograms()) {
   const expanded = script.replaceAll(/\$\$|\$\(HOME\)/g, (found) => (found === '$$' ? '$' : '/home/ray'));
   const env = { PATH: programs, HOME: '/home/ray' };
-  return execFileSync('/bin/bash', ['-ce', '--', expanded], { env, encoding: 'utf8', timeout: 10_000 }).split('\0');
+  return execFileSync('/bin/bash', ['-ce', '--', expanded], { env, encoding: 'utf8', timeout: 10_000 }).split(
+    '\0',
+  );
 }
 
 describe('Ray gets the entrypoint and the runtime env intact (kuberay#3802)', () => {
@@ -158,7 +160,9 @@ describe('without authOptions, the token that Ray 2.61 wants by default', () => 
     const [defaults, ...rest] = containerOf(run).envFrom;
     expect(rest).toEqual([own]);
     expect(envOf(run)).not.toHaveProperty('RAY_AUTH_MODE');
-    expect(run.store.get(configMaps, defaults.configMapRef.name, 'ml').data).toEqual({ RAY_AUTH_MODE: 'disabled' });
+    expect(run.store.get(configMaps, defaults.configMapRef.name, 'ml').data).toEqual({
+      RAY_AUTH_MODE: 'disabled',
+    });
   });
 });
 
@@ -185,3 +189,40 @@ describe('token auth', () => {
     expect(containerOf(run).volumeMounts).toMatchObject([{ name: 'ray-token' }]);
   });
 });
+
+test.for(['K8sJobMode', 'SidecarMode'])(
+  "in %s it has the head's restrictions, and none of its privileges",
+  async (submissionMode) => {
+    const rayClusterSpec = jobClusterSpec();
+    const { spec } = rayClusterSpec.headGroupSpec.template;
+    const ofPod = { runAsNonRoot: true, runAsUser: 1000, seccompProfile: { type: 'RuntimeDefault' } };
+    const ofContainer = { allowPrivilegeEscalation: false, capabilities: { drop: ['ALL'] } };
+    spec.securityContext = { ...ofPod, fsGroup: 7 };
+    spec.containers[0].securityContext = {
+      ...ofContainer,
+      capabilities: { drop: ['ALL'], add: ['SYS_PTRACE'] },
+    };
+    const run = await simulatedJob({ submissionMode, rayClusterSpec });
+    expect(containerOf(run).securityContext).toEqual({ ...ofPod, ...ofContainer });
+  },
+);
+
+const ownPod = { spec: { restartPolicy: 'Never', containers: [{ name: 'mine' }] } };
+
+test.for([
+  { runtimeEnvYAML: 'working_dir: ./proj', told: /^spec.runtimeEnvYAML: working_dir .* ".\/proj", .* image/ },
+  {
+    runtimeEnvYAML: 'py_modules: [s3://a/b.zip, lib]',
+    submissionMode: 'HTTPMode',
+    told: /"lib", which Ray refuses/,
+  },
+  { runtimeEnvYAML: 'working_dir: https://example.com/proj.zip', told: /^$/ },
+  { runtimeEnvYAML: 'working_dir: /mnt', submitterPodTemplate: ownPod, told: /^$/ },
+])(
+  'a local path draws a warning, unless the submitter may have it: $runtimeEnvYAML',
+  async ({ told, ...spec }) => {
+    const { sim } = await simulatedJob(spec);
+    const warnings = sim.events.filter(({ type }) => type === 'Warning');
+    expect(warnings.map(({ message }) => message).join()).toMatch(told);
+  },
+);

@@ -31,7 +31,8 @@ async function leftByKubeRay({ spec = {}, status = {}, name = 'train', inRay = '
     const template = {
       spec: { containers: [{ name: 'ray-job-submitter', command: ['ray', 'job', 'submit'] }] },
     };
-    store.create({ apiVersion: 'batch/v1', kind: 'Job', metadata: { ...owned, name }, spec: { template } });
+    const job = { apiVersion: 'batch/v1', kind: 'Job', metadata: { ...owned, name }, spec: { template } };
+    store.create({ ...job, status: { active: 1 } });
   }
   const ray = dashboardOf(store.list(pods)[0]);
   if (inRay) ray.setJob('theirs', inRay);

@@ -10,6 +10,7 @@ import type { Seen } from '../../../model/seen.ts';
 import { MINUTE, parseTimestamp, timestamp } from '../../../model/time.ts';
 import { nameProblems } from '../cluster/validate.ts';
 import { EXPAND } from '../job/annotations.ts';
+import { localPathWarnings } from '../job/request.ts';
 import { rayJobs } from '../job/schema.ts';
 import type { RayJobSettings } from '../job/settings.ts';
 import { specProblems } from '../job/validate.ts';
@@ -103,7 +104,10 @@ function plan(cronJob: RayCronJob, seen: Seen, settings: RayCronJobSettings): Pl
 
   const last = parseTimestamp(status?.lastScheduleTime ?? metadata.creationTimestamp) ?? seen.now;
   const tick = schedule.latest(last, seen.now);
-  return tick === undefined ? { wakeAt: schedule.next(last) } : planTick(cronJob, tick, seen);
+  if (tick !== undefined) return planTick(cronJob, tick, seen);
+  // From the first tick on, each job warns for itself.
+  const events = status?.lastScheduleTime ? [] : localPathWarnings(spec.jobTemplate, 'spec.jobTemplate');
+  return { events, wakeAt: schedule.next(last) };
 }
 
 export function rayCronJobController(settings: RayCronJobSettings): Controller<RayCronJob> {

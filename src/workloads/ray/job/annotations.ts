@@ -12,7 +12,13 @@ export const WARNED = 'muster.dev/warned';
 export const RETRIED = 'muster.dev/retried-attempts';
 /** `<cluster>/<pod UID>` of a head whose sidecar may have begun the job while the workers were still awaited. */
 export const EARLY_HEAD = 'muster.dev/early-head';
+/** Why the head ended, from when that is seen until Ray reports the job from another. */
+export const HEAD_LOSS = 'muster.dev/head-loss';
+/** Present once Ray has had the job after the submitter ended, so that ending says nothing about it. */
+export const OUTLIVED = 'muster.dev/outlived-submitter';
 /** The attempt's names and the count of failures, as JSON. Its cluster has it too, for a job that is applied anew. */
 export const ATTEMPT = 'muster.dev/attempt';
 
-export const STATE_ANNOTATIONS = [STOPPING, WARNED, RETRIED, EARLY_HEAD, ATTEMPT, TAKEN_OVER_AT];
+/** What no attempt inherits from the one before. */
+export const OF_ONE_ATTEMPT = [EARLY_HEAD, HEAD_LOSS, OUTLIVED];
+export const STATE_ANNOTATIONS = [...OF_ONE_ATTEMPT, STOPPING, WARNED, RETRIED, ATTEMPT, TAKEN_OVER_AT];

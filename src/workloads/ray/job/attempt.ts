@@ -17,8 +17,6 @@ export interface Notes {
   silentSince?: number;
   endedAt?: number;
   stopAskedAt?: number;
-  /** Ray had the job after the submitter ended, so that ending says nothing about it. */
-  outlivedSubmitter?: boolean;
 }
 
 export type JobPlan = Plan<RayJob, Notes>;

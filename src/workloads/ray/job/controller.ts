@@ -98,7 +98,7 @@ export function rayJobController(settings: RayJobSettings): Controller<RayJob, N
       { kind: jobs, watch: ofJobs, verbs: ['create', 'patch', 'delete'] },
       { kind: services, watch: ofJobs, verbs: ['create', 'patch'] },
       { kind: services, watch: ofClusters },
-      { kind: pods, watch: ofJobs },
+      { kind: pods, watch: ofJobs, verbs: ['patch'] },
       { kind: pods, watch: ofClusters },
       { kind: configMaps, watch: 'ours', verbs: ['create', 'patch'] },
       { kind: secrets },

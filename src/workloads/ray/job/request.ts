@@ -1,7 +1,10 @@
+import { oneLine } from '../../../model/cause.ts';
+import type { Event } from '../../../model/controller.ts';
 import { isObject, type JsonObject, parseJson } from '../../../model/json.ts';
 import { annotationOf, type Metadata } from '../../../model/objects.ts';
 import { readYamlField } from '../yaml-field.ts';
 import { EXPAND } from './annotations.ts';
+import { modeNamed } from './blueprint.ts';
 import type { RayJobSpec } from './schema.ts';
 import type { RayJobSettings } from './settings.ts';
 
@@ -34,6 +37,23 @@ export function readResources(text = ''): Reading {
   const value = parseJson(text);
   const valid = isObject(value) && Object.values(value).every((amount) => typeof amount === 'number');
   return valid ? { value } : { error };
+}
+
+/** A path without a scheme works only if the submitter has the files, which a template of the user's may well arrange. */
+export function localPathWarnings(spec: RayJobSpec, at = 'spec'): Event[] {
+  const mode = modeNamed(spec.submissionMode);
+  if (mode === 'InteractiveMode' || (mode === 'K8sJobMode' && spec.submitterPodTemplate)) return [];
+  const env = readRuntimeEnv(spec.runtimeEnvYAML).value ?? {};
+  const outcome =
+    mode === 'HTTPMode'
+      ? 'which Ray refuses in HTTPMode'
+      : "which is looked for in the head's image and not on your machine";
+  return ['working_dir', 'py_modules'].flatMap((key): Event[] => {
+    const path = [env[key]].flat().find((each) => typeof each === 'string' && /^(?!\w+:\/\/|\$)./.test(each));
+    if (typeof path !== 'string') return [];
+    const message = `${at}.runtimeEnvYAML: ${key} has the local path ${JSON.stringify(path)}, ${outcome}; give the URI of a zip file, such as https://… or s3://…`;
+    return [{ type: 'Warning', reason: 'LocalPathInRuntimeEnv', message: oneLine(message) }];
+  });
 }
 
 function unlessEmpty<T extends object>(map: T | undefined): T | undefined {

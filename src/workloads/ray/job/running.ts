@@ -1,14 +1,16 @@
 // A running attempt. Ray's answer decides; the submitter and the timers count only where Ray has none.
 import type { Action } from '../../../model/actions.ts';
 import { type Cause, stuck, waiting } from '../../../model/cause.ts';
-import { isTerminating } from '../../../model/objects.ts';
+import { annotationOf, isTerminating } from '../../../model/objects.ts';
 import type { Endpoint } from '../../../model/probe.ts';
 import { describeRefusal } from '../../../model/refusals.ts';
 import { earliest, parseTimestamp, SECOND, timestamp } from '../../../model/time.ts';
+import { HEAD_LOSS, OUTLIVED } from './annotations.ts';
 import { type Attempt, canSubmit, isValid, type JobPlan, type Live } from './attempt.ts';
 import { clusterLoss, keepHeadService, SIDECAR_LOSS, whyClusterIsStuck } from './cluster.ts';
 import { dashboardOf } from './dashboard.ts';
 import { jobGang } from './gang.ts';
+import { afterHeadLoss, headLoss, seenHeadLoss, whyHeadEnds } from './head-loss.ts';
 import { type JobInfo, jobProbe, submitJob } from './jobs-api.ts';
 import { abandon, activeDeadline, complete, fail, moveTo, wantsSuspension } from './outcome.ts';
 import { submitRequest } from './request.ts';
@@ -26,9 +28,10 @@ function withInfo(status: RayJobStatus, { status: jobStatus, message, startTime,
 }
 
 function conclude(attempt: Attempt, status: RayJobStatus, reason?: string): JobPlan {
-  return status.jobStatus === 'FAILED'
-    ? fail(attempt, status, { reason: reason ?? 'AppFailed', message: status.message })
-    : complete(attempt, { ...status, reason });
+  if (status.jobStatus !== 'FAILED') return complete(attempt, { ...status, reason });
+  // Ray fails the jobs of a head that is shutting down.
+  const message = [seenHeadLoss(attempt), status.message].filter(Boolean).join(': ') || undefined;
+  return fail(attempt, status, { reason: reason ?? 'AppFailed', message });
 }
 
 /** The Ray job has ended. The submitter gets time to print the rest of its log. */
@@ -66,7 +69,7 @@ function carryOn(attempt: Live, plan: JobPlan & { status: RayJobStatus }, action
 }
 
 function planInRay(attempt: Live, info: JobInfo): JobPlan {
-  const { cluster, submitter, status: before } = attempt;
+  const { cluster, head, submitter, status: before } = attempt;
   const status = withInfo(before, info);
   if (isTerminal(info.status)) return planEnded(attempt, status);
 
@@ -74,14 +77,19 @@ function planInRay(attempt: Live, info: JobInfo): JobPlan {
   if (before.jobStatus === 'RUNNING' && received && info.startTime && received !== info.startTime)
     return fail(attempt, status, {
       reason: 'AppFailed',
-      message: 'Ray lost the job, and it was submitted again',
+      message: afterHeadLoss(attempt, 'Ray lost the job, which was then submitted again'),
     });
   return carryOn(attempt, {
     // That Ray has had the job is what keeps it from being submitted twice.
-    commit: { status: before.jobStatus !== info.status },
+    commit: {
+      status: before.jobStatus !== info.status,
+      annotations: {
+        [HEAD_LOSS]: whyHeadEnds(head) ?? null,
+        ...(submitter?.active === false && { [OUTLIVED]: 'true' }),
+      },
+    },
     status,
     cause: whyClusterIsStuck(cluster) ?? waiting('JobRunning', `Ray reports the job as ${info.status}`),
-    notes: { outlivedSubmitter: submitter?.active === false },
   });
 }
 
@@ -98,8 +106,12 @@ function planSilent(attempt: Live, cause: Cause, action?: Action): JobPlan {
     const message = `gave up after ${timeout / SECOND} s: ${cause.message}`;
     return abandon(attempt, status, { reason: 'JobStatusCheckTimeoutExceeded', message, final: true });
   }
+  // The times show it too, for a job whose annotations were replaced.
+  const outlived =
+    annotationOf(attempt.job, OUTLIVED) ??
+    (status.jobStatus && (submitter?.endedAt ?? Infinity) + SILENCE < recorded);
   const orphanedAt =
-    submitter && !submitter.active && !notes.outlivedSubmitter
+    submitter && !submitter.active && !outlived
       ? Math.max(submitter.endedAt ?? 0, silentSince) + SILENCE
       : undefined;
   if (orphanedAt !== undefined && orphanedAt <= seen.now) {
@@ -122,7 +134,7 @@ function planNotInRay(attempt: Live, dashboard: Endpoint): JobPlan {
   const status = { ...attempt.status, jobStatusCheckFailureStartTime: undefined };
   const jobId = status.jobId ?? '';
   if (status.jobStatus) {
-    const message = `Ray no longer knows job ${jobId}; the head has probably restarted`;
+    const message = afterHeadLoss(attempt, `Ray no longer knows job ${jobId}`);
     return abandon(attempt, status, { reason: 'AppFailed', message });
   }
   if (submitter?.failure)
@@ -130,7 +142,7 @@ function planNotInRay(attempt: Live, dashboard: Endpoint): JobPlan {
   if (submitter?.active === false)
     return fail(attempt, status, {
       reason: 'AppFailed',
-      message: `the submitter has ended, and Ray has no job ${jobId}`,
+      message: afterHeadLoss(attempt, `Ray has no job ${jobId} although the submitter has ended`),
     });
   if (mode === 'InteractiveMode') {
     if (spec.jobId && spec.jobId !== jobId && isValid(attempt, 'jobId'))
@@ -141,6 +153,10 @@ function planNotInRay(attempt: Live, dashboard: Endpoint): JobPlan {
 
   const cause = submitter?.stuck ?? waiting('Submitting', `waiting for Ray to receive job ${jobId}`);
   if (submitter || mode === 'SidecarMode' || !canSubmit(attempt)) return carryOn(attempt, { status, cause });
+  if (mode === 'K8sJobMode' && headLoss(attempt)) {
+    const message = afterHeadLoss(attempt, `the submitter Job is gone, so job ${jobId} may have run already`);
+    return fail(attempt, status, { reason: 'SubmitterLost', message, final: true });
+  }
   if (mode === 'K8sJobMode')
     return carryOn(attempt, {
       status,
@@ -154,7 +170,9 @@ function planNotInRay(attempt: Live, dashboard: Endpoint): JobPlan {
 
 function planUnreachable(attempt: Live, why: string): JobPlan {
   const about = { kind: 'RayCluster', name: attempt.cluster.metadata.name };
-  const details = [why, whyClusterIsStuck(attempt.cluster)?.message].filter(Boolean).join('; ');
+  const details = [seenHeadLoss(attempt), why, whyClusterIsStuck(attempt.cluster)?.message]
+    .filter(Boolean)
+    .join('; ');
   return planSilent(
     attempt,
     stuck('DashboardUnreachable', `Ray cannot be asked about the job: ${details}`, { about }),
@@ -177,14 +195,24 @@ function planAsking(attempt: Live, dashboard: Endpoint): JobPlan {
   return overdue ? { status, cause, notes } : carryOn(attempt, { status, cause, notes });
 }
 
-export function planRunning(attempt: Attempt): JobPlan {
+function planLive(attempt: Attempt): JobPlan {
   const { status, cluster, head, mode } = attempt;
   if (isTerminal(status.jobStatus)) return planEnded(attempt, status);
   if (wantsSuspension(attempt)) return moveTo('Suspending', status);
   if (!cluster || isTerminating(cluster)) return abandon(attempt, status, clusterLoss(status));
-  if (mode === 'SidecarMode' && !head) return abandon(attempt, status, SIDECAR_LOSS);
+  if (mode === 'SidecarMode' && !head)
+    return abandon(attempt, status, {
+      ...SIDECAR_LOSS,
+      message: seenHeadLoss(attempt) ?? SIDECAR_LOSS.message,
+    });
 
   const live = { ...attempt, cluster };
   const dashboard = dashboardOf(attempt);
   return dashboard ? planAsking(live, dashboard) : planUnreachable(live, 'no head pod is running');
+}
+
+export function planRunning(attempt: Attempt): JobPlan {
+  const plan = planLive(attempt);
+  const annotations = { [HEAD_LOSS]: seenHeadLoss(attempt) ?? null, ...plan.commit?.annotations };
+  return { ...plan, commit: { ...plan.commit, annotations } };
 }

@@ -4,13 +4,14 @@ import { generatedName } from '../../../model/names.ts';
 import { annotationOf, isTerminating } from '../../../model/objects.ts';
 import { earliest, timestamp } from '../../../model/time.ts';
 import { isReady } from '../../../pods/state.ts';
-import { EARLY_HEAD } from './annotations.ts';
+import { EARLY_HEAD, OF_ONE_ATTEMPT } from './annotations.ts';
 import { type Attempt, canSubmit, isValid, type JobPlan } from './attempt.ts';
 import { namePrefix, selectedCluster } from './blueprint.ts';
 import { clusterLoss, clusterToCreate, keepCluster, SIDECAR_LOSS, whyClusterIsStuck } from './cluster.ts';
 import { dashboardUrl } from './dashboard.ts';
 import { jobGang } from './gang.ts';
 import { activeDeadline, fail, moveTo, preRunningDeadline, wantsSuspension } from './outcome.ts';
+import { localPathWarnings } from './request.ts';
 import { resumed } from './resuming.ts';
 import { betweenAttempts } from './status.ts';
 import { keepSubmitter, removeSubmitter } from './submitter.ts';
@@ -35,8 +36,8 @@ export function planNew(attempt: Attempt): JobPlan {
     return { steps: [outdated], cause: waiting('TearingDown', 'deleting the submitter of an earlier run') };
   const jobId = earlier.jobId || spec.jobId || generatedName(namePrefix(attempt.job), seen.suffix('job'));
   return {
-    // A restored head has another UID.
-    commit: { status: true, annotations: { [EARLY_HEAD]: null } },
+    commit: { status: true, annotations: Object.fromEntries(OF_ONE_ATTEMPT.map((key) => [key, null])) },
+    events: localPathWarnings(spec),
     status: {
       ...betweenAttempts(status),
       jobDeploymentStatus: 'Initializing',
@@ -110,7 +111,7 @@ function provision(attempt: Attempt): JobPlan {
     ...plan,
     status: ready,
     steps: [gang.keep, ...keepSubmitter(attempt, cluster, gang)],
-    cause: waiting('Submitting', 'creating the submitter'),
+    cause: waiting('Submitting', "waiting for the submitter's pod"),
   };
 }
 
@@ -137,7 +138,7 @@ export function planInitializing(attempt: Attempt): JobPlan {
   const { status, cluster, submitter, mode } = attempt;
   // Ray may have run the job by now, and its answer comes before any deadline. A sidecar that has ended also
   // keeps its cluster from ever being ready.
-  if (cluster && submitter && (mode === 'K8sJobMode' || !submitter.active))
+  if (cluster && submitter && (mode === 'K8sJobMode' ? submitter.started : !submitter.active))
     return moveTo('Running', { ...status, dashboardURL: dashboardUrl(attempt, cluster) });
   if (wantsSuspension(attempt)) return moveTo('Suspending', status);
 

@@ -1,9 +1,10 @@
 // After the operator has ended a job: stops the Ray job and the submitter, and records how the Ray job ended.
 import type { Delete } from '../../../model/actions.ts';
 import { waiting } from '../../../model/cause.ts';
+import type { Event } from '../../../model/controller.ts';
 import { annotationOf, isTerminating } from '../../../model/objects.ts';
 import { restoreNameOf } from '../../../model/stored-state.ts';
-import { earliest, parseTimestamp, SECOND } from '../../../model/time.ts';
+import { earliest, MINUTE, parseTimestamp, SECOND } from '../../../model/time.ts';
 import { STOPPING } from './annotations.ts';
 import type { Attempt, JobPlan } from './attempt.ts';
 import { removeCluster } from './cluster.ts';
@@ -11,12 +12,14 @@ import { dashboardOf } from './dashboard.ts';
 import { jobProbe, stopJob } from './jobs-api.ts';
 import type { RayJobStatus } from './schema.ts';
 import { isTerminal } from './status.ts';
-import { removeSubmitter } from './submitter.ts';
+import { killSubmitter, removeSubmitter } from './submitter.ts';
 import { isAsKubeRayLeftIt } from './takeover.ts';
 
 const ASK_AGAIN_AFTER = 3 * SECOND;
-/** A submitter ends by itself once the Ray job has, and deleting it would lose the job's log. */
+/** A submitter ends by itself once the Ray job has, after printing the rest of its log. */
 const SUBMITTER_EXIT = 10 * SECOND;
+/** One that has not died by then is deleted, with its log. */
+const SUBMITTER_DEATH = SUBMITTER_EXIT + MINUTE;
 
 export function isStopping({ job }: Attempt): boolean {
   return annotationOf(job, STOPPING) !== undefined;
@@ -38,14 +41,28 @@ function stopped(attempt: Attempt, final: RayJobStatus): JobPlan {
   return { commit: { annotations: { [STOPPING]: null } }, status };
 }
 
+/** Ray could not be asked to stop. A deadline ends the job all the same, with its cluster if that is its own. */
+function planUnstoppable(attempt: Attempt, plan: JobPlan): JobPlan {
+  const { status, submitter, ownsCluster } = attempt;
+  const mayRun = dashboardOf(attempt) && (isLeftRunning(attempt) || status.jobStatusCheckFailureStartTime);
+  if (mayRun && ownsCluster && status.reason === 'DeadlineExceeded')
+    return { ...plan, steps: [removeCluster(attempt)] };
+  if (submitter?.active) return plan;
+  const message = `Ray could not be asked to stop job ${status.jobId}, which may still be running`;
+  const events: Event[] = mayRun ? [{ type: 'Warning', reason: 'RayJobLeftRunning', message }] : [];
+  return { ...stopped(attempt, recorded(status, 'FAILED')), events };
+}
+
 function planStop(attempt: Attempt): JobPlan {
   const { status, cluster, submitter, seen, notes, settings } = attempt;
   const endTime = parseTimestamp(status.endTime) ?? 0;
   const cause = waiting('Stopping', 'stopping the Ray job and its submitter');
-  const submitterLeft = submitter?.active ? removeSubmitter(attempt) : [];
+  const deletesAt =
+    submitter?.active && seen.now < endTime + SUBMITTER_DEATH ? endTime + SUBMITTER_DEATH : undefined;
+  const submitterLeft = submitter?.active ? (deletesAt ? killSubmitter : removeSubmitter)(attempt) : [];
   const hasCluster = cluster && !isTerminating(cluster);
   if (!hasCluster || !status.jobId) {
-    if (submitterLeft.length > 0) return { status, cause, steps: [submitterLeft] };
+    if (submitterLeft.length > 0) return { status, cause, steps: [submitterLeft], wakeAt: deletesAt };
     return stopped(attempt, recorded(status, 'STOPPED'));
   }
 
@@ -56,17 +73,17 @@ function planStop(attempt: Attempt): JobPlan {
   const asking = dashboard && !answer;
   const exitBy =
     (info || asking) && seen.now < endTime + SUBMITTER_EXIT ? endTime + SUBMITTER_EXIT : undefined;
-  const plan = { status, cause, notes, steps: [exitBy ? [] : submitterLeft], wakeAt: exitBy };
+  const plan = { status, cause, notes, steps: [exitBy ? [] : submitterLeft], wakeAt: exitBy ?? deletesAt };
 
   if (dashboard && info && !isTerminal(info.status)) {
     const again = (notes.stopAskedAt ?? -Infinity) + ASK_AGAIN_AFTER;
-    if (seen.now < again) return { ...plan, wakeAt: earliest(exitBy, again) };
+    if (seen.now < again) return { ...plan, wakeAt: earliest(plan.wakeAt, again) };
     const steps = [[stopJob(dashboard, status.jobId), ...plan.steps.flat()]];
     return {
       ...plan,
       steps,
       notes: { stopAskedAt: seen.now },
-      wakeAt: earliest(exitBy, seen.now + ASK_AGAIN_AFTER),
+      wakeAt: earliest(plan.wakeAt, seen.now + ASK_AGAIN_AFTER),
     };
   }
   if (answer?.ok) {
@@ -79,12 +96,14 @@ function planStop(attempt: Attempt): JobPlan {
       : recorded(status, 'FAILED');
     // A submitter that has yet to submit would start the job after all.
     const mayStart = submitterLeft.length > 0 || (!info && submitter?.active);
-    return mayStart ? { ...plan, status: final } : stopped(attempt, final);
+    return mayStart
+      ? { ...plan, status: { ...final, jobStatusCheckFailureStartTime: undefined } }
+      : stopped(attempt, final);
   }
 
   const givesUpAt = endTime + settings.statusCheckTimeout;
-  if (seen.now < givesUpAt) return { ...plan, wakeAt: earliest(exitBy, givesUpAt) };
-  return asking || submitter?.active ? plan : stopped(attempt, recorded(status, 'FAILED'));
+  if (seen.now < givesUpAt) return { ...plan, wakeAt: earliest(plan.wakeAt, givesUpAt) };
+  return asking ? plan : planUnstoppable(attempt, plan);
 }
 
 /** A restore makes a finished job's submitter anew, and a sidecar with its cluster. Either would run the job again. */

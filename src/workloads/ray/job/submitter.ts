@@ -1,9 +1,10 @@
 // The submitter: a Job in K8sJobMode, and a container in the head pod in SidecarMode.
 import type { Placement } from '../../../gang/placement.ts';
-import { type Action, type Delete, keep, remove } from '../../../model/actions.ts';
-import { jobs } from '../../../model/core-kinds.ts';
+import { type Action, type Delete, keep, patch, remove } from '../../../model/actions.ts';
+import { jobs, pods } from '../../../model/core-kinds.ts';
 import type { Container, PodTemplate } from '../../../model/objects.ts';
 import { appendEnv, literal } from '../../../pods/edit.ts';
+import { isFinished, isRunning } from '../../../pods/state.ts';
 import { addAuth } from '../cluster/auth.ts';
 import { defaultAuthMode, keepAuthDefault } from '../cluster/auth-default.ts';
 import { creationEvents, deletionEvents } from '../cluster/events.ts';
@@ -21,10 +22,26 @@ export const SUBMITTER_ROLE = 'submittergroup';
 
 const DEFAULT_BACKOFF_LIMIT = 2;
 
+/** What Pod Security asks of a container, as the head has it. None of the head's privileges is passed on. */
+function restrictionsOf(head: PodTemplate): Container['securityContext'] {
+  const given = { ...head.spec?.securityContext, ...containersOf(head)[0]?.securityContext };
+  const { runAsNonRoot, runAsUser, runAsGroup, seccompProfile, allowPrivilegeEscalation, capabilities } =
+    given;
+  const restrictions = {
+    ...(runAsNonRoot && { runAsNonRoot }),
+    ...(runAsUser && { runAsUser, runAsGroup }),
+    ...(seccompProfile && seccompProfile.type !== 'Unconfined' && { seccompProfile }),
+    ...(allowPrivilegeEscalation === false && { allowPrivilegeEscalation }),
+    ...(capabilities?.drop && { capabilities: { drop: capabilities.drop } }),
+  };
+  return Object.keys(restrictions).length > 0 ? restrictions : undefined;
+}
+
 function defaultContainer({ spec }: ClusterDraft): Container {
   return {
     name: SUBMITTER_CONTAINER,
     image: containersOf(spec.headGroupSpec.template)[0]?.image,
+    securityContext: restrictionsOf(spec.headGroupSpec.template),
     resources: { requests: { cpu: '500m', memory: '200Mi' }, limits: { cpu: '1', memory: '1Gi' } },
   };
 }
@@ -88,4 +105,17 @@ export function keepSubmitter(attempt: Attempt, cluster: ClusterDraft, gang: Pla
 
 export function removeSubmitter({ submitter }: Attempt): Delete[] {
   return submitter?.job ? [remove(jobs, submitter.job, deletionEvents('RayJobSubmitter'))] : [];
+}
+
+/** Has the kubelet kill the submitter and its Job give up, which keeps the log. One that has no log yet is deleted. */
+export function killSubmitter(attempt: Attempt): Action[] {
+  const { job, pods: own = [] } = attempt.submitter ?? {};
+  if (!job || !own.some((pod) => isRunning(pod) || isFinished(pod))) return removeSubmitter(attempt);
+  const live = own.filter((pod) => !isFinished(pod));
+  // Once a pod has failed within this limit, it must not rise with the count.
+  const backoffLimit = Math.min(job.spec?.backoffLimit ?? Infinity, job.status?.failed ?? 0);
+  return [
+    patch(jobs, job, { spec: { backoffLimit } }),
+    ...live.map((pod) => patch(pods, pod, { spec: { activeDeadlineSeconds: 1 } })),
+  ];
 }

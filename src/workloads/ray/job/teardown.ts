@@ -1,5 +1,11 @@
 // Suspending and Retrying: both remove the attempt, and run to the end once begun.
 import { waiting } from '../../../model/cause.ts';
+import { jobs, pods } from '../../../model/core-kinds.ts';
+import type { Pod } from '../../../model/objects.ts';
+import { controllerOf } from '../../../model/ownership.ts';
+import { isFinished } from '../../../pods/state.ts';
+import { untilGone } from '../cluster/leaving.ts';
+import { CLUSTER_LABEL } from '../labels.ts';
 import type { Attempt, JobPlan } from './attempt.ts';
 import { removeCluster } from './cluster.ts';
 import { releaseGang } from './gang.ts';
@@ -7,8 +13,19 @@ import { moveTo } from './outcome.ts';
 import { betweenAttempts } from './status.ts';
 import { removeSubmitter } from './submitter.ts';
 
+/** Garbage collection deletes pods after their owners, and they hold their quota until they have ended. */
+function podsLeft({ job, status, cluster, seen }: Attempt): Pod[] {
+  const of = (kind: string, label: string, value: string | undefined) =>
+    value ? seen.list(pods, { label, value }).filter((pod) => controllerOf(pod)?.kind === kind) : [];
+  // A cluster or Job that is still there is not the attempt's.
+  return [
+    ...(cluster ? [] : of('RayCluster', CLUSTER_LABEL, status.rayClusterName)),
+    ...(seen.get(jobs, job.metadata.name) ? [] : of('Job', 'job-name', job.metadata.name)),
+  ].filter((pod) => !isFinished(pod));
+}
+
 export function planTeardown(attempt: Attempt): JobPlan {
-  const { status } = attempt;
+  const { status, seen } = attempt;
   const children = [...removeCluster(attempt), ...removeSubmitter(attempt)];
   const [first] = children;
   if (first) {
@@ -16,6 +33,9 @@ export function planTeardown(attempt: Attempt): JobPlan {
     const cause = waiting('TearingDown', `waiting for ${about.kind} ${about.name} to be deleted`, { about });
     return { status, steps: [children], cause };
   }
+  const purpose = status.jobDeploymentStatus === 'Suspending' ? 'the job is suspended' : 'the next attempt';
+  const departure = untilGone(podsLeft(attempt), purpose, seen.now);
+  if (departure.cause) return { status, ...departure };
   const groups = releaseGang(attempt);
   if (groups.length > 0) return { status, steps: [groups] };
   return moveTo(
