@@ -4,12 +4,13 @@ import type { Reply } from '../../model/probe.ts';
 
 const MAX_SEARCHED = 20_000;
 
-/** Pydantic 2 gives each error as a path and an indented message. The input that follows is left out: it may be a secret. */
+/** Pydantic 2 gives each error as a path, an indented message and a link. The input is left out: it may be a secret. */
 export function validationErrors(text: string): string[] {
-  return [...text.slice(-MAX_SEARCHED).matchAll(/^(\S.*)\n {2}(.*?) \[type=\w+, input_/gm)].map(
-    ([, path = '', message]) =>
-      `${/validation errors? for /.test(path) ? '' : `${path.replaceAll(/\.(\d+)\b/g, '[$1]')}: `}${message}`,
-  );
+  const [, ...reports] = text.slice(-MAX_SEARCHED).split(/ validation errors? for \S+\n/);
+  return (reports.at(-1) ?? '').split(/\n +For further information visit \S+\n?/).flatMap((error) => {
+    const [, path, message] = /^(?:(\S.*)\n)? {2}([^]*?) \[type=\w+, input_/.exec(error) ?? [];
+    return message ? [path?.replaceAll(/\.(\d+)\b/g, '[$1]'), message].filter(Boolean).join(': ') : [];
+  });
 }
 
 /** The line that tells the error, which in one of pydantic's is not the link at its end. */

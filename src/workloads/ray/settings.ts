@@ -67,3 +67,6 @@ export const DEFAULT_RAY_SETTINGS: RaySettings = {
 export function bashCommand({ loginShell }: Pick<RaySettings, 'loginShell'>): string[] {
   return ['/bin/bash', loginShell ? '-cl' : '-c', '--'];
 }
+
+/** For a shell line. Some images have only `python3`. */
+export const PYTHON = '"$(command -v python || echo python3)"';

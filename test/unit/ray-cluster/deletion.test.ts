@@ -1,6 +1,8 @@
+import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { jobs } from '../../../src/model/core-kinds.ts';
 import { SECOND } from '../../../src/model/time.ts';
+import { folderWith } from '../../support/files.ts';
 import { rayCluster, simulateCluster } from '../../support/ray-cluster.ts';
 
 const FINALIZER = 'ray.io/gcs-ft-redis-cleanup-finalizer';
@@ -107,4 +109,13 @@ describe('deleting a fault-tolerant cluster', () => {
     expect(world.cluster.metadata.finalizers).toEqual(['orphan']);
     expect([world.pods().length, jobOf(world)]).toEqual([3, undefined]);
   });
+});
+
+test('the clean-up runs in an image that has only python3', () => {
+  const world = faultTolerant();
+  world.delete(world.cluster);
+  const [{ command, args }] = jobOf(world).spec.template.spec.containers;
+  const env = { PATH: folderWith({ python3: '#!/bin/sh\necho "$2"' }) };
+  const script = execFileSync(command[0], [...command.slice(1), ...args], { env, encoding: 'utf8' });
+  expect(script).toContain('cleanup_redis_storage');
 });

@@ -285,11 +285,16 @@ describe("Ray's validation errors", () => {
 
   test('at the end of a traceback give the reason, without the link or the input', () => {
     const text = `Traceback (most recent call last):
-ValidationError: 1 validation error for Args
+  File "app.py", line 1
+ValidationError: 2 validation errors for Args
+tags.0
+  Value error, on two
+lines [type=value_error, input_value='', input_type=str]
+    For further information visit https://errors.pydantic.dev/2.12/v/value_error
 size
   Field required [type=missing, input_value={'key': 'secret'}, input_type=dict]
     For further information visit https://errors.pydantic.dev/2.12/v/missing`;
-    expect(lastLineOf(text)).toBe('size: Field required');
+    expect(lastLineOf(text)).toBe('tags[0]: Value error, on two\nlines; size: Field required');
   });
 });
 

@@ -4,7 +4,7 @@ import type { Draft } from '../../../model/objects.ts';
 import { defaultEnv } from '../../../pods/edit.ts';
 import { NODE_TYPE_LABEL } from '../labels.ts';
 import { clipLabel } from '../names.ts';
-import { bashCommand, type RaySettings } from '../settings.ts';
+import { bashCommand, PYTHON, type RaySettings } from '../settings.ts';
 import { rayContainer } from './groups.ts';
 import type { Blueprint } from './resource.ts';
 import { headTemplate } from './templates.ts';
@@ -45,7 +45,7 @@ export function cleanupJob(cluster: Blueprint, settings: RaySettings): Draft<Job
   const container = {
     ...ray,
     command: bashCommand(settings),
-    args: [`python -c ${shellQuote(SCRIPT)}`],
+    args: [`${PYTHON} -c ${shellQuote(SCRIPT)}`],
     resources: { limits: SIZE, requests: SIZE },
   };
   defaultEnv(
