@@ -1,14 +1,25 @@
-// Why the groups are not all ready: whatever is stuck first, and otherwise what is being waited for.
+// Why the groups are not all ready and updated: whatever is stuck first, and otherwise what is being waited for.
 import type { Wait } from '../../gang/waiting.ts';
 import { aboutOf, type Cause, gravest, stuck, waiting } from '../../model/cause.ts';
 import { isTerminating, type KubeObject, labelOf, oldestFirst, type Pod } from '../../model/objects.ts';
 import { controllerOf } from '../../model/ownership.ts';
 import { earliest, MINUTE, parseTimestamp, SECOND } from '../../model/time.ts';
 import { isReady } from '../../pods/state.ts';
-import { whyAnyStuck } from '../../pods/stuck.ts';
+import { whyStuck } from '../../pods/stuck.ts';
 import type { Children, Placements } from './children.ts';
-import { type Fleet, isDoomed, isGroupReady, podsOf, standing } from './groups.ts';
+import { firstFailedFirst } from './failures.ts';
+import {
+  type Fleet,
+  instancesOf,
+  isDoomed,
+  isGroupReady,
+  isInstanceOutdated,
+  outdatedRevision,
+  podsOf,
+  standing,
+} from './groups.ts';
 import { LABELS } from './labels.ts';
+import { groupPace, rolePace, rollsByRole } from './pace.ts';
 import { nameGroups } from './status.ts';
 
 const SCHEDULER_PATIENCE = 30 * SECOND;
@@ -73,10 +84,11 @@ export function whyNotReady(fleet: Fleet, placements: Placements, children: Chil
     .flatMap(({ pods }) => pods)
     .filter((pod) => !isReady(pod) && !isTerminating(pod))
     .sort(oldestFirst);
+  const [culprit] = starting.filter(whyStuck).sort(firstFailedFirst);
   const [leftover] = [...children.leftovers.values()].sort(oldestFirst);
   const waits: Wait[] = [
     ...members.map(({ group, pods }) => placements.get(group)?.wait(pods) ?? {}),
-    { cause: whyAnyStuck(starting) },
+    { cause: culprit && whyStuck(culprit) },
     ...starting.map((pod) => whyIdle(pod, now)),
     ...leaving.map((pod) => whyLingering(pod, now)),
     { cause: leftover && causeOfLeftover(leftover) },
@@ -90,4 +102,38 @@ export function whyNotReady(fleet: Fleet, placements: Placements, children: Chil
     cause: gravest(waits.map(({ cause }) => cause)) ?? fallback,
     wakeAt: waits.reduce<number | undefined>((first, { wakeAt }) => earliest(first, wakeAt), undefined),
   };
+}
+
+/** Why a rollout has stopped where the spec asks it to. */
+export function whyAtPartition(fleet: Fleet): Cause | undefined {
+  const { serving, spec, groups, update } = fleet;
+  const at = (field: string, partition: number, what: string) =>
+    waiting(
+      'WaitingAtPartition',
+      `the rollout waits at partition ${partition}, which keeps ${what} at an earlier revision`,
+      {
+        next: `Lower ${field} to go on.`,
+      },
+    );
+  if (!rollsByRole(spec)) {
+    const { partition } = groupPace(spec);
+    const kept = groups.slice(0, partition).filter((group) => outdatedRevision(group, fleet) !== undefined);
+    const field = 'spec.rolloutStrategy.rollingUpdateConfiguration.partition';
+    return kept.length > 0 ? at(field, partition, nameGroups(serving, kept)) : undefined;
+  }
+  for (const [index, { name }] of update.roles.entries()) {
+    const { partition } = rolePace(spec, name);
+    const kept = groups.filter((group) =>
+      instancesOf(group, name)
+        .slice(0, partition)
+        .some((instance) => isInstanceOutdated(instance, update)),
+    );
+    if (kept.length > 0)
+      return at(
+        `spec.template.roles[${index}].partition`,
+        partition,
+        `instances of role ${name} in ${nameGroups(serving, kept)}`,
+      );
+  }
+  return undefined;
 }

@@ -3,24 +3,32 @@ import type { Placement } from '../../gang/placement.ts';
 import type { GangScheduler } from '../../gang/scheduler.ts';
 import { type Action, keep, patch, remove } from '../../model/actions.ts';
 import { controllerRevisions, pods, type Service, services } from '../../model/core-kinds.ts';
-import { changes } from '../../model/json.ts';
+import { changes, sameJson } from '../../model/json.ts';
 import { isOfKind, type Kind, resourceNameOf } from '../../model/kind.ts';
 import { isTerminating, type KubeObject, labelOf, type Pod, type PodTemplate } from '../../model/objects.ts';
 import { isOwnedBy } from '../../model/ownership.ts';
 import type { Seen } from '../../model/seen.ts';
 import { taskName } from './gangs.ts';
-import { type Fleet, type Group, isDoomed, podsOf, standing } from './groups.ts';
+import { type Fleet, type Group, type Instance, isDoomed, podsOf, standing } from './groups.ts';
 import { groupName, LABELS, podName } from './labels.ts';
 import { podDraft, serviceDraft } from './members.ts';
+import type { StoredRevision } from './revisions.ts';
 import type { ModelServing } from './schema.ts';
 
 export interface Children {
   pods: readonly Pod[];
   services: readonly Service[];
-  revisions: readonly KubeObject[];
+  revisions: readonly StoredRevision[];
   gangObjects: readonly { kind: Kind; object: KubeObject }[];
   /** Objects with this ModelServing's label and another owner, such as its deleted namesake. By kind and name. */
   leftovers: ReadonlyMap<string, KubeObject>;
+}
+
+export function gangKindsOf(schedulers: readonly GangScheduler[], seen: Seen): Kind[] {
+  const byName = new Map(
+    schedulers.flatMap(({ kinds }) => kinds).map((kind) => [resourceNameOf(kind), kind]),
+  );
+  return [...byName.values()].filter((kind) => seen.serves(kind));
 }
 
 export function findChildren(
@@ -35,17 +43,13 @@ export function findChildren(
       leftovers.set(`${kind.kind}/${object.metadata.name}`, object);
       return false;
     });
-  const gangKinds = new Map(
-    schedulers.flatMap(({ kinds }) => kinds).map((kind) => [resourceNameOf(kind), kind]),
-  );
   const isKept = (kind: Kind, object: KubeObject) =>
     schedulers.some((scheduler) => scheduler.kinds.includes(kind) && (scheduler.isKept?.(object) ?? true));
   return {
     pods: owned(pods),
     services: owned(services),
     revisions: owned(controllerRevisions),
-    gangObjects: [...gangKinds.values()]
-      .filter((kind) => seen.serves(kind))
+    gangObjects: gangKindsOf(schedulers, seen)
       .flatMap((kind) => owned(kind).map((object) => ({ kind, object })))
       .filter(({ kind, object }) => isKept(kind, object)),
     leftovers,
@@ -107,6 +111,16 @@ function relabelling(pod: Pod, group: string): Action | undefined {
   return isWrong ? patch(pods, pod, { metadata: { labels: { [LABELS.group]: group } } }) : undefined;
 }
 
+/** Workers find their entry pod through its Service, and before it is ready. */
+function serviceUpkeep(fleet: Fleet, group: Group, instance: Instance): Action | undefined {
+  const { service } = instance;
+  const draft = serviceDraft(fleet, group, instance);
+  const isRight =
+    service?.spec?.publishNotReadyAddresses && sameJson(service.spec.selector, draft.spec?.selector);
+  if (isRight || (service && isTerminating(service))) return undefined;
+  return keep(services, draft, { owns: ['spec.selector', 'spec.publishNotReadyAddresses'] });
+}
+
 /** Group by group, so that when a quota or the cluster runs out, as many groups as can be are whole. */
 export function* creations(
   fleet: Fleet,
@@ -135,8 +149,8 @@ export function* creations(
           if (repair) yield repair;
         }
       }
-      if (version.workerTemplate && !instance.hasService && isFree(services, 0))
-        yield keep(services, serviceDraft(fleet, group, instance));
+      const upkeep = version.workerTemplate && isFree(services, 0) && serviceUpkeep(fleet, group, instance);
+      if (upkeep) yield upkeep;
     }
   }
 }

@@ -7,21 +7,22 @@ import { isTerminating } from '../../model/objects.ts';
 import { parseSpec } from '../../model/schema.ts';
 import type { Seen } from '../../model/seen.ts';
 import { earliest } from '../../model/time.ts';
-import { causeOfLeftover, whyNotReady } from './causes.ts';
-import { creations, findChildren, gangUpkeep, type Placements, removals } from './children.ts';
+import { causeOfLeftover, whyAtPartition, whyNotReady } from './causes.ts';
+import { type Children, creations, findChildren, gangUpkeep, type Placements, removals } from './children.ts';
 import { idleFieldEvents, instanceEvents, type Phases } from './events.ts';
 import { cullFailedPods, type Rebuilds } from './failures.ts';
 import { followQueue, placeGroup, schedulerNamed } from './gangs.ts';
 import { type Fleet, isDoomed, revisionsOf } from './groups.ts';
 import { LABELS } from './labels.ts';
+import { orphansOf, releaseRevisions } from './orphans.ts';
 import { rebuildUnplaced, recover } from './recovery.ts';
 import { refuse } from './refusal.ts';
 import { Revisions } from './revisions.ts';
 import { roll } from './rollout.ts';
-import { readRoster, type Roster, rosterCommit } from './roster.ts';
+import { readRoster, type Roster, ROSTER_ANNOTATION, rosterCommit } from './roster.ts';
 import { scaleGroups, scaleRoles } from './scaling.ts';
 import { type ModelServing, modelServings, specSchema } from './schema.ts';
-import { statusOf, summarize } from './status.ts';
+import { observedStatus, statusOf, summarize } from './status.ts';
 import { doomedUpTo, survey } from './survey.ts';
 import { whyRolloutIsHeld } from './takeover.ts';
 import { validate } from './validate.ts';
@@ -38,7 +39,7 @@ function reshape(fleet: Fleet, before: Roster, isHeld: boolean): Roster {
   const adopted = new Set(fleet.groups.filter((group) => !listed.has(group)));
   scaleGroups(fleet);
   scaleRoles(fleet, adopted);
-  if ((before.scheduler ?? scheduler) !== scheduler) rebuildUnplaced(fleet);
+  rebuildUnplaced(fleet, before.scheduler);
   if (!isHeld) roll(fleet);
   recover(fleet);
   const { groups, serving } = fleet;
@@ -50,15 +51,23 @@ function reshape(fleet: Fleet, before: Roster, isHeld: boolean): Roster {
   };
 }
 
+/** The garbage collector removes the children. While a finalizer holds the ModelServing, its status follows them. */
+function planDeletion(serving: ModelServing, children: Children, now: number): Plan<ModelServing> {
+  if (serving.metadata.finalizers?.includes('orphan')) return releaseRevisions(serving, children, now);
+  const revisions = new Revisions(serving, children.revisions, children.pods);
+  const groups = survey(serving, readRoster(serving), children, revisions);
+  return groups.length > 0 ? { status: observedStatus(serving, groups, now) } : {};
+}
+
 function plan(
   serving: ModelServing,
   seen: Seen,
   notes: Notes | undefined,
   schedulers: readonly GangScheduler[],
 ): Plan<ModelServing, Notes> {
-  if (isTerminating(serving)) return {};
   const { now } = seen;
   const children = findChildren(serving, schedulers, seen);
+  if (isTerminating(serving)) return planDeletion(serving, children, now);
   const { spec, problems: malformed } = parseSpec(specSchema, serving.spec);
   const problems = spec ? validate(serving.metadata.name, spec) : malformed;
   const revisions = new Revisions(serving, children.revisions, children.pods);
@@ -74,11 +83,7 @@ function plan(
     groups: survey(serving, roster, children, revisions),
   };
   const hold = whyRolloutIsHeld(fleet, roster);
-  const queue = followQueue(
-    fleet,
-    roster.queue,
-    children.gangObjects.map(({ object }) => object),
-  );
+  const queue = followQueue(fleet, roster.queue, children.gangObjects);
   const commit = rosterCommit(serving, { ...reshape(fleet, roster, hold !== undefined), queue: queue.asked });
 
   const scheduler = schedulerNamed(spec.schedulerName, schedulers);
@@ -90,7 +95,8 @@ function plan(
   const [placement] = placements.values();
   if (placement?.problems.length) return { ...refuse(serving, placement.problems, children, now), notes };
 
-  const status = statusOf(fleet, now);
+  const pause = hold ?? whyAtPartition(fleet);
+  const status = statusOf(fleet, pause, now);
   const blocker = children.leftovers.get(`${controllerRevisions.kind}/${revisions.objectName(update.name)}`);
   if (blocker) return { commit, status, cause: causeOfLeftover(blocker), notes };
 
@@ -107,10 +113,10 @@ function plan(
       revisions.store(inUse),
       [...removals(fleet, children, scheduler), ...culling.actions, ...gangs.actions],
       creations(fleet, placements, children, scheduler),
-      revisions.prune(inUse),
+      [...revisions.prune(inUse), ...queue.actions],
     ],
     status,
-    cause: gangs.foreign[0] ? causeOfLeftover(gangs.foreign[0]) : (cause ?? hold),
+    cause: gangs.foreign[0] ? causeOfLeftover(gangs.foreign[0]) : (cause ?? pause),
     events: [
       ...(placement?.events ?? []),
       ...idleFieldEvents(fleet, scheduler),
@@ -135,6 +141,8 @@ export function modelServingController(
       ...[pods, services, controllerRevisions].map((kind) => ({ kind, watch, verbs })),
       ...gangAccess(...schedulers),
     ],
+    stateAnnotations: [ROSTER_ANNOTATION],
+    orphans: (serving, seen) => orphansOf(serving, seen, schedulers),
     plan: (serving, seen, notes) => plan(serving, seen, notes, schedulers),
     report: ({ status }, cause, now) => ({
       ...status,

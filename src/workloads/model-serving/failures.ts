@@ -46,6 +46,20 @@ function hasRestartedSince({ restartCount, state, lastState }: ContainerStatus, 
   return (parseTimestamp(at) ?? Infinity) >= time;
 }
 
+/**
+ * The pods of an instance fail one after another, and only the first tells why. One that has never run goes before
+ * those that gave up waiting for it.
+ */
+export function firstFailedFirst(a: Pod, b: Pod): number {
+  const hasExited = (pod: Pod) =>
+    Number(
+      containerStatuses(pod).some(
+        ({ state, lastState }) => (state?.terminated ?? lastState?.terminated)?.exitCode,
+      ),
+    );
+  return hasExited(a) - hasExited(b) || unreadySince(a) - unreadySince(b) || oldestFirst(a, b);
+}
+
 /** A restart from before the pod was last ready says nothing about why it is unready now. */
 function hasFailed(pod: Pod): boolean {
   if (isReady(pod) || pod.status?.phase === 'Succeeded') return false;
@@ -87,7 +101,7 @@ export function cullFailedPods(fleet: Fleet, now: number, before: Rebuilds = new
 
   for (const [key, members] of recoveryUnits(fleet)) {
     // One loss is enough to set off the policy.
-    const failed = members.some(isTerminating) ? [] : members.filter(hasFailed).sort(oldestFirst);
+    const failed = members.some(isTerminating) ? [] : members.filter(hasFailed).sort(firstFailedFirst);
     if (failed.length === 0) continue;
     const record = before.get(key);
     const isRepeat = failed.some(({ metadata }) => metadata.uid === record?.podUid);

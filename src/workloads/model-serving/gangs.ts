@@ -2,15 +2,19 @@
 import type { Gang, GangRole, SubGangs } from '../../gang/gang.ts';
 import { placeGang, type Placement } from '../../gang/placement.ts';
 import { defaultScheduler, type GangScheduler } from '../../gang/scheduler.ts';
+import { type Action, annotate } from '../../model/actions.ts';
 import { valueAt } from '../../model/json.ts';
-import { annotationOf, type KubeObject, type PodSpec } from '../../model/objects.ts';
+import { annotationOf, type PodSpec } from '../../model/objects.ts';
 import type { Seen } from '../../model/seen.ts';
+import type { Children } from './children.ts';
 import { type Fleet, type Group, type Instance, instancesOf, isStaying, podsOf } from './groups.ts';
 import { groupLabels, groupName, instanceName, LABELS } from './labels.ts';
 import { runPlugins } from './plugins.ts';
 import type { RoleVersion } from './revisions.ts';
 
 const DEFAULT_QUEUE = 'default';
+/** On a PodGroup, since `kubectl replace` can drop the queue's annotation and the roster at once. */
+const ASKED_QUEUE = 'muster.dev/asked-queue';
 
 export function schedulerNamed(name: string, known: readonly GangScheduler[]): GangScheduler {
   return known.find(({ schedulerName }) => schedulerName === name) ?? defaultScheduler;
@@ -22,15 +26,19 @@ export function schedulerNamed(name: string, known: readonly GangScheduler[]): G
  */
 export function followQueue(
   { serving, spec }: Fleet,
-  before: string | undefined,
-  podGroups: readonly KubeObject[],
-): { asked?: string; override?: string } {
-  if (spec.schedulerName !== 'volcano') return {};
-  const asked = annotationOf(serving, 'scheduling.volcano.sh/queue-name');
-  if (asked) return { asked };
-  if (before === undefined || before === DEFAULT_QUEUE) return {};
-  const isOccupied = podGroups.some((group) => valueAt(group, ['spec', 'queue']) === before);
-  return isOccupied ? { asked: before, override: DEFAULT_QUEUE } : {};
+  remembered: string | undefined,
+  podGroups: Children['gangObjects'],
+): { asked?: string; override?: string; actions: Action[] } {
+  if (spec.schedulerName !== 'volcano') return { actions: [] };
+  const named = annotationOf(serving, 'scheduling.volcano.sh/queue-name') || undefined;
+  const before = remembered ?? podGroups.map(({ object }) => annotationOf(object, ASKED_QUEUE)).find(Boolean);
+  const isOccupied = podGroups.some(({ object }) => valueAt(object, ['spec', 'queue']) === before);
+  const mustLeave = !named && before !== undefined && before !== DEFAULT_QUEUE && isOccupied;
+  const asked = mustLeave ? before : named;
+  const actions = podGroups
+    .filter(({ object }) => annotationOf(object, ASKED_QUEUE) !== asked)
+    .map(({ kind, object }) => annotate(kind, object, { [ASKED_QUEUE]: asked ?? null }));
+  return { asked, override: mustLeave ? DEFAULT_QUEUE : undefined, actions };
 }
 
 const shapeName = (role: string, index: number) => `${role}-${index === 0 ? 'entry' : 'worker'}`;

@@ -1,5 +1,6 @@
 // Groups and instances have no API objects. Each pass builds these from the roster and the pods, changes them
 // as it decides, and writes them back to the roster before it touches a pod.
+import type { Service } from '../../model/core-kinds.ts';
 import { labelOf, type Pod } from '../../model/objects.ts';
 import { isAvailable } from '../../pods/state.ts';
 import { LABELS } from './labels.ts';
@@ -23,7 +24,7 @@ export interface Instance {
   version: RoleVersion | undefined;
   /** By index, where 0 is the entry pod. */
   pods: Map<number, Pod>;
-  hasService: boolean;
+  service?: Service;
 }
 
 export interface Group {
@@ -114,7 +115,6 @@ export function emptyInstance(role: string, ordinal: number): Instance {
     revision: '',
     version: undefined,
     pods: new Map(),
-    hasService: false,
   };
 }
 

@@ -2,6 +2,8 @@ import { type Fleet, type Group, hasAllPods, type Instance, podsOf, standing } f
 import { rollsByRole } from './pace.ts';
 import { roleIn } from './revisions.ts';
 
+const DEFAULT_SCHEDULER = 'default-scheduler';
+
 /** No copy of its revision is left, so the newest is all that it can be made from. */
 function replaceWithUpdate(group: Group, instance: Instance, { spec, update }: Fleet): void {
   const version = roleIn(update, instance.role);
@@ -25,11 +27,21 @@ export function recover(fleet: Fleet): void {
   }
 }
 
-/** After a change of scheduler, a pod that still waits for the former one might wait for ever. */
-export function rebuildUnplaced({ groups }: Fleet): void {
+/**
+ * After a change of scheduler, a pod that still waits for the former one might wait for ever. If the `former` one is
+ * not known, the pods tell it.
+ */
+export function rebuildUnplaced(
+  { groups, spec: { schedulerName } }: Fleet,
+  former: string | undefined,
+): void {
+  if (former === schedulerName) return;
+  const isFormer = (name = DEFAULT_SCHEDULER) =>
+    former !== undefined || name !== (schedulerName || DEFAULT_SCHEDULER);
   for (const instance of groups.flatMap(standing)) {
     const isUnplaced = podsOf(instance).some(
-      ({ spec, status }) => !spec.nodeName && (status?.phase ?? 'Pending') === 'Pending',
+      ({ spec, status }) =>
+        isFormer(spec.schedulerName) && !spec.nodeName && (status?.phase ?? 'Pending') === 'Pending',
     );
     if (isUnplaced) instance.state = 'rebuilding';
   }

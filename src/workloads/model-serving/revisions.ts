@@ -4,7 +4,7 @@ import { type Action, keep, remove } from '../../model/actions.ts';
 import { controllerRevisions } from '../../model/core-kinds.ts';
 import { fingerprint } from '../../model/fingerprint.ts';
 import { isObject, valueAt } from '../../model/json.ts';
-import { type KubeObject, labelOf, oldestFirst, type Pod } from '../../model/objects.ts';
+import { compareText, type KubeObject, labelOf, oldestFirst, type Pod } from '../../model/objects.ts';
 import { LABELS } from './labels.ts';
 import { type ModelServing, type Role, storedRole } from './schema.ts';
 
@@ -20,7 +20,7 @@ export interface Revision {
   roles: readonly RoleVersion[];
 }
 
-type StoredRevision = KubeObject & { data?: unknown };
+export type StoredRevision = KubeObject & { data?: unknown };
 
 /** Fields whose zero is their default. Kthena's stored copies went through Go, which drops or adds them. */
 const ZERO_IS_DEFAULT = new Set([
@@ -69,6 +69,17 @@ function contentOf(list: unknown): Omit<Revision, 'name'> | undefined {
     contents.set(list, roles && { roles, meaning: fingerprint(roles.map(({ meaning }) => meaning)) });
   }
   return contents.get(list);
+}
+
+/**
+ * The API server writes `data` anew, with sorted keys, when it patches a revision, and then refuses the patch if a byte
+ * of it differs.
+ */
+export function withSortedKeys(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withSortedKeys);
+  if (!isObject(value)) return value;
+  const keys = Object.keys(value).toSorted(compareText);
+  return Object.fromEntries(keys.map((key) => [key, withSortedKeys(value[key])]));
 }
 
 const revisionOf = (object: KubeObject) => labelOf(object, LABELS.revision) ?? '';
@@ -140,7 +151,7 @@ export class Revisions {
             labels: { [LABELS.name]: this.#serving.metadata.name, [LABELS.revision]: name },
           },
           revision: 1,
-          data: { data: roles.map(({ meaning, ...role }) => role) },
+          data: { data: roles.map(({ meaning, ...role }) => withSortedKeys(role)) },
         }),
       );
   }

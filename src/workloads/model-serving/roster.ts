@@ -5,10 +5,19 @@ import type { Commit } from '../../model/controller.ts';
 import { parseJson } from '../../model/json.ts';
 import { MAX_PODS_PER_WORKLOAD } from '../../model/limits.ts';
 import { annotationOf, compareText } from '../../model/objects.ts';
-import { emptyInstance, type Group, GROUP_STATES, INSTANCE_STATES, MAX_GROUPS, newGroup } from './groups.ts';
+import { restoreNameOf } from '../../model/stored-state.ts';
+import {
+  emptyInstance,
+  type Group,
+  GROUP_STATES,
+  INSTANCE_STATES,
+  isStaying,
+  MAX_GROUPS,
+  newGroup,
+} from './groups.ts';
 import type { ModelServing } from './schema.ts';
 
-const ROSTER_ANNOTATION = 'muster.dev/roster';
+export const ROSTER_ANNOTATION = 'muster.dev/roster';
 /** A spec has at most four, and each rollout under way can leave as many behind. */
 const MAX_ROLES = 100;
 
@@ -131,9 +140,22 @@ function expand(stored: StoredGroups): Group[] {
  */
 export function readRoster(serving: ModelServing): Roster {
   const stored = storedRoster.safeParse(parseJson(annotationOf(serving, ROSTER_ANNOTATION))).data;
-  if (stored?.uid !== serving.metadata.uid) return { groups: [] };
-  const isStale = stored.generation < (serving.status?.observedGeneration ?? 0);
-  return isStale || !isPlausible(stored.groups)
-    ? { groups: [] }
-    : { ...stored, groups: expand(stored.groups) };
+  if (!stored || !isPlausible(stored.groups)) return { groups: [] };
+  const { uid, generation, heldAt } = stored;
+  if (uid === serving.metadata.uid)
+    return generation < (serving.status?.observedGeneration ?? 0)
+      ? { groups: [] }
+      : { ...stored, groups: expand(stored.groups) };
+  if (restoreNameOf(serving) === undefined) return { groups: [] };
+  // A restore counts generations from 1 again. It keeps the revisions, and a pod that it left out was not lost.
+  const groups = expand(stored.groups)
+    .filter(isStaying)
+    .map(({ ordinal, revision, instances }) =>
+      newGroup(
+        ordinal,
+        revision,
+        instances.filter(isStaying).map((each) => ({ ...each, state: 'forming' })),
+      ),
+    );
+  return { groups, queue: stored.queue, heldAt: heldAt === generation ? 1 : undefined };
 }

@@ -67,7 +67,7 @@ function revisionBelowPartition({ serving, spec, revisions, update }: Fleet): Re
   return podCount(spec.replicas, current.roles) > MAX_PODS_PER_WORKLOAD ? update : current;
 }
 
-const isEmpty = ({ pods, hasService }: Instance) => pods.size === 0 && !hasService;
+const isEmpty = ({ pods, service }: Instance) => pods.size === 0 && !service;
 
 function scaleRole(group: Group, version: RoleVersion, fleet: Fleet): void {
   const pace = rolePace(fleet.spec, version.name);

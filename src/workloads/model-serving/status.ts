@@ -1,4 +1,4 @@
-import { some } from '../../model/cause.ts';
+import { type Cause, some } from '../../model/cause.ts';
 import {
   type Condition,
   findCondition,
@@ -16,6 +16,7 @@ import { type ModelServing, specSchema, type Status } from './schema.ts';
 import { podCount } from './validate.ts';
 
 const SELECTOR_INCOMPLETE = 'SelectorIncomplete';
+export const ROLLOUT_HELD = 'RolloutHeld';
 
 const REASONS = {
   Available: 'AllGroupsReady',
@@ -24,6 +25,11 @@ const REASONS = {
 };
 
 const orOmitted = (count: number) => count || undefined;
+
+/** Kthena's conditions name no generation. */
+export function isOurStatus(status: Status | undefined): boolean {
+  return status?.conditions?.some(({ observedGeneration }) => observedGeneration !== undefined) ?? false;
+}
 
 export function nameGroups(serving: ModelServing, groups: readonly Group[]): string {
   return some(groups.map((group) => groupName(serving, group)));
@@ -95,7 +101,8 @@ function withSelectorCondition(
   );
 }
 
-export function statusOf(fleet: Fleet, now: number): Status {
+/** `hold` is why the rollout waits for an edit, if it does. */
+export function statusOf(fleet: Fleet, hold: Cause | undefined, now: number): Status {
   const { serving, spec, groups, update } = fleet;
   const isOutdated = (group: Group) => outdatedRevision(group, fleet) !== undefined;
   const outdated = groups.filter(isOutdated).length;
@@ -104,6 +111,19 @@ export function statusOf(fleet: Fleet, now: number): Status {
   const status = observedStatus(serving, groups, now, outdated > partition);
   const isOver = partition === 0 && updated === groups.length && groups.every(isGroupReady);
   const role = update.roles[0]?.name ?? '';
+  const conditions = hold
+    ? withCondition(
+        status.conditions,
+        {
+          type: ROLLOUT_HELD,
+          status: true,
+          reason: hold.reason,
+          message: hold.message,
+          observedGeneration: serving.metadata.generation,
+        },
+        now,
+      )
+    : withoutCondition(status.conditions, ROLLOUT_HELD);
   return {
     ...status,
     updatedReplicas: orOmitted(updated),
@@ -111,7 +131,7 @@ export function statusOf(fleet: Fleet, now: number): Status {
     currentRevision: currentRevision(fleet),
     updateRevision: update.name,
     labelSelector: scaleSelector(serving, role),
-    conditions: withSelectorCondition(status.conditions, fleet, role, now),
+    conditions: withSelectorCondition(conditions, fleet, role, now),
   };
 }
 
@@ -123,5 +143,6 @@ export function summarize({ spec: stored, status = {} }: ModelServing): Summary 
     state: Object.keys(REASONS).find((type) => isTrue(conditions, type)) ?? 'Pending',
     wantedPods: spec && podCount(spec.replicas, spec.template.roles),
     rollout: isRolling ? `${updatedReplicas}/${spec?.replicas ?? replicas} groups` : undefined,
+    cause: isTrue(conditions, 'Available') ? findCondition(conditions, ROLLOUT_HELD) : undefined,
   };
 }

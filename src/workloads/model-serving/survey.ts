@@ -1,4 +1,5 @@
 // Matches what exists to the roster. Where the two disagree the pods are right.
+import { isTrue } from '../../model/conditions.ts';
 import { isTerminating, labelOf, oldestFirst, type Pod } from '../../model/objects.ts';
 import type { Children } from './children.ts';
 import {
@@ -17,6 +18,7 @@ import { groupOf, instanceName, LABELS, placeOf } from './labels.ts';
 import { type Revisions, roleIn } from './revisions.ts';
 import type { Roster } from './roster.ts';
 import type { ModelServing } from './schema.ts';
+import { isOurStatus } from './status.ts';
 
 const keyOf = (group: number, instance: Pick<Instance, 'role' | 'ordinal'>) =>
   `${group}/${instanceName(instance)}`;
@@ -49,7 +51,7 @@ function attach(
   for (const service of services) {
     const place = placeOf(serving, service);
     const instance = place && instances.get(keyOf(place.group, place.instance));
-    if (instance) instance.hasService = true;
+    if (instance && (place.index === 0 || !instance.service)) instance.service = service;
   }
   for (const { object } of gangObjects) {
     const group = groups.get(groupOf(serving, object) ?? -1);
@@ -114,8 +116,12 @@ export function survey(
   revisions: Revisions,
 ): Group[] {
   const groups = attach(serving, roster.groups, children);
+  // Without its roster, the status and the deletions under way tell a pod that was lost from one yet to be made.
+  const isRosterLost = roster.groups.length === 0 && isOurStatus(serving.status);
+  const wasAvailable = isTrue(serving.status?.conditions, 'Available');
   for (const group of groups) {
     for (const instance of group.instances) {
+      if (isRosterLost && (wasAvailable || podsOf(instance).some(isTerminating))) instance.state = 'whole';
       if (isReprieved(instance, roster, revisions)) instance.state = 'forming';
       identifyInstance(instance, revisions);
     }

@@ -86,25 +86,29 @@ test('hashes are the same in every release', () => {
   `);
 });
 
-test('a deleted Service or revision comes back, and an edited Service stays as edited', () => {
+test('a deleted Service or revision comes back, and an edited Service is restored', () => {
   const sim = served({ roles });
   const [first, second] = sim.store.list(services);
+  const edit = { publishNotReadyAddresses: false, selector: { app: 'other', [label('entry')]: null } };
   const lost = sim.lostBy(() => {
     sim.store.delete(first);
     sim.store.delete(sim.store.list(controllerRevisions)[0]);
-    sim.store.patch(second, { spec: { publishNotReadyAddresses: false } });
+    sim.store.patch(second, { spec: { ...edit, ports: [{ port: 80 }] } });
   });
   expect(lost).toEqual([]);
   expect(sim.names(controllerRevisions)).toEqual([`llm-${sim.status.updateRevision}`]);
-  expect(sim.store.list(services).map(({ spec }) => spec.publishNotReadyAddresses)).toEqual([false, true]);
+  expect(sim.store.list(services).map(({ spec }) => spec)).toEqual([
+    { ...second.spec, ports: [{ port: 80 }] },
+    first.spec,
+  ]);
 });
 
-test('a ModelServing that is being deleted creates nothing', () => {
+test('a ModelServing that is being deleted creates nothing, and is not available without its pods', () => {
   const sim = served({ metadata: { finalizers: ['test/hold'] } });
   sim.store.delete(sim.serving);
   for (const pod of sim.pods) sim.store.delete(pod);
   sim.settle();
-  expect(sim.pods).toEqual([]);
+  expect([sim.pods, sim.condition('Available').status]).toEqual([[], 'False']);
 });
 
 describe('objects of another owner', () => {

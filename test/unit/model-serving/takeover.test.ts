@@ -89,7 +89,7 @@ test('a rollout under way goes on, and a partition holds', () => {
   const takeOver = (pace) => leftByKthena({ replicas: 2, roles: V2, ...byGroup(pace) }, halfRolled, HALF);
   expect(lostInTakeover(takeOver({}))).toEqual(['llm-0-decode-0-0', 'llm-0-decode-0-1']);
   const held = takeOver({ partition: 1 });
-  expect([lostInTakeover(held), held.cause]).toEqual([[], undefined]);
+  expect([lostInTakeover(held), held.cause.reason]).toEqual([[], 'WaitingAtPartition']);
 });
 
 test('a rollout that Kthena had stalled on a percentage waits for the next edit', () => {
