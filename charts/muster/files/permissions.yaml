@@ -107,10 +107,10 @@ families:
       - {apiGroups: [apps], resources: [statefulsets], verbs: [get]}
       - {apiGroups: [batch], resources: [jobs], verbs: [create, get, list, patch, watch]}
       - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, get, list, patch, watch]}
-      - {apiGroups: [tensor-fusion.ai], resources: [tensorfusionconnections], verbs: [create, get, list, patch, watch]}
+      - {apiGroups: [tensor-fusion.ai], resources: [tensorfusionconnections], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [tensor-fusion.ai], resources: [tensorfusionconnections/finalizers], verbs: [update]}
       - {apiGroups: [tensor-fusion.ai], resources: [tensorfusionconnections/status], verbs: [patch]}
-      - {apiGroups: [tensor-fusion.ai], resources: [tensorfusionworkloads], verbs: [create, get, list, patch, watch]}
+      - {apiGroups: [tensor-fusion.ai], resources: [tensorfusionworkloads], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [tensor-fusion.ai], resources: [tensorfusionworkloads/finalizers], verbs: [update]}
       - {apiGroups: [tensor-fusion.ai], resources: [tensorfusionworkloads/status], verbs: [patch]}
       - {apiGroups: [tensor-fusion.ai], resources: [workloadprofiles], verbs: [get]}
@@ -127,7 +127,7 @@ families:
       - {apiGroups: [tensor-fusion.ai], resources: [gpupools], verbs: [get, list, patch, watch]}
       - {apiGroups: [tensor-fusion.ai], resources: [gpupools/finalizers], verbs: [update]}
       - {apiGroups: [tensor-fusion.ai], resources: [gpupools/status], verbs: [patch]}
-      - {apiGroups: [tensor-fusion.ai], resources: [gpus], verbs: [get, list, patch, watch]}
+      - {apiGroups: [tensor-fusion.ai], resources: [gpus], verbs: [get, list, watch]}
       - {apiGroups: [tensor-fusion.ai], resources: [gpus/status], verbs: [patch]}
       - {apiGroups: [tensor-fusion.ai], resources: [schedulingconfigtemplates], verbs: [get]}
     view:

@@ -3,7 +3,8 @@
 import { isObject } from '../../model/json.ts';
 import { compareText } from '../../model/objects.ts';
 
-export type ComponentName = 'hypervisor' | 'worker' | 'client';
+export const COMPONENT_NAMES = ['hypervisor', 'worker', 'client'] as const;
+export type ComponentName = (typeof COMPONENT_NAMES)[number];
 
 const FIELD_ORDER: Record<ComponentName, readonly string[]> = {
   hypervisor: ['image', 'vectorImage', 'portNumber', 'podTemplate', 'enableVector'],

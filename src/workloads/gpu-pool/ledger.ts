@@ -77,6 +77,16 @@ export function admissionOf(target: { metadata: Metadata }): { hash: string; bat
   return hash ? { hash, batch: Number(batch) || 0 } : undefined;
 }
 
+/**
+ * The batch of a target that runs `hash` and has no record of its admission, as after `kubectl replace`. It counts as
+ * the latest, so that a rollout which it has halted stays halted.
+ */
+export function presumedBatch(hash: string | undefined, ledger: Ledger): number {
+  return hash === ledger.target && !ledger.finished ? ledger.lastBatch : 0;
+}
+
+export const formatAdmission = (hash: string, batch: number): string => (batch ? `${hash}/${batch}` : hash);
+
 /** The hash of the config that a hypervisor or client pod runs. */
 export function configOfPod(pod: { metadata: Metadata }, ledger: Ledger): string {
   const label = labelOf(pod, HASH) ?? '';

@@ -12,6 +12,8 @@ const PREFIX = 'muster.dev/clients-';
 const podCount = z.int().min(0).max(MAX_PODS_PER_WORKLOAD);
 
 const allotmentSchema = z.object({
+  /** The UID of the workload that it was written on. On a copy, or after a restore, it does not count. */
+  on: z.string().optional(),
   owner: z.object({ kind: z.string(), name: z.string().refine(isDnsSubdomain), uid: z.string() }),
   /** The hash for its pods, apart from those that `move` admits. */
   from: z.string(),
@@ -25,15 +27,18 @@ export type Allotment = z.output<typeof allotmentSchema>;
 
 export const allotmentKey = (owner: { uid: string }): string => PREFIX + owner.uid;
 
-const parse = (text: string | undefined) => allotmentSchema.safeParse(parseJson(text)).data;
+function parse(workload: Workload, key: string): Allotment | undefined {
+  const allotment = allotmentSchema.safeParse(parseJson(annotationOf(workload, key))).data;
+  return !allotment?.on || allotment.on === workload.metadata.uid ? allotment : undefined;
+}
 
 export function allotmentOf(workload: Workload, owner: { uid: string }): Allotment | undefined {
-  return parse(annotationOf(workload, allotmentKey(owner)));
+  return parse(workload, allotmentKey(owner));
 }
 
 export function allotmentsOf(workload: Workload): [key: string, Allotment][] {
-  return Object.entries(workload.metadata.annotations ?? {}).flatMap(([key, text]): [string, Allotment][] => {
-    const allotment = key.startsWith(PREFIX) ? parse(text) : undefined;
+  return Object.keys(workload.metadata.annotations ?? {}).flatMap((key): [string, Allotment][] => {
+    const allotment = key.startsWith(PREFIX) ? parse(workload, key) : undefined;
     return allotment ? [[key, allotment]] : [];
   });
 }

@@ -2,20 +2,20 @@ import { type Action, keep, remove } from '../../../model/actions.ts';
 import type { Controller, Event } from '../../../model/controller.ts';
 import { leases, pods } from '../../../model/core-kinds.ts';
 import { annotationOf, isTerminating, labelOf, type Pod } from '../../../model/objects.ts';
-import { ownerReferenceTo } from '../../../model/ownership.ts';
 import { connections, workloads } from '../api/workload.ts';
 import { COMPONENT, hasFinalizer, released, WORKLOAD } from '../labels.ts';
 import { BUILT_FROM } from '../ledger.ts';
+import { orphansOfClient } from '../orphans.ts';
 import { keepGeneratedWorkload } from './generated-workload.ts';
 import { CONNECTION } from './inject.ts';
-import { isLive, workloadNameOf } from './pods.ts';
+import { isLive, weakReferenceTo, workloadNameOf } from './pods.ts';
 import { unsupportedKeysOf } from './request.ts';
 import { endReservation } from './seats.ts';
 
 function keepConnection(pod: Pod): Action[] {
   const [name, workloadName] = [annotationOf(pod, CONNECTION), workloadNameOf(pod)];
   if (!name || !workloadName) return [];
-  const ownerReferences = [{ ...ownerReferenceTo(pod), blockOwnerDeletion: undefined }];
+  const ownerReferences = [weakReferenceTo(pod)];
   const metadata = { name, labels: { [WORKLOAD]: workloadName }, ownerReferences };
   return [keep(connections, { metadata, spec: { workloadName, clientPod: pod.metadata.name } })];
 }
@@ -42,8 +42,9 @@ export const podController: Controller<Pod> = {
   selects: { label: COMPONENT },
   uses: [
     { kind: pods, verbs: ['patch', 'delete'] },
-    { kind: workloads, watch: 'all', verbs: ['create', 'patch'] },
-    { kind: connections, watch: 'all', verbs: ['create', 'patch'] },
+    // Under OwnerReferencesPermissionEnforcement, adopting an object takes the right to delete it.
+    { kind: workloads, watch: 'all', verbs: ['create', 'patch', 'delete'] },
+    { kind: connections, watch: 'all', verbs: ['create', 'patch', 'delete'] },
     { kind: leases, watch: 'ours', verbs: ['patch'] },
   ],
   manages: (pod) =>
@@ -51,6 +52,7 @@ export const podController: Controller<Pod> = {
       ? hasFinalizer(pod)
       : annotationOf(pod, BUILT_FROM) !== undefined &&
         (workloadNameOf(pod) !== undefined || isAbandonedHypervisor(pod)),
+  orphans: orphansOfClient,
 
   plan(pod, seen) {
     if (isTerminating(pod)) return { steps: [released(pods, pod)] };

@@ -4,17 +4,16 @@ import { pods } from '../../../model/core-kinds.ts';
 import { fingerprint } from '../../../model/fingerprint.ts';
 import { parseJson } from '../../../model/json.ts';
 import { annotationOf, oldestFirst, type Pod } from '../../../model/objects.ts';
-import { ownerReferenceTo } from '../../../model/ownership.ts';
 import type { Seen } from '../../../model/seen.ts';
 import { type Workload, type WorkloadSpec, workloads, workloadSpec } from '../api/workload.ts';
 import { POOL, tf } from '../labels.ts';
-import { ownerOf, workloadNameOf } from './pods.ts';
+import { ownerOf, weakReferenceTo, workloadNameOf } from './pods.ts';
 import { unsupportedKeysOf } from './request.ts';
 
 /** On a pod, from the webhook: the spec of the workload that it wants. */
 export const GENERATED_SPEC = 'muster.dev/workload-spec';
 /** On the workload: when the pod that last set its spec was created. */
-const SIZED_AT = 'muster.dev/sized-at';
+export const SIZED_AT = 'muster.dev/sized-at';
 
 const WANTED = workloadSpec.omit({ replicas: true, autoScalingConfig: true });
 /** What later pods can change. */
@@ -24,15 +23,19 @@ function specWantedBy(pod: Pod): WorkloadSpec | undefined {
   return WANTED.safeParse(parseJson(annotationOf(pod, GENERATED_SPEC))).data;
 }
 
+/** Its workload is named after an owner that it lacks, as after a restore. That owner may yet adopt it. */
+export function awaitsOwner(pod: Pod): boolean {
+  return !ownerOf(pod) && pod.metadata.name.startsWith(`${workloadNameOf(pod) ?? ''}-`);
+}
+
 export function keepGeneratedWorkload(pod: Pod): Action[] {
   const [spec, name] = [specWantedBy(pod), workloadNameOf(pod)];
-  if (!spec || !name) return [];
+  if (!spec || !name || awaitsOwner(pod)) return [];
   const metadata = {
     name,
     labels: { [POOL]: spec.poolName ?? '' },
     annotations: { [tf('workload-mode')]: 'dynamic', [SIZED_AT]: pod.metadata.creationTimestamp },
-    // Blocking the owner's deletion would take a permission on its kind, which may be any.
-    ownerReferences: [{ ...(ownerOf(pod) ?? ownerReferenceTo(pod)), blockOwnerDeletion: undefined }],
+    ownerReferences: [weakReferenceTo(pod, ownerOf(pod))],
   };
   return [keep(workloads, { metadata, spec }, { shared: true })];
 }

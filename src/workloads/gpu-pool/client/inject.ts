@@ -1,5 +1,5 @@
 import type { Problem } from '../../../model/cause.ts';
-import type { Container, Draft, Pod } from '../../../model/objects.ts';
+import type { Container, Draft, Pod, PodSpec } from '../../../model/objects.ts';
 import { defaultEnv, literal, overrideEnv } from '../../../pods/edit.ts';
 import { patchProblems, strategicMerge } from '../../../pods/strategic-merge.ts';
 import { COMPONENT, HASH, NATIVE_GPU, POOL, tf, WORKLOAD } from '../labels.ts';
@@ -15,6 +15,7 @@ export const CONNECTION = 'muster.dev/connection';
 const LIBRARIES = { name: 'tf-libs', emptyDir: {} };
 const LIBRARY_PATH = '/tensor-fusion';
 const INJECTOR = 'inject-lib';
+const NOBODY = 65534;
 const PATCHES = [
   'patchToPod',
   'patchToContainer',
@@ -41,13 +42,41 @@ export function imageFor({ request, revision }: Pick<Injection, 'request' | 'rev
   return revision.config[request.share.isLocalGPU ? 'embeddedModeImage' : 'remoteModeImage'] || undefined;
 }
 
+/**
+ * The restrictions of a container that it serves, so that it passes the Pod Security level that the pod passes. Its
+ * image may name no user, and the kubelet would then refuse to run it as non-root.
+ */
+function securityOfInjector(
+  { securityContext: shared }: PodSpec,
+  served?: Container,
+): Container['securityContext'] {
+  const own = served?.securityContext;
+  const { runAsNonRoot, runAsUser, runAsGroup, seccompProfile, allowPrivilegeEscalation, capabilities } =
+    own ?? {};
+  const lacksUser = (runAsNonRoot ?? shared?.runAsNonRoot) && (runAsUser ?? shared?.runAsUser) === undefined;
+  const context = {
+    runAsNonRoot,
+    runAsUser: lacksUser ? NOBODY : runAsUser,
+    runAsGroup,
+    seccompProfile,
+    allowPrivilegeEscalation,
+    capabilities: capabilities?.drop && { drop: capabilities.drop },
+  };
+  return own || lacksUser ? context : undefined;
+}
+
 function addLibraries(
   { spec }: Draft<Pod>,
   containers: readonly Container[],
   image: string | undefined,
 ): void {
   const modest = { cpu: '20m', memory: '64Mi' };
-  const injector: Container = { name: INJECTOR, image, resources: { requests: modest, limits: modest } };
+  const injector: Container = {
+    name: INJECTOR,
+    image,
+    resources: { requests: modest, limits: modest },
+    securityContext: securityOfInjector(spec, containers[0]),
+  };
   // A pod that is a copy of an injected one has it already.
   spec.initContainers = [...(spec.initContainers ?? []).filter(({ name }) => name !== INJECTOR), injector];
   mount(spec, injector, LIBRARIES, { mountPath: LIBRARY_PATH });

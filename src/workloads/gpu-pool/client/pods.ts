@@ -7,7 +7,7 @@ import {
   type OwnerReference,
   type Pod,
 } from '../../../model/objects.ts';
-import { controllerOf } from '../../../model/ownership.ts';
+import { controllerOf, ownerReferenceTo } from '../../../model/ownership.ts';
 import type { Seen } from '../../../model/seen.ts';
 import { isFinished } from '../../../pods/state.ts';
 import { type GpuPool, gpuPools } from '../api/pool.ts';
@@ -19,10 +19,15 @@ export const SELECTED_WORKLOAD = tf('selected-workload');
 export const ENABLED_REPLICAS = tf('enabled-replicas');
 
 export const isLive = (pod: Pod): boolean => !isTerminating(pod) && !isFinished(pod);
-export const isInjected = (pod: Pod): boolean => labelOf(pod, HASH) !== undefined;
+export const isInjected = (pod: { metadata: Metadata }): boolean => labelOf(pod, HASH) !== undefined;
 
 export function ownerOf(pod: { metadata: Metadata }): OwnerReference | undefined {
   return controllerOf(pod) ?? pod.metadata.ownerReferences?.[0];
+}
+
+/** To the pod, or to `owner`. Blocking an owner's deletion would take a permission on its kind, which may be any. */
+export function weakReferenceTo(pod: Pod, owner = ownerReferenceTo(pod)): OwnerReference {
+  return { ...owner, blockOwnerDeletion: undefined };
 }
 
 /** Of a pod that has been injected. */

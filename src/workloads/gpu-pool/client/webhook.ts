@@ -6,10 +6,13 @@ import type { Kind } from '../../../model/kind.ts';
 import { MAX_LABEL_LENGTH } from '../../../model/names.ts';
 import type { Draft, Pod } from '../../../model/objects.ts';
 import { controllerOf, isOwnedBy } from '../../../model/ownership.ts';
+import { restoreNameOf } from '../../../model/stored-state.ts';
+import { gpuNodes } from '../api/node.ts';
 import { gpuPools } from '../api/pool.ts';
 import { type WorkloadSpec, workloadProfiles, workloads } from '../api/workload.ts';
 import { configHash } from '../config-hash.ts';
 import { configOfPod, ledgerOf, type Revision, revisionFor } from '../ledger.ts';
+import { withState } from '../pool/state-copy.ts';
 import type { GpuPoolSettings } from '../settings.ts';
 import { allotmentOf, allottedHash } from './allotment.ts';
 import { GENERATED_SPEC } from './generated-workload.ts';
@@ -33,7 +36,7 @@ function revisionOf(
   { pool, workload }: ClientRequest,
   around: Surroundings,
 ): Revision<'client'> | undefined {
-  const ledger = ledgerOf(pool, 'client');
+  const ledger = ledgerOf(pool, 'client') ?? ledgerOf(withState(pool, around.cached(gpuNodes)), 'client');
   if (!ledger) {
     // The pool is so new that it has yet to record its config.
     const config = pool.spec?.componentConfig?.client;
@@ -81,6 +84,8 @@ function raisePriority({ spec }: Draft<Pod>, { share }: ClientRequest, around: S
 }
 
 function admit(original: Draft<Pod>, around: Surroundings, schedulerName: string): Verdict<Pod> {
+  // A restored client keeps its config, workload and connection. Its pool and its owner may not be back yet.
+  if (restoreNameOf(original as Pod) !== undefined && isInjected(original)) return {};
   const request = requestOf(original, around);
   if (Array.isArray(request)) return refused(request);
   const revision = revisionOf(original, request, around);

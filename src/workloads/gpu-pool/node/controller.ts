@@ -5,12 +5,23 @@ import type { Controller, Plan } from '../../../model/controller.ts';
 import { jobs, nodes, pods } from '../../../model/core-kinds.ts';
 import { isTerminating } from '../../../model/objects.ts';
 import type { Seen } from '../../../model/seen.ts';
+import { restoreNameOf } from '../../../model/stored-state.ts';
 import { isAvailable } from '../../../pods/state.ts';
 import { whyStuck } from '../../../pods/stuck.ts';
 import { type Gpu, type GpuNode, gpuNodes, gpus, type NodeStatus } from '../api/node.ts';
 import { gpuPools, schedulingConfigTemplates } from '../api/pool.ts';
 import { COMPONENT, MANAGED_BY, NATIVE_GPU, released } from '../labels.ts';
-import { admissionOf, ADMITTED, configOfPod, holds, ledgerOf, revisionFor } from '../ledger.ts';
+import {
+  admissionOf,
+  ADMITTED,
+  configOfPod,
+  formatAdmission,
+  holds,
+  ledgerOf,
+  presumedBatch,
+  revisionFor,
+} from '../ledger.ts';
+import { orphansOfNode } from '../orphans.ts';
 import { poolNameOf } from '../pools.ts';
 import { withUnsupported } from '../reports.ts';
 import type { GpuPoolSettings } from '../settings.ts';
@@ -50,6 +61,13 @@ function planHypervisor(site: Site, hasGpus: boolean, seen: Seen): HypervisorPla
   if (!ledger) {
     if (pod && isAvailable(pod)) return {};
     const about = { kind: 'GPUPool', name: pool.metadata.name };
+    // Just after `kubectl replace`, the pool has yet to put its ledger back.
+    if (pool.status?.componentStatus?.hypervisor && pool.spec?.componentConfig?.hypervisor)
+      return {
+        cause: waiting('WaitingForPool', `GPUPool ${about.name} has yet to accept its hypervisor config`, {
+          about,
+        }),
+      };
     return {
       cause: stuck(
         'NoHypervisorConfig',
@@ -63,7 +81,8 @@ function planHypervisor(site: Site, hasGpus: boolean, seen: Seen): HypervisorPla
   const starting = waiting('WaitingForHypervisor', `pod ${name} is not ready`, {
     about: { kind: 'Pod', name, namespace: settings.namespace },
   });
-  const admit = (hash: string) => (hash === admitted ? undefined : { annotations: { [ADMITTED]: hash } });
+  const admit = (hash: string, batch = 0) =>
+    hash === admitted ? undefined : { annotations: { [ADMITTED]: formatAdmission(hash, batch) } };
   if (!pod) {
     const revision = revisionFor<'hypervisor'>(ledger, admitted);
     // The pod of a node that has just left another pool may still be there.
@@ -76,10 +95,12 @@ function planHypervisor(site: Site, hasGpus: boolean, seen: Seen): HypervisorPla
   const running = configOfPod(pod, ledger);
   const hash = holds(ledger, admitted) ? admitted : running;
   const replaceAt = replaceFinishedAt(pod);
-  if (hash !== running || (replaceAt ?? Infinity) <= seen.now)
+  // A restore drops `nodeName`, and the scheduler then puts the pod anywhere.
+  const isAstray = restoreNameOf(pod) !== undefined && pod.spec.nodeName !== gpuNode.metadata.name;
+  if (isAstray || hash !== running || (replaceAt ?? Infinity) <= seen.now)
     return { action: remove(pods, pod), cause: starting };
   return {
-    commit: admit(hash),
+    commit: admit(hash, presumedBatch(hash, ledger)),
     cause: isAvailable(pod) ? undefined : (whyStuck(pod) ?? starting),
     wakeAt: replaceAt,
   };
@@ -100,7 +121,11 @@ function plan(gpuNode: GpuNode, seen: Seen, settings: GpuPoolSettings): Plan<Gpu
   if (!node || isTerminating(node)) return { steps: [[remove(gpuNodes, gpuNode)]] };
   const poolName = poolNameOf(gpuNode);
   const pool = poolName === undefined ? undefined : seen.get(gpuPools, poolName);
-  if (!pool) return { cause: stuck('PoolNotFound', `its label ${MANAGED_BY} names no GPUPool that exists`) };
+  if (!pool)
+    return {
+      status: { ...gpuNode.status, phase: 'Pending' },
+      cause: stuck('PoolNotFound', `its label ${MANAGED_BY} names no GPUPool that exists`),
+    };
   if (isTerminating(pool)) return {};
 
   const site = { gpuNode, node, pool, settings };
@@ -136,10 +161,11 @@ export function nodeController(settings: GpuPoolSettings): Controller<GpuNode> {
       { kind: nodes, watch: 'all' },
       { kind: pods, watch: { label: COMPONENT }, verbs: ['create', 'patch', 'delete'] },
       { kind: jobs, watch: { label: COMPONENT, value: 'node-discovery' }, verbs: ['create', 'patch'] },
-      { kind: gpus, watch: 'all', verbs: ['patch'] },
+      { kind: gpus, watch: 'all' },
       { kind: gpus, subresource: 'status', verbs: ['patch'] },
       { kind: schedulingConfigTemplates },
     ],
+    orphans: (gpuNode, seen) => orphansOfNode(gpuNode, seen, settings.namespace),
     plan: (gpuNode, seen) => plan(gpuNode, seen, settings),
     report: ({ status }, cause, now) => ({
       ...BLANK,

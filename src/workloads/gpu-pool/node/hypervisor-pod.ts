@@ -1,5 +1,5 @@
 import type { Node } from '../../../model/core-kinds.ts';
-import type { Container, Draft, Pod, PodSpec } from '../../../model/objects.ts';
+import type { Container, Draft, OwnerReference, Pod, PodSpec } from '../../../model/objects.ts';
 import { ownerReferenceTo } from '../../../model/ownership.ts';
 import type { Seen } from '../../../model/seen.ts';
 import { isDnsSubdomain } from '../../../model/names.ts';
@@ -147,6 +147,11 @@ export interface Site {
   settings: GpuPoolSettings;
 }
 
+/** With the Node as an owner, Karpenter does not count the pod as a reason to keep the machine. */
+export function hypervisorOwners(gpuNode: GpuNode, { metadata: { name, uid } }: Node): OwnerReference[] {
+  return [ownerReferenceTo(gpuNode), { apiVersion: 'v1', kind: 'Node', name, uid }];
+}
+
 export function hypervisorPod(
   { gpuNode, node, pool, settings }: Site,
   revision: Revision<'hypervisor'>,
@@ -163,10 +168,9 @@ export function hypervisorPod(
       ...schedulingEnv(pool, seen),
     );
   }
-  const { name, uid } = node.metadata;
   return {
     metadata: {
-      name: hypervisorName(name),
+      name: hypervisorName(node.metadata.name),
       namespace: settings.namespace,
       labels: {
         ...metadata.labels,
@@ -175,8 +179,7 @@ export function hypervisorPod(
         [COMPONENT]: 'hypervisor',
       },
       annotations: { ...metadata.annotations, [BUILT_FROM]: revision.hash },
-      // With the Node as an owner, Karpenter does not count the pod as a reason to keep the machine.
-      ownerReferences: [ownerReferenceTo(gpuNode), { apiVersion: 'v1', kind: 'Node', name, uid }],
+      ownerReferences: hypervisorOwners(gpuNode, node),
     },
     spec,
   };

@@ -12,6 +12,7 @@ import { connections, workloads } from '../api/workload.ts';
 import { OPTED_IN } from '../client/pods.ts';
 import { COMPONENT, released } from '../labels.ts';
 import { discoveryOf, discoveryProblems } from '../node/discovery.ts';
+import { orphansOfPool } from '../orphans.ts';
 import { defaultPool, poolNameOf } from '../pools.ts';
 import { justTakenOver } from '../rollout/causes.ts';
 import { client } from '../rollout/client.ts';
@@ -23,6 +24,7 @@ import { configProblems, planRollout } from '../rollout/rollout.ts';
 import { worker } from '../rollout/worker.ts';
 import type { GpuPoolSettings } from '../settings.ts';
 import { membershipProblems, misplacedIn, planMembership } from './membership.ts';
+import { copyState, POOL_STATE, stateIn, withState } from './state-copy.ts';
 import { poolConditions, summarize, totalsOf, whyNotRunning } from './status.ts';
 import { TAKEN_OVER, takeoverOf } from './takeover.ts';
 
@@ -50,21 +52,32 @@ function problemsOfDiscovery(pool: GpuPool): Problem[] {
   }));
 }
 
-function plan(pool: GpuPool, seen: Seen, settings: GpuPoolSettings): Plan<GpuPool> {
+function plan(stored: GpuPool, seen: Seen, settings: GpuPoolSettings): Plan<GpuPool> {
+  const pool = withState(stored, seen.list(gpuNodes, 'all'));
   if (isTerminating(pool))
     return { steps: [released(gpuPools, pool)], status: { ...pool.status, phase: 'Destroying' } };
-  const parsed = parseSpec(poolSpec, pool.spec ?? {});
-  if (parsed.problems) return { cause: invalid('InvalidSpec', parsed.problems) };
-
   const estate = estateOf(pool, seen, settings);
+  const notRunning = whyNotRunning(estate);
+  const parsed = parseSpec(poolSpec, pool.spec ?? {});
+  const unplaceable = parsed.problems ?? membershipProblems(pool);
+  const phase =
+    unplaceable.length > 0 && estate.nodes.length === 0 ? 'Pending' : notRunning ? 'Updating' : 'Running';
+  const status = { ...pool.status, ...totalsOf(estate.nodes), phase } as const;
+  const state = stateIn(pool.metadata.annotations);
+  if (parsed.problems)
+    return {
+      commit: { annotations: state },
+      status: { ...status, conditions: poolConditions(estate, notRunning, []) },
+      cause: invalid('InvalidSpec', parsed.problems),
+    };
+
   const policy = policyOf(parsed.spec);
-  const unplaceable = membershipProblems(pool);
   const faults = COMPONENTS.map((component) => configProblems(component, estate));
   const problems = [...unplaceable, ...faults.flat(), ...problemsOfDiscovery(pool), ...policy.problems];
   const invalidity = problems.length > 0 ? invalid('InvalidSpec', problems) : undefined;
 
   const misplaced = unplaceable.length > 0 ? [] : misplacedIn(estate);
-  const takeover = takeoverOf(pool, misplaced);
+  const takeover = takeoverOf(estate, misplaced);
   const spared = misplaced.filter(({ metadata }) => takeover?.misplaced.includes(metadata.name));
   const leaving = misplaced.filter((node) => !spared.includes(node));
   const rollouts = COMPONENTS.flatMap((component, index) => {
@@ -73,10 +86,10 @@ function plan(pool: GpuPool, seen: Seen, settings: GpuPoolSettings): Plan<GpuPoo
   });
 
   const annotations: Record<string, string | null> = {
+    ...state,
     [TAKEN_OVER]: takeover ? JSON.stringify(takeover) : null,
   };
   const componentStatus = { ...pool.status?.componentStatus };
-  const notRunning = whyNotRunning(estate);
   let conditions = poolConditions(estate, notRunning, spared);
   for (const rollout of rollouts) {
     Object.assign(annotations, rollout.annotations);
@@ -84,13 +97,14 @@ function plan(pool: GpuPool, seen: Seen, settings: GpuPoolSettings): Plan<GpuPoo
     conditions = withCondition(conditions, rollout.condition, seen.now);
   }
   const membership = unplaceable.length > 0 ? [] : planMembership(estate, leaving);
-  const phase =
-    unplaceable.length > 0 && estate.nodes.length === 0 ? 'Pending' : notRunning ? 'Updating' : 'Running';
   return {
     commit: { annotations },
-    // One step, so that a refused eviction holds up neither the other rollouts nor the nodes.
-    steps: [[...rollouts.flatMap(({ actions }) => actions), ...membership]],
-    status: { ...pool.status, ...totalsOf(estate.nodes), phase, componentStatus, conditions },
+    steps: [
+      copyState(stateIn(annotations), estate.nodes),
+      // One step, so that a refused eviction holds up neither the other rollouts nor the nodes.
+      [...rollouts.flatMap(({ actions }) => actions), ...membership],
+    ],
+    status: { ...status, componentStatus, conditions },
     cause: gravest([invalidity, ...rollouts.map(({ cause }) => cause), notRunning]),
     events: rollouts.flatMap(({ event }) => event ?? []),
     wakeAt: earliest(...rollouts.map(({ wakeAt }) => wakeAt)),
@@ -111,6 +125,8 @@ export function poolController(settings: GpuPoolSettings): Controller<GpuPool> {
       { kind: pods, subresource: 'eviction', verbs: ['create'] },
       ...SCALED_OWNERS.map((kind) => ({ kind })),
     ],
+    stateAnnotations: POOL_STATE,
+    orphans: orphansOfPool,
     plan: (pool, seen) => plan(pool, seen, settings),
     report: ({ status }, cause, now) => ({
       phase: 'Pending',

@@ -1,5 +1,5 @@
 import { type Cause, some, stuck, waiting } from '../../../model/cause.ts';
-import { type Condition, withCondition } from '../../../model/conditions.ts';
+import { type Condition, findCondition, withCondition } from '../../../model/conditions.ts';
 import type { Summary } from '../../../model/controller.ts';
 import { valueAt } from '../../../model/json.ts';
 import { compareText, type KubeObject } from '../../../model/objects.ts';
@@ -7,9 +7,11 @@ import { parseQuantity } from '../../../model/quantity.ts';
 import type { GpuNode } from '../api/node.ts';
 import type { GpuPool, PoolStatus } from '../api/pool.ts';
 import { uninjectedPodsOf } from '../client/pods.ts';
+import { COMPONENT_NAMES } from '../config-hash.ts';
 import { total } from '../node/capacity.ts';
 import { stalledCause, withNotice, withUnsupported } from '../reports.ts';
 import type { Estate } from '../rollout/component.ts';
+import { syncedCondition } from '../rollout/rollout.ts';
 
 const UNSUPPORTED = [
   'nodeManagerConfig.nodeProvisioner',
@@ -75,8 +77,9 @@ export function poolConditions(
   notRunning: Cause | undefined,
   misplaced: readonly GpuNode[],
 ): Condition[] {
-  const { pool, seen } = estate;
-  const { reason = 'NodesRunning', message = 'every node is running' } = notRunning ?? {};
+  const { pool, nodes, seen } = estate;
+  const allWell = nodes.length > 0 ? 'every node is running' : 'no node has joined';
+  const { reason = 'NodesRunning', message = allWell } = notRunning ?? {};
   const ready = {
     type: 'Ready',
     status: !notRunning,
@@ -109,12 +112,12 @@ export function poolConditions(
 
 export function summarize({ status }: GpuPool): Summary {
   const progress = status?.componentStatus;
-  const rolling = (['hypervisor', 'worker', 'client'] as const)
-    .filter((name) => progress?.[name] && !progress[`${name}ConfigSynced`])
-    .map((name) => `${name} ${progress?.[`${name}UpdateProgress`] ?? 0}%`);
+  const rolling = COMPONENT_NAMES.filter((name) => progress?.[name] && !progress[`${name}ConfigSynced`]);
+  const stands = rolling.map((name) => `${name} ${progress?.[`${name}UpdateProgress`] ?? 0}%`);
   return {
     state: status?.phase ?? 'Pending',
     offeredGpus: status?.totalGPUs,
-    rollout: rolling.join(', ') || undefined,
+    rollout: stands.join(', ') || undefined,
+    cause: rolling[0] && findCondition(status?.conditions, syncedCondition(rolling[0])),
   };
 }

@@ -4,25 +4,34 @@ import * as z from 'zod';
 import { parseJson } from '../../../model/json.ts';
 import { annotationOf } from '../../../model/objects.ts';
 import type { GpuNode } from '../api/node.ts';
-import type { GpuPool } from '../api/pool.ts';
-import { ledgerOf } from '../ledger.ts';
+import { COMPONENT_NAMES } from '../config-hash.ts';
+import { admissionOf, ledgerOf } from '../ledger.ts';
+import type { Estate } from '../rollout/component.ts';
 
 export const TAKEN_OVER = 'muster.dev/taken-over';
 
-const takeoverSchema = z.object({ generation: z.number(), misplaced: z.array(z.string()) });
-const COMPONENTS = ['hypervisor', 'worker', 'client'] as const;
+const takeoverSchema = z.object({
+  uid: z.string().optional(),
+  generation: z.number(),
+  misplaced: z.array(z.string()),
+});
 
 /** Undefined unless TensorFusion has run this pool and its spec has not been edited since. */
 export function takeoverOf(
-  pool: GpuPool,
+  { pool, nodes, workloads }: Estate,
   misplaced: readonly GpuNode[],
 ): z.output<typeof takeoverSchema> | undefined {
-  const { generation = 0 } = pool.metadata;
+  const { uid, generation = 0 } = pool.metadata;
   const noted = takeoverSchema.safeParse(parseJson(annotationOf(pool, TAKEN_OVER))).data;
-  if (noted) return noted.generation === generation ? noted : undefined;
-  const isNewToUs = COMPONENTS.every((name) => !ledgerOf(pool, name));
-  const wasRun = COMPONENTS.some((name) => pool.status?.componentStatus?.[name]);
+  // A restored pool counts its generations from 1 again.
+  if (noted)
+    return (noted.uid ?? uid) !== uid || noted.generation === generation
+      ? { uid, generation, misplaced: noted.misplaced }
+      : undefined;
+  const isNewToUs =
+    !COMPONENT_NAMES.some((name) => ledgerOf(pool, name)) && ![...nodes, ...workloads].some(admissionOf);
+  const wasRun = COMPONENT_NAMES.some((name) => pool.status?.componentStatus?.[name]);
   return isNewToUs && wasRun
-    ? { generation, misplaced: misplaced.map(({ metadata }) => metadata.name).toSorted() }
+    ? { uid, generation, misplaced: misplaced.map(({ metadata }) => metadata.name).toSorted() }
     : undefined;
 }

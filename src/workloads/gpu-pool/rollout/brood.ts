@@ -5,12 +5,11 @@ import { oldestFirst, type Pod } from '../../../model/objects.ts';
 import { controllerOf } from '../../../model/ownership.ts';
 import type { Seen } from '../../../model/seen.ts';
 import { isAvailable } from '../../../pods/state.ts';
-import { whyStuck } from '../../../pods/stuck.ts';
 import { type Workload, workloads } from '../api/workload.ts';
 import { type Allotment, allotmentKey, allotmentOf, allotmentsOf } from '../client/allotment.ts';
 import { workloadNameOf } from '../client/pods.ts';
-import { configOfPod, type Ledger } from '../ledger.ts';
-import { type Estate, isSkipped, type Target } from './component.ts';
+import { configOfPod, type Ledger, presumedBatch } from '../ledger.ts';
+import { type Estate, isSkipped, podTarget, type Target } from './component.ts';
 import { missedByWebhook, vacanciesOf } from './replacements.ts';
 
 export type ClientTarget = Target & { brood?: Brood };
@@ -60,7 +59,9 @@ export class Brood {
     const missed = missedByWebhook(members, vacancies, ledger.lastBatch, seen);
     this.evictions = { ...missed, due: [...admitted, ...missed.due] };
 
-    const batch = this.#allotment?.move?.batch ?? 0;
+    // A new owner starts on the entry config. One that has the target otherwise was admitted, and has lost the record.
+    const wasAdmitted = ledger.entry !== ledger.target || this.isBehind;
+    const batch = this.#allotment?.move?.batch ?? (wasAdmitted ? presumedBatch(ledger.target, ledger) : 0);
     const earlier = open ? open.count - open.added : 0;
     const isAdmitted = new Set(admitted);
     const why = waiting(
@@ -102,7 +103,7 @@ export class Brood {
   }
 
   #asItRuns(pod: Pod, batch: number): ClientTarget {
-    const target = podTarget(pod, this.#ledger);
+    const target = podTarget(pod, configOfPod(pod, this.#ledger), this.#ledger);
     return { ...target, brood: this, batch, skipped: target.skipped || isSkipped(this.#members.workload) };
   }
 
@@ -114,22 +115,12 @@ export class Brood {
   #save(allotment: Omit<Allotment, 'owner'>): Action {
     const { workload, owner } = this.#members;
     const text = JSON.stringify({
+      on: workload.metadata.uid,
       owner: { kind: owner.kind, name: owner.name, uid: owner.uid },
       ...allotment,
     });
     return annotate(workloads, workload, { [this.key]: text });
   }
-}
-
-function podTarget(pod: Pod, ledger: Ledger): Target {
-  return {
-    object: pod,
-    config: configOfPod(pod, ledger),
-    batch: 0,
-    ready: isAvailable(pod),
-    why: whyStuck(pod),
-    skipped: isSkipped(pod),
-  };
 }
 
 /** Strays are the pods that may not be evicted, or that have no workload to keep their account on. */
@@ -147,7 +138,7 @@ export function broodsOf(clients: readonly Pod[], { workloads: ours, seen }: Est
   for (const pod of clients) {
     const [owner, name] = [controllerOf(pod), workloadNameOf(pod)];
     const workload = name === undefined ? undefined : seen.get(workloads, name, pod.metadata.namespace);
-    const hold = (held: string) => strays.push({ ...podTarget(pod, ledger), held });
+    const hold = (held: string) => strays.push({ ...podTarget(pod, configOfPod(pod, ledger), ledger), held });
     if (!owner) hold('has no owner to replace it');
     else if (owner.kind === 'Job') hold('belongs to a Job, which would lose its work');
     else if (!workload) hold('has no workload');

@@ -1,13 +1,15 @@
 import type { Action } from '../../../model/actions.ts';
 import type { Cause, Problem } from '../../../model/cause.ts';
-import type { KubeObject } from '../../../model/objects.ts';
+import type { KubeObject, Pod } from '../../../model/objects.ts';
 import { fieldPath } from '../../../model/schema.ts';
 import type { Seen } from '../../../model/seen.ts';
+import { isAvailable } from '../../../pods/state.ts';
+import { whyStuck } from '../../../pods/stuck.ts';
 import type { GpuNode } from '../api/node.ts';
 import type { GpuPool } from '../api/pool.ts';
 import type { Workload } from '../api/workload.ts';
 import type { ComponentName } from '../config-hash.ts';
-import type { ConfigOf, Ledger } from '../ledger.ts';
+import { type ConfigOf, type Ledger, presumedBatch } from '../ledger.ts';
 import type { GpuPoolSettings } from '../settings.ts';
 import { podTemplateShape } from '../template.ts';
 
@@ -62,6 +64,12 @@ export interface Component<C extends ComponentName = ComponentName> {
 export const SKIP = 'muster.dev/skip-rollout';
 
 export const isSkipped = ({ metadata }: KubeObject): boolean => metadata.annotations?.[SKIP] === 'true';
+
+/** Only a batch gives a pod a config that is still unproven. */
+export function podTarget(pod: Pod, config: string, ledger: Ledger): Target {
+  const batch = config === ledger.entry ? 0 : presumedBatch(config, ledger);
+  return { object: pod, config, batch, ready: isAvailable(pod), why: whyStuck(pod), skipped: isSkipped(pod) };
+}
 
 /** `build` makes the pod from a template that has the right shape; each of its containers needs an image. */
 export function templateProblems(

@@ -4,7 +4,7 @@ import { labelOf } from '../../../model/objects.ts';
 import { isAvailable } from '../../../pods/state.ts';
 import { type GpuNode, gpuNodes } from '../api/node.ts';
 import { HASH } from '../labels.ts';
-import { admissionOf, ADMITTED, configOfPod } from '../ledger.ts';
+import { admissionOf, ADMITTED, configOfPod, formatAdmission, presumedBatch } from '../ledger.ts';
 import { hypervisorOf, whyNodeIsDown } from '../node/health.ts';
 import { hypervisorTemplate } from '../node/hypervisor-pod.ts';
 import { stalledCause } from '../reports.ts';
@@ -26,7 +26,7 @@ export const hypervisor: Component<'hypervisor'> = {
     const targets = nodes.flatMap((node) => {
       const pod = hypervisorOf(node, settings.namespace, seen);
       const running = pod && configOfPod(pod, ledger);
-      const { hash: config = running, batch = 0 } = admissionOf(node) ?? {};
+      const { hash: config = running, batch = presumedBatch(running, ledger) } = admissionOf(node) ?? {};
       // It has never had a hypervisor, so there is nothing to replace.
       if (config === undefined) return [];
       const down = whyNodeIsDown(seen.get(coreNodes, node.metadata.name));
@@ -43,7 +43,9 @@ export const hypervisor: Component<'hypervisor'> = {
     return {
       targets,
       admit: (chosen, batch) =>
-        chosen.map(({ object }) => annotate(gpuNodes, object, { [ADMITTED]: `${ledger.target}/${batch}` })),
+        chosen.map(({ object }) =>
+          annotate(gpuNodes, object, { [ADMITTED]: formatAdmission(ledger.target, batch) }),
+        ),
     };
   },
 };

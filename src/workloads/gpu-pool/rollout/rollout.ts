@@ -6,6 +6,7 @@ import type { Event } from '../../../model/controller.ts';
 import { annotationOf } from '../../../model/objects.ts';
 import { earliest, MINUTE, parseTimestamp } from '../../../model/time.ts';
 import type { PoolStatus } from '../api/pool.ts';
+import type { ComponentName } from '../config-hash.ts';
 import { tf } from '../labels.ts';
 import { ledgerKey, ledgerOf } from '../ledger.ts';
 import { switchedOff } from './causes.ts';
@@ -25,6 +26,14 @@ export interface Rollout {
   event?: Event;
   wakeAt?: number;
 }
+
+export const progressKeys = (name: ComponentName): [string, string] => [
+  tf(`${name}-update-in-progress`),
+  tf(`${name}-batch-update-last-time`),
+];
+
+export const syncedCondition = (name: ComponentName): string =>
+  `${name.charAt(0).toUpperCase()}${name.slice(1)}Synced`;
 
 export function configProblems(component: Component, { pool }: Pick<Estate, 'pool'>): Problem[] {
   const path = `spec.componentConfig.${component.name}`;
@@ -54,10 +63,7 @@ export function planRollout(
 ): Rollout | undefined {
   const { pool, seen } = estate;
   const { name } = component;
-  const [inProgressKey, closedAtKey] = [
-    tf(`${name}-update-in-progress`),
-    tf(`${name}-batch-update-last-time`),
-  ];
+  const [inProgressKey, closedAtKey] = progressKeys(name);
   const before = ledgerOf(pool, name);
   const ledger = recorded(component, estate, invalid);
   if (!ledger) return undefined;
@@ -96,7 +102,7 @@ export function planRollout(
       [`${name}ConfigSynced`]: synced || undefined,
     },
     condition: {
-      type: `${name.charAt(0).toUpperCase()}${name.slice(1)}Synced`,
+      type: syncedCondition(name),
       status: synced,
       reason,
       message,

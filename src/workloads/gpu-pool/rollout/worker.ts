@@ -1,12 +1,24 @@
 import { annotate } from '../../../model/actions.ts';
+import { pods } from '../../../model/core-kinds.ts';
+import { annotationOf, labelOf } from '../../../model/objects.ts';
+import { isOwnerless } from '../../../model/ownership.ts';
 import { isAvailable } from '../../../pods/state.ts';
 import { type Workload, workloads } from '../api/workload.ts';
-import { admissionOf, ADMITTED } from '../ledger.ts';
+import { isLive } from '../client/pods.ts';
+import { COMPONENT, ENABLED, HASH, POOL } from '../labels.ts';
+import { ADMITTED, formatAdmission, holds } from '../ledger.ts';
 import { stalledCause } from '../reports.ts';
 import { crewOf } from '../worker/crew.ts';
-import { configOfRevision, revisionsOf } from '../worker/revision.ts';
+import { admissionOfWorkload, configOfRevision, revisionsOf } from '../worker/revision.ts';
 import { workerTemplate } from '../worker/worker-pod.ts';
-import { type Component, type Fleet, isSkipped, type Target, templateProblems } from './component.ts';
+import {
+  type Component,
+  type Fleet,
+  isSkipped,
+  podTarget,
+  type Target,
+  templateProblems,
+} from './component.ts';
 
 /** Its targets are workloads, each of which replaces its own workers once admitted. */
 export const worker: Component<'worker'> = {
@@ -14,10 +26,10 @@ export const worker: Component<'worker'> = {
 
   problems: (config) => templateProblems(config, () => workerTemplate(config).spec),
 
-  fleet({ workloads: all, seen }, ledger): Fleet<Target & { object: Workload }> {
+  fleet({ pool, workloads: all, seen }, ledger): Fleet<Target & { workload?: Workload }> {
     const targets = all.flatMap((workload) => {
-      const admission = admissionOf(workload);
       const { wanted, workers } = crewOf(workload, seen);
+      const admission = admissionOfWorkload(workload, workers, ledger);
       if (!admission || (workload.spec?.isLocalGPU && wanted === 0)) return [];
       const revisionOf = revisionsOf(workload);
       const serving = workers.filter(
@@ -25,6 +37,7 @@ export const worker: Component<'worker'> = {
       );
       return {
         object: workload,
+        workload,
         config: admission.hash,
         batch: admission.batch,
         ready: serving.length >= Math.max(wanted, workers.length),
@@ -32,10 +45,26 @@ export const worker: Component<'worker'> = {
         skipped: isSkipped(workload),
       };
     });
+    // A restore brings them back before their workloads. Unseen, they would end the rollout and lose their configs.
+    const strays = seen.list(pods, { label: COMPONENT, value: 'worker' }).flatMap((pod) => {
+      const config = configOfRevision(labelOf(pod, HASH));
+      const isStray =
+        isOwnerless(pod) &&
+        isLive(pod) &&
+        !labelOf(pod, ENABLED) &&
+        annotationOf(pod, POOL) === pool.metadata.name;
+      return isStray && holds(ledger, config)
+        ? { ...podTarget(pod, config, ledger), held: 'has no workload' }
+        : [];
+    });
     return {
-      targets,
+      targets: [...targets, ...strays],
       admit: (chosen, batch) =>
-        chosen.map(({ object }) => annotate(workloads, object, { [ADMITTED]: `${ledger.target}/${batch}` })),
+        chosen
+          .flatMap(({ workload }) => workload ?? [])
+          .map((object) =>
+            annotate(workloads, object, { [ADMITTED]: formatAdmission(ledger.target, batch) }),
+          ),
     };
   },
 };

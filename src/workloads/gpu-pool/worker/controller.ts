@@ -1,5 +1,5 @@
 import { type Cause, invalid, type Problem, stuck, waiting } from '../../../model/cause.ts';
-import { withCause, withCondition } from '../../../model/conditions.ts';
+import { withCause, withCondition, withoutCondition } from '../../../model/conditions.ts';
 import type { Controller, Plan } from '../../../model/controller.ts';
 import { pods } from '../../../model/core-kinds.ts';
 import { canonical } from '../../../model/fingerprint.ts';
@@ -15,13 +15,23 @@ import { type GpuPool, gpuPools } from '../api/pool.ts';
 import { connections, type Workload, workloads, workloadSpec, type WorkloadStatus } from '../api/workload.ts';
 import { resize } from '../client/generated-workload.ts';
 import { COMPONENT, released, tf } from '../labels.ts';
-import { admissionOf, ADMITTED, holds, type Ledger, ledgerOf, revisionFor } from '../ledger.ts';
+import {
+  admissionOf,
+  ADMITTED,
+  formatAdmission,
+  holds,
+  type Ledger,
+  ledgerOf,
+  revisionFor,
+} from '../ledger.ts';
+import { orphansOfWorkload } from '../orphans.ts';
 import { defaultPool, IS_DEFAULT } from '../pools.ts';
 import { withUnsupported } from '../reports.ts';
 import type { GpuPoolSettings } from '../settings.ts';
 import { replaceFinishedAt } from '../template.ts';
 import { type Crew, crewOf } from './crew.ts';
 import {
+  admissionOfWorkload,
   ADOPTED,
   adoptionsFor,
   configOfRevision,
@@ -49,7 +59,7 @@ function statusOf(workload: Workload, { workers, wanted, dedicated }: Crew, now:
   const readyWorkers = workers.filter(isAvailable).length;
   const [phase, reason] = workers.some((pod) => pod.status?.phase === 'Failed')
     ? (['Failed', 'WorkerFailed'] as const)
-    : dedicated || readyWorkers >= wanted
+    : readyWorkers >= (dedicated ? Math.min(wanted, 1) : wanted)
       ? (['Running', 'WorkloadReady'] as const)
       : (['Pending', 'WaitingForWorkers'] as const);
   const ready = {
@@ -58,18 +68,16 @@ function statusOf(workload: Workload, { workers, wanted, dedicated }: Crew, now:
     reason,
     message: `${readyWorkers} of ${wanted} workers are ready`,
   };
-  const unsupported = [
-    ...(JSON.stringify(canonical(workload.spec?.autoScalingConfig ?? {})) === '{}'
-      ? []
-      : ['spec.autoScalingConfig']),
+  const conditions = withCondition(workload.status?.conditions, ready, now);
+  return { ...workload.status, phase, conditions, workerCount: workers.length, readyWorkers };
+}
+
+function unsupportedFields(workload: Workload): string[] {
+  const autoscales = JSON.stringify(canonical(workload.spec?.autoScalingConfig ?? {})) !== '{}';
+  return [
+    ...(autoscales ? ['spec.autoScalingConfig'] : []),
     ...(annotationOf(workload, tf('disable-features')) ? [tf('disable-features')] : []),
   ];
-  const conditions = withUnsupported(
-    withCondition(workload.status?.conditions, ready, now),
-    unsupported,
-    now,
-  );
-  return { ...workload.status, phase, conditions, workerCount: workers.length, readyWorkers };
 }
 
 function whyNoConfig({ spec }: Workload, pool: GpuPool | undefined): Cause {
@@ -87,29 +95,44 @@ function whyNoConfig({ spec }: Workload, pool: GpuPool | undefined): Cause {
 }
 
 /** Its admitted config; for a workload that is new to Muster or to the pool, the one that it starts from. */
-function admittedHash(workload: Workload, workers: readonly Pod[], ledger: Ledger): string {
+function admission(
+  workload: Workload,
+  workers: readonly Pod[],
+  ledger: Ledger,
+): { hash: string; batch: number } {
   const revisionOf = revisionsOf(workload);
   const running = workers.map((pod) => configOfRevision(revisionOf(pod)) ?? ledger.inherited);
-  const hash = admissionOf(workload)?.hash ?? running.find(Boolean);
-  return hash !== undefined && (holds(ledger, hash) || running.includes(hash)) ? hash : ledger.entry;
+  const { hash = running.find(Boolean), batch = 0 } = admissionOfWorkload(workload, workers, ledger) ?? {};
+  return hash !== undefined && (holds(ledger, hash) || running.includes(hash))
+    ? { hash, batch }
+    : { hash: ledger.entry, batch: 0 };
 }
 
 function plan(workload: Workload, seen: Seen, { schedulerName }: GpuPoolSettings): Plan<Workload> {
   if (isTerminating(workload)) return { steps: [released(workloads, workload)] };
+  const crew = crewOf(workload, seen);
+  const status = statusOf(workload, crew, seen.now);
   const problems = problemsOf(workload);
-  if (problems.length > 0) return { cause: invalid('InvalidSpec', problems) };
+  if (problems.length > 0) {
+    // Its workers are left alone, and still counted.
+    const isIdle = !status.readyWorkers && status.phase === 'Running';
+    const conditions = withoutCondition(status.conditions, 'Ready');
+    return {
+      status: isIdle ? { ...status, phase: 'Pending', conditions } : status,
+      cause: invalid('InvalidSpec', problems),
+    };
+  }
   const resizing = resize(workload, seen);
   if (resizing) return { steps: [[resizing]] };
 
-  const crew = crewOf(workload, seen);
-  const status = statusOf(workload, crew, seen.now);
+  status.conditions = withUnsupported(status.conditions, unsupportedFields(workload), seen.now);
   const poolName = workload.spec?.poolName;
   const pool = poolName ? seen.get(gpuPools, poolName) : defaultPool(seen.list(gpuPools, 'all'));
   const ledger = pool && ledgerOf(pool, 'worker');
   if (!pool || !ledger)
     return { status, cause: pool && crew.wanted === 0 ? undefined : whyNoConfig(workload, pool) };
 
-  const hash = admittedHash(workload, crew.workers, ledger);
+  const { hash, batch } = admission(workload, crew.workers, ledger);
   const fingerprint = specFingerprint(workload);
   const current = `${hash}-${fingerprint}`;
   const revisionOf = revisionsOf(workload);
@@ -130,7 +153,7 @@ function plan(workload: Workload, seen: Seen, { schedulerName }: GpuPoolSettings
   const serving = crew.workers.filter((pod) => isAvailable(pod) && !isOutdated(pod)).length;
   const short = waiting('WaitingForWorkers', `${serving} of ${crew.wanted} workers are ready and current`);
   const annotations = {
-    ...(admissionOf(workload)?.hash !== hash && { [ADMITTED]: hash }),
+    ...(admissionOf(workload)?.hash !== hash && { [ADMITTED]: formatAdmission(hash, batch) }),
     [ADOPTED]: adoptionsFor(workload, crew.workers, current),
   };
   return {
@@ -151,10 +174,12 @@ export function workloadController(settings: GpuPoolSettings): Controller<Worklo
     uses: [
       { kind: gpuPools, watch: 'all' },
       { kind: pods, watch: { label: COMPONENT }, verbs: ['create', 'patch', 'delete'] },
-      { kind: connections, watch: 'all', verbs: ['patch'] },
+      { kind: connections, watch: 'all' },
       { kind: connections, subresource: 'status', verbs: ['patch'] },
       { kind: connections, subresource: 'finalizers', verbs: ['update'] },
     ],
+    stateAnnotations: [ADMITTED, ADOPTED],
+    orphans: orphansOfWorkload,
     plan: (workload, seen) => plan(workload, seen, settings),
     report: ({ status }, cause, now) => ({
       phase: 'Pending',

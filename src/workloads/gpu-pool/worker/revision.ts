@@ -6,6 +6,7 @@ import { parseJson } from '../../../model/json.ts';
 import { annotationOf, labelOf, type Pod } from '../../../model/objects.ts';
 import type { Workload } from '../api/workload.ts';
 import { HASH } from '../labels.ts';
+import { admissionOf, holds, type Ledger, presumedBatch } from '../ledger.ts';
 
 export const ADOPTED = 'muster.dev/adopted-workers';
 
@@ -22,12 +23,31 @@ export function specFingerprint({ spec }: Workload): string {
   return fingerprint({ poolName, resources, qos, gpuModel, gpuCount, nodeAffinity });
 }
 
+/** The revision that Muster last gave it, which outlasts its annotations. */
+function lastRevision({ status }: Workload): string | undefined {
+  return isOurs(status?.podTemplateHash ?? '') ? status?.podTemplateHash : undefined;
+}
+
+/** Undefined for a workload that is new to Muster or to the pool. */
+export function admissionOfWorkload(
+  workload: Workload,
+  workers: readonly Pod[],
+  ledger: Ledger,
+): ReturnType<typeof admissionOf> {
+  const [noted, last] = [admissionOf(workload), configOfRevision(lastRevision(workload))];
+  if (noted || !holds(ledger, last)) return noted;
+  // The status may be behind the pods.
+  const hash = workers.some((pod) => configOfRevision(labelOn(pod)) === ledger.target) ? ledger.target : last;
+  return { hash, batch: presumedBatch(hash, ledger) };
+}
+
 /** Gives undefined for a pod of TensorFusion's that is yet to be adopted. */
 export function revisionsOf(workload: Workload): (pod: Pod) => string | undefined {
   const adopted = new Map(
     Object.entries(adoptions.safeParse(parseJson(annotationOf(workload, ADOPTED))).data ?? {}),
   );
-  return (pod) => (isOurs(labelOn(pod)) ? labelOn(pod) : adopted.get(labelOn(pod)));
+  return (pod) =>
+    isOurs(labelOn(pod)) ? labelOn(pod) : (adopted.get(labelOn(pod)) ?? lastRevision(workload));
 }
 
 /** The annotation that accounts for TensorFusion's pods, taking those not seen before to be `current`. */
