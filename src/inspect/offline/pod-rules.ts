@@ -1,43 +1,30 @@
 // A CRD accepts any pod template of the right shape, and the API server refuses only the pods made from it.
 // These are the refusals that people meet most.
 import type { OpenApiSchema } from '../../model/crd.ts';
-import { isDnsLabel, isLabelKey, isLabelValue } from '../../model/names.ts';
-import type { Container, Metadata, PodSpec } from '../../model/objects.ts';
+import type { JsonObject } from '../../model/json.ts';
+import { isLabelKey, isLabelValue } from '../../model/names.ts';
+import type { Container, PodSpec } from '../../model/objects.ts';
 import { parseQuantity, toNumber } from '../../model/quantity.ts';
 import type { Path } from '../files/finding.ts';
 import { didYouMean, suggestion } from '../spelling.ts';
 import type { Conformance, Objection } from './conform.ts';
-import { notOneOf } from './scalars.ts';
+import { fieldObjections, LABEL_TEXT } from './field-rules.ts';
 
 const NATIVE_RESOURCES = ['cpu', 'memory', 'ephemeral-storage'];
 const GPU = 'nvidia.com/gpu';
 const NVIDIA_GPUS = /^nvidia\.com\/[pv]?gpu$/;
-const NAME_RULE = 'must be at most 63 lower-case letters, digits and "-"';
+const LABELS = /^metadata\.(labels|annotations)$|\.(nodeSelector|matchLabels)$/;
 
-/** By a field that tells the type, then the field with the choices. */
-const CHOICES: [marker: string, field: string, allowed: string[]][] = [
-  ['image', 'imagePullPolicy', ['Always', 'IfNotPresent', 'Never']],
-  ['initContainers', 'restartPolicy', ['Always', 'OnFailure', 'Never']],
-  ['initContainers', 'dnsPolicy', ['ClusterFirst', 'ClusterFirstWithHostNet', 'Default', 'None']],
-  ['containerPort', 'protocol', ['TCP', 'UDP', 'SCTP']],
-  ['tolerationSeconds', 'effect', ['NoSchedule', 'PreferNoSchedule', 'NoExecute']],
-  ['tolerationSeconds', 'operator', ['Equal', 'Exists', 'Lt', 'Gt']],
-];
-
-const has = (schema: OpenApiSchema, field: string) => schema.properties?.[field] !== undefined;
 const isDevice = (name: string) => name.includes('/') && !name.includes('kubernetes.io/');
 const atValue = (path: Path, message: string): Objection => ({ path, message, part: 'value' });
 
-function* labelObjections({ labels = {}, annotations = {} }: Metadata, path: Path): Iterable<Objection> {
-  const text = 'at most 63 letters, digits, "-", "_" and ".", with a letter or digit at each end';
-  for (const [map, keys] of Object.entries({ labels, annotations })) {
-    for (const key of Object.keys(keys).filter(
-      (each) => !isLabelKey(map === 'labels' ? each : each.toLowerCase()),
-    ))
-      yield { path: [...path, map, key], message: `the key must be ${text}, after any "domain/"` };
-  }
+function* labelObjections(labels: JsonObject, path: Path): Iterable<Objection> {
+  const isLabel = path.at(-1) !== 'annotations';
   for (const [key, value] of Object.entries(labels)) {
-    if (!isLabelValue(value)) yield atValue([...path, 'labels', key], `must be ${text}`);
+    if (!isLabelKey(isLabel ? key : key.toLowerCase()))
+      yield { path: [...path, key], message: `the key must be ${LABEL_TEXT}, after any "domain/"` };
+    if (isLabel && typeof value === 'string' && !isLabelValue(value))
+      yield atValue([...path, key], `must be ${LABEL_TEXT}`);
   }
 }
 
@@ -66,13 +53,76 @@ function* resourceObjections({ resources = {} }: Partial<Container>, path: Path)
     for (const [name, amount] of Object.entries(amounts))
       yield* amountObjections(name, amount, [...path, side, name]);
   }
+  const names = Object.keys({ ...requests, ...limits });
+  if (
+    names.some((name) => name.startsWith('hugepages-')) &&
+    !names.includes('cpu') &&
+    !names.includes('memory')
+  )
+    yield { path, message: 'has huge pages, which need cpu or memory beside them' };
   for (const [name, amount] of Object.entries(requests)) {
     const [request, limit] = [parseQuantity(amount)?.nanos ?? 0n, parseQuantity(limits[name])?.nanos];
     const at = [...path, 'requests', name];
     if (isDevice(name) && request !== limit)
       yield atValue(at, 'a device needs a limit equal to its request; give only the limit');
+    else if (name.startsWith('hugepages-') && request !== limit)
+      yield atValue(at, 'huge pages need a limit equal to their request; give only the limit');
     else if (limit !== undefined && request > limit)
       yield atValue(at, `is above the limit of ${limits[name]}; lower it, or raise the limit`);
+  }
+}
+
+/** Objects to each value that an earlier one of the list has. */
+function* repeats(
+  values: readonly unknown[],
+  pathOf: (index: number) => Path,
+  where: string,
+): Iterable<Objection> {
+  const seen = new Set<unknown>();
+  for (const [index, value] of values.entries()) {
+    if (value && seen.has(value)) yield atValue(pathOf(index), `is used twice in this ${where}`);
+    seen.add(value);
+  }
+}
+
+function* containerObjections(
+  container: Partial<Container>,
+  path: Path,
+  spec: Partial<PodSpec>,
+  addedVolumes: ReadonlySet<string> | undefined,
+): Iterable<Objection> {
+  const { volumeMounts = [], ports = [], resources, securityContext } = container;
+  const at = (list: string, field: string) => (index: number) => [...path, list, index, field];
+  yield* resourceObjections(container, [...path, 'resources']);
+  yield* repeats(
+    ports.map(({ name }) => name),
+    at('ports', 'name'),
+    'container; rename one',
+  );
+  yield* repeats(
+    volumeMounts.map(({ mountPath }) => mountPath),
+    at('volumeMounts', 'mountPath'),
+    'container; change one',
+  );
+  for (const [index, { hostPort, containerPort }] of ports.entries()) {
+    if (spec.hostNetwork && hostPort && hostPort !== containerPort && path.at(-2) === 'containers')
+      yield atValue(at('ports', 'hostPort')(index), 'must equal containerPort with hostNetwork');
+  }
+  const claims = (spec.resourceClaims ?? []).flatMap(({ name }) => name ?? []);
+  for (const [index, { name }] of resources?.claims?.entries() ?? []) {
+    if (name === undefined || claims.includes(name)) continue;
+    const fix = suggestion(name, claims, '; add it to resourceClaims');
+    yield atValue([...path, 'resources', 'claims', index, 'name'], `the pod has no such claim${fix}`);
+  }
+  const volumes = (spec.volumes ?? []).flatMap(({ name }) => name ?? []);
+  for (const [index, { name, mountPropagation }] of volumeMounts.entries()) {
+    if (mountPropagation === 'Bidirectional' && !securityContext?.privileged)
+      yield atValue(at('volumeMounts', 'mountPropagation')(index), 'needs securityContext.privileged');
+    if (name === undefined || volumes.includes(name) || addedVolumes?.has(name)) continue;
+    const message = `the pod has no such volume${suggestion(name, volumes, '; add it to volumes')}`;
+    // Without pods to look at, it may be one of those that Muster adds.
+    const severity = addedVolumes ? undefined : 'warning';
+    yield { ...atValue(at('volumeMounts', 'name')(index), message), severity };
   }
 }
 
@@ -81,42 +131,31 @@ function* podObjections(
   path: Path,
   addedVolumes: ReadonlySet<string> | undefined,
 ): Iterable<Objection> {
-  const volumes = (spec.volumes ?? []).map(({ name }) => name);
-  for (const [index, name] of volumes.entries()) {
-    if (name === undefined) continue;
-    if (!isDnsLabel(name)) yield atValue([...path, 'volumes', index, 'name'], NAME_RULE);
-    if (volumes.indexOf(name) < index)
-      yield atValue([...path, 'volumes', index, 'name'], 'is used twice in this pod; rename one');
-  }
-  const names = new Set<string>();
-  for (const list of ['initContainers', 'containers'] as const) {
-    const containers: Partial<Container>[] = spec[list] ?? [];
-    for (const [index, container] of containers.entries()) {
-      const at = [...path, list, index];
-      const { name, image, volumeMounts = [], ports = [] } = container;
-      if (name !== undefined && !isDnsLabel(name)) yield atValue([...at, 'name'], NAME_RULE);
-      if (name && names.has(name)) yield atValue([...at, 'name'], 'is used twice in this pod; rename one');
-      names.add(name ?? '');
-      if (!image) yield { path: [...at, 'image'], message: 'is required; add it' };
-      yield* resourceObjections(container, [...at, 'resources']);
-      for (const [number, port] of ports.entries()) {
-        if (port.containerPort < 1 || port.containerPort > 65535)
-          yield atValue([...at, 'ports', number, 'containerPort'], 'must be from 1 to 65535');
-        if (port.name && (port.name.length > 15 || !isDnsLabel(port.name)))
-          yield atValue([...at, 'ports', number, 'name'], NAME_RULE.replace('63', '15'));
-      }
-      for (const [number, { name: volume }] of volumeMounts.entries()) {
-        if (volume === undefined || volumes.includes(volume) || addedVolumes?.has(volume)) continue;
-        const fix = suggestion(volume, volumes.filter(Boolean), '; add it to volumes');
-        // Without pods to look at, it may be one of those that Muster adds.
-        const severity = addedVolumes ? undefined : 'warning';
-        yield {
-          ...atValue([...at, 'volumeMounts', number, 'name'], `the pod has no such volume${fix}`),
-          severity,
-        };
-      }
-    }
-  }
+  const containers = (['initContainers', 'containers'] as const).flatMap((list) =>
+    (spec[list] ?? []).map((container, index) => ({ container, at: [...path, list, index] })),
+  );
+  const nameOf = (index: number) => [...(containers[index]?.at ?? path), 'name'];
+  yield* repeats(
+    containers.map(({ container }) => container.name),
+    nameOf,
+    'pod; rename one',
+  );
+  const volumes = spec.volumes?.map(({ name }) => name) ?? [];
+  yield* repeats(volumes, (index) => [...path, 'volumes', index, 'name'], 'pod; rename one');
+  for (const { container, at } of containers) yield* containerObjections(container, at, spec, addedVolumes);
+}
+
+/** A field that Muster copies into a pod, such as the autoscaler's `imagePullPolicy`. */
+function* strayObjections(
+  value: JsonObject,
+  path: Path,
+  { properties = {} }: OpenApiSchema,
+): Iterable<Objection> {
+  const { imagePullPolicy } = value;
+  if (properties.image) yield* fieldObjections({ image: 'any', imagePullPolicy }, path, ['containers']);
+  if (properties.tolerationSeconds) yield* fieldObjections(value, path, ['tolerations']);
+  if (properties.containerPort) yield* fieldObjections(value, path, ['containers', 'ports']);
+  if (properties.name && properties.valueFrom) yield* fieldObjections(value, path, ['containers', 'env']);
 }
 
 /** `addedVolumes` are the names of the volumes in the pods that Muster made, if it made any. */
@@ -124,13 +163,12 @@ export function* kubernetesObjections(
   mappings: Conformance['mappings'],
   addedVolumes: ReadonlySet<string> | undefined,
 ): Iterable<Objection> {
+  const specs = mappings.filter(({ schema }) => schema.properties?.initContainers);
+  for (const { path, value } of specs) yield* podObjections(value, path, addedVolumes);
   for (const { path, value, schema } of mappings) {
-    if (path.at(-1) === 'metadata') yield* labelObjections(value, path);
-    if (has(schema, 'initContainers')) yield* podObjections(value, path, addedVolumes);
-    for (const [marker, field, allowed] of CHOICES) {
-      const chosen = value[field];
-      if (has(schema, marker) && typeof chosen === 'string' && chosen && !allowed.includes(chosen))
-        yield atValue([...path, field], notOneOf(chosen, allowed).message);
-    }
+    const spec = specs.find((each) => each.path.every((key, index) => key === path[index]));
+    if (spec) yield* fieldObjections(value, path, path.slice(spec.path.length));
+    else yield* strayObjections(value, path, schema);
+    if (LABELS.test(path.slice(-2).join('.'))) yield* labelObjections(value, path);
   }
 }
