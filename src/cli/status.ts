@@ -2,7 +2,7 @@ import type { Lineage } from '../inspect/lineage.ts';
 import { Mirror } from '../inspect/live/mirror.ts';
 import { type Branch, type Row, rowOf, rowsOf, tableSources, treeOf } from '../inspect/live/overview.ts';
 import { clusterClock, operatorPresence } from '../inspect/live/presence.ts';
-import { type Source, sourcesAround } from '../inspect/live/sources.ts';
+import { claimSources, queueSource, type Source, sourcesAround } from '../inspect/live/sources.ts';
 import { findWorkload, installedOf, parseTarget, type Target } from '../inspect/live/target.ts';
 import type { World } from '../inspect/live/world.ts';
 import { controllerFor, titleOf, workloadDefinitions } from '../inspect/planners.ts';
@@ -62,7 +62,7 @@ export async function status(words: readonly string[], flags: Flags): Promise<vo
     const target = parseTarget(words, workloadDefinitions(world.planners));
     const now = await clusterClock(world.client);
     const [sources, look] = await (target.name ? treeFor : tableOf)(target, world, namespace);
-    const mirror = new Mirror(world, sources);
+    const mirror = new Mirror(world, [...sources, queueSource(namespace), ...claimSources(namespace)]);
     const [presence] = await Promise.all([
       operatorPresence(world.client, flags.leaderElectionId, namespace, now),
       mirror.load(),

@@ -1,6 +1,7 @@
 import type { Pod } from '../model/objects.ts';
 import { add, type Quantity, sumAmounts, toNumber, ZERO } from '../model/quantity.ts';
 import { effectiveRequests, isGpuResource } from '../pods/requests.ts';
+import type { Claims } from './claims.ts';
 
 /** What some pods ask of the scheduler: cores, bytes and devices. */
 export interface Demand {
@@ -10,7 +11,7 @@ export interface Demand {
   gpus: number;
 }
 
-export function demandOf(pods: readonly Pod[]): Demand {
+export function demandOf(pods: readonly Pod[], claims: Claims): Demand {
   const amounts = sumAmounts(pods.map(({ spec }) => effectiveRequests(spec)));
   const gpus = [...amounts].reduce<Quantity>(
     (sum, [name, each]) => (isGpuResource(name) ? add(sum, each) : sum),
@@ -21,6 +22,6 @@ export function demandOf(pods: readonly Pod[]): Demand {
     pods: pods.length,
     cpu: amount('cpu'),
     memory: Math.round(amount('memory')),
-    gpus: toNumber(gpus),
+    gpus: toNumber(gpus) + claims.gpusOf(pods).gpus,
   };
 }

@@ -1,4 +1,4 @@
-// The causes that only a real kubelet produces. No pod here gets as far as starting Ray, so all fit at once.
+// The causes that only a real kubelet produces.
 import { expect, test } from 'vitest';
 import { RAY_IMAGE } from '../../src/sandbox/image-contents.ts';
 import { testBed, until } from '../support/cluster.ts';
@@ -31,6 +31,7 @@ const fetcher = {
 };
 const hog = { command: ['python', '-c', 'b"x" * 2**29'], resources: { limits: { memory: '48Mi' } } };
 
+// No pod here gets as far as starting Ray, so all fit at once.
 const CASES = [
   {
     manifest: rayJob({ rayClusterSpec: { headGroupSpec: head({}, { initContainers: [fetcher] }) } }),
@@ -110,4 +111,22 @@ test('why explains pods that crash, run out of memory or lack something, and the
     expect(text).toMatch(/^MPIJob\/failing failed: [^]*Job\/[^]*Pod\/[^]*exit code 3[^]*│ rank 0 gave up/);
     return true;
   });
+});
+
+test("why quotes the error of a head that crashes after Ray's banner, and its log command shows it", async () => {
+  const bed = await testBed();
+  // Kubernetes turns $$$$ into $$, the shell that goes on to run `ray start`.
+  const kill = `import psutil; [p.kill() for p in psutil.Process($$$$).children(True) if p.name() == 'raylet']`;
+  const command = [`(until ray status; do sleep 1; done; python -c "${kill}") >/dev/null 2>&1 & true`];
+  await bed.create(cluster('crash', { command }, { restartPolicy: 'Always' }));
+  await until(async () => {
+    const { reason, text, next } = await why(bed, 'crash');
+    expect(reason).toBe('CrashLoop');
+    expect(text).toMatch(/exited unexpectedly[^]*raylet/);
+    expect(text).not.toMatch(/block forever|ray stop/);
+    const words = next.split('kubectl ')[1].split(' ');
+    expect(words).toContain('--previous');
+    expect(await bed.kubectl(...words)).toMatch(/block forever[^]*exited unexpectedly/);
+    return true;
+  }, 90_000);
 });

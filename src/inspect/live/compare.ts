@@ -1,16 +1,20 @@
 import { isOfKind, resourceNameOf } from '../../model/kind.ts';
 import type { KubeObject } from '../../model/objects.ts';
 import { UserError } from '../../model/user-error.ts';
+import { Claims } from '../claims.ts';
 import type { Manifest } from '../memory-store.ts';
 import { controllerFor, titleOf } from '../planners.ts';
 import { type ApplyOptions, dryRun } from './edit.ts';
 import { forecast } from './forecast.ts';
 import { type Impact, impactOf } from './impact.ts';
+import { claimSources } from './sources.ts';
 import type { World } from './world.ts';
 
 export interface CompareOptions extends ApplyOptions {
   maxPods: number;
   now: number;
+  /** The objects of other kinds that are applied with it. */
+  around?: readonly Manifest[];
 }
 
 /** What applying a manifest would do. Throws if the API server would refuse it. */
@@ -50,7 +54,11 @@ export async function compare(manifest: Manifest, world: World, options: Compare
       },
     });
   const forecasts = await world.resolve(() => ({ edited: play(stored), baseline: live && play(live) }));
-  const impact = impactOf({ manifest, stored, live }, forecasts, planners);
+  const lists = await Promise.all(
+    claimSources(manifest.metadata.namespace).map((each) => world.listOrNote(each)),
+  );
+  const claims = new Claims([...lists.flatMap((list) => list ?? []), ...(options.around ?? [])]);
+  const impact = impactOf({ manifest, stored, live }, forecasts, planners, claims);
   if (edit.isGuessed)
     impact.notes.push("No dry run was possible, so the API server's own rules and webhooks are left out.");
   if (world.gaps.size > 0) impact.notes.push(`Something may be missing here: ${[...world.gaps].join('; ')}.`);

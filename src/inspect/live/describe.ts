@@ -1,9 +1,11 @@
 // A few words on any object below a workload.
+import { isTrue } from '../../model/conditions.ts';
 import { jobs, pods, services } from '../../model/core-kinds.ts';
 import { valueAt } from '../../model/json.ts';
 import { isOfKind } from '../../model/kind.ts';
 import { isTerminating, type KubeObject, type Pod } from '../../model/objects.ts';
 import { containerStatuses, isReady, isRunning, restartCount } from '../../pods/state.ts';
+import { kueueWorkloads } from '../kueue.ts';
 import { isWorkload, type Planners } from '../planners.ts';
 import { counted } from '../print/text.ts';
 import { summaryOf } from './standing.ts';
@@ -26,6 +28,12 @@ export function stateOf(object: KubeObject, planners: Planners): string {
     const ended = object.status?.conditions?.findLast(({ status }) => status === 'True');
     return ended?.type ?? (object.status?.active ? 'Running' : 'Pending');
   }
+  if (isOfKind(kueueWorkloads, object))
+    return (
+      ['Finished', 'Evicted', 'Admitted', 'QuotaReserved'].find((type) =>
+        isTrue(object.status?.conditions, type),
+      ) ?? 'Pending'
+    );
   const phase = valueAt(object, ['status', 'phase']);
   return typeof phase === 'string' ? phase : '';
 }
@@ -40,6 +48,7 @@ export function detailsOf(object: KubeObject): string[] {
     const ports = object.spec?.ports?.map(({ port }) => port) ?? [];
     return ports.length > 0 ? [`${ports.length > 1 ? 'ports' : 'port'} ${ports.join(' ')}`] : [];
   }
+  if (isOfKind(kueueWorkloads, object)) return [`queue ${object.spec?.queueName}`];
   const minMember = valueAt(object, ['spec', 'minMember']);
   const queue = valueAt(object, ['spec', 'queue']);
   if (typeof minMember !== 'number') return [];

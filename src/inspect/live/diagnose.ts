@@ -10,10 +10,12 @@ import { Lineage } from '../lineage.ts';
 import { controllerFor, type Planners, titleOf } from '../planners.ts';
 import { ageOf } from '../print/text.ts';
 import { detailsOf, stateOf } from './describe.ts';
-import { warningsIn } from './events.ts';
+import { NOT_READY, warningsIn } from './events.ts';
 import { type Evidence, evidenceFor } from './evidence.ts';
+import { maskAround } from './logs.ts';
 import { operatorPresence, type Presence } from './presence.ts';
 import { type Replan, replan } from './replan.ts';
+import { queueSource } from './sources.ts';
 import { summaryOf, whyUnattended } from './standing.ts';
 import { type Scene, trace, type Traced } from './trace.ts';
 import { World } from './world.ts';
@@ -59,8 +61,9 @@ async function study(
   const { planners } = world;
   const controller = controllerFor(planners, workload);
   if (!controller) throw new UserError(`no controller of Muster's runs ${titleOf(workload)}`);
-  const [warnings] = await Promise.all([
+  const [warnings, queued = []] = await Promise.all([
     warningsIn(world, workload.metadata.namespace),
+    world.listOrNote(queueSource(workload.metadata.namespace)),
     world.loadAround(controller, workload.metadata.namespace, workload),
   ]);
   return world.resolve(() => {
@@ -75,7 +78,7 @@ async function study(
     };
     const scene = {
       planners,
-      lineage: new Lineage(world.store.all()),
+      lineage: new Lineage([...world.store.all(), ...queued]),
       now: now(),
       warnings,
       replan: planOf,
@@ -174,7 +177,9 @@ export async function diagnose(
     ...(sign || presence.state === 'lapsed' ? [leaseFact(presence, options, scene.now)] : []),
     ...(sign && traced?.cause.stuck ? [`Besides, ${traced.cause.message}`] : []),
   ];
-  const particular = traced && !sign ? await evidenceFor(traced, root, scene, world, options.tail) : [];
+  const mask = traced && (await maskAround(client, root, traced.at, scene.lineage));
+  const particular =
+    traced && !sign ? await evidenceFor(traced, root, scene, world, { ...options, mask }) : [];
   const path = scene.lineage.pathTo(traced && !sign ? traced.at : root, root);
   // A gang stands between a workload and its pods, though it owns none.
   const gangs = cause?.reason.startsWith('Gang')
@@ -192,7 +197,9 @@ export async function diagnose(
     state: summary.state,
     verdict: hasFailed ? 'failed' : cause ? (cause.stuck ? 'stuck' : 'waiting') : 'fine',
     reason: cause?.reason,
-    message: cause?.message,
+    // A probe's output, or a status that another operator wrote, may quote a Secret too.
+    message:
+      cause && mask && (hasFailed || cause.reason === NOT_READY) ? mask(cause.message) : cause?.message,
     path: [...new Set([...path, ...gangs.slice(-1)])].map((each) => ({
       kind: each.kind,
       name: each.metadata.name,

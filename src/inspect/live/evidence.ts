@@ -1,4 +1,5 @@
 // The facts behind a cause, from the object where the trouble starts.
+import type { Mask } from '../../kube/secret-masking.ts';
 import { oneLine } from '../../model/cause.ts';
 import { pods } from '../../model/core-kinds.ts';
 import { isOfKind, type Kind } from '../../model/kind.ts';
@@ -17,6 +18,13 @@ export interface Evidence {
   fact: string;
   /** Quoted from a log. */
   lines?: string[];
+}
+
+interface Quoting {
+  /** How many log lines. */
+  tail: number;
+  /** Without it, no log is quoted. */
+  mask?: Mask;
 }
 
 type Amounts = Record<string, string>;
@@ -46,7 +54,7 @@ async function containerEvidence(
   name: string | undefined,
   world: World,
   now: number,
-  tail: number,
+  { tail, mask }: Quoting,
 ): Promise<Evidence[]> {
   const statuses = containerStatuses(pod);
   const status =
@@ -67,7 +75,7 @@ async function containerEvidence(
     });
   }
   if (tail === 0 || (!exit && !state?.running)) return evidence;
-  const lines = await lastLines(world.client, pod, status.name, tail);
+  const lines = await lastLines(world.client, pod, status.name, tail, mask);
   if (!Array.isArray(lines)) return [...evidence, { fact: `Its log is not shown: ${lines.unavailable}.` }];
   return [
     ...evidence,
@@ -96,7 +104,11 @@ function* sharedFate({ cause, at }: Traced, root: KubeObject, { lineage }: Scene
     yield `${counted(others.length, 'more pod')} ${others.length === 1 ? 'is' : 'are'} stuck the same way.`;
 }
 
-function* eventFacts({ cause, at }: Traced, { warnings, now }: Scene): Iterable<string> {
+function* eventFacts(
+  { cause, at }: Traced,
+  { warnings, now }: Scene,
+  mask: Mask | undefined,
+): Iterable<string> {
   const told = new Set<string>();
   for (const { reason, message, count, time } of warnings(at)) {
     // Retries, and other wordings of the cause, add nothing.
@@ -104,7 +116,7 @@ function* eventFacts({ cause, at }: Traced, { warnings, now }: Scene): Iterable<
     if (isEcho || told.has(reason) || cause.message.includes(oneLine(message)) || told.size === EVENTS_SHOWN)
       continue;
     told.add(reason);
-    yield `Event ${reason}, ${count > 1 ? `${count} times, last ` : ''}${ageOf(time, now)} ago: ${oneLine(message, 500)}`;
+    yield `Event ${reason}, ${count > 1 ? `${count} times, last ` : ''}${ageOf(time, now)} ago: ${oneLine(mask?.(message) ?? message, 500)}`;
   }
 }
 
@@ -113,7 +125,7 @@ export async function evidenceFor(
   root: KubeObject,
   scene: Scene,
   world: World,
-  tail: number,
+  quoting: Quoting,
 ): Promise<Evidence[]> {
   const { cause, at } = traced;
   const pod = isOfKind(pods, at) ? at : undefined;
@@ -129,11 +141,11 @@ export async function evidenceFor(
       : []),
     ...(pod && !pod.spec.nodeName && !cause.reason.startsWith('Missing') ? placementFacts(pod) : []),
     ...(pod ? sharedFate(traced, root, scene) : []),
-    ...eventFacts(traced, scene),
+    ...eventFacts(traced, scene, quoting.mask),
   ];
   const container = pod && (cause.about?.container ?? whyStuck(pod)?.about?.container);
   return [
     ...facts.map((fact) => ({ fact })),
-    ...(pod ? await containerEvidence(pod, container, world, scene.now, tail) : []),
+    ...(pod ? await containerEvidence(pod, container, world, scene.now, quoting) : []),
   ];
 }

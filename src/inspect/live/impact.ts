@@ -7,6 +7,7 @@ import { generatedName } from '../../model/names.ts';
 import type { KubeObject, Pod } from '../../model/objects.ts';
 import { controllerOf } from '../../model/ownership.ts';
 import { isFinished } from '../../pods/state.ts';
+import { Claims } from '../claims.ts';
 import { schemaFor, withDefaults } from '../defaults.ts';
 import { type Demand, demandOf } from '../demand.ts';
 import type { Manifest } from '../memory-store.ts';
@@ -38,6 +39,11 @@ export interface Impact {
   demand: { before: Demand; after: Demand };
   notes: string[];
 }
+
+const SERVE_CONFIG = 'spec.serveConfigV2';
+const SERVE_EDIT =
+  'Warning: Serve replaces replicas in place, on the cluster that takes the traffic. If the new ones fail, so may ' +
+  'every request. To try them on a new cluster first, change spec.rayClusterConfig too.';
 
 const podsIn = (objects: readonly KubeObject[]) => objects.filter((object) => isOfKind(pods, object));
 const uidsOf = (objects: readonly KubeObject[]) => new Set(objects.map(({ metadata }) => metadata.uid));
@@ -146,6 +152,7 @@ export function impactOf(
   { manifest, stored, live }: { manifest: Manifest; stored: Manifest; live: KubeObject | undefined },
   { edited, baseline }: { edited: Forecast; baseline: Forecast | undefined },
   planners: Planners,
+  claims = new Claims(),
 ): Impact {
   const { name = '', namespace } = manifest.metadata;
   const fields = live ? editedFields(live, stored) : [];
@@ -153,7 +160,14 @@ export function impactOf(
   const extra = live ? fieldChanges(written.spec, stored.spec, 'spec') : [];
   const evicted = new Set(edited.evicted);
   const running = (objects: readonly KubeObject[]) =>
-    demandOf(podsIn(objects).filter((pod) => !isFinished(pod)));
+    demandOf(
+      podsIn(objects).filter((pod) => !isFinished(pod)),
+      claims,
+    );
+  const replacements = replacementsIn(edited, planners);
+  const requests = edited.calls.filter((purpose) => !baseline?.calls.includes(purpose));
+  const isServeEdit =
+    requests.length > 0 && replacements.length === 0 && fields.some(({ field }) => field === SERVE_CONFIG);
   return {
     kind: manifest.kind,
     name,
@@ -166,12 +180,12 @@ export function impactOf(
       .map(({ field }) => field),
     pods: podChanges(edited),
     objects: objectChanges(edited, baseline),
-    replacements: replacementsIn(edited, planners),
-    requests: edited.calls.filter((purpose) => !baseline?.calls.includes(purpose)),
+    replacements,
+    requests,
     demand: {
       before: running(edited.before),
       after: running([...edited.after, ...edited.before.filter(({ metadata }) => evicted.has(metadata.uid))]),
     },
-    notes: [...notesOn(edited, baseline, planners)],
+    notes: [...(isServeEdit ? [SERVE_EDIT] : []), ...notesOn(edited, baseline, planners)],
   };
 }

@@ -1,52 +1,73 @@
 import { type Client, pathOf } from '../../kube/client.ts';
 import { ApiError } from '../../kube/errors.ts';
-import { pods, secrets } from '../../model/core-kinds.ts';
-import type { Pod } from '../../model/objects.ts';
+import { type Mask, maskFor } from '../../kube/secret-masking.ts';
+import { pods } from '../../model/core-kinds.ts';
+import { valueAt } from '../../model/json.ts';
+import type { KubeObject, Pod, PodSpec } from '../../model/objects.ts';
 import { SECOND } from '../../model/time.ts';
 import { messageOf, UserError } from '../../model/user-error.ts';
 import { containerStatuses } from '../../pods/state.ts';
+import type { Lineage } from '../lineage.ts';
+import { withoutColour } from '../print/escape.ts';
 
-const MAX_BYTES = 2 ** 20;
+const MAX_BYTES = 8 * 2 ** 20;
 const MAX_LINE_LENGTH = 300;
-/** Hiding a value such as `1` would hide the log. */
-const SHORTEST_SECRET = 4;
 /** The kubelet's answer, with status 200, once a container's files are gone. */
 const GONE = 'unable to retrieve container logs';
 
-function secretsOf({ spec }: Pod): Set<string> {
-  const containers = [...spec.containers, ...(spec.initContainers ?? [])];
-  const names = [
-    ...containers.flatMap(({ env = [] }) => env.map(({ valueFrom }) => valueFrom?.secretKeyRef?.name)),
-    ...containers.flatMap(({ envFrom = [] }) => envFrom.map(({ secretRef }) => secretRef?.name)),
-    ...(spec.volumes ?? []).flatMap(({ secret, projected }) => [
-      secret?.secretName,
-      ...(projected?.sources ?? []).map((source) => source.secret?.name),
-    ]),
-  ];
-  return new Set(names.filter((name) => name !== undefined));
+/** What `ray start` prints when all goes well. It may come after the error, whose stream is not buffered. */
+const BANNER = /^\S+ \S+\t(V?INFO|SUCC) (scripts|usage_lib)\.py:\d+ --/;
+const BANNER_LINES = 100;
+
+/** Pod specs at any depth. */
+function specsIn(value: unknown): PodSpec[] {
+  if (typeof value !== 'object' || value === null) return [];
+  return Array.isArray(valueAt(value, ['containers']))
+    ? [value as PodSpec]
+    : Object.values(value).flatMap(specsIn);
 }
 
 /**
- * Hides the values of the Secrets that a pod is given, in text that its programs wrote and that may end up in a ticket.
- * Undefined if one of them may not be read, so that there is no telling.
+ * One pod's log may quote another's, as a submitter's does the head's, and may outlive it. So this hides the Secrets of
+ * all the workload's pods and templates, and of the cluster that it runs on. Undefined if one may not be read.
  */
-async function censorFor(client: Client, pod: Pod): Promise<((text: string) => string) | undefined> {
+export async function maskAround(
+  client: Client,
+  workload: KubeObject,
+  at: KubeObject,
+  lineage: Lineage,
+): Promise<Mask | undefined> {
+  const { namespace } = at.metadata;
+  const owners = lineage.pathTo(at, workload);
+  const clusters = owners.flatMap((owner) => {
+    const name = valueAt(owner, ['status', 'rayClusterName']);
+    return typeof name === 'string' ? lineage.named('RayCluster', name) : [];
+  });
+  const related = [
+    ...owners,
+    ...[workload, ...clusters].flatMap((each) => [each, ...lineage.descendantsOf(each)]),
+  ]
+    .filter(({ metadata }) => (metadata.namespace ?? namespace) === namespace)
+    .flatMap((each) => specsIn(valueAt(each, ['spec'])).map((spec) => ({ ...at, spec })));
   try {
-    const { namespace } = pod.metadata;
-    const found = await Promise.all(
-      [...secretsOf(pod)].map((name) => client.get(secrets, { name, namespace })),
-    );
-    const values = found
-      .flatMap((secret) => Object.values(secret?.data ?? {}))
-      .flatMap((encoded) => [encoded, ...Buffer.from(encoded, 'base64').toString().split('\n')])
-      .map((value) => value.trim())
-      .filter((value) => value.length >= SHORTEST_SECRET)
-      .toSorted((a, b) => b.length - a.length);
-    return (text) => values.reduce((rest, value) => rest.replaceAll(value, '[secret]'), text);
+    return await maskFor(client, ...(namespace ? related : []));
   } catch (error) {
     if (error instanceof ApiError) return undefined;
     throw error;
   }
+}
+
+/** The last lines that say something. After a failure Ray's banner does not, unless there is nothing else. */
+export function excerpt(log: string, mask: Mask, count: number, hasFailed: boolean): string[] {
+  // A colour code in the middle of a value would hide it from the mask.
+  const lines = mask(withoutColour(log))
+    .split(/[\n\r]/)
+    .map((line) => line.trimEnd())
+    .filter(Boolean);
+  const telling = hasFailed ? lines.filter((line) => !BANNER.test(line)) : lines;
+  return (telling.length > 0 ? telling : lines)
+    .slice(-count)
+    .map((line) => (line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH)}…` : line));
 }
 
 /** The end of the run that failed, or why there is none to show. */
@@ -55,14 +76,16 @@ export async function lastLines(
   pod: Pod,
   container: string,
   count: number,
+  mask: Mask | undefined,
 ): Promise<string[] | { unavailable: string }> {
-  const censor = await censorFor(client, pod);
-  if (!censor) return { unavailable: "it might hold values of the pod's Secrets, which you may not read" };
+  if (!mask) return { unavailable: "it might hold values of the workload's Secrets, which you may not read" };
   const status = containerStatuses(pod).find(({ name }) => name === container);
+  const exit = status?.state?.terminated ?? status?.lastState?.terminated;
+  const tailLines = count + (exit ? BANNER_LINES : 0);
   const read = (previous: boolean) =>
     client.text({
       path: pathOf(pods, pod.metadata, 'log'),
-      query: { container, previous, tailLines: count, limitBytes: MAX_BYTES },
+      query: { container, previous, tailLines, limitBytes: MAX_BYTES },
       timeout: 10 * SECOND,
     });
   try {
@@ -71,11 +94,9 @@ export async function lastLines(
     // The kubelet may have restarted the container since its status was read.
     if (text.startsWith(GONE)) text = await read(!hasMovedOn).catch(() => text);
     if (text.startsWith(GONE)) return { unavailable: 'the node no longer has it' };
-    const lines = censor(text)
-      .split('\n')
-      .map((line) => line.trimEnd())
-      .filter(Boolean);
-    return lines.map((line) => (line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH)}…` : line));
+    // The limit cuts off the end, and may cut a Secret's value in two.
+    if (Buffer.byteLength(text) >= MAX_BYTES) return { unavailable: 'its last lines are longer than 8 MiB' };
+    return excerpt(text, mask, count, exit !== undefined);
   } catch (error) {
     if (error instanceof UserError) return { unavailable: messageOf(error) };
     throw error;

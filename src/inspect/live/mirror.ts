@@ -26,12 +26,13 @@ export class Mirror {
     return new Lineage([...this.#lists.values()].flatMap((objects) => [...objects.values()]));
   }
 
-  /** What the user may not list is left out, and noted in the world's gaps. */
+  /** What the cluster does not serve is left out. So is what the user may not list, which is noted in the world's gaps. */
   async load(): Promise<void> {
     await Promise.all(
       this.#sources.map(async (source) => {
-        const objects = await this.#world.listOrNote(source.kind, source.selection);
-        if (objects) this.#lists.set(source, byUid(objects));
+        const kind = await this.#world.served(source.kind);
+        const objects = kind && (await this.#world.listOrNote(source));
+        if (objects) this.#lists.set({ ...source, kind }, byUid(objects));
       }),
     );
   }

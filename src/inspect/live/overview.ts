@@ -4,6 +4,7 @@ import { isOfKind, resourceNameOf } from '../../model/kind.ts';
 import { compareText, isTerminating, type KubeObject } from '../../model/objects.ts';
 import { parseTimestamp, SECOND } from '../../model/time.ts';
 import { isAvailable, isFinished } from '../../pods/state.ts';
+import { Claims } from '../claims.ts';
 import { demandOf } from '../demand.ts';
 import type { Lineage } from '../lineage.ts';
 import { controllerFor, isDefinedBy, isWorkload, type Planners, workloadDefinitions } from '../planners.ts';
@@ -67,7 +68,13 @@ function causeOf(workload: KubeObject, lineage: Lineage, planners: Planners, now
   return cause && { reason: cause.reason, message: cause.message, stuck: cause.stuck };
 }
 
-export function rowOf(workload: KubeObject, lineage: Lineage, planners: Planners, now: number): Row {
+export function rowOf(
+  workload: KubeObject,
+  lineage: Lineage,
+  planners: Planners,
+  now: number,
+  claims = new Claims(lineage.all()),
+): Row {
   const below = lineage.descendantsOf(workload);
   const running = below.filter((each) => isOfKind(pods, each)).filter((pod) => !isFinished(pod));
   const summaries = [workload, ...below.filter((each) => isWorkload(planners, each))].map((each) =>
@@ -82,7 +89,7 @@ export function rowOf(workload: KubeObject, lineage: Lineage, planners: Planners
     state: stateOf(workload, planners),
     readyPods: running.filter(isAvailable).length,
     pods: Math.max(wanted, running.filter((pod) => !isTerminating(pod)).length),
-    gpus: summaries[0]?.offeredGpus ?? demandOf(running).gpus,
+    gpus: summaries[0]?.offeredGpus ?? demandOf(running, claims).gpus,
     rollout: summaries.find(({ rollout }) => rollout)?.rollout,
     created: creationTimestamp,
     cause: causeOf(workload, lineage, planners, now),
@@ -98,11 +105,12 @@ export function rowsOf(
   now: number,
 ): Row[] {
   const isAsked = (object: KubeObject | undefined) => object && isDefinedBy(definitions, object);
+  const claims = new Claims(lineage.all());
   return lineage
     .all()
     .filter((object) => isAsked(object) && !isAsked(lineage.ownerOf(object)))
     .filter(({ metadata }) => !namespace || (metadata.namespace ?? namespace) === namespace)
-    .map((workload) => rowOf(workload, lineage, planners, now))
+    .map((workload) => rowOf(workload, lineage, planners, now, claims))
     .toSorted(
       (a, b) =>
         compareText(a.namespace ?? '', b.namespace ?? '') ||

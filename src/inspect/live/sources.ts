@@ -3,11 +3,23 @@ import type { Controller } from '../../model/controller.ts';
 import { jobs, pods } from '../../model/core-kinds.ts';
 import { type Kind, resourceNameOf } from '../../model/kind.ts';
 import { accessOf, selectorOf } from '../../model/selection.ts';
+import { CLAIM_KINDS } from '../claims.ts';
+import { JOB_LABEL, kueueWorkloads } from '../kueue.ts';
 import type { Planners } from '../planners.ts';
 
 export interface Source {
   kind: Kind;
   selection: Selection;
+  /** Few workloads have to do with it, so a user who may not list it is not told. */
+  isOptional?: boolean;
+}
+
+export function queueSource(namespace: string | undefined): Source {
+  return { kind: kueueWorkloads, selection: { namespace, labelSelector: JOB_LABEL }, isOptional: true };
+}
+
+export function claimSources(namespace: string | undefined): Source[] {
+  return CLAIM_KINDS.map((kind) => ({ kind, selection: { namespace }, isOptional: true }));
 }
 
 /** The lists that hold all that some controllers watch, and all that the controllers of those kinds watch in turn. */

@@ -7,7 +7,8 @@ import { refusalToldBy } from '../../model/refusals.ts';
 import { MINUTE, parseTimestamp, SECOND } from '../../model/time.ts';
 import { heldByFinalizer } from '../../pods/common-causes.ts';
 import { isFinished } from '../../pods/state.ts';
-import { whyStuck } from '../../pods/stuck.ts';
+import { overdueAt, whyStuck } from '../../pods/stuck.ts';
+import { whyQueued } from '../kueue.ts';
 import type { Lineage } from '../lineage.ts';
 import { isWorkload, type Planners } from '../planners.ts';
 import { causeInEvents, NOT_READY, type Warning, type Warnings } from './events.ts';
@@ -49,8 +50,7 @@ function ownCause(workload: KubeObject, scene: Scene): Cause | undefined {
 
 function lingering(object: KubeObject, now: number): Cause | undefined {
   const held = heldByFinalizer(object, now).cause;
-  const dueAt = parseTimestamp(object.metadata.deletionTimestamp);
-  if (held || !isOfKind(pods, object) || dueAt === undefined || now < dueAt + MINUTE) return held;
+  if (held || !isOfKind(pods, object) || now < overdueAt(object)) return held;
   const message = `pod ${object.metadata.name} was deleted, but node ${object.spec.nodeName} has not stopped it`;
   return stuck('StuckTerminating', message, {
     next: 'Check the node; if it is gone for good, delete the Node.',
@@ -121,9 +121,11 @@ export function trace(
   above: readonly KubeObject[] = [],
 ): Traced | undefined {
   const { planners, lineage } = scene;
-  const { outcome } = summaryOf(workload, planners);
-  const own = ownCause(workload, scene);
+  const { outcome, state } = summaryOf(workload, planners);
   const isDeleted = isTerminating(workload);
+  const queued = outcome || isDeleted ? undefined : whyQueued(workload, state, lineage.childrenOf(workload));
+  const told = ownCause(workload, scene);
+  const own = told?.stuck ? told : (queued ?? told);
   if (outcome === 'succeeded' && !isDeleted && !own?.stuck) return undefined;
 
   const path = [...above, workload];
@@ -149,6 +151,7 @@ export function trace(
       here ??
       whyStillThere(workload, scene.now)
     );
+  if (own && own === queued) return firstStuck ?? here;
   if (!own?.stuck)
     return firstStuck ?? below.find(({ cause }) => cause.reason === NOT_READY) ?? here ?? below[0];
   if (outcome === 'failed') {

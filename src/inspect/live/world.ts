@@ -12,7 +12,7 @@ import { SECOND } from '../../model/time.ts';
 import { messageOf } from '../../model/user-error.ts';
 import { MemoryStore } from '../memory-store.ts';
 import type { Planners } from '../planners.ts';
-import { sourcesAround } from './sources.ts';
+import { type Source, sourcesAround } from './sources.ts';
 
 const PROBE_TIMEOUT = 3 * SECOND;
 const MAX_REREADS = 8;
@@ -63,18 +63,18 @@ export class World {
   }
 
   /** Like `list`, but a kind that the user may not read is noted in `gaps`. */
-  async listOrNote(kind: Kind, selection: Selection): Promise<KubeObject[] | undefined> {
+  async listOrNote({ kind, selection, isOptional }: Source): Promise<KubeObject[] | undefined> {
     try {
       return await this.list(kind, selection);
     } catch (error) {
       if (!hasStatus(error, 403)) throw error;
-      this.gaps.add(`you may not list ${resourceNameOf(kind)}`);
+      if (!isOptional) this.gaps.add(`you may not list ${resourceNameOf(kind)}`);
       return undefined;
     }
   }
 
   async listIfAllowed(kind: Kind, selection: Selection): Promise<KubeObject[]> {
-    return (await this.listOrNote(kind, selection)) ?? [];
+    return (await this.listOrNote({ kind, selection })) ?? [];
   }
 
   /** Loads a workload, and all that its controller and those below it watch. Nothing can be said without the pods. */

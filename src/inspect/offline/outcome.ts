@@ -1,11 +1,13 @@
 // What becomes of a manifest in a cluster with room for everything.
 import type { Cause } from '../../model/cause.ts';
 import type { Event } from '../../model/controller.ts';
-import { pods } from '../../model/core-kinds.ts';
-import { isObject } from '../../model/json.ts';
+import { pods, serviceAccounts } from '../../model/core-kinds.ts';
+import { applyMergePatch, isObject, valueAt } from '../../model/json.ts';
 import { isOfKind } from '../../model/kind.ts';
-import type { KubeObject, Pod } from '../../model/objects.ts';
+import { type KubeObject, labelOf, type Pod } from '../../model/objects.ts';
+import { isAboutDevices } from '../claims.ts';
 import type { Document } from '../files/read.ts';
+import { QUEUE_LABEL } from '../kueue.ts';
 import { Lineage } from '../lineage.ts';
 import type { Manifest } from '../memory-store.ts';
 import { controllerFor, isWorkload, type Planners, titleOf } from '../planners.ts';
@@ -22,6 +24,8 @@ export interface Outcome {
   warnings: Event[];
   /** False if Muster would leave it to another controller. */
   managed: boolean;
+  /** What it needs and the files lack, such as `ServiceAccount/ray`. The cluster is taken to have it. */
+  assumed: string[];
 }
 
 /** Whether the spec is wrong in itself, rather than naming something that the cluster may well have. */
@@ -29,7 +33,20 @@ export function isRefusal({ problems, reason }: Cause): boolean {
   return problems !== undefined && problems.length > 0 && !reason.endsWith('NotFound');
 }
 
-/** The other objects of the files that a planner may read, such as a Secret or a Node. */
+/** Tools that tidy an export drop its owner references, and leave Ray's labels. */
+export function ownersOf(object: Document['value']): { kind: unknown; name: unknown }[] {
+  const references = valueAt(object, ['metadata', 'ownerReferences']);
+  const [kind, name] = ['crd', 'cr-name'].map((key) =>
+    valueAt(object, ['metadata', 'labels', `ray.io/originated-from-${key}`]),
+  );
+  const owners = Array.isArray(references) ? references.filter(isObject) : [];
+  return [...owners.map((owner) => ({ kind: owner.kind, name: owner.name })), { kind, name }];
+}
+
+/**
+ * The other objects of the files that a planner may read, such as a Secret or a Node, and those that tell of devices.
+ * What an export holds of a workload's own objects is left out, since they are planned anew.
+ */
 export function surroundings(
   documents: readonly Document[],
   planners: Planners,
@@ -39,9 +56,11 @@ export function surroundings(
   return documents.flatMap(({ value }) => {
     const kind = read.find((each) => each.kind !== pods.kind && isOfKind(each, value));
     const { metadata, stringData, data } = value;
-    if (!kind || isWorkload(planners, value) || !isObject(metadata) || typeof metadata.name !== 'string')
+    if (!isObject(metadata) || typeof metadata.name !== 'string') return [];
+    if (!(kind ?? isAboutDevices(value)) || isWorkload(planners, value)) return [];
+    if (ownersOf(value).some((owner) => planners.definitions.some((each) => each.kind.kind === owner.kind)))
       return [];
-    const scope = kind.clusterScoped
+    const scope = kind?.clusterScoped
       ? undefined
       : typeof metadata.namespace === 'string'
         ? metadata.namespace
@@ -54,37 +73,59 @@ export function surroundings(
   });
 }
 
-/** On a cluster that has every add-on that a manifest asks for, and is not OpenShift. */
-function settled(manifests: readonly Manifest[], planners: Planners, maxPods: number): Simulation {
+interface Settled {
+  simulation: Simulation;
+  assumed: Manifest[];
+  settle(): void;
+}
+
+/** On a cluster that has every add-on and ServiceAccount that a manifest asks for, and is not OpenShift. */
+function settled(manifests: readonly Manifest[], planners: Planners, maxPods: number): Settled {
+  const missing = new Map<string, Manifest>();
   const simulation = projection(planners, {
     maxPods,
     serves: ({ group }) => !group.endsWith('.openshift.io'),
+    missed({ kind }, name, namespace) {
+      if (kind === serviceAccounts.kind)
+        missing.set(`${namespace}/${name}`, { apiVersion: 'v1', kind, metadata: { name, namespace } });
+    },
   });
   for (const manifest of manifests) simulation.apply(manifest);
-  settleWithPeers(simulation);
-  return simulation;
+  const assumed: Manifest[] = [];
+  const settle = () => {
+    settleWithPeers(simulation);
+    const wanted = [...missing.values()].filter((each) => !simulation.store.find(each));
+    for (const each of wanted) simulation.apply(each);
+    assumed.push(...wanted);
+    if (wanted.length > 0) settleWithPeers(simulation);
+  };
+  settle();
+  return { simulation, assumed, settle };
 }
 
-function outcomeIn(simulation: Simulation, manifest: Manifest, planners: Planners): Outcome {
+function outcomeIn({ simulation, assumed }: Settled, manifest: Manifest, planners: Planners): Outcome {
   const { store, writes, events } = simulation;
   const root = store.find(manifest);
-  if (!root) return { objects: [], pods: [], causes: [], warnings: [], managed: true };
+  if (!root) return { objects: [], pods: [], causes: [], warnings: [], managed: true, assumed: [] };
   const family = new Lineage(store.all()).descendantsOf(root);
   const current = new Map(family.map((object) => [object.metadata.uid, object]));
   const workloads = [root, ...family.filter((object) => isWorkload(planners, object))];
+  const members = family.filter((object) => isOfKind(pods, object));
+  const accounts = new Set(members.map(({ spec }) => spec.serviceAccountName));
   const titles = new Set(workloads.map(titleOf));
   return {
     objects: writes.flatMap(({ verb, object }) => {
       const last = verb === 'create' && current.get(object.metadata.uid);
       return last ? [asWritten(object, last)] : [];
     }),
-    pods: family.filter((object) => isOfKind(pods, object)),
+    pods: members,
     causes: workloads.flatMap((workload) => {
       const cause = simulation.causeOf(workload);
       return cause ? [{ cause, of: workload === root ? undefined : titleOf(workload) }] : [];
     }),
     warnings: events.filter(({ type, about }) => type === 'Warning' && titles.has(about)),
     managed: controllerFor(planners, root)?.manages?.(root) !== false,
+    assumed: assumed.filter(({ metadata }) => accounts.has(metadata.name)).map(titleOf),
   };
 }
 
@@ -106,6 +147,14 @@ function asWritten(
   } as KubeObject;
 }
 
+/** Undefined unless it is suspended. */
+export function resumed(manifest: Manifest): Manifest | undefined {
+  if (valueAt(manifest, ['spec', 'suspend']) === true)
+    return applyMergePatch(manifest, { spec: { suspend: false } }) as Manifest;
+  if (valueAt(manifest, ['spec', 'runPolicy', 'suspend']) !== true) return undefined;
+  return applyMergePatch(manifest, { spec: { runPolicy: { suspend: false } } }) as Manifest;
+}
+
 /** Each workload is planned alone, so that files which are alternatives do not collide, unless it waits for another. */
 export function outcomes(
   planners: Planners,
@@ -113,16 +162,16 @@ export function outcomes(
   around: readonly Manifest[],
   maxPods: number,
 ): (manifest: Manifest) => Outcome {
-  let together: Simulation | undefined;
-  return (manifest) => {
+  let together: Settled | undefined;
+  const outcomeOf = (manifest: Manifest): Outcome => {
     const alone = settled([...around, manifest], planners, maxPods);
     let outcome = outcomeIn(alone, manifest, planners);
     const [first] = outcome.causes;
-    const wakeAt = alone.nextWake();
+    const wakeAt = alone.simulation.nextWake();
     if (outcome.objects.length === 0 && !first?.cause.stuck && wakeAt) {
       // One that runs on a schedule is shown at its first run.
-      alone.now = wakeAt;
-      settleWithPeers(alone);
+      alone.simulation.now = wakeAt;
+      alone.settle();
       outcome = outcomeIn(alone, manifest, planners);
     }
     if (
@@ -135,5 +184,11 @@ export function outcomes(
       return outcome;
     together ??= settled([...around, ...all], planners, maxPods);
     return outcomeIn(together, manifest, planners);
+  };
+  return (manifest) => {
+    // Kueue resumes a workload when it admits it.
+    const admitted = labelOf(manifest, QUEUE_LABEL) && resumed(manifest);
+    const outcome = outcomeOf(manifest);
+    return admitted ? { ...outcome, pods: outcomeOf(admitted).pods } : outcome;
   };
 }

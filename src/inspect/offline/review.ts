@@ -5,13 +5,14 @@ import { isObject, valueAt } from '../../model/json.ts';
 import { compareText } from '../../model/objects.ts';
 import { fieldPath } from '../../model/schema.ts';
 import { UserError } from '../../model/user-error.ts';
+import { Claims } from '../claims.ts';
 import { describePosition, type Finding, type Path } from '../files/finding.ts';
 import type { Document, Reading } from '../files/read.ts';
 import type { Manifest } from '../memory-store.ts';
 import { type Planners, titleOf } from '../planners.ts';
 import { TooManyPods } from '../projection.ts';
 import type { Objection } from './conform.ts';
-import { isRefusal, type Outcome, outcomes, surroundings } from './outcome.ts';
+import { isRefusal, type Outcome, outcomes, ownersOf, resumed, surroundings } from './outcome.ts';
 import { kubernetesObjections } from './pod-rules.ts';
 import { recognise, type Workload } from './recognise.ts';
 
@@ -20,14 +21,17 @@ export interface Reviewed {
   manifest: Manifest;
   /** Absent if it has an error. */
   outcome?: Outcome;
+  /** The workload in the files that made this one, and whose outcome includes it. */
+  owner?: string;
 }
 
 export interface Review {
   /** In the order of the files, then of their lines. */
   findings: Finding[];
   workloads: Reviewed[];
-  /** How many objects are of other kinds. */
-  others: number;
+  /** The objects of other kinds. */
+  others: Document[];
+  claims: Claims;
 }
 
 const isError = ({ severity }: { severity?: string }) => severity !== 'warning';
@@ -50,8 +54,9 @@ function pathOf(field: string, root: unknown): Path {
 }
 
 function* plannedObjections(
-  { causes, warnings, managed }: Outcome,
-  { value }: Document,
+  { causes, warnings, managed, assumed, pods }: Outcome,
+  { document: { value }, manifest }: Workload,
+  claims: Claims,
 ): Iterable<Objection> {
   const warn = (text: string): Objection => {
     const [, field = '', message = text] = /^((?:spec|metadata)\.\S+): (.*)/.exec(text) ?? [];
@@ -70,6 +75,10 @@ function* plannedObjections(
   const stuck = causes.find(({ cause }) => cause.stuck)?.cause;
   if (stuck) yield warn(`going by these files alone, ${stuck.message}`);
   for (const { message } of warnings) if (message !== stuck?.message) yield warn(message);
+  for (const title of assumed) yield warn(`it waits for ${title}, unless the cluster has it`);
+  if (manifest && managed && pods.length === 0 && resumed(manifest))
+    yield warn('it is suspended, so none of its pods is counted');
+  for (const doubt of claims.gpusOf(pods).doubts) yield warn(`GPUs may be missing from the sum: ${doubt}`);
 }
 
 /** Whether one path is the other, or inside it. */
@@ -78,6 +87,7 @@ const overlap = (a: Path, b: Path) => a.every((key, index) => index >= b.length 
 function examine(
   workload: Workload,
   outcomeOf: (manifest: Manifest) => Outcome,
+  claims: Claims,
 ): { objections: Objection[]; outcome?: Outcome } {
   const { document, manifest, mappings } = workload;
   const objections = [...workload.objections];
@@ -97,16 +107,17 @@ function examine(
     add([{ path: [], message: causeOfError(error).message }]);
   }
   const volumes = outcome?.pods.flatMap(({ spec }) => spec.volumes?.map(({ name }) => name) ?? []);
-  if (outcome) add(plannedObjections(outcome, document));
+  if (outcome) add(plannedObjections(outcome, workload, claims));
   add(kubernetesObjections(mappings, outcome?.pods.length ? new Set(volumes) : undefined));
   return { objections, outcome: objections.some(isError) ? undefined : outcome };
 }
 
-type Examiner = (workload: Workload) => { objections: Objection[]; outcome?: Outcome };
+type Examiner = (workload: Workload) => { objections: Objection[] } & Pick<Reviewed, 'outcome' | 'owner'>;
 
 function report(
   { documents, findings: unread }: Reading,
   recognised: readonly Workload[],
+  claims: Claims,
   examiner: Examiner,
 ): Review {
   const findings = [...unread];
@@ -114,9 +125,9 @@ function report(
   const defined = new Map<string, Document>();
   for (const workload of recognised) {
     const { document, manifest } = workload;
-    const { objections, outcome } = examiner(workload);
+    const { objections, ...examined } = examiner(workload);
     if (manifest) {
-      workloads.push({ document, manifest, outcome });
+      workloads.push({ document, manifest, ...examined });
       const key = `${manifest.metadata.namespace}/${titleOf(manifest)}`;
       const earlier = defined.get(key);
       const message =
@@ -133,10 +144,12 @@ function report(
   const distinct = new Map(findings.map((finding) => [JSON.stringify(finding), finding]));
   const inOrder = (a: Finding, b: Finding) =>
     compareText(a.file, b.file) || a.line - b.line || a.column - b.column;
+  const ours = new Set(recognised.map(({ document }) => document));
   return {
     findings: [...distinct.values()].toSorted(inOrder),
     workloads,
-    others: documents.length - recognised.length,
+    others: documents.filter((document) => !ours.has(document)),
+    claims,
   };
 }
 
@@ -145,12 +158,27 @@ const recogniseAll = ({ documents }: Reading, { definitions }: Planners, namespa
 
 /** Checks the schemas alone, for a caller that goes on to plan against a live cluster. */
 export function reviewShapes(reading: Reading, planners: Planners, namespace: string): Review {
-  return report(reading, recogniseAll(reading, planners, namespace), ({ objections, mappings }) => ({
-    objections: [
-      ...objections,
-      ...(objections.some(isError) ? [] : kubernetesObjections(mappings, undefined)),
-    ].filter(isError),
-  }));
+  return report(
+    reading,
+    recogniseAll(reading, planners, namespace),
+    new Claims(),
+    ({ objections, mappings }) => ({
+      objections: [
+        ...objections,
+        ...(objections.some(isError) ? [] : kubernetesObjections(mappings, undefined)),
+      ].filter(isError),
+    }),
+  );
+}
+
+function ownerAmong(all: readonly Manifest[], { document, manifest }: Workload): Manifest | undefined {
+  const owners = ownersOf(document.value);
+  return all.find(
+    ({ kind, metadata: { name, namespace } }) =>
+      kind !== manifest?.kind &&
+      (!namespace || namespace === manifest?.metadata.namespace) &&
+      owners.some((owner) => owner.kind === kind && owner.name === name),
+  );
 }
 
 /** `namespace` is for objects that name none, and `maxPods` for all the workloads together. */
@@ -163,10 +191,13 @@ export function review(
   const sound = recognised.flatMap(({ manifest, objections }) =>
     manifest && !objections.some(isError) ? [manifest] : [],
   );
-  const outcomeOf = outcomes(planners, sound, surroundings(reading.documents, planners, namespace), maxPods);
+  const around = surroundings(reading.documents, planners, namespace);
+  const [outcomeOf, claims] = [outcomes(planners, sound, around, maxPods), new Claims(around)];
   let pods = 0;
-  return report(reading, recognised, (workload) => {
-    const examined = examine(workload, outcomeOf);
+  return report(reading, recognised, claims, (workload) => {
+    const owner = ownerAmong(sound, workload);
+    const examined = examine(workload, outcomeOf, claims);
+    if (owner) return { objections: examined.objections.filter(isError), owner: titleOf(owner) };
     if ((pods += examined.outcome?.pods.length ?? 0) > maxPods) throw new TooManyPods(maxPods);
     return examined;
   });

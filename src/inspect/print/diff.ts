@@ -70,3 +70,10 @@ export function diffLines(impact: Impact, paint: Paint): string[] {
     ...sections.flatMap((lines) => (lines.length > 0 ? ['', ...lines] : [])),
   ];
 }
+
+/** `skipped` are the objects of other kinds in the files. */
+export function skippedLines(skipped: readonly string[], paint: Paint): string[] {
+  if (skipped.length === 0) return [];
+  const head = 'Skipped, and may have changed; kubectl diff compares the kinds that Muster does not run:';
+  return ['', paint('yellow', head), ...capped(skipped).map((line) => paint(undefined, `  ${line}`))];
+}

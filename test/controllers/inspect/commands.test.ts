@@ -64,6 +64,13 @@ test('diff foretells what kubectl apply then does, and writes nothing', async ()
     code: 0,
     stdout: 'ModelServing/llm is unchanged.\n',
   });
+  const other = join(
+    folderWith({ 'a.json': { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'code' } } }),
+    'a.json',
+  );
+  expect((await muster('diff', '-f', edit, other, ...on(bed))).stdout).toMatch(
+    /is unchanged.\n\nSkipped, and may have changed.*\n  ConfigMap\/code\n$/,
+  );
 });
 
 test('a user who may only read gets a diff too, and a refusal by the server is passed on', async () => {

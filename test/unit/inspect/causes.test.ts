@@ -1,6 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { plannersFor } from '../../../src/cli/inspect-setup.ts';
 import { Lineage } from '../../../src/inspect/lineage.ts';
+import { excerpt, maskAround } from '../../../src/inspect/live/logs.ts';
 import { rowsOf, treeOf } from '../../../src/inspect/live/overview.ts';
 import { parseTarget } from '../../../src/inspect/live/target.ts';
 import { trace } from '../../../src/inspect/live/trace.ts';
@@ -8,6 +9,7 @@ import { cellsOf, treeLines } from '../../../src/inspect/print/status.ts';
 import { fitted, paintFor } from '../../../src/inspect/print/text.ts';
 import { Simulation } from '../../../src/inspect/simulate.ts';
 import { jobs, pods } from '../../../src/model/core-kinds.ts';
+import { ownerReferenceTo } from '../../../src/model/ownership.ts';
 import { timestamp } from '../../../src/model/time.ts';
 import { plain } from '../../support/inspect.ts';
 import { modelServing, role } from '../../support/model-serving.ts';
@@ -231,6 +233,114 @@ describe('status', () => {
       expect(parse(...words)).toMatchObject({ name: 'a', definitions: [{ kind: { kind: 'RayJob' } }] });
     expect(() => parse('rayjb/a')).toThrow('there is no kind "rayjb"; did you mean "rayjob"?');
     expect(() => parse('a/b/c')).toThrow('write KIND/NAME');
+  });
+});
+
+describe('a workload that Kueue holds', () => {
+  const metadata = { namespace: 'default', labels: { 'kueue.x-k8s.io/queue-name': 'team' } };
+  const job = rayJob({ suspend: true, shutdownAfterJobFinishes: true }, metadata);
+  const quota = (status, reason, message) => ({ type: 'QuotaReserved', status, reason, message });
+  const full = quota('False', 'Pending', 'insufficient unused quota');
+  const evicted = { type: 'Evicted', status: 'True', message: 'Preempted' };
+
+  /** Stands in for Kueue, with the Workload that it would write. */
+  function held(manifest, status, spec = {}) {
+    const { sim, rows } = simulated(manifest);
+    const ownerReferences = [ownerReferenceTo(sim.store.find(manifest))];
+    const entry = sim.store.create({
+      apiVersion: 'kueue.x-k8s.io/v1beta2',
+      kind: 'Workload',
+      metadata: { name: 'entry', namespace: 'default', ownerReferences },
+      spec: { queueName: 'team', ...spec },
+    });
+    sim.store.patch(entry, { status });
+    return rows()[0].cause;
+  }
+
+  it.each([
+    job,
+    rayCluster({ suspend: true, metadata }),
+    mpiJob('v2beta1', { metadata, runPolicy: { suspend: true } }),
+  ])("has the queue and Kueue's reason as its cause, as a $kind", (manifest) => {
+    const message = 'Kueue holds it in queue team: insufficient unused quota';
+    expect(held(manifest, { conditions: [full] })).toEqual({ reason: 'KueuePending', message, stuck: false });
+    expect(simulated(manifest).trace().cause.message).toMatch(/in queue team, and no Workload/);
+  });
+
+  it.each([
+    [{ conditions: [quota('False', 'Inadmissible', 'no such LocalQueue')] }, {}, 'no such LocalQueue', true],
+    [{ conditions: [full, evicted] }, {}, 'insufficient unused quota; it was evicted: Preempted', false],
+    [
+      {
+        conditions: [quota('True')],
+        admissionChecks: [{ name: 'nodes', state: 'Pending', message: 'scaling' }],
+      },
+      {},
+      'admission check nodes is Pending: scaling',
+      false,
+    ],
+    [{}, { active: false }, 'its Workload is deactivated', true],
+    [{}, {}, 'it gives no reason yet', false],
+  ])('tells of %j %j', (status, spec, words, stuck) => {
+    expect(held(job, status, spec)).toMatchObject({
+      message: `Kueue holds it in queue team: ${words}`,
+      stuck,
+    });
+  });
+
+  it('has none once it is admitted', () => {
+    const conditions = [quota('True'), { type: 'Admitted', status: 'True' }];
+    expect(held(rayCluster({ metadata }), { conditions })).toBeUndefined();
+  });
+});
+
+describe('a log', () => {
+  const said = (level, text) =>
+    `2026-01-01 00:00:00,000\t${level} scripts.py:1 -- \u001b[1m${text}\u001b[22m\n`;
+  const banner = said('SUCC', 'started') + said('INFO', 'advice').repeat(20);
+  const mask = (text) => text.replaceAll('hunter2', '[secret]');
+
+  it("is quoted without Ray's banner after a failure, unless that is all", () => {
+    const log = `OSError: hun\u001b[0mter2\n${banner}${said('ERR', 'raylet exited')}`;
+    expect(excerpt(log, mask, 3, true)).toEqual([
+      'OSError: [secret]',
+      expect.stringMatching(/raylet exited$/),
+    ]);
+    expect(excerpt(log, mask, 3, false)[0]).toContain('advice');
+    expect(excerpt(banner, mask, 3, true)).toHaveLength(3);
+  });
+
+  it.each([
+    ['its own cluster', (spec) => [rayJob({ rayClusterSpec: spec }, inDefault.metadata)], []],
+    [
+      'a cluster that is gone',
+      (spec) => [rayJob({ rayClusterSpec: spec }, inDefault.metadata)],
+      ['RayCluster'],
+    ],
+    [
+      'a selected cluster',
+      (spec) => [
+        rayJob(
+          { rayClusterSpec: undefined, clusterSelector: { 'ray.io/cluster': 'demo' } },
+          inDefault.metadata,
+        ),
+        rayCluster(spec),
+      ],
+      [],
+    ],
+  ])('of a submitter loses the Secrets of the head of %s', async (_, manifestsOf, gone) => {
+    const template = rayTemplate({ envFrom: [{ secretRef: { name: 'store' } }] });
+    const [job, ...others] = manifestsOf(rayCluster({ head: { template } }).spec);
+    const { sim } = simulated(job);
+    for (const each of others) sim.apply(each);
+    sim.settle();
+    const lineage = new Lineage(sim.store.all().filter(({ kind }) => !gone.includes(kind)));
+    const submitter = sim.store.list(pods).find(({ metadata }) => metadata.labels['job-name']);
+    const standIn = {
+      get: async (_, { name }) => (name === 'store' ? { data: { a: btoa('hunter2') } } : undefined),
+    };
+    const hide = await maskAround(standIn, sim.store.find(job), submitter, lineage);
+    expect(hide('bad key hunter2')).toBe('bad key [secret]');
   });
 });
 

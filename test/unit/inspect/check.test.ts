@@ -3,9 +3,12 @@ import { describe, expect, it } from 'vitest';
 import { describeFinding } from '../../../src/inspect/files/finding.ts';
 import { checkLines, checkReport } from '../../../src/inspect/print/check.ts';
 import { gpuPool, gpuWorkload } from '../../support/gpu-pool.ts';
-import { plain, reviewed } from '../../support/inspect.ts';
+import { plain, rendered, reviewed } from '../../support/inspect.ts';
+import { modelServing, role } from '../../support/model-serving.ts';
+import { mpiJob } from '../../support/mpi.ts';
 import { rayCluster, rayTemplate, workerGroup } from '../../support/ray-cluster.ts';
 import { rayJob } from '../../support/ray-job.ts';
+import { rayService } from '../../support/ray-service.ts';
 
 const CLUSTER = `apiVersion: ray.io/v1
 kind: RayCluster
@@ -180,6 +183,13 @@ describe('check', () => {
     ).toEqual([]);
   });
 
+  it('takes neither a Redis password nor a template without replicas for a broken part of a pod', async () => {
+    const redisPassword = { valueFrom: { secretKeyRef: { name: 'redis', key: 'password' } } };
+    const unused = { ...role('a', { workers: 0 }), workerTemplate: { spec: { containers: [] } } };
+    const cluster = rayCluster({ gcsFaultToleranceOptions: { redisAddress: 'redis:6379', redisPassword } });
+    expect(await findings([cluster, modelServing({ roles: [unused] })])).toEqual([]);
+  });
+
   it('accepts what kubectl get saved', async () => {
     const live = '  uid: u\n  finalizers: [a/b]\n  deletionTimestamp: 2026-01-01T00:00:00Z\n  labels:';
     const text = `${edited(['  labels:', live], ['    template:\n', '    template:\n      metadata: { creationTimestamp: null }\n'])}status: { old: 1 }`;
@@ -214,6 +224,99 @@ describe('check', () => {
       '',
       'No problems in 2 workloads; 1 object of other kinds not checked.',
     ]);
+  });
+
+  const gpus = rayTemplate({ resources: { limits: { 'nvidia.com/gpu': 8 } } });
+  const sixteen = (more = {}) => rayCluster({ groups: [workerGroup('gpu', 2, { template: gpus })], ...more });
+  const report = async (manifests) => checkReport(await reviewed(manifests));
+  const messages = ({ problems }) => problems.map(({ severity, message }) => `${severity}: ${message}`);
+
+  it('counts a cluster whose ServiceAccount is made elsewhere', async () => {
+    const head = { template: rayTemplate({}, { serviceAccountName: 'ray' }) };
+    const cluster = sixteen({ head, enableInTreeAutoscaling: true });
+    const alone = await report([cluster]);
+    expect(alone.total).toMatchObject({ pods: 3, gpus: 16 });
+    expect(messages(alone)).toEqual(['warning: it waits for ServiceAccount/ray, unless the cluster has it']);
+    const account = { apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'ray' } };
+    expect(await report([cluster, account])).toMatchObject({ problems: [], total: alone.total });
+  });
+
+  it('counts what waits for Kueue, and says that what is otherwise suspended is left out', async () => {
+    const metadata = { labels: { 'kueue.x-k8s.io/queue-name': 'a' } };
+    expect(await report([sixteen({ suspend: true, metadata })])).toMatchObject({
+      problems: [],
+      total: { gpus: 16 },
+    });
+    const suspended = await report([sixteen({ suspend: true })]);
+    expect([suspended.total.pods, ...messages(suspended)]).toEqual([
+      0,
+      expect.stringContaining('is suspended'),
+    ]);
+  });
+
+  it.each([
+    ['RayJob', rayJob({ rayClusterSpec: sixteen().spec })],
+    ['RayService', rayService({ cluster: sixteen().spec })],
+    ['MPIJob', mpiJob('v2beta1')],
+    ['ModelServing', modelServing()],
+  ])('counts an export of a %s and of all that it owns once', async (_, owner) => {
+    const children = await rendered([owner]);
+    const { total, workloads } = await report([owner]);
+    expect(total.pods).toBeGreaterThan(1);
+    const exported = await report([...children, owner]);
+    expect(exported).toMatchObject({ problems: [], total, workloads });
+    expect(exported.owned).toHaveLength(children.filter(({ kind }) => kind === 'RayCluster').length);
+  });
+
+  it("knows a RayJob's cluster by its labels too, and counts it where the job is absent", async () => {
+    const job = rayJob({ rayClusterSpec: sixteen().spec });
+    const [cluster] = await rendered([job]);
+    expect((await report([cluster])).total.gpus).toBe(16);
+    delete cluster.metadata.ownerReferences;
+    const both = await report([job, cluster]);
+    expect(both.total.gpus).toBe(16);
+    expect(checkLines(both, plain).at(-1)).toBe('No problems in 1 workload; 1 more counted with its owner.');
+  });
+
+  it('leaves out of the total an object that a later one replaces', async () => {
+    expect((await report([rayCluster(), sixteen()])).total).toMatchObject({ pods: 3, gpus: 16 });
+  });
+
+  const GPU = { deviceClassName: 'gpu.nvidia.com', count: 4 };
+  it.each([
+    ['ResourceClaimTemplate', { exactly: GPU }, 8],
+    ['ResourceClaimTemplate', GPU, 8],
+    ['ResourceClaimTemplate', { firstAvailable: [{ deviceClassName: 'mig.nvidia.com' }, GPU] }, 2],
+    ['ResourceClaimTemplate', { deviceClassName: 'large' }, 2],
+    ['ResourceClaimTemplate', { deviceClassName: 'compute-domain-default-channel.nvidia.com' }, 0],
+    ['ResourceClaim', { exactly: GPU }, 4],
+    ['ResourceClaim', { deviceClassName: 'small' }, 'asks for DeviceClass small, which is not in the files'],
+    ['ResourceClaim', { ...GPU, allocationMode: 'All' }, 'asks for all that a node has'],
+    ['ResourceClaimTemplate', undefined, 'is not in the files'],
+  ])('goes by a %s of %j for two pods: %s', async (kind, request, expected) => {
+    const object = (kind, name, spec) => ({
+      apiVersion: 'resource.k8s.io/v1',
+      kind,
+      metadata: { name },
+      spec,
+    });
+    const spec = { devices: { requests: [{ name: 'a', ...request }] } };
+    const template = rayTemplate(
+      {},
+      { resourceClaims: [{ name: 'gpus', [`r${kind.slice(1)}Name`]: 'four' }] },
+    );
+    const result = await report([
+      rayCluster({ groups: [workerGroup('a', 2, { template })] }),
+      object('DeviceClass', 'large', {
+        selectors: [{ cel: { expression: 'device.driver == "gpu.nvidia.com"' } }],
+      }),
+      object(kind, request ? 'four' : 'other', kind === 'ResourceClaim' ? spec : { spec }),
+    ]);
+    expect([result.total.gpus, ...messages(result)]).toEqual(
+      typeof expected === 'number'
+        ? [expected]
+        : [0, `warning: GPUs may be missing from the sum: ${kind} four ${expected}`],
+    );
   });
 
   it('refuses more pods than the limit, in one workload or in all', async () => {

@@ -137,6 +137,16 @@ describe('diff', () => {
     expect([requests.length, replacements]).toEqual([1, []]);
     expect(lines[0]).toContain('no pod is created, restarted or deleted');
     expect(lines).toContain('  spec.serveConfigV2: changed');
+    expect(lines.at(-1)).toContain('Warning: Serve replaces replicas in place');
+  });
+
+  it('does not warn of a Serve config that only a new cluster gets', () => {
+    const edited = changed(rayService({ serveConfigV2: serveConfig('model:v2') }), (spec) => {
+      spec.rayClusterConfig.headGroupSpec.template.spec.containers[0].image = 'ray:next';
+    });
+    const { lines, replacements } = impact(rayService(), edited);
+    expect(replacements).toHaveLength(1);
+    expect([...lines, ...impact(undefined, edited).lines].join()).not.toContain('Warning');
   });
 
   it.each(['v1', 'v2beta1'])('follows the suspension of a %s MPIJob, and its end', (version) => {
