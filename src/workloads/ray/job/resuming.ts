@@ -8,6 +8,7 @@ import { isOwnerless } from '../../../model/ownership.ts';
 import type { Seen } from '../../../model/seen.ts';
 import { containersOf } from '../cluster/groups.ts';
 import { rayClusters } from '../cluster/resource.ts';
+import { ORIGIN_NAME_LABEL } from '../labels.ts';
 import { ATTEMPT } from './annotations.ts';
 import type { Attempt } from './attempt.ts';
 import { jobOriginLabels, namePrefix, selectedCluster } from './blueprint.ts';
@@ -34,9 +35,8 @@ function strayCluster(job: RayJob, seen: Seen) {
   if (name !== undefined) return name ? seen.get(rayClusters, name) : undefined;
   if (seen.list(rayClusters, { owner: metadata.uid }).length > 0) return undefined;
   const generated = new RegExp(`^${namePrefix(job)}(raycluster-)?[a-z0-9]{5}$`);
-  const [[label, value] = ['', '']] = Object.entries(jobOriginLabels(metadata));
   return seen
-    .list(rayClusters, { label, value })
+    .list(rayClusters, { label: ORIGIN_NAME_LABEL, value: metadata.name })
     .filter((cluster) => isOwnerless(cluster) && generated.test(cluster.metadata.name))
     .toSorted(oldestFirst)[0];
 }

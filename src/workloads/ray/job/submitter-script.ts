@@ -1,5 +1,6 @@
 import { shellQuote } from '../../../model/names.ts';
 import { literal } from '../../../pods/edit.ts';
+import { PYTHON } from '../settings.ts';
 import type { SubmitRequest } from './request.ts';
 
 export interface Submission {
@@ -12,9 +13,6 @@ export interface Submission {
 
 /** How the submitter exits when Ray refuses its token: EX_NOPERM. A code, unlike a log line, cannot hold a secret. */
 export const NOT_AUTHENTICATED = 77;
-
-/** Some images have only `python3`. */
-const PYTHON = '"$(command -v python || echo python3)"';
 
 /**
  * `ray job submit` joins its words by Windows' quoting rules, so no argument list carries every entrypoint through
