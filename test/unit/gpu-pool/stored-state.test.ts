@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { pods } from '../../../src/model/core-kinds.ts';
-import { ownerReferenceTo } from '../../../src/model/ownership.ts';
+import { isOwnedBy, ownerReferenceTo } from '../../../src/model/ownership.ts';
 import { MINUTE } from '../../../src/model/time.ts';
 import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
 import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
@@ -97,6 +97,25 @@ describe.each(['hypervisor', 'worker', 'client'])('the %s rollout', (component) 
     const fleet = halted();
     for (const each of [gpuNodes, workloads].flatMap((kind) => fleet.store.list(kind)))
       replaceIn(fleet, each);
+    expectHalted(fleet);
+  });
+
+  test('stays halted when its pool and workloads are deleted with --cascade=orphan and applied again', () => {
+    const fleet = halted();
+    const applied = component === 'worker' ? fleet.store.list(workloads) : [];
+    for (const owner of [...applied, fleet.pool]) {
+      for (const child of fleet.store.all().filter((each) => isOwnedBy(each, owner.metadata)))
+        fleet.store.patch(child, { metadata: { ownerReferences: null } });
+      fleet.store.delete(owner);
+      fleet.settle();
+    }
+    const before = fleet.uids();
+    fleet.edit({ [component]: 'bad' });
+    for (const { metadata } of applied) {
+      fleet.apply(gpuWorkload(metadata.name));
+      fleet.settle();
+    }
+    expect(fleet.uids()).toEqual(before);
     expectHalted(fleet);
   });
 

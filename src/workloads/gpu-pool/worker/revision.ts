@@ -34,11 +34,12 @@ export function admissionOfWorkload(
   workers: readonly Pod[],
   ledger: Ledger,
 ): ReturnType<typeof admissionOf> {
-  const [noted, last] = [admissionOf(workload), configOfRevision(lastRevision(workload))];
-  if (noted || !holds(ledger, last)) return noted;
-  // The status may be behind the pods.
-  const hash = workers.some((pod) => configOfRevision(labelOn(pod)) === ledger.target) ? ledger.target : last;
-  return { hash, batch: presumedBatch(hash, ledger) };
+  const noted = admissionOf(workload);
+  if (noted) return noted;
+  // The status may be behind the pods, or gone with the workload that first had them.
+  const hasTarget = workers.some((pod) => configOfRevision(labelOn(pod)) === ledger.target);
+  const hash = hasTarget ? ledger.target : configOfRevision(lastRevision(workload));
+  return holds(ledger, hash) ? { hash, batch: presumedBatch(hash, ledger) } : undefined;
 }
 
 /** Gives undefined for a pod of TensorFusion's that is yet to be adopted. */

@@ -1,0 +1,74 @@
+// What is Running can serve, and what waits says why.
+import { expect, test } from 'vitest';
+import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
+import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
+import { summarize } from '../../../src/workloads/gpu-pool/pool/status.ts';
+import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
+import { clientTemplate } from '../../support/gpu-pool.ts';
+
+const phases = (fleet, kind) => fleet.store.list(kind).map(({ status }) => status.phase);
+
+test('a paused rollout is the cause of its pool', () => {
+  const fleet = FleetSimulation.of('worker', 1).edit({ worker: '2', policy: { autoUpdateWorker: false } });
+  expect([fleet.causeOf(fleet.pool).reason, summarize(fleet.pool).cause.reason]).toEqual([
+    'AutoUpdateOff',
+    'AutoUpdateOff',
+  ]);
+});
+
+test('a workload none of whose clients has a ready worker is not Running', () => {
+  const fleet = FleetSimulation.of('client', 2, { worker: 'bad' });
+  expect(phases(fleet, workloads)).toEqual(['Pending']);
+  fleet.edit();
+  expect(phases(fleet, workloads)).toEqual(['Running']);
+});
+
+test('a workload with an invalid spec is Running only while its workers are', () => {
+  const fleet = FleetSimulation.of('worker', 1);
+  fleet.change(fleet.store.list(workloads)[0], { spec: { gpuCount: -1 } });
+  expect(phases(fleet, workloads)).toEqual(['Running']);
+  fleet.remove(fleet.podsOf('worker')[0]);
+  fleet.settle();
+  expect(phases(fleet, workloads)).toEqual(['Pending']);
+});
+
+test('a pool with a malformed spec still follows its nodes', () => {
+  const fleet = FleetSimulation.of('hypervisor', 1);
+  fleet.change(fleet.pool, {
+    spec: { nodeManagerConfig: { nodePoolRollingUpdatePolicy: { batchPercentage: 'all' } } },
+  });
+  fleet.setNodeReady('node-001', 'False');
+  expect([
+    fleet.condition('Stalled').reason,
+    fleet.pool.status.phase,
+    fleet.condition('Ready').status,
+  ]).toEqual(['InvalidSpec', 'Updating', 'False']);
+});
+
+test('a node without its pool is not Running', () => {
+  const fleet = FleetSimulation.of('hypervisor', 1);
+  fleet.change(fleet.store.list(gpuNodes)[0], {
+    metadata: { labels: { 'tensor-fusion.ai/managed-by': 'gone' } },
+  });
+  expect(phases(fleet, gpuNodes)).toEqual(['Pending']);
+});
+
+test.each([
+  [undefined, undefined, undefined],
+  [
+    { runAsNonRoot: true, runAsUser: 7 },
+    { capabilities: { drop: ['ALL'], add: ['NET_BIND_SERVICE'] } },
+    { capabilities: { drop: ['ALL'] } },
+  ],
+  [{ runAsNonRoot: true }, undefined, { runAsUser: 65534 }],
+  [undefined, { privileged: true, runAsUser: 7 }, { runAsUser: 7 }],
+])(
+  'the injected init container takes the restrictions of a pod with %j and %j, and no privilege',
+  (shared, own, expected) => {
+    const containers = [{ name: 'app', image: 'app:1', securityContext: own }];
+    const pod = new FleetSimulation()
+      .edit()
+      .createPod('app', clientTemplate({}, { securityContext: shared, containers }));
+    expect(pod.spec.initContainers[0].securityContext).toEqual(expected);
+  },
+);
