@@ -64,6 +64,29 @@ test('a status written afterwards stays, and a manual pod gets none', async () =
   expect((await read('manual')).status.phase).toBe('Pending');
 });
 
+test('a pod fails at its deadline, even one that was added later, and keeps the conditions of others', async () => {
+  await readyPod('patient', { activeDeadlineSeconds: 2 ** 31 - 1 });
+  await createPod('brief', { activeDeadlineSeconds: 2 });
+  const { metadata } = await readyPod('ended');
+  const conditions = [{ type: 'example.com/noted', status: 'True' }];
+  await client.patch(
+    pods,
+    metadata,
+    { status: { conditions } },
+    { type: 'strategic', subresource: 'status' },
+  );
+  await client.patch(pods, metadata, { spec: { activeDeadlineSeconds: 1 } });
+
+  for (const name of ['brief', 'ended']) {
+    await until(async () => (await read(name)).status.phase === 'Failed');
+    const pod = await read(name);
+    expect([pod.status.reason, isReady(pod)]).toEqual(['DeadlineExceeded', false]);
+    expect(Object.keys(pod.status.containerStatuses[0].state)).toEqual(['terminated']);
+  }
+  expect((await read('ended')).status.conditions).toContainEqual(expect.objectContaining(conditions[0]));
+  expect(isReady(await read('patient'))).toBe(true);
+});
+
 test('a deletion is finished, unless the pod is stuck', async () => {
   const stuck = await createPod('stuck', {
     nodeName: 'simulated-1',
