@@ -17,8 +17,6 @@ spec:
           containers:
             - name: head
               image: rayproject/ray:2.61.0
-              env:
-                - { name: RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO, value: '0' } # Quiets a warning about GPUs.
               resources:
                 requests: { cpu: 250m, memory: 1Gi }
               volumeMounts:
