@@ -59,21 +59,22 @@ rules:
   - {"apiGroups":["workload.serving.volcano.sh"],"resources":["modelservings"],"verbs":["get","list","patch","watch"]}
   - {"apiGroups":["workload.serving.volcano.sh"],"resources":["modelservings/finalizers"],"verbs":["update"]}
   - {"apiGroups":["workload.serving.volcano.sh"],"resources":["modelservings/status"],"verbs":["patch"]}
-  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create","get","list","patch","watch"]}
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":[""],"resources":["events"],"verbs":["create","get","list","patch"]}
   - {"apiGroups":[""],"resources":["pods/exec"],"verbs":["create"]}
   - {"apiGroups":[""],"resources":["secrets"],"verbs":["create","delete","get","patch"]}
-  - {"apiGroups":[""],"resources":["serviceaccounts"],"verbs":["create","get","list","patch","watch"]}
-  - {"apiGroups":[""],"resources":["services"],"verbs":["create","get","list","patch","watch"]}
+  - {"apiGroups":[""],"resources":["serviceaccounts"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["batch"],"resources":["jobs"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["batch"],"resources":["jobs/status"],"verbs":["patch"]}
   - {"apiGroups":["kubeflow.org"],"resources":["mpijobs"],"verbs":["delete","get","list","patch","watch"]}
   - {"apiGroups":["kubeflow.org"],"resources":["mpijobs/finalizers"],"verbs":["update"]}
   - {"apiGroups":["kubeflow.org"],"resources":["mpijobs/status"],"verbs":["patch"]}
-  - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["rolebindings"],"verbs":["create","get","list","patch","watch"]}
-  - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["roles"],"verbs":["create","get","list","patch","watch"]}
+  - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["rolebindings"],"verbs":["create","delete","get","list","patch","watch"]}
+  - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["roles"],"verbs":["create","delete","get","list","patch","watch"]}
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create","get","list","patch","watch"]}
   - {"apiGroups":[""],"resources":["pods/resize"],"verbs":["patch"]}
   - {"apiGroups":[""],"resources":["secrets"],"verbs":["create","get","patch"]}
+  - {"apiGroups":[""],"resources":["serviceaccounts"],"verbs":["create","get","list","patch","watch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["gateways"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["httproutes"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses"],"verbs":["create","get","list","patch","watch"]}
@@ -89,6 +90,8 @@ rules:
   - {"apiGroups":["ray.io"],"resources":["rayservices"],"verbs":["get","list","patch","watch"]}
   - {"apiGroups":["ray.io"],"resources":["rayservices/finalizers"],"verbs":["update"]}
   - {"apiGroups":["ray.io"],"resources":["rayservices/status"],"verbs":["patch"]}
+  - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["rolebindings"],"verbs":["create","get","list","patch","watch"]}
+  - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["roles"],"verbs":["create","get","list","patch","watch"]}
   - {"apiGroups":["route.openshift.io"],"resources":["routes"],"verbs":["create","get","list","patch","watch"]}
   - {"apiGroups":["node.k8s.io"],"resources":["runtimeclasses"],"verbs":["get"]}
 ---

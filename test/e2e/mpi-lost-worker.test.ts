@@ -56,7 +56,7 @@ describe.runIf(inject('realPods'))('real mpirun that loses a worker', () => {
 
     await each(async (version) => {
       const metadata = { namespace: bed.namespace, name: `${version}-worker-1` };
-      const body = { apiVersion: 'policy/v1', kind: 'Eviction', metadata };
+      const body = JSON.stringify({ apiVersion: 'policy/v1', kind: 'Eviction', metadata });
       await bed.client.json({ method: 'POST', path: pathOf(pods, metadata, 'eviction'), body });
       await untilNextRun(version);
 

@@ -48,20 +48,20 @@ families:
       - {apiGroups: [ray.io], resources: [rayservices], verbs: [get, create, update, patch, delete, deletecollection]}
   mpi:
     watched:
-      - {apiGroups: [""], resources: [configmaps], verbs: [create, get, list, patch, watch]}
+      - {apiGroups: [""], resources: [configmaps], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [events], verbs: [create, get, list, patch]}
       - {apiGroups: [""], resources: [pods], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [pods/exec], verbs: [create]}
       - {apiGroups: [""], resources: [secrets], verbs: [create, delete, get, patch]}
-      - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, get, list, patch, watch]}
-      - {apiGroups: [""], resources: [services], verbs: [create, get, list, patch, watch]}
+      - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, delete, get, list, patch, watch]}
+      - {apiGroups: [""], resources: [services], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [batch], resources: [jobs], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
       - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [delete, get, list, patch, watch]}
       - {apiGroups: [kubeflow.org], resources: [mpijobs/finalizers], verbs: [update]}
       - {apiGroups: [kubeflow.org], resources: [mpijobs/status], verbs: [patch]}
-      - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [create, get, list, patch, watch]}
-      - {apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [create, get, list, patch, watch]}
+      - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [create, delete, get, list, patch, watch]}
+      - {apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [scheduling.run.ai], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}

@@ -139,7 +139,12 @@ function plan(resource: MpiJob, seen: Seen, notes: Notes | undefined, settings: 
   return { notes, ...(problems.length > 0 ? planInvalid(run, problems) : planValid(run, notes)) };
 }
 
-const kept = (kind: Access['kind']): Access => ({ kind, watch: 'ours', verbs: ['create', 'patch'] });
+/** Some API servers let only one who may delete an object adopt it. */
+const kept = (kind: Access['kind']): Access => ({
+  kind,
+  watch: 'ours',
+  verbs: ['create', 'patch', 'delete'],
+});
 
 export function mpiJobController(settings: MpiSettings): Controller<MpiJob, Notes> {
   const ownPods = Object.values(OPERATOR_NAMES).map((value): Access => ({
@@ -155,9 +160,8 @@ export function mpiJobController(settings: MpiSettings): Controller<MpiJob, Note
       ...ownPods,
       // Never used, but only one who holds a right may put it in the launcher's Role.
       { kind: pods, subresource: 'exec', verbs: ['create'] },
-      ...[configMaps, services, serviceAccounts, roles, roleBindings].map(kept),
+      ...[configMaps, services, serviceAccounts, roles, roleBindings, jobs].map(kept),
       { kind: secrets, verbs: ['create', 'patch', 'delete'] },
-      { kind: jobs, watch: 'ours', verbs: ['create', 'patch', 'delete'] },
       { kind: jobs, subresource: 'status', verbs: ['patch'] },
       ...gangAccess(...Object.values(settings.schedulers)),
     ],
