@@ -48,6 +48,9 @@ export const FOLDERS = {
 /** Each link, and what it points to. */
 export const LINKS = {
   '/lib64': `${SYSROOT}/lib64`,
+  // The programs in Ray's wheel expect these of the system.
+  [`${SYSROOT}/lib64/libstdc++.so.6`]: `${PREFIX}/lib/libstdc++.so.6`,
+  [`${SYSROOT}/lib64/libgcc_s.so.1`]: `${PREFIX}/lib/libgcc_s.so.1`,
   '/bin': `${PREFIX}/bin`,
   '/usr/bin': `${PREFIX}/bin`,
   '/usr/sbin/sshd': `${PREFIX}/bin/sshd`,
@@ -99,6 +102,7 @@ export const FINISH = `
   ssh-keygen -q -t ed25519 -N '' -f ${HOST_KEY}
   chmod +x /usr/local/bin/*
   python -m compileall -q -j 0 -x '/(tests?|rllib|examples|idlelib|tkinter|pip|_vendor)/' ${PYTHON_LIB} || true
+  /lib64/ld-linux-x86-64.so.2 --list ${PYTHON_LIB}/site-packages/ray/core/src/ray/gcs/gcs_server
   python -c 'import ray.serve, mpi4py'`;
 
 const Env = [
