@@ -18,7 +18,12 @@ import { JOB_ID_ENV } from './submitter-state.ts';
 const record = z.object({ rayClusterName: z.string(), jobId: z.string(), failed: z.int().min(0) }).partial();
 
 /** The value of the annotation ATTEMPT. An attempt that is being removed leaves only the count. */
-export function attemptRecord({ jobDeploymentStatus, rayClusterName, jobId, failed }: RayJobStatus): string {
+export function attemptRecord({
+  jobDeploymentStatus,
+  rayClusterName,
+  jobId,
+  failed = 0,
+}: RayJobStatus): string {
   const isOver = jobDeploymentStatus === 'Retrying' || jobDeploymentStatus === 'Suspending';
   return JSON.stringify(isOver ? { failed } : { rayClusterName, jobId, failed });
 }
