@@ -31,15 +31,18 @@ test('a launcher Job is made again if it is deleted while it runs, and not if it
   await bed.create(mpiJob('v2beta1'));
   await untilState(bed, 'Running');
   const first = await launcher();
+  const isLaunched = async () =>
+    JSON.parse((await bed.get(mpiJobs, 'pi')).metadata.annotations['muster.dev/attempt']).launched;
+  // A simulated pod would end at once.
+  await bed.patch(pods, first.metadata.name, { metadata: { finalizers: ['example.com/slow'] } });
   await bed.kubectl('delete', 'job', 'pi-launcher');
+  await until(async () => !(await isLaunched()));
+  await bed.patch(pods, first.metadata.name, { metadata: { finalizers: null } });
   await until(async () => {
     const { metadata, status } = await launcher();
     return metadata.uid !== first.metadata.uid && status.phase === 'Running';
   });
-  await until(
-    async () =>
-      JSON.parse((await bed.get(mpiJobs, 'pi')).metadata.annotations['muster.dev/attempt']).launched,
-  );
+  await until(isLaunched);
 
   await bed.operator.stop();
   const { metadata } = await launcher();
