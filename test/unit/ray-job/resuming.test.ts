@@ -47,11 +47,23 @@ describe('a restore from backup', () => {
       restore(run.sim);
       expect(run.status).toEqual(status);
       expect(run.submitter).toBeUndefined();
-      if (mode === 'SidecarMode') return expect(run.cluster).toBeUndefined();
-      expect(run.ray.submissions).toEqual([]);
+      expect(Boolean(run.cluster)).toBe(mode !== 'SidecarMode');
+      expect(run.head ? run.ray.submissions : []).toEqual([]);
       expectAdopted(run);
     },
   );
+
+  test('deletes the restored pod of the submitter, whose Job has made another', async () => {
+    const run = await simulatedJob();
+    const pod = run.submitterPod;
+    restore(run.sim);
+    const labels = { ...pod.metadata.labels, 'velero.io/restore-name': 'nightly' };
+    const restored = run.store.create(copyOf(pod, { name: 'train-old', labels }));
+    const mine = run.store.create(copyOf(pod, { name: 'mine' }));
+    run.sim.settle();
+    expect([run.store.find(restored), run.store.find(mine)]).toEqual([undefined, mine]);
+    expect(isOwnedBy(run.submitterPod, run.submitter.metadata)).toBe(true);
+  });
 
   test('keeps the submitter of a job that finishes after it', async () => {
     const run = await simulatedJob();
@@ -153,4 +165,12 @@ describe('after kubectl replace', () => {
     run.sim.settle();
     expect(run.ray.jobs.get(run.status.jobId).status).toBe('STOPPED');
   });
+});
+
+test("the record is not rewritten for the API server's default of status.failed", async () => {
+  const run = await simulatedJob();
+  const { annotations } = run.job.metadata;
+  run.store.patch(run.job, { status: { failed: 0 } });
+  run.sim.settle();
+  expect(run.job.metadata.annotations).toEqual(annotations);
 });

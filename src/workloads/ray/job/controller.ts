@@ -1,5 +1,5 @@
 import { gangAccess } from '../../../gang/placement.ts';
-import { releaseFinalizer } from '../../../model/actions.ts';
+import { releaseFinalizer, remove } from '../../../model/actions.ts';
 import { stuck } from '../../../model/cause.ts';
 import { type Controller, TAKEN_OVER_AT } from '../../../model/controller.ts';
 import { configMaps, jobs, pods, secrets, services } from '../../../model/core-kinds.ts';
@@ -72,7 +72,7 @@ function withBookkeeping(attempt: Attempt, planned: JobPlan): JobPlan {
 }
 
 function plan(attempt: Attempt): JobPlan {
-  const { job, status, problems } = attempt;
+  const { job, status, problems, seen } = attempt;
   if (isTerminating(job)) return planDeletion(attempt);
   const planPhase = PHASES.get(status.jobDeploymentStatus ?? '');
   if (!planPhase) {
@@ -83,6 +83,9 @@ function plan(attempt: Attempt): JobPlan {
   }
   const planned = planPhase(attempt);
   if (problems.length > 0) planned.cause = causeOfProblems(problems);
+  // The only pods that a RayJob owns are those that it adopted to delete.
+  const strays = seen.list(pods, { owner: job.metadata.uid }).filter((pod) => !isTerminating(pod));
+  if (strays.length > 0) planned.steps = [strays.map((pod) => remove(pods, pod)), ...(planned.steps ?? [])];
   return withBookkeeping(attempt, planned);
 }
 
@@ -98,7 +101,7 @@ export function rayJobController(settings: RayJobSettings): Controller<RayJob, N
       { kind: jobs, watch: ofJobs, verbs: ['create', 'patch', 'delete'] },
       { kind: services, watch: ofJobs, verbs: ['create', 'patch'] },
       { kind: services, watch: ofClusters },
-      { kind: pods, watch: ofJobs, verbs: ['patch'] },
+      { kind: pods, watch: ofJobs, verbs: ['patch', 'delete'] },
       { kind: pods, watch: ofClusters },
       { kind: configMaps, watch: 'ours', verbs: ['create', 'patch'] },
       { kind: secrets },

@@ -1,11 +1,12 @@
 // A RayJob that was restored from a backup, or applied over its orphans, has no status. It goes on from what is left.
 import * as z from 'zod';
 import { adopt, type Patch } from '../../../model/actions.ts';
-import { jobs, services } from '../../../model/core-kinds.ts';
+import { jobs, pods, services } from '../../../model/core-kinds.ts';
 import { parseJson } from '../../../model/json.ts';
-import { annotationOf, type KubeObject, labelOf, oldestFirst } from '../../../model/objects.ts';
+import { annotationOf, type KubeObject, labelOf, oldestFirst, type Pod } from '../../../model/objects.ts';
 import { isOwnerless } from '../../../model/ownership.ts';
 import type { Seen } from '../../../model/seen.ts';
+import { restoreNameOf } from '../../../model/stored-state.ts';
 import { containersOf } from '../cluster/groups.ts';
 import { rayClusters } from '../cluster/resource.ts';
 import { ORIGIN_NAME_LABEL } from '../labels.ts';
@@ -46,6 +47,16 @@ function strayCluster(job: RayJob, seen: Seen) {
     .toSorted(oldestFirst)[0];
 }
 
+/** A restored Job has a new selector, so it starts a second pod beside its restored one. Adopted, that one is deleted. */
+function straySubmitterPods({ metadata: { name } }: RayJob, seen: Seen): Pod[] {
+  const selector = Object.entries(seen.get(jobs, name)?.spec?.selector?.matchLabels ?? {});
+  const isSelected = (pod: Pod) =>
+    selector.length > 0 && selector.every(([key, value]) => labelOf(pod, key) === value);
+  return seen
+    .list(pods, { label: 'job-name', value: name })
+    .filter((pod) => restoreNameOf(pod) && !isSelected(pod));
+}
+
 export function orphans(job: RayJob, seen: Seen): Patch[] {
   const { name } = job.metadata;
   const origin = Object.entries(jobOriginLabels(job.metadata));
@@ -54,6 +65,7 @@ export function orphans(job: RayJob, seen: Seen): Patch[] {
   return [
     ...adopt(rayClusters, ifOurs(strayCluster(job, seen)), job),
     ...adopt(jobs, ifOurs(seen.get(jobs, name)), job),
+    ...adopt(pods, straySubmitterPods(job, seen).flatMap(ifOurs), job),
     ...adopt(services, ifOurs(seen.get(services, `${name}-head-svc`)), job),
   ];
 }
