@@ -116,6 +116,10 @@ test('the clean-up runs in an image that has only python3', () => {
   world.delete(world.cluster);
   const [{ command, args }] = jobOf(world).spec.template.spec.containers;
   const env = { PATH: folderWith({ python3: '#!/bin/sh\necho "$2"' }) };
-  const script = execFileSync(command[0], [...command.slice(1), ...args], { env, encoding: 'utf8' });
+  const script = execFileSync(command[0], [...command.slice(1), ...args], {
+    env,
+    encoding: 'utf8',
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
   expect(script).toContain('cleanup_redis_storage');
 });
