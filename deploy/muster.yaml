@@ -71,13 +71,10 @@ rules:
   - {"apiGroups":["kubeflow.org"],"resources":["mpijobs/status"],"verbs":["patch"]}
   - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["rolebindings"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["roles"],"verbs":["create","delete","get","list","patch","watch"]}
-  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create","get","list","patch","watch"]}
   - {"apiGroups":[""],"resources":["pods/resize"],"verbs":["patch"]}
-  - {"apiGroups":[""],"resources":["secrets"],"verbs":["create","get","patch"]}
-  - {"apiGroups":[""],"resources":["serviceaccounts"],"verbs":["create","get","list","patch","watch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["gateways"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["httproutes"],"verbs":["create","delete","get","list","patch","watch"]}
-  - {"apiGroups":["networking.k8s.io"],"resources":["ingresses"],"verbs":["create","get","list","patch","watch"]}
+  - {"apiGroups":["networking.k8s.io"],"resources":["ingresses"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["ray.io"],"resources":["rayclusters"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["ray.io"],"resources":["rayclusters/finalizers"],"verbs":["update"]}
   - {"apiGroups":["ray.io"],"resources":["rayclusters/status"],"verbs":["patch"]}
@@ -90,9 +87,7 @@ rules:
   - {"apiGroups":["ray.io"],"resources":["rayservices"],"verbs":["get","list","patch","watch"]}
   - {"apiGroups":["ray.io"],"resources":["rayservices/finalizers"],"verbs":["update"]}
   - {"apiGroups":["ray.io"],"resources":["rayservices/status"],"verbs":["patch"]}
-  - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["rolebindings"],"verbs":["create","get","list","patch","watch"]}
-  - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["roles"],"verbs":["create","get","list","patch","watch"]}
-  - {"apiGroups":["route.openshift.io"],"resources":["routes"],"verbs":["create","get","list","patch","watch"]}
+  - {"apiGroups":["route.openshift.io"],"resources":["routes"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["node.k8s.io"],"resources":["runtimeclasses"],"verbs":["get"]}
 ---
 # Source: muster/templates/user-roles.yaml

@@ -3,17 +3,17 @@
 families:
   ray:
     watched:
-      - {apiGroups: [""], resources: [configmaps], verbs: [create, get, list, patch, watch]}
+      - {apiGroups: [""], resources: [configmaps], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [events], verbs: [create, get, list, patch]}
       - {apiGroups: [""], resources: [pods], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
-      - {apiGroups: [""], resources: [secrets], verbs: [create, get, patch]}
-      - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, get, list, patch, watch]}
+      - {apiGroups: [""], resources: [secrets], verbs: [create, delete, get, patch]}
+      - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [services], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [batch], resources: [jobs], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [create, delete, get, list, patch, watch]}
-      - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [create, get, list, patch, watch]}
+      - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [ray.io], resources: [rayclusters], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [ray.io], resources: [rayclusters/finalizers], verbs: [update]}
       - {apiGroups: [ray.io], resources: [rayclusters/status], verbs: [patch]}
@@ -26,9 +26,9 @@ families:
       - {apiGroups: [ray.io], resources: [rayservices], verbs: [get, list, patch, watch]}
       - {apiGroups: [ray.io], resources: [rayservices/finalizers], verbs: [update]}
       - {apiGroups: [ray.io], resources: [rayservices/status], verbs: [patch]}
-      - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [create, get, list, patch, watch]}
-      - {apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [create, get, list, patch, watch]}
-      - {apiGroups: [route.openshift.io], resources: [routes], verbs: [create, get, list, patch, watch]}
+      - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [create, delete, get, list, patch, watch]}
+      - {apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [create, delete, get, list, patch, watch]}
+      - {apiGroups: [route.openshift.io], resources: [routes], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [scheduling.run.ai], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}

@@ -36,20 +36,24 @@ import { isSuspending, planSuspension } from './suspension.ts';
 /** By KubeRay's label, so that its children are seen without being touched. */
 const watch = { label: CLUSTER_LABEL };
 
+/** Where owner references are enforced, adopting an object takes the right to delete it. */
+const verbs = ['create', 'patch', 'delete'] as const;
+
 const USES: Access[] = [
-  { kind: pods, watch, verbs: ['create', 'patch', 'delete'] },
+  { kind: pods, watch, verbs },
   // Kubernetes lets us grant the autoscaler only what we hold ourselves.
   { kind: pods, subresource: 'resize', verbs: ['patch'] },
-  { kind: services, watch, verbs: ['create', 'patch'] },
+  { kind: services, watch, verbs },
   { kind: services, watch: { label: WORKER_SERVICE_LABEL } },
   { kind: services, watch: 'ours' },
-  { kind: configMaps, watch: 'ours', verbs: ['create', 'patch'] },
-  { kind: secrets, verbs: ['create', 'patch'] },
-  ...[serviceAccounts, roles, roleBindings, ingresses, routes, jobs].map((kind): Access => ({
+  { kind: configMaps, watch: 'ours', verbs },
+  { kind: secrets, verbs },
+  ...[serviceAccounts, roles, roleBindings, ingresses, routes].map((kind): Access => ({
     kind,
     watch,
-    verbs: ['create', 'patch'],
+    verbs,
   })),
+  { kind: jobs, watch, verbs: ['create', 'patch'] },
 ];
 
 function planLive(observed: Observed, verdict: Verdict, notes: Notes | undefined): ClusterPlan {
