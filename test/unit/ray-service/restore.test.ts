@@ -141,3 +141,15 @@ test("a user's copy of a service's cluster is neither adopted nor retired", () =
   world.sim.advance(120_000);
   expect(world.get(rayClusters, 'demo-debug').metadata.ownerReferences).toBeUndefined();
 });
+
+test('a token Secret whose adoption is refused at first is adopted later', () => {
+  const manifest = rayCluster({ rayVersion: '2.61.0', authOptions: { mode: 'token' } });
+  const world = simulateCluster(manifest);
+  world.sim.assume.refuse = ({ kind }) =>
+    kind.kind === 'Secret' ? { problem: 'failed', message: 'busy' } : undefined;
+  orphanAndApply(world, manifest);
+  expect(ownerless(world)).toContain('Secret');
+  world.sim.assume.refuse = undefined;
+  world.sim.settle();
+  expect(ownerless(world)).toEqual(['RayCluster']);
+});

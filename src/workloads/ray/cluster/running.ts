@@ -87,7 +87,8 @@ function planPods(situation: Situation, notes: Notes | undefined): ClusterPlan {
   const groups = [head, ...others];
   const ready = groups.every((group) => group.ready) && situation.service !== undefined;
 
-  const around = surroundings(situation, situation, { atRest: ready && !isNewSpec(resource) });
+  const atRest = ready && !isNewSpec(resource) && situation.seen.refusals.length === 0;
+  const around = surroundings(situation, situation, { atRest });
   const outdated = outdatedPods(groups, situation);
   const { cause, wakeAt } = ready ? {} : whyNotReady(groups, situation);
   return {
