@@ -59,7 +59,8 @@ function* plannedObjections(
   claims: Claims,
 ): Iterable<Objection> {
   const warn = (text: string): Objection => {
-    const [, field = '', message = text] = /^((?:spec|metadata)\.\S+): (.*)/.exec(text) ?? [];
+    const [, field = '', message = text] =
+      /^((?:spec|metadata)\.\S*[\w\]]):? (?!and |or )(.*)/.exec(text) ?? [];
     return { path: pathOf(field, value), severity: 'warning', message };
   };
   const refused = causes.find(({ cause }) => isRefusal(cause));

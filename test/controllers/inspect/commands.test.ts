@@ -132,3 +132,24 @@ test('status lists, watches and draws, also as kubectl muster', async () => {
   watching.child.kill('SIGINT');
   expect(await watching.result).toMatchObject({ code: 0 });
 });
+
+test('status and diff count the GPUs of a claim template that is in the cluster', async () => {
+  const bed = await servingBed();
+  const requests = [{ name: 'a', exactly: { deviceClassName: 'gpu.nvidia.com', count: 4 } }];
+  await bed.create({
+    apiVersion: 'resource.k8s.io/v1',
+    kind: 'ResourceClaimTemplate',
+    metadata: { name: 'four' },
+    spec: { spec: { devices: { requests } } },
+  });
+  const podSpec = { resourceClaims: [{ name: 'gpus', resourceClaimTemplateName: 'four' }] };
+  const roles = [role('decode', { workers: 0, podSpec })];
+  await bed.serve({ replicas: 1, roles });
+  await until(async () => (await bed.list(pods)).length === 1);
+  const [status, diff] = await Promise.all([
+    muster('status', '-o', 'json', ...on(bed)),
+    muster('diff', '-f', fileOf(bed, { replicas: 3, roles }), ...on(bed)),
+  ]);
+  expect(JSON.parse(status.stdout).items).toMatchObject([{ gpus: 4 }]);
+  expect(diff.stdout).toContain('GPUs 4 → 12');
+});

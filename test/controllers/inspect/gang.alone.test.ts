@@ -1,13 +1,16 @@
-import { expect, test } from 'vitest';
+import { expect, inject, test } from 'vitest';
 import * as z from 'zod';
 import { volcanoPodGroups } from '../../../src/gang/volcano.ts';
+import { JOB_LABEL, kueueWorkloads, QUEUE_LABEL } from '../../../src/inspect/kueue.ts';
 import { customResourceDefinition } from '../../../src/model/crd.ts';
+import { ownerReferenceTo } from '../../../src/model/ownership.ts';
 import { freeForm } from '../../../src/model/schema.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { useCrds } from '../../support/crds.ts';
 import { untilWhy } from '../../support/why.ts';
 import { rayJob } from '../../support/ray-job.ts';
+import { muster } from '../../support/sandbox-commands.ts';
 
 test("why finds the operator's gang scheduler by itself, and follows a RayJob to its PodGroup", async () => {
   const versions = [{ name: 'v1beta1', spec: freeForm(), status: z.object({ phase: z.string() }) }];
@@ -35,4 +38,40 @@ test("why finds the operator's gang scheduler by itself, and follows a RayJob to
     details: ['needs 2 pods at once', 'queue night'],
   });
   expect(next).toContain('Wait for other gangs');
+});
+
+test("why and status give the queue and Kueue's reason, also from Kueue's older API", async () => {
+  const kind = { ...kueueWorkloads, version: 'v1beta1' };
+  const versions = [
+    { name: kind.version, spec: freeForm(), status: z.object({ conditions: z.array(freeForm()) }) },
+  ];
+  await useCrds(customResourceDefinition({ kind, description: 'For tests.', versions }));
+  const bed = await testBed({ flags: { controllers: 'ray' } });
+  const job = await bed.create(
+    rayJob({ suspend: true, shutdownAfterJobFinishes: true }, { labels: { [QUEUE_LABEL]: 'night' } }),
+  );
+  expect((await untilWhy(bed, 'rayjob/train', 'KueuePending')).message).toContain('no Workload');
+
+  // The test stands in for Kueue.
+  const metadata = {
+    name: 'entry',
+    labels: { [JOB_LABEL]: job.metadata.uid },
+    ownerReferences: [ownerReferenceTo(job)],
+  };
+  await bed.create({
+    apiVersion: 'kueue.x-k8s.io/v1beta1',
+    kind: 'Workload',
+    metadata,
+    spec: { queueName: 'night' },
+  });
+  const conditions = [{ type: 'QuotaReserved', status: 'False', reason: 'Pending', message: 'no quota' }];
+  await bed.patch(kind, 'entry', { status: { conditions } }, { subresource: 'status' });
+  const message = 'Kueue holds it in queue night: no quota';
+  expect(await untilWhy(bed, 'rayjob/train', 'KueuePending')).toMatchObject({
+    verdict: 'waiting',
+    message,
+    path: [{ kind: 'RayJob' }, { kind: 'Workload', state: 'Pending' }],
+  });
+  const { stdout } = await muster('status', '--kubeconfig', inject('kubeconfig'), '-n', bed.namespace);
+  expect(stdout).toContain(message);
 });

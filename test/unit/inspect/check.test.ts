@@ -177,6 +177,13 @@ describe('check', () => {
     expect(await findings(text)).toEqual([expect.stringMatching(/^f:6:41: metadata.annotations.muster.dev/)]);
   });
 
+  it("places a planner's warning at the field that it starts with", async () => {
+    const launcher = { container: { resources: { limits: { 'nvidia.com/gpu': 1 } } } };
+    expect((await reviewed([mpiJob('v2beta1', { launcher })])).findings).toMatchObject([
+      { severity: 'warning', field: 'spec.mpiReplicaSpecs.Launcher' },
+    ]);
+  });
+
   it('accepts a mount of a volume that Muster adds', async () => {
     expect(
       await findings(edited(['{ name: data, mountPath: /data }', '{ name: shared-mem, mountPath: /x }'])),
