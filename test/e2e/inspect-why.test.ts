@@ -112,3 +112,23 @@ test('why explains pods that crash, run out of memory or lack something, and the
     return true;
   });
 });
+
+test("why quotes the error of a head that crashes after Ray's banner, and its log command shows it", async () => {
+  const bed = await testBed();
+  // Kubernetes turns $$$$ into $$, the shell that goes on to run `ray start`.
+  const kill = `import ray, psutil; [p.kill() for p in psutil.Process($$$$).children(True) if p.name() == 'raylet']`;
+  const command = [
+    `(until [ -e /tmp/ray/ray_current_cluster ]; do sleep 1; done; python -c "${kill}") & true`,
+  ];
+  await bed.create(cluster('crash', { command }, { restartPolicy: 'Always' }));
+  await until(async () => {
+    const { reason, text, next } = await why(bed, 'crash');
+    expect(reason).toBe('CrashLoop');
+    expect(text).toMatch(/exited unexpectedly[^]*raylet/);
+    expect(text).not.toMatch(/block forever|ray stop/);
+    const words = next.split('kubectl ')[1].split(' ');
+    expect(words).toContain('--previous');
+    expect(await bed.kubectl(...words)).toMatch(/block forever[^]*exited unexpectedly/);
+    return true;
+  }, 120_000);
+});
