@@ -1,12 +1,14 @@
 // Which runs there are, how they share the machine, and what they add up to.
 import fc from 'fast-check';
 import { Limiter } from '../../src/engine/limiter.ts';
+import { replacedLabels, stampedWrites } from './admission.ts';
 import * as faults from './faults.ts';
 import { gpuPoolLife } from './lives/gpu-pool.ts';
 import { modelServingLife } from './lives/model-serving.ts';
 import { mpiJobLives } from './lives/mpi.ts';
 import { rayClusterLife, rayCronJobLife, rayJobLives, rayServiceLife } from './lives/ray.ts';
 import { mirrorCluster } from './mirror.ts';
+import { orphaned, replaced, restoredFromBackup } from './reapplying.ts';
 import { Run } from './run.ts';
 
 const { MUSTER_CHAOS = '', MUSTER_SEED = 1 } = process.env;
@@ -56,6 +58,15 @@ export const otherPlans = () => [
   faults.rotatedToken(),
   faults.recreatedMidWrite(),
   faults.recreatedUnseen(),
+];
+
+/** In these, others change the operator's objects. */
+export const changePlans = () => [
+  replacedLabels(),
+  stampedWrites(),
+  replaced(),
+  orphaned(),
+  restoredFromBackup(),
 ];
 
 const references = new Map();

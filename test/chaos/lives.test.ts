@@ -2,6 +2,7 @@ import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { Store } from '../../src/engine/store.ts';
 import {
   campaign,
+  changePlans,
   crashPlans,
   isChosen,
   isWhole,
@@ -20,9 +21,13 @@ afterAll(() => console.log(report()));
 test.runIf(isWhole)('every life survives every fault', async () => {
   const { failuresUnder } = await campaign();
   const plansOf = (life, reference) =>
-    [pausedLeader(), ...otherPlans(), ...crashPlans(reference), ...latePlans(reference)].filter((plan) =>
-      isChosen(`${life.name}, ${plan.name}`),
-    );
+    [
+      pausedLeader(),
+      ...otherPlans(),
+      ...changePlans(),
+      ...crashPlans(reference),
+      ...latePlans(reference),
+    ].filter((plan) => isChosen(`${life.name}, ${plan.name}`));
   expect(await failuresUnder(plansOf)).toEqual([]);
 });
 

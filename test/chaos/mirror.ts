@@ -6,6 +6,7 @@ import { watch } from '../../src/kube/watch.ts';
 import * as core from '../../src/model/core-kinds.ts';
 import { FAMILIES } from '../../src/operator/families.ts';
 
+const CUSTOM_KINDS = FAMILIES.flatMap(({ definitions }) => definitions.map(({ kind }) => kind));
 const KINDS = [
   core.pods,
   core.services,
@@ -17,8 +18,15 @@ const KINDS = [
   core.jobs,
   core.controllerRevisions,
   core.nodes,
-  ...FAMILIES.flatMap(({ definitions }) => definitions.map(({ kind }) => kind)),
+  ...CUSTOM_KINDS,
 ];
+
+export const isCustom = (object) => CUSTOM_KINDS.some(({ kind }) => kind === object.kind);
+
+export const kindOfObject = (object) => ({
+  ...KINDS.find(({ kind }) => kind === object.kind),
+  version: object.apiVersion.split('/').at(-1),
+});
 
 /** A run's objects are in its namespace or, if they have none, begin with that namespace's name. */
 const homeOf = ({ metadata }) => metadata.namespace ?? /^chaos-[\da-f]+/.exec(metadata.name)?.[0];

@@ -7,7 +7,7 @@ import { startOperator } from '../../src/operator/operator.ts';
 import { metric } from '../support/cluster.ts';
 import { deleteCustomResources } from '../support/crds.ts';
 import { faultProxy } from '../support/fault-proxy.ts';
-import { differences } from './state.ts';
+import { differences, reduced } from './state.ts';
 import { World } from './world.ts';
 
 const PATIENCE = 120_000;
@@ -127,16 +127,22 @@ export class Run {
   }
 
   /** Until the state is that of the fault-free run, and the operator has stopped writing and has nothing queued. */
-  settle() {
-    const { world, life, reference, stage } = this;
+  settle(done = this.life.stages[this.stage.index].done) {
+    const { world, reference } = this;
     const still = reference ? STILL : STILL_WITHOUT_REFERENCE;
     return this.until('the state to settle', async () => {
       if (this.#pending.size > 0 || performance.now() - Math.max(this.#wroteAt, world.changedAt) < still)
         return false;
-      if (!life.stages[stage.index].done(world)) return false;
-      if (reference && !isDeepStrictEqual(world.state, reference[stage.index].state)) return false;
+      if (!done(world)) return false;
+      if (reference && !isDeepStrictEqual(...this.#states())) return false;
       return this.proxy.inFlight === 0 && (await this.#isIdle());
     });
+  }
+
+  /** The present state, and that of the fault-free run. */
+  #states() {
+    const { world, reference, stage, plan } = this;
+    return [world.state, reference[stage.index].state].map((state) => reduced(state, plan.comparable));
   }
 
   /** After it, nothing more comes of an operator that has ended. */
@@ -177,6 +183,7 @@ export class Run {
       made: world.made,
       actions: count('actions'),
       updates: count('updates'),
+      podsCreated: landed.filter(({ method, path }) => method === 'POST' && path.endsWith('/pods')).length,
     };
     if (reference) this.#compare(outcome, reference[index]);
     if (index === 0) await world.plantDecoy(world.all(pods).find(life.imitate));
@@ -186,13 +193,14 @@ export class Run {
   }
 
   #compare({ made }, expected) {
-    const { plan, stage } = this;
+    const { life, plan, stage } = this;
     for (const [what, count] of Object.entries(made)) {
       const needed = expected.made[what] ?? 0;
       if (count > needed && !plan.mayRepeat?.(what, stage.index))
         throw new Error(`something was made twice: ${count} × ${what}, where ${needed} would do`);
     }
-    if (plan.isDue(expected, stage.index) && !stage.struck) throw new Error('the planned fault never struck');
+    if (plan.isDue(expected, stage.index, life.stages) && !stage.struck)
+      throw new Error('the planned fault never struck');
   }
 
   /** A new operator plans everything afresh, with no faults, and must find nothing to write. */
@@ -208,7 +216,7 @@ export class Run {
     // Events are gathered for a while, and a stop writes them.
     if (!this.reference) await this.operator.stop();
     const writes = proxy.requests.slice(before).filter(({ method }) => method !== 'GET');
-    if (writes.length > 0)
+    if (writes.length > 0 && !this.plan.mayWriteAgain?.(writes))
       throw new Error(`a settled cluster was written to: ${writes.map(describe).join(', ')}`);
     if (!this.reference) await this.startOperator();
     Object.assign(proxy, { fault, tamper });
@@ -219,7 +227,7 @@ export class Run {
     const expected = reference?.[stage.index]?.state;
     return [
       `${life.name}, ${plan.name}, at "${life.stages[stage.index]?.name}": ${error.message}`,
-      ...(expected ? differences(world.state, expected) : world.state.map((line) => line.slice(0, 200))),
+      ...(expected ? differences(...this.#states()) : world.state.map((line) => line.slice(0, 200))),
       `operator idle: ${this.operator && (await this.#isIdle())}; requests in flight: ${this.proxy?.inFlight}`,
       `writes: ${stage.writes.slice(-16).map(describe).join(', ')}`,
       ...this.log.slice(-3).map((line) => line.trim().slice(0, 400)),

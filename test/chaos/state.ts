@@ -30,6 +30,8 @@ function essenceOf(object) {
   const { kind, status, data, metadata } = object;
   if (kind === 'Secret') return { ...object, data: Object.keys(data) };
   if (kind === 'Node') return { kind, metadata };
+  // Which of a pool's nodes keeps this copy depends on their ages, in whole seconds.
+  if (kind === 'GPUNode') return without(object, (field) => field === 'muster.dev/pool-state');
   if (kind === 'Pod') return { ...object, status: { phase: status.phase } };
   return object;
 }
@@ -59,6 +61,24 @@ export function stateOf(objects, masks = []): string[] {
   return objects
     .filter((object) => !isFurniture(object))
     .map(textOf)
+    .toSorted(compareText);
+}
+
+/** A copy without these fields, at any depth, nor any map that is then empty. */
+export const without = (value, isUnwanted) =>
+  JSON.parse(JSON.stringify(value), (field, inner) =>
+    isUnwanted(field) || (['labels', 'annotations'].includes(field) && Object.keys(inner).length === 0)
+      ? undefined
+      : inner,
+  );
+
+/** A state less what a fault rightly changes. `comparable` returns what is left of an object, if anything. */
+export function reduced(state: string[], comparable?): string[] {
+  if (!comparable) return state;
+  return state
+    .map((line) => JSON.parse(line))
+    .map(([name, object]) => [name, comparable(object)])
+    .flatMap((entry) => (entry[1] ? JSON.stringify(entry) : []))
     .toSorted(compareText);
 }
 

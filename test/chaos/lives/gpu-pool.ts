@@ -66,6 +66,7 @@ const removeClients = ({ client, namespace }) => client.delete(deployments, { na
 export const gpuPoolLife = life({
   name: 'GPUPool',
   kind: gpuPools,
+  stalls: [gpuPools, workloads],
   /** Its operator sees the whole cluster, so its runs take turns. */
   serial: true,
   flags: {
@@ -80,6 +81,8 @@ export const gpuPoolLife = life({
     [/tf-vgpu-\w+/g, 'tf-vgpu-*'],
     [/(tf-worker-\*-)\d+/g, '$1*'],
   ],
+  /** A restore drops a pod's `nodeName`, so these land on the wrong node and are rightly replaced. */
+  isPinned: is('hypervisor'),
   imitate: is('hypervisor'),
   async prepare(world) {
     const address = await freeAddress();

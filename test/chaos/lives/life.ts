@@ -1,4 +1,5 @@
 // A life is the stages of one resource. Each has an `act`, a test for being `done`, and perhaps a rollout's `budget`.
+// One that `endsJob` ends the resource's own. `doneAfresh` stands in for `done` once the resource has lost its status.
 import { pods } from '../../../src/model/core-kinds.ts';
 
 /** Adds the first stage and the last. `imitate` picks the pod whose labels the decoy gets. */
@@ -9,6 +10,7 @@ export function life({ created, stages, ...rest }) {
   const { deleted = (world) => isGone(world) && world.state.length === 0, delete: act = remove } = rest;
   return {
     ...rest,
+    suspend: stages.find(({ name }) => name === 'suspend'),
     stages: [
       { name: 'create', act: create, done: created },
       ...stages,

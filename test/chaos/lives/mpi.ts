@@ -36,6 +36,7 @@ function mpiJobLife(version) {
       },
       {
         name: 'finish',
+        endsJob: true,
         act: (world) => world.setStatus(world.ready(isLauncher)[0], { phase: 'Succeeded' }),
         done: (world) => isIn(world, 'Succeeded') && world.runs(0, isWorker),
       },

@@ -83,14 +83,15 @@ function answerOnHeads(world, pod, StandIn, ports) {
 
 const dashboardOf = (world) => world.dashboards.get(world.ready(isHead)[0]?.metadata.uid);
 
-/** A submitter's simulated pod runs nothing, so its submission is made for it. */
+/** A submitter's simulated pod runs nothing, so its submission is made for it, once there is a head. */
 function playRay(world, pod) {
   answerOnHeads(world, pod, StandInDashboard, [8265]);
-  if (!isSubmitter(pod) || !isRunning(pod) || pod.metadata.deletionTimestamp) return;
-  const id = pod.spec.containers[0].env.find(({ name }) => name === 'RAY_JOB_SUBMISSION_ID').value;
   const ray = dashboardOf(world);
-  if (ray && !ray.jobs.has(id))
-    ray.reply({ method: 'POST', path: '/api/jobs/', body: { submission_id: id } });
+  for (const submitter of world.all(pods).filter((each) => isSubmitter(each) && isRunning(each))) {
+    const id = submitter.spec.containers[0].env.find(({ name }) => name === 'RAY_JOB_SUBMISSION_ID').value;
+    if (ray && !ray.jobs.has(id) && !submitter.metadata.deletionTimestamp)
+      ray.reply({ method: 'POST', path: '/api/jobs/', body: { submission_id: id } });
+  }
 }
 
 const jobsThat = (world, status) =>
@@ -142,8 +143,9 @@ const rayJobLife = (mode) =>
         name: 'fail and retry',
         act: endJob('FAILED'),
         done: (world) => jobRuns(world) && world.one(rayJobs).status.failed === 1 && world.runs(2, isWorker),
+        doneAfresh: (world) => jobRuns(world) && world.runs(2, isWorker),
       },
-      finish,
+      { ...finish, endsJob: true },
     ],
   });
 
@@ -163,6 +165,7 @@ export const rayCronJobLife = life({
   ...RAY,
   name: 'RayCronJob',
   kind: rayCronJobs,
+  stalls: [rayJobs],
   onPod: playRay,
   masks: [[/nightly-\d+/g, 'nightly-TICK']],
   async create(world) {
@@ -196,7 +199,7 @@ const serves = (count, path) => (world) =>
   world.runs(count, isServing) &&
   world.all(rayClusters).length === 1 &&
   world.one(rayServices).status?.numServeEndpoints === count &&
-  dashboardOf(world).config?.applications[0].import_path === path;
+  dashboardOf(world)?.config?.applications[0].import_path === path;
 
 export const rayServiceLife = life({
   ...RAY,
@@ -213,7 +216,8 @@ export const rayServiceLife = life({
           serveConfigV2: serveConfig('model:v2'),
           rayClusterConfig: { workerGroupSpecs: [workerGroup('small', 1), workerGroup('more', 1)] },
         }),
-      done: (world) => world.runs(3) && dashboardOf(world).config.applications[0].import_path === 'model:v2',
+      done: (world) =>
+        world.runs(3) && dashboardOf(world)?.config?.applications[0].import_path === 'model:v2',
     },
     {
       name: 'upgrade',
