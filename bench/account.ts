@@ -1,8 +1,8 @@
 // The operator's identity. A ServiceAccount is subject to the server's fairness rules, as an administrator is not.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { parse } from 'yaml';
+import { serviceAccounts } from '../src/api/core-kinds.ts';
 import { type Client, pathOf } from '../src/kube/client.ts';
-import { serviceAccounts } from '../src/model/core-kinds.ts';
 import { HOME } from './contenders.ts';
 
 const ACCOUNT = { name: 'operator', namespace: HOME };

@@ -1,7 +1,7 @@
 // Holds a process to a share of one core, as a container's CPU limit does.
 import { mkdirSync, rmdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { controllersOf, hostHierarchies } from '../src/sandbox/cgroups.ts';
+import { controllersOf, hostHierarchies } from '../src/sandbox/node/cgroups.ts';
 
 const PERIOD = 100_000;
 

@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { pods } from '../src/model/core-kinds.ts';
+import { pods } from '../src/api/core-kinds.ts';
 import { listenOnLoopback, loopbackOf } from '../src/sandbox/addresses.ts';
 import { DASHBOARD_PORT } from '../src/workloads/ray/cluster/head.ts';
 import type { Stage } from './stage.ts';

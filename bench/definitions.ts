@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse } from 'yaml';
 import type { Address } from '../src/kube/client.ts';
-import { KUBERNETES_YAML } from '../src/model/yaml.ts';
+import { KUBERNETES_YAML } from '../src/lib/yaml.ts';
 import { chooseFamilies, customResourceDefinitions } from '../src/operator/families.ts';
 import type { Peer } from './contenders.ts';
 

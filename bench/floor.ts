@@ -1,13 +1,13 @@
 // The floor: a bare client that knows every object beforehand, creates each once, and writes each status once.
+import { pods, secrets } from '../src/api/core-kinds.ts';
+import { apiVersionOf, isOfKind, type Kind } from '../src/api/kind.ts';
+import { type Draft, labelOf } from '../src/api/objects.ts';
+import { isReady } from '../src/common/pods/state.ts';
+import { MAX_WRITES_IN_FLIGHT } from '../src/engine/apply/steps.ts';
 import { Limiter } from '../src/engine/limiter.ts';
-import { MAX_WRITES_IN_FLIGHT } from '../src/engine/steps.ts';
-import { Simulation } from '../src/inspect/simulate.ts';
-import { connect } from '../src/kube/connect.ts';
-import { pods, secrets } from '../src/model/core-kinds.ts';
-import { apiVersionOf, isOfKind, type Kind } from '../src/model/kind.ts';
-import { type Draft, labelOf } from '../src/model/objects.ts';
-import { choose } from '../src/operator/choice.ts';
-import { isReady } from '../src/pods/state.ts';
+import { connect } from '../src/kube/client.ts';
+import { choose } from '../src/operator/families.ts';
+import { Simulation } from '../src/simulate/simulation.ts';
 import { type Live, manifestOf, type Shape } from './manifests.ts';
 import type { Stage } from './stage.ts';
 

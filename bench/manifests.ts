@@ -1,7 +1,7 @@
 // The workloads that every side is given, as small as a real manifest gets.
-import type { Kind } from '../src/model/kind.ts';
-import { isTrue } from '../src/model/conditions.ts';
-import type { Resource } from '../src/model/objects.ts';
+import { isTrue } from '../src/api/conditions.ts';
+import type { Kind } from '../src/api/kind.ts';
+import type { Resource } from '../src/api/objects.ts';
 import { modelServings } from '../src/workloads/model-serving/schema.ts';
 import { mpiJobs } from '../src/workloads/mpi/resource.ts';
 import { rayClusters } from '../src/workloads/ray/cluster/resource.ts';

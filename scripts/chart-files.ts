@@ -1,9 +1,9 @@
 // The parts of the chart that follow from the source. `npm run chart` writes them, and a test keeps them current.
 import { Document, visit } from 'yaml';
-import { BUILT_IN_SCHEDULERS } from '../src/gang/built-in.ts';
-import { customResourceDefinition, type ResourceDefinition } from '../src/model/crd.ts';
+import { customResourceDefinition, type ResourceDefinition } from '../src/api/crd.ts';
+import type { Family } from '../src/common/family.ts';
+import { BUILT_IN_SCHEDULERS } from '../src/common/gang/built-in.ts';
 import { FAMILIES } from '../src/operator/families.ts';
-import type { Family } from '../src/operator/family.ts';
 import { PREDECESSORS } from '../src/operator/predecessors.ts';
 import { accessFor, permissionsFor, PROXY_ACCESS } from '../src/operator/rbac.ts';
 import { DEFAULT_GATES } from '../src/workloads/ray/settings.ts';

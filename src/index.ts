@@ -1,4 +1,4 @@
-export { UserError } from './model/user-error.ts';
+export { UserError } from './lib/user-error.ts';
 export {
   type Gang,
   type GangRole,
@@ -6,8 +6,8 @@ export {
   minResources,
   type SubGangs,
   type Topology,
-} from './gang/gang.ts';
-export type { GangFeature, GangObject, GangScheduler, Plugin, PodChanges } from './gang/scheduler.ts';
-export type { Kind } from './model/kind.ts';
-export { formatAmounts } from './model/quantity.ts';
-export type { Seen } from './model/seen.ts';
+} from './common/gang/gang.ts';
+export type { GangFeature, GangObject, GangScheduler, Plugin, PodChanges } from './common/gang/scheduler.ts';
+export type { Kind } from './api/kind.ts';
+export { formatAmounts } from './lib/quantity.ts';
+export type { Seen } from './plan/seen.ts';

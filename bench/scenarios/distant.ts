@@ -1,7 +1,7 @@
 // One large cluster behind a distant API server, and a small one that arrives while it is being created.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { pods } from '../../src/model/core-kinds.ts';
-import { SECOND } from '../../src/model/time.ts';
+import { pods } from '../../src/api/core-kinds.ts';
+import { SECOND } from '../../src/lib/time.ts';
 import { KUBERAY } from '../contenders.ts';
 import { manifestOf, rayCluster } from '../manifests.ts';
 import { type Scenario, sidesOf } from '../scenario.ts';

@@ -1,6 +1,6 @@
 // Many workloads created at once, until all say that they are ready.
-import { pods } from '../../src/model/core-kinds.ts';
-import { SECOND } from '../../src/model/time.ts';
+import { pods } from '../../src/api/core-kinds.ts';
+import { SECOND } from '../../src/lib/time.ts';
 import { tally } from '../audit.ts';
 import { KTHENA, KUBERAY, MPI_OPERATOR } from '../contenders.ts';
 import { runFloor } from '../floor.ts';

@@ -1,6 +1,6 @@
 // How soon the end of a healthy job shows in its status, while the dashboards of other jobs hang.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SECOND } from '../../src/model/time.ts';
+import { SECOND } from '../../src/lib/time.ts';
 import { KUBERAY } from '../contenders.ts';
 import { StandInDashboards } from '../dashboards.ts';
 import { NAMESPACE, numbered, rayJob } from '../manifests.ts';

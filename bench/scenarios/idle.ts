@@ -1,6 +1,6 @@
 // What it costs to have Ray, MPI and ModelServing on offer in a cluster that uses none of them.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { SECOND } from '../../src/model/time.ts';
+import { SECOND } from '../../src/lib/time.ts';
 import { KTHENA, KUBERAY, MPI_OPERATOR } from '../contenders.ts';
 import { rayCluster } from '../manifests.ts';
 import { type Scenario, sidesOf } from '../scenario.ts';

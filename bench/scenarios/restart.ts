@@ -1,8 +1,8 @@
 // An operator starts in a full cluster, where one edit is waiting for it.
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { leases, pods, secrets } from '../../src/model/core-kinds.ts';
-import { SECOND } from '../../src/model/time.ts';
+import { leases, pods, secrets } from '../../src/api/core-kinds.ts';
+import { SECOND } from '../../src/lib/time.ts';
 import { tally } from '../audit.ts';
 import { HOME, KUBERAY } from '../contenders.ts';
 import { NAMESPACE as namespace, numbered, rayCluster } from '../manifests.ts';

@@ -1,7 +1,7 @@
 // A storm of work under the CPU limit that KubeRay's chart sets. Losing the Lease would end the operator, and the run.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { leases } from '../../src/model/core-kinds.ts';
-import { SECOND } from '../../src/model/time.ts';
+import { leases } from '../../src/api/core-kinds.ts';
+import { SECOND } from '../../src/lib/time.ts';
 import { freeAddress } from '../../src/sandbox/operator.ts';
 import { HOME, KUBERAY } from '../contenders.ts';
 import { cpuLimit, whyNoCpuLimit } from '../cpu-limit.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { UserError } from '../model/user-error.ts';
+import { UserError } from '../lib/user-error.ts';
 import { chooseFamilies, customResourceDefinitions } from '../operator/families.ts';
 import { controllersOption } from './options.ts';
 import { printYaml } from './output.ts';

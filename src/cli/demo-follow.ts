@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { pods } from '../api/core-kinds.ts';
+import type { Pod } from '../api/objects.ts';
+import { whyAnyStuck } from '../common/pods/diagnosis.ts';
+import { isFinished, isReady } from '../common/pods/state.ts';
 import { isInDoubt } from '../kube/errors.ts';
-import { pods } from '../model/core-kinds.ts';
-import type { Pod } from '../model/objects.ts';
-import { MINUTE, SECOND } from '../model/time.ts';
-import { UserError } from '../model/user-error.ts';
-import { isFinished, isReady } from '../pods/state.ts';
-import { whyAnyStuck } from '../pods/stuck.ts';
+import { MINUTE, SECOND } from '../lib/time.ts';
+import { UserError } from '../lib/user-error.ts';
 import { SIMULATED_HOST_ADDRESS } from '../sandbox/addresses.ts';
 import type { Job, Standing, Visit } from './demo-kinds.ts';
 import { JobOutput } from './demo-output.ts';

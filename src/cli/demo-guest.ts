@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Manifest } from '../inspect/memory-store.ts';
+import { customResourceDefinitions, namespaces, serviceAccounts } from '../api/core-kinds.ts';
+import { customResourceDefinition, type ResourceDefinition } from '../api/crd.ts';
+import type { Kind } from '../api/kind.ts';
+import type { KubeObject } from '../api/objects.ts';
 import { type Client, groupPath } from '../kube/client.ts';
 import { servedVersion } from '../kube/discovery.ts';
 import { hasStatus } from '../kube/errors.ts';
-import { customResourceDefinition, type ResourceDefinition } from '../model/crd.ts';
-import { customResourceDefinitions, namespaces, serviceAccounts } from '../model/core-kinds.ts';
-import type { Kind } from '../model/kind.ts';
-import type { KubeObject } from '../model/objects.ts';
-import { MINUTE } from '../model/time.ts';
-import { messageOf, UserError } from '../model/user-error.ts';
+import { MINUTE } from '../lib/time.ts';
+import { messageOf, UserError } from '../lib/user-error.ts';
+import type { Manifest } from '../simulate/store.ts';
 
 const PATIENCE = 3 * MINUTE;
 

@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { SECOND } from '../model/time.ts';
+import { SECOND } from '../lib/time.ts';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 

@@ -1,10 +1,10 @@
 // What `muster demo` knows about each kind of job: how it is doing, and where its output is.
+import { type Condition, findCondition, STALLED } from '../api/conditions.ts';
+import { services } from '../api/core-kinds.ts';
+import type { Kind } from '../api/kind.ts';
+import { labelOf, type Pod, type Resource } from '../api/objects.ts';
 import { type Client, pathOf } from '../kube/client.ts';
-import { type Condition, findCondition, STALLED } from '../model/conditions.ts';
-import type { Summary } from '../model/controller.ts';
-import { services } from '../model/core-kinds.ts';
-import type { Kind } from '../model/kind.ts';
-import { labelOf, type Pod, type Resource } from '../model/objects.ts';
+import type { Summary } from '../plan/controller.ts';
 import type { MpiJob } from '../workloads/mpi/resource.ts';
 import { summarize as summarizeMpiJob } from '../workloads/mpi/status.ts';
 import type { RayJob } from '../workloads/ray/job/schema.ts';

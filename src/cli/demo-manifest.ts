@@ -1,12 +1,12 @@
+import type { Container } from '../api/objects.ts';
+import type { Family } from '../common/family.ts';
 import { readManifests } from '../inspect/files/read.ts';
-import type { Manifest } from '../inspect/memory-store.ts';
-import { isObject, valueAt } from '../model/json.ts';
-import type { Container } from '../model/objects.ts';
-import { UserError } from '../model/user-error.ts';
+import { isObject, valueAt } from '../lib/json.ts';
+import { UserError } from '../lib/user-error.ts';
 import { FAMILIES } from '../operator/families.ts';
-import type { Family } from '../operator/family.ts';
-import { imagesFor } from '../sandbox/image-contents.ts';
-import { rayImage, rayImageNames } from '../sandbox/ray-version.ts';
+import { imagesFor } from '../sandbox/image/contents.ts';
+import { rayImage, rayImageNames } from '../sandbox/image/ray-version.ts';
+import type { Manifest } from '../simulate/store.ts';
 import { JOB_KINDS, type JobKind } from './demo-kinds.ts';
 
 /** One job, and the other objects in its file. */

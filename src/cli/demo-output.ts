@@ -1,11 +1,11 @@
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
+import { pods } from '../api/core-kinds.ts';
+import type { Pod } from '../api/objects.ts';
 import { pathOf } from '../kube/client.ts';
-import { pods } from '../model/core-kinds.ts';
-import type { Pod } from '../model/objects.ts';
-import { MINUTE, SECOND } from '../model/time.ts';
-import { messageOf } from '../model/user-error.ts';
+import { MINUTE, SECOND } from '../lib/time.ts';
+import { messageOf } from '../lib/user-error.ts';
 import type { Job, Visit } from './demo-kinds.ts';
 
 const LOG_TIMEOUT = 7 * 24 * 60 * MINUTE;

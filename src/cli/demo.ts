@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { UserError } from '../model/user-error.ts';
+import { UserError } from '../lib/user-error.ts';
 import type { DemoOptions } from './demo-run.ts';
 import { rayVersionOption } from './sandbox.ts';
 

@@ -6,7 +6,7 @@ import { World } from '../inspect/live/world.ts';
 import { surroundings } from '../inspect/offline/outcome.ts';
 import { reviewShapes } from '../inspect/offline/review.ts';
 import { diffLines, skippedLines } from '../inspect/print/diff.ts';
-import { valueAt } from '../model/json.ts';
+import { valueAt } from '../lib/json.ts';
 import { type Flags, paint, printAs, withCluster } from './inspect-setup.ts';
 import { passOrRefuse } from './render.ts';
 

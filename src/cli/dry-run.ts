@@ -1,11 +1,11 @@
 import { clusterClock } from '../inspect/live/presence.ts';
-import { type Rehearsed, rehearse } from '../inspect/live/rehearsal.ts';
+import { rehearse, type Rehearsed } from '../inspect/live/rehearsal.ts';
 import { World } from '../inspect/live/world.ts';
 import { counted } from '../inspect/print/text.ts';
-import { connect } from '../kube/connect.ts';
-import { UserError } from '../model/user-error.ts';
-import { choose } from '../operator/choice.ts';
-import { pitfalls } from '../operator/pitfalls.ts';
+import { connect } from '../kube/client.ts';
+import { UserError } from '../lib/user-error.ts';
+import { choose } from '../operator/families.ts';
+import { migrationWarnings } from '../operator/migration-checks.ts';
 import { paint, printLines } from './inspect-setup.ts';
 
 function titleOf({ workload: { kind, metadata } }: Rehearsed): string {
@@ -46,7 +46,7 @@ export async function dryRun(flags: Record<string, unknown>): Promise<void> {
     if (world.gaps.size > 0)
       throw new UserError(`--dry-run must see all that the operator would: ${[...world.gaps].join('; ')}`);
     const all = await rehearse(world, now());
-    const warnings = await pitfalls(world, chosen);
+    const warnings = await migrationWarnings(world, chosen);
     printLines(
       report(all, [...warnings, ...[...world.gaps].map((gap) => `a check was skipped, since ${gap}.`)]),
     );

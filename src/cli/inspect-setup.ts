@@ -1,14 +1,14 @@
 // What render, check, diff, why and status all need before they begin.
+import { isDnsLabel } from '../api/names.ts';
+import { controllerOf } from '../api/objects.ts';
 import { World } from '../inspect/live/world.ts';
 import { isDefinedBy, type Planners } from '../inspect/planners.ts';
 import { escapeControls } from '../inspect/print/escape.ts';
 import { paintFor } from '../inspect/print/text.ts';
-import { connect } from '../kube/connect.ts';
-import { isDnsLabel } from '../model/names.ts';
-import { controllerOf } from '../model/ownership.ts';
-import { UserError } from '../model/user-error.ts';
+import { connect } from '../kube/client.ts';
+import { UserError } from '../lib/user-error.ts';
 import { FAMILIES, settingsFor } from '../operator/families.ts';
-import { knownSchedulers } from '../operator/gang-plugins.ts';
+import { knownSchedulers } from '../operator/plugins.ts';
 import { printYaml } from './output.ts';
 
 /** Each command has those that it declares, and the workload options of `muster run`. */

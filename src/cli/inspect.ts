@@ -1,7 +1,7 @@
 // The flags of render, check, diff, why and status. Their code is loaded only when one of them runs.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { printableLines } from '../inspect/print/escape.ts';
-import { UserError } from '../model/user-error.ts';
+import { UserError } from '../lib/user-error.ts';
 import type { Flags } from './inspect-setup.ts';
 import { addClusterOptions, addPlanningOptions } from './options.ts';
 

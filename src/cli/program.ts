@@ -1,7 +1,7 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { printableLines } from '../inspect/print/escape.ts';
-import { UserError } from '../model/user-error.ts';
+import { UserError } from '../lib/user-error.ts';
 import { addCrdsCommand } from './crds.ts';
 import { addDemoCommand } from './demo.ts';
 import { addInspectCommands } from './inspect.ts';

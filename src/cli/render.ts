@@ -3,7 +3,7 @@ import { readFiles } from '../inspect/files/read.ts';
 import { review } from '../inspect/offline/review.ts';
 import { findingLines } from '../inspect/print/check.ts';
 import { counted, paintFor } from '../inspect/print/text.ts';
-import { UserError } from '../model/user-error.ts';
+import { UserError } from '../lib/user-error.ts';
 import { type Flags, namespaceOf, plannersFor, printAs, printLines } from './inspect-setup.ts';
 import { printYaml } from './output.ts';
 

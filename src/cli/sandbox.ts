@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { shellQuote } from '../model/names.ts';
-import { UserError } from '../model/user-error.ts';
-import { DEFAULT_RAY_VERSION } from '../sandbox/ray-version.ts';
+import { shellQuote } from '../api/names.ts';
+import { UserError } from '../lib/user-error.ts';
+import { DEFAULT_RAY_VERSION } from '../sandbox/image/ray-version.ts';
 
 const MAX_SIMULATED_NODES = 5000;
 const background = () => import('../sandbox/background.ts');
-const imageStore = () => import('../sandbox/image-store.ts');
+const imageStore = () => import('../sandbox/image/store.ts');
 const nameOption = () =>
   new Option('--name <name>', 'which sandbox, when there are several').default('default');
 

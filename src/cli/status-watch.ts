@@ -2,8 +2,8 @@
 import type { Mirror } from '../inspect/live/mirror.ts';
 import type { Row } from '../inspect/live/overview.ts';
 import { columnWidths, counted, fitted, table } from '../inspect/print/text.ts';
-import { SECOND } from '../model/time.ts';
-import { messageOf } from '../model/user-error.ts';
+import { SECOND } from '../lib/time.ts';
+import { messageOf } from '../lib/user-error.ts';
 import { type Flags, paint, printAs, printLines } from './inspect-setup.ts';
 
 export interface View {

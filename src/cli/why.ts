@@ -3,7 +3,7 @@ import { clusterClock } from '../inspect/live/presence.ts';
 import { findWorkload, parseTarget } from '../inspect/live/target.ts';
 import { workloadDefinitions } from '../inspect/planners.ts';
 import { whyLines } from '../inspect/print/why.ts';
-import { UserError } from '../model/user-error.ts';
+import { UserError } from '../lib/user-error.ts';
 import { type Flags, paint, printAs, withCluster } from './inspect-setup.ts';
 
 export async function why(words: readonly string[], flags: Flags): Promise<void> {

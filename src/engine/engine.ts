@@ -1,20 +1,20 @@
-import type { Controller } from '../model/controller.ts';
-import { type Kind, resourceNameOf } from '../model/kind.ts';
-import type { KubeObject } from '../model/objects.ts';
-import { accessOf } from '../model/selection.ts';
-import { Cache, type CacheOptions } from './cache.ts';
+import { type Kind, resourceNameOf } from '../api/kind.ts';
+import type { KubeObject } from '../api/objects.ts';
+import type { Controller } from '../plan/controller.ts';
+import { accessOf } from '../plan/selection.ts';
+import { MAX_WRITES_IN_FLIGHT } from './apply/steps.ts';
+import { Cache, type CacheOptions } from './cache/cache.ts';
+import type { Informer } from './cache/informer.ts';
 import type { ControllerContext, EngineContext } from './context.ts';
-import { Crowd } from './crowd.ts';
 import { addGauges } from './gauges.ts';
 import { Limiter } from './limiter.ts';
 import type { Metrics } from './metrics.ts';
-import { PodRequests } from './pod-requests.ts';
-import { Prober } from './prober.ts';
+import { PodRequests } from './probes/pod-requests.ts';
+import { Prober } from './probes/prober.ts';
+import { ReconcileLoop } from './reconcile/loop.ts';
+import { StatusThrottle } from './reconcile/status.ts';
+import { newestOfEach } from './reconcile/view.ts';
 import { Recorder } from './recorder.ts';
-import type { Source } from './source.ts';
-import { MAX_WRITES_IN_FLIGHT } from './steps.ts';
-import { newestOfEach } from './view.ts';
-import { Worker } from './worker.ts';
 
 export interface EngineOptions extends CacheOptions {
   controllers: readonly Controller[];
@@ -27,10 +27,10 @@ export interface EngineOptions extends CacheOptions {
 
 interface Running {
   context: ControllerContext;
-  own: readonly Source[];
+  own: readonly Informer[];
   acting: boolean;
   /** By the resource's UID, so that one made anew under an old name starts with a clean slate. */
-  workers: Map<string, Worker>;
+  workers: Map<string, ReconcileLoop>;
 }
 
 /** Runs any set of controllers: `sync` fills the caches, `act` starts planning, `stop` ends it all. */
@@ -48,7 +48,7 @@ export class Engine {
       client,
       log,
       cache,
-      crowd: new Crowd(),
+      crowd: new StatusThrottle(),
       metrics,
       podRequests,
       prober: new Prober(cache.subscriptions, (request) => podRequests.send(request)),
@@ -106,7 +106,7 @@ export class Engine {
   }
 
   #register(controller: Controller, mayWrite: () => boolean): Running {
-    const sources = new Map<string, Source[]>();
+    const sources = new Map<string, Informer[]>();
     const watches = accessOf(controller).map((access) => {
       const name = resourceNameOf(access.kind);
       const watched = this.#context.cache.watch(access);
@@ -143,7 +143,7 @@ export class Engine {
       workers.delete(uid);
     }
     if (!managed) return;
-    const worker = workers.get(managed.metadata.uid) ?? new Worker(context);
+    const worker = workers.get(managed.metadata.uid) ?? new ReconcileLoop(context);
     workers.set(managed.metadata.uid, worker);
     worker.update(managed);
   }

@@ -1,22 +1,22 @@
-import type { Controller } from '../model/controller.ts';
-import { resourceNameOf } from '../model/kind.ts';
-import { SECOND } from '../model/time.ts';
+import { resourceNameOf } from '../api/kind.ts';
+import { SECOND } from '../lib/time.ts';
+import type { Controller } from '../plan/controller.ts';
+import type { Informer } from './cache/informer.ts';
 import { type Metrics, QUEUE_LABELS, queueLabels } from './metrics.ts';
-import type { Source } from './source.ts';
-import type { Worker } from './worker.ts';
+import type { ReconcileLoop } from './reconcile/loop.ts';
 
 interface Queue {
   controller: Controller;
-  workers: ReadonlyMap<string, Worker>;
+  workers: ReadonlyMap<string, ReconcileLoop>;
 }
 
 const secondsSince = (time: number) => (performance.now() - time) / SECOND;
-const passAges = (workers: readonly Worker[]) =>
+const passAges = (workers: readonly ReconcileLoop[]) =>
   workers.flatMap(({ passBegan }) => (passBegan === undefined ? [] : secondsSince(passBegan)));
 
 /** The engine's state at each scrape. */
-export function addGauges(metrics: Metrics, queues: readonly Queue[], sources: readonly Source[]): void {
-  const perQueue = (name: string, help: string, valueOf: (workers: Worker[]) => number) =>
+export function addGauges(metrics: Metrics, queues: readonly Queue[], sources: readonly Informer[]): void {
+  const perQueue = (name: string, help: string, valueOf: (workers: ReconcileLoop[]) => number) =>
     metrics.derive(name, help, QUEUE_LABELS, () =>
       queues.map(({ controller, workers }) => ({
         labels: queueLabels(controller.name),

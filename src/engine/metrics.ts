@@ -1,7 +1,7 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { Controller } from '../model/controller.ts';
-import type { KubeObject } from '../model/objects.ts';
-import { SECOND } from '../model/time.ts';
+import type { KubeObject } from '../api/objects.ts';
+import { SECOND } from '../lib/time.ts';
+import type { Controller } from '../plan/controller.ts';
 
 export const QUEUE_LABELS = ['name', 'controller'];
 export const queueLabels = (controller: string) => ({ name: controller, controller });

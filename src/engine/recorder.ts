@@ -1,12 +1,12 @@
 import type { Logger } from 'pino';
+import { events } from '../api/core-kinds.ts';
+import type { KubeObject } from '../api/objects.ts';
 import type { Client } from '../kube/client.ts';
 import { hasStatus } from '../kube/errors.ts';
-import { oneLine } from '../model/cause.ts';
-import type { Event } from '../model/controller.ts';
-import { events } from '../model/core-kinds.ts';
-import type { KubeObject } from '../model/objects.ts';
-import { MINUTE, SECOND, timestamp } from '../model/time.ts';
-import { messageOf } from '../model/user-error.ts';
+import { MINUTE, SECOND, timestamp } from '../lib/time.ts';
+import { messageOf } from '../lib/user-error.ts';
+import { oneLine } from '../plan/cause.ts';
+import type { Event } from '../plan/controller.ts';
 import { Limiter } from './limiter.ts';
 
 const GATHER_FOR = SECOND;

@@ -1,7 +1,7 @@
 // GPUs that a pod asks for through Dynamic Resource Allocation.
-import { isObject, valueAt } from '../model/json.ts';
-import type { Kind } from '../model/kind.ts';
-import type { Metadata, Pod } from '../model/objects.ts';
+import type { Kind } from '../api/kind.ts';
+import type { Metadata, Pod } from '../api/objects.ts';
+import { isObject, valueAt } from '../lib/json.ts';
 
 const dra = { group: 'resource.k8s.io', version: 'v1', fallbackVersions: ['v1beta2', 'v1beta1'] };
 export const CLAIM_KINDS: readonly Kind[] = [

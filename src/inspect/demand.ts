@@ -1,6 +1,6 @@
-import type { Pod } from '../model/objects.ts';
-import { add, type Quantity, sumAmounts, toNumber, ZERO } from '../model/quantity.ts';
-import { effectiveRequests, isGpuResource } from '../pods/requests.ts';
+import type { Pod } from '../api/objects.ts';
+import { effectiveRequests, isGpuResource } from '../common/pods/requests.ts';
+import { add, type Quantity, sumAmounts, toNumber, ZERO } from '../lib/quantity.ts';
 import type { Claims } from './claims.ts';
 
 /** What some pods ask of the scheduler: cores, bytes and devices. */

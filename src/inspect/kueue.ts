@@ -1,8 +1,8 @@
 // Kueue holds a workload back by suspending it, and says why only on a Workload object of its own.
-import { type Cause, stuck, waiting } from '../model/cause.ts';
-import { type Condition, findCondition, isTrue } from '../model/conditions.ts';
-import { isOfKind, type Kind } from '../model/kind.ts';
-import { isTerminating, type KubeObject, labelOf, type Resource } from '../model/objects.ts';
+import { type Condition, findCondition, isTrue } from '../api/conditions.ts';
+import { isOfKind, type Kind } from '../api/kind.ts';
+import { isTerminating, type KubeObject, labelOf, type Resource } from '../api/objects.ts';
+import { type Cause, stuck, waiting } from '../plan/cause.ts';
 
 export const QUEUE_LABEL = 'kueue.x-k8s.io/queue-name';
 export const JOB_LABEL = 'kueue.x-k8s.io/job-uid';

@@ -1,4 +1,4 @@
-import { compareText, type KubeObject } from '../model/objects.ts';
+import { compareText, type KubeObject } from '../api/objects.ts';
 
 const byNumberedName = new Intl.Collator('en', { numeric: true });
 

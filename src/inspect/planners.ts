@@ -1,8 +1,8 @@
-import type { Controller } from '../model/controller.ts';
-import type { ResourceDefinition } from '../model/crd.ts';
-import { isOfKind, resourceNameOf } from '../model/kind.ts';
-import type { KubeObject } from '../model/objects.ts';
-import { isSelected } from '../model/selection.ts';
+import type { ResourceDefinition } from '../api/crd.ts';
+import { isOfKind, resourceNameOf } from '../api/kind.ts';
+import type { KubeObject } from '../api/objects.ts';
+import type { Controller } from '../plan/controller.ts';
+import { isSelected } from '../plan/selection.ts';
 
 /** All that the inspecting commands know of workloads. */
 export interface Planners {

@@ -1,11 +1,11 @@
 // What the operator would do if all went well: the simulation behind `render`, `check` and `diff`.
-import type { Controller } from '../model/controller.ts';
-import { pods } from '../model/core-kinds.ts';
-import type { AnyResource } from '../model/decide.ts';
-import { UserError } from '../model/user-error.ts';
-import { playPeers } from './assumed-peers.ts';
+import { pods } from '../api/core-kinds.ts';
+import { UserError } from '../lib/user-error.ts';
+import type { Controller } from '../plan/controller.ts';
+import type { AnyResource } from '../plan/decide.ts';
+import { playPeers } from '../simulate/assumed-peers.ts';
+import { type Assumptions, Simulation } from '../simulate/simulation.ts';
 import type { Planners } from './planners.ts';
-import { type Assumptions, Simulation } from './simulate.ts';
 
 export interface ProjectionOptions extends Assumptions {
   /** The most pods to create. */

@@ -1,8 +1,8 @@
-import { apiVersionOf, type Kind } from '../model/kind.ts';
-import type { Draft, KubeObject } from '../model/objects.ts';
+import { apiVersionOf, type Kind } from '../api/kind.ts';
+import type { Draft, KubeObject } from '../api/objects.ts';
 import { ApiError, ConnectionError, hasStatus } from './errors.ts';
 import { readReply } from './http.ts';
-import type { Target } from './kubeconfig.ts';
+import { chooseTarget, type Target, type TargetChoice } from './kubeconfig.ts';
 import { type Request, Transport, type TransportOptions } from './transport.ts';
 
 /** Names an object; an object's own `metadata` will do. */
@@ -186,4 +186,9 @@ export class Client {
   close(): void {
     this.transport.close();
   }
+}
+
+/** Reads the configuration only; the first request makes the connection. Close the client when done. */
+export function connect(options: TargetChoice & TransportOptions = {}): Client {
+  return new Client(chooseTarget(options), options);
 }

@@ -1,6 +1,6 @@
-import { isObject, parseJson } from '../model/json.ts';
-import { MINUTE, parseTimestamp, SECOND } from '../model/time.ts';
-import { UserError } from '../model/user-error.ts';
+import { isObject, parseJson } from '../lib/json.ts';
+import { MINUTE, parseTimestamp, SECOND } from '../lib/time.ts';
+import { UserError } from '../lib/user-error.ts';
 import { runPlugin } from './exec-plugin.ts';
 import { type ExecPlugin, inlineOrFile, readNamedFile, type Target, type UserEntry } from './kubeconfig.ts';
 

@@ -1,5 +1,5 @@
-import { isObject, parseJson, valueAt } from '../model/json.ts';
-import type { Kind } from '../model/kind.ts';
+import type { Kind } from '../api/kind.ts';
+import { isObject, parseJson, valueAt } from '../lib/json.ts';
 import { type Client, groupPath } from './client.ts';
 import { ApiError } from './errors.ts';
 import { readReply } from './http.ts';

@@ -1,5 +1,5 @@
-import { isObject, parseJson } from '../model/json.ts';
-import { UserError } from '../model/user-error.ts';
+import { isObject, parseJson } from '../lib/json.ts';
+import { UserError } from '../lib/user-error.ts';
 
 /** The API server answered, and said no. */
 export class ApiError extends UserError {

@@ -4,10 +4,10 @@ import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import * as z from 'zod';
-import { oneLine } from '../model/cause.ts';
-import { isObject, parseJson } from '../model/json.ts';
-import { MINUTE } from '../model/time.ts';
-import { UserError } from '../model/user-error.ts';
+import { isObject, parseJson } from '../lib/json.ts';
+import { MINUTE } from '../lib/time.ts';
+import { UserError } from '../lib/user-error.ts';
+import { oneLine } from '../plan/cause.ts';
 import { authorityOf, type ClusterEntry, type ExecPlugin } from './kubeconfig.ts';
 
 /** With a terminal there is no limit: somebody may be logging in, and can interrupt it. */

@@ -1,7 +1,7 @@
 import http from 'node:http';
 import https from 'node:https';
-import type { Reply } from '../model/probe.ts';
-import { messageOf } from '../model/user-error.ts';
+import { messageOf } from '../lib/user-error.ts';
+import type { Reply } from '../plan/probe.ts';
 import { ConnectionError } from './errors.ts';
 
 /** In characters. The API server takes no object above 3 MiB, and escaping makes one at most six times as long. */

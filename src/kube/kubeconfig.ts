@@ -2,10 +2,10 @@ import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve, sep } from 'node:path';
 import * as z from 'zod';
-import { textOf } from '../model/encoding.ts';
-import { fieldPath } from '../model/schema.ts';
-import { messageOf, UserError } from '../model/user-error.ts';
-import { parseYaml } from '../model/yaml.ts';
+import { fieldPath } from '../api/schema.ts';
+import { textOf } from '../lib/encoding.ts';
+import { messageOf, UserError } from '../lib/user-error.ts';
+import { parseYaml } from '../lib/yaml.ts';
 
 const text = z
   .string()

@@ -1,6 +1,6 @@
 // Which proxy an API server is reached through, by the rules of kubectl and other Go programs.
 import { BlockList, isIP } from 'node:net';
-import { UserError } from '../model/user-error.ts';
+import { UserError } from '../lib/user-error.ts';
 import type { Target } from './kubeconfig.ts';
 
 const SCHEMES = ['http:', 'https:', 'socks5:', 'socks5h:'];

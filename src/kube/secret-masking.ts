@@ -1,5 +1,5 @@
-import { secrets } from '../model/core-kinds.ts';
-import type { Pod } from '../model/objects.ts';
+import { secrets } from '../api/core-kinds.ts';
+import type { Pod } from '../api/objects.ts';
 import type { Client } from './client.ts';
 
 export type Mask = (text: string) => string;

@@ -2,7 +2,7 @@
 import { existsSync } from 'node:fs';
 import { isIP } from 'node:net';
 import tls from 'node:tls';
-import { messageOf, UserError } from '../model/user-error.ts';
+import { messageOf, UserError } from '../lib/user-error.ts';
 import type { Credential } from './credentials.ts';
 import { authorityOf, readNamedFile, type Target } from './kubeconfig.ts';
 

@@ -8,7 +8,7 @@ import { unescape } from 'node:querystring';
 import type { Duplex } from 'node:stream';
 import tls from 'node:tls';
 import { SocksClient } from 'socks';
-import { SECOND } from '../model/time.ts';
+import { SECOND } from '../lib/time.ts';
 import { hostOf, portOf } from './proxy.ts';
 
 const HANDSHAKE_TIMEOUT = 30 * SECOND;

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Kind } from '../model/kind.ts';
-import type { KubeObject } from '../model/objects.ts';
-import { backOff, SECOND } from '../model/time.ts';
-import { messageOf } from '../model/user-error.ts';
+import type { Kind } from '../api/kind.ts';
+import type { KubeObject } from '../api/objects.ts';
+import { backOff, SECOND } from '../lib/time.ts';
+import { messageOf } from '../lib/user-error.ts';
 import { type Client, pathOf, type Selection } from './client.ts';
 import { servedVersion } from './discovery.ts';
 import { ApiError, ConnectionError, hasStatus } from './errors.ts';

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
-import { Leadership, type LeaseTiming } from '../engine/leadership.ts';
+import { LeaderElector, type LeaseTiming } from '../engine/leader-elector.ts';
 import type { Client } from '../kube/client.ts';
 import type { OperatorFlags } from './flags.ts';
 import { PREDECESSORS } from './predecessors.ts';
@@ -32,8 +32,8 @@ export function predecessorLeases(flags: OperatorFlags, families: readonly strin
  * that ran that family before. So the two never run at once, and a family that must wait holds up no other.
  */
 export class Election {
-  readonly #own: Leadership | undefined;
-  readonly #ofFamily = new Map<string, Leadership>();
+  readonly #own: LeaderElector | undefined;
+  readonly #ofFamily = new Map<string, LeaderElector>();
   readonly #families: readonly string[];
 
   constructor({ client, log, flags, families, timing }: ElectionOptions) {
@@ -44,15 +44,15 @@ export class Election {
       name: flags.leaderElectionId,
       namespace: flags.leaderElectionNamespace ?? client.namespace,
     };
-    this.#own = new Leadership({ ...common, log, lease: own, flag: '--leader-election-namespace' });
+    this.#own = new LeaderElector({ ...common, log, lease: own, flag: '--leader-election-namespace' });
     for (const { operator, family, flag, lease } of predecessorLeases(flags, families, client.namespace)) {
       if (lease.name === own.name && lease.namespace === own.namespace) continue;
       const named = log.child({ family, sharedWith: operator });
-      this.#ofFamily.set(family, new Leadership({ ...common, log: named, lease, flag }));
+      this.#ofFamily.set(family, new LeaderElector({ ...common, log: named, lease, flag }));
     }
   }
 
-  get leases(): Leadership[] {
+  get leases(): LeaderElector[] {
     return this.#own ? [this.#own, ...this.#ofFamily.values()] : [];
   }
 

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, type Server } from 'node:http';
 import type { Registry } from 'prom-client';
-import { messageOf, UserError } from '../model/user-error.ts';
+import { messageOf, UserError } from '../lib/user-error.ts';
 
 export type Routes = Record<string, () => Promise<{ status: number; body: string; type?: string }>>;
 

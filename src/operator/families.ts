@@ -1,11 +1,13 @@
-import { customResourceDefinition } from '../model/crd.ts';
-import { UserError } from '../model/user-error.ts';
-import { withCommonCauses } from '../pods/common-causes.ts';
-import type { Family, Settings } from './family.ts';
-import { gpuPoolFamily } from './gpu-pool-family.ts';
-import { modelServingFamily } from './model-serving-family.ts';
-import { mpiFamily } from './mpi-family.ts';
-import { rayFamily } from './ray-family.ts';
+import { customResourceDefinition } from '../api/crd.ts';
+import type { Family, Settings } from '../common/family.ts';
+import { withCommonCauses } from '../common/pods/common-causes.ts';
+import { UserError } from '../lib/user-error.ts';
+import type { Controller } from '../plan/controller.ts';
+import { gpuPoolFamily } from '../workloads/gpu-pool/index.ts';
+import { modelServingFamily } from '../workloads/model-serving/index.ts';
+import { mpiFamily } from '../workloads/mpi/index.ts';
+import { rayFamily } from '../workloads/ray/index.ts';
+import { type OperatorFlags, operatorFlags } from './flags.ts';
 
 const tellingCommonCauses = (family: Family): Family => ({
   ...family,
@@ -42,4 +44,25 @@ export function customResourceDefinitions(families: readonly Family[] = FAMILIES
 export function settingsFor(given: Settings): Settings {
   const flags = FAMILIES.reduce((all, family) => ({ ...all, ...family.overrides?.(given) }), given.flags);
   return { ...given, flags };
+}
+
+/** What the flags and the environment ask to be run. */
+export interface Chosen {
+  settings: Settings;
+  flags: OperatorFlags;
+  families: readonly Family[];
+  controllersOf: ReadonlyMap<string, readonly Controller[]>;
+}
+
+/** Throws a `UserError` for any bad setting. */
+export async function choose(given: Settings, custom?: readonly Controller[]): Promise<Chosen> {
+  const settings = settingsFor(given);
+  const flags = operatorFlags(settings.flags);
+  const families = chooseFamilies(flags.controllers);
+  const controllersOf = new Map<string, readonly Controller[]>();
+  for (const family of families) controllersOf.set(family.name, await family.controllers(settings));
+  if (custom) controllersOf.set('custom', custom);
+  if (controllersOf.size === 0)
+    throw new UserError(`--controllers: "${flags.controllers}" leaves nothing to run`);
+  return { settings, flags, families, controllersOf };
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { isDnsLabel } from '../model/names.ts';
-import { UserError } from '../model/user-error.ts';
+import { isDnsLabel } from '../api/names.ts';
+import { UserError } from '../lib/user-error.ts';
 
 const namespaces = z
   .string()

@@ -1,10 +1,10 @@
 import { Option } from 'commander';
+import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue, isServiceName } from '../api/names.ts';
+import type { Settings } from '../common/family.ts';
 import type { AdmissionOptions } from '../engine/admission/server.ts';
-import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue, isServiceName } from '../model/names.ts';
-import { UserError } from '../model/user-error.ts';
+import { UserError } from '../lib/user-error.ts';
 import { DEFAULT_SETTINGS, type GpuPoolSettings } from '../workloads/gpu-pool/settings.ts';
 import { parseBindAddress } from './endpoints.ts';
-import type { Settings } from './family.ts';
 
 export function gpuPoolOptions(): Option[] {
   const { namespace, schedulerName, nodeLabel } = DEFAULT_SETTINGS;

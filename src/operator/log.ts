@@ -1,7 +1,7 @@
 import { styleText } from 'node:util';
 import { destination, type Logger, multistream, pino, stdTimeFunctions } from 'pino';
-import { isObject } from '../model/json.ts';
-import { messageOf, UserError } from '../model/user-error.ts';
+import { isObject } from '../lib/json.ts';
+import { messageOf, UserError } from '../lib/user-error.ts';
 
 type LogFormat = 'json' | 'console';
 

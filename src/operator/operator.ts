@@ -1,19 +1,18 @@
 import type { Server } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import { resourceNameOf } from '../api/kind.ts';
+import type { Settings } from '../common/family.ts';
 import { Engine } from '../engine/engine.ts';
-import type { LeaseTiming } from '../engine/leadership.ts';
+import type { LeaseTiming } from '../engine/leader-elector.ts';
 import { Metrics } from '../engine/metrics.ts';
-import type { Client } from '../kube/client.ts';
-import { connect } from '../kube/connect.ts';
+import { type Client, connect } from '../kube/client.ts';
 import type { WatchTiming } from '../kube/watch.ts';
-import type { Controller } from '../model/controller.ts';
-import { resourceNameOf } from '../model/kind.ts';
-import { SECOND } from '../model/time.ts';
-import { choose, type Chosen } from './choice.ts';
+import { SECOND } from '../lib/time.ts';
+import type { Controller } from '../plan/controller.ts';
 import { Election } from './election.ts';
 import { healthRoutes, metricsRoutes, serve } from './endpoints.ts';
-import type { Settings } from './family.ts';
+import { choose, type Chosen } from './families.ts';
 
 const DRAIN_FOR = 5 * SECOND;
 

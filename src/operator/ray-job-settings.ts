@@ -1,15 +1,15 @@
 import type { Option } from 'commander';
-import type { GangScheduler } from '../gang/scheduler.ts';
-import type { Controller } from '../model/controller.ts';
-import { SECOND } from '../model/time.ts';
-import { UserError } from '../model/user-error.ts';
+import type { Settings } from '../common/family.ts';
+import type { GangScheduler } from '../common/gang/scheduler.ts';
+import { SECOND } from '../lib/time.ts';
+import { UserError } from '../lib/user-error.ts';
+import type { Controller } from '../plan/controller.ts';
 import { rayCronJobController } from '../workloads/ray/cron-job/controller.ts';
+import { envSwitch } from '../workloads/ray/flags.ts';
 import { rayJobController } from '../workloads/ray/job/controller.ts';
 import type { RayJobSettings } from '../workloads/ray/job/settings.ts';
 import type { RaySettings } from '../workloads/ray/settings.ts';
-import type { Settings } from './family.ts';
 import { booleanOption } from './options.ts';
-import { envSwitch } from './ray-settings.ts';
 
 const DEFAULT_PATIENCE = 300 * SECOND;
 

@@ -1,7 +1,7 @@
-import type { Access, Controller, Verb } from '../model/controller.ts';
-import { events, pods } from '../model/core-kinds.ts';
-import { compareText } from '../model/objects.ts';
-import { accessOf } from '../model/selection.ts';
+import { events, pods } from '../api/core-kinds.ts';
+import { compareText } from '../api/objects.ts';
+import type { Access, Controller, Verb } from '../plan/controller.ts';
+import { accessOf } from '../plan/selection.ts';
 
 export interface Rule {
   apiGroups: string[];

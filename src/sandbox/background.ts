@@ -5,11 +5,11 @@ import { existsSync } from 'node:fs';
 import { readFile, rename, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, UserError } from '../model/user-error.ts';
+import { messageOf, UserError } from '../lib/user-error.ts';
 import { customResourceDefinitions } from '../operator/families.ts';
 import { cacheDir, musterCommand } from './paths.ts';
 import type { Progress } from './progress.ts';
-import { startSandbox, type Sandbox, type SandboxOptions } from './start.ts';
+import { type Sandbox, type SandboxOptions, startSandbox } from './start.ts';
 import { runningSandboxes, workspaceOf } from './workspace.ts';
 
 const RECORD = 'sandbox.json';

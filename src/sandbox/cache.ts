@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf, UserError } from '../model/user-error.ts';
+import { messageOf, UserError } from '../lib/user-error.ts';
 import { cacheDir } from './paths.ts';
 import { hold, shell } from './programs.ts';
 import type { Progress } from './progress.ts';

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { isTrue } from '../api/conditions.ts';
+import { customResourceDefinitions, serviceAccounts } from '../api/core-kinds.ts';
+import type { Kind } from '../api/kind.ts';
+import type { Resource } from '../api/objects.ts';
 import type { Address } from '../kube/client.ts';
-import { isTrue } from '../model/conditions.ts';
-import { customResourceDefinitions, serviceAccounts } from '../model/core-kinds.ts';
-import type { Kind } from '../model/kind.ts';
-import type { Resource } from '../model/objects.ts';
 import { API_SERVICE_ADDRESS, SERVICE_RANGE } from './addresses.ts';
 import { flags } from './daemons.ts';
 import type { Site } from './site.ts';

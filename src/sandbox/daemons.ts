@@ -1,9 +1,9 @@
-import { spawn, type ChildProcess } from 'node:child_process';
+import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { messageOf, UserError } from '../model/user-error.ts';
-import { diesWithUs, lastLines, searchPath, type Argv } from './programs.ts';
+import { messageOf, UserError } from '../lib/user-error.ts';
+import { type Argv, diesWithUs, lastLines, searchPath } from './programs.ts';
 
 const PATIENCE_SECONDS = 180;
 

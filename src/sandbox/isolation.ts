@@ -4,7 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { constants } from 'node:fs';
 import { access, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { messageOf } from '../model/user-error.ts';
+import { messageOf } from '../lib/user-error.ts';
 import { NODE_ADDRESS, NODE_NAME, SERVICE_RANGE } from './addresses.ts';
 import {
   cgroupMounts,
@@ -13,9 +13,9 @@ import {
   DAEMONS_CGROUP,
   hostHierarchies,
   vacate,
-} from './cgroups.ts';
+} from './node/cgroups.ts';
 import { cacheDir } from './paths.ts';
-import { findProgram, hold, run, shell, type Argv, type Holder } from './programs.ts';
+import { type Argv, findProgram, hold, type Holder, run, shell } from './programs.ts';
 import { CGROUP_LIST } from './workspace.ts';
 
 const UNSHARE = [

@@ -4,7 +4,7 @@ import { accessSync, constants } from 'node:fs';
 import { basename, delimiter, join } from 'node:path';
 import type { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
-import { UserError } from '../model/user-error.ts';
+import { UserError } from '../lib/user-error.ts';
 
 export type Argv = readonly string[];
 

@@ -1,7 +1,7 @@
-import { mkdir, readdir, rm, symlink, writeFile } from 'node:fs/promises';
 import { existsSync, readFileSync } from 'node:fs';
+import { mkdir, readdir, rm, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { UserError } from '../model/user-error.ts';
+import { UserError } from '../lib/user-error.ts';
 import { cached } from './cache.ts';
 import { findProgram, requirePrograms, run, searchPath, succeeds } from './programs.ts';
 import type { Progress } from './progress.ts';

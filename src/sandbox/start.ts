@@ -1,26 +1,25 @@
+import { randomBytes } from 'node:crypto';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
-import { randomBytes } from 'node:crypto';
-import type { Address } from '../kube/client.ts';
-import { connect } from '../kube/connect.ts';
-import { nodes } from '../model/core-kinds.ts';
-import { UserError } from '../model/user-error.ts';
+import { nodes } from '../api/core-kinds.ts';
+import { type Address, connect } from '../kube/client.ts';
+import { UserError } from '../lib/user-error.ts';
 import { listenOnLoopback, NODE_ADDRESS, SIMULATED_HOST_ADDRESS } from './addresses.ts';
 import { fetchControlPlane } from './conda.ts';
 import { installDefinitions, restartApiServer, startApiServer, startControllers } from './control-plane.ts';
 import { createCredentials } from './credentials.ts';
 import { Daemons, flags } from './daemons.ts';
+import { DEFAULT_RAY_VERSION } from './image/ray-version.ts';
 import { isolate, whyNoRealPods } from './isolation.ts';
-import { fetchNode, requireNodePrograms, startNode } from './node.ts';
+import { fetchNode, requireNodePrograms, startNode } from './node/node.ts';
+import { openPodTunnel } from './node/pod-tunnel.ts';
+import { simulatedNode } from './node/simulated-node.ts';
+import { runStandInKubelet } from './node/stand-in-kubelet.ts';
 import { startOperator } from './operator.ts';
-import { openPodTunnel } from './pod-tunnel.ts';
-import { requirePrograms, type Argv } from './programs.ts';
-import { silently, type Progress } from './progress.ts';
-import { DEFAULT_RAY_VERSION } from './ray-version.ts';
+import { type Argv, requirePrograms } from './programs.ts';
+import { type Progress, silently } from './progress.ts';
 import { relayToApiServer } from './relay.ts';
-import { simulatedNode } from './simulated-node.ts';
 import type { Site } from './site.ts';
-import { runStandInKubelet } from './stand-in-kubelet.ts';
 import { claimWorkspace } from './workspace.ts';
 
 export interface SandboxOptions {

@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { UserError } from '../model/user-error.ts';
+import { UserError } from '../lib/user-error.ts';
 import { withLock } from './cache.ts';
 import { cacheDir } from './paths.ts';
 import { hold, shell, succeeds } from './programs.ts';

@@ -2,10 +2,10 @@
 import { once } from 'node:events';
 import { createServer } from 'node:https';
 import { json } from 'node:stream/consumers';
+import { configMaps, pods } from '../../src/api/core-kinds.ts';
+import { controllerOf } from '../../src/api/objects.ts';
 import { renewed } from '../../src/engine/admission/keyring.ts';
 import { mutatingWebhookConfigurations } from '../../src/engine/admission/registration.ts';
-import { configMaps, pods } from '../../src/model/core-kinds.ts';
-import { controllerOf } from '../../src/model/ownership.ts';
 import { without } from './state.ts';
 
 const [{ ca, cert, key }] = await renewed([], '127.0.0.1', Date.now());

@@ -1,5 +1,5 @@
 import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
-import { Store } from '../../src/engine/store.ts';
+import { Store } from '../../src/engine/cache/store.ts';
 import {
   campaign,
   changePlans,

@@ -1,9 +1,9 @@
 // What is really in the cluster, from watches of the test's own that pass through no proxy.
 import { setMaxListeners } from 'node:events';
 import { inject, onTestFinished } from 'vitest';
-import { connect } from '../../src/kube/connect.ts';
+import * as core from '../../src/api/core-kinds.ts';
+import { connect } from '../../src/kube/client.ts';
 import { watch } from '../../src/kube/watch.ts';
-import * as core from '../../src/model/core-kinds.ts';
 import { FAMILIES } from '../../src/operator/families.ts';
 
 const CUSTOM_KINDS = FAMILIES.flatMap(({ definitions }) => definitions.map(({ kind }) => kind));

@@ -1,10 +1,9 @@
 // Fault plans in which a user or a tool applies a workload again: over itself, over its orphans, or from a backup.
+import { isTrue } from '../../src/api/conditions.ts';
+import { compareText, controllerOf } from '../../src/api/objects.ts';
+import { isFinished } from '../../src/common/pods/state.ts';
 import { pathOf } from '../../src/kube/client.ts';
 import { hasStatus } from '../../src/kube/errors.ts';
-import { isTrue } from '../../src/model/conditions.ts';
-import { compareText } from '../../src/model/objects.ts';
-import { controllerOf } from '../../src/model/ownership.ts';
-import { isFinished } from '../../src/pods/state.ts';
 import { isCustom, kindOfObject } from './mirror.ts';
 import { without } from './state.ts';
 

@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { pino } from 'pino';
-import { pods } from '../../src/model/core-kinds.ts';
+import { pods } from '../../src/api/core-kinds.ts';
 import { startOperator } from '../../src/operator/operator.ts';
 import { metric } from '../support/cluster.ts';
 import { deleteCustomResources } from '../support/crds.ts';

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { expect, inject, test } from 'vitest';
-import { nodes } from '../../src/model/core-kinds.ts';
+import { nodes } from '../../src/api/core-kinds.ts';
 import { musterCommand } from '../../src/sandbox/paths.ts';
 import { until } from '../support/cluster.ts';
 import { launch } from '../support/sandbox-commands.ts';

@@ -1,5 +1,5 @@
 // A namespace's state, less what differs between two runs without any fault: names, addresses, times and versions.
-import { compareText } from '../../src/model/objects.ts';
+import { compareText } from '../../src/api/objects.ts';
 
 /** Assigned by Kubernetes, or a count of how often something was written. */
 const INCIDENTAL = new Set([

@@ -1,9 +1,8 @@
 // One run's namespace: what a life may do in it, and the invariants, which are checked at every change of a pod.
 import { randomBytes } from 'node:crypto';
-import { namespaces, pods, serviceAccounts } from '../../src/model/core-kinds.ts';
-import { isTerminating } from '../../src/model/objects.ts';
-import { controllerOf } from '../../src/model/ownership.ts';
-import { isAvailable, isFinished } from '../../src/pods/state.ts';
+import { namespaces, pods, serviceAccounts } from '../../src/api/core-kinds.ts';
+import { controllerOf, isTerminating } from '../../src/api/objects.ts';
+import { isAvailable, isFinished } from '../../src/common/pods/state.ts';
 import { kindOf } from '../support/crds.ts';
 import { stateOf } from './state.ts';
 

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { createServer, get } from 'node:http';
 import { afterAll, beforeAll, expect, inject, onTestFinished, test, vi } from 'vitest';
-import { connect } from '../../src/kube/connect.ts';
 import {
   endpointSlices,
   namespaces,
@@ -9,10 +8,11 @@ import {
   pods,
   serviceAccounts,
   services,
-} from '../../src/model/core-kinds.ts';
-import { isReady } from '../../src/pods/state.ts';
+} from '../../src/api/core-kinds.ts';
+import { isReady } from '../../src/common/pods/state.ts';
+import { connect } from '../../src/kube/client.ts';
 import { loopbackOf } from '../../src/sandbox/addresses.ts';
-import { simulatedNode } from '../../src/sandbox/simulated-node.ts';
+import { simulatedNode } from '../../src/sandbox/node/simulated-node.ts';
 
 const client = connect({ kubeconfig: inject('kubeconfig') });
 const namespace = 'simulated-pods';

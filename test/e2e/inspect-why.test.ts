@@ -1,12 +1,12 @@
 // The causes that only a real kubelet produces.
 import { expect, test } from 'vitest';
-import { RAY_IMAGE } from '../../src/sandbox/image-contents.ts';
+import { RAY_IMAGE } from '../../src/sandbox/image/contents.ts';
 import { testBed, until } from '../support/cluster.ts';
-import { why } from '../support/why.ts';
 import { modelServing, role } from '../support/model-serving.ts';
 import { mpiJob } from '../support/mpi.ts';
 import { conditionOf, rayCluster, rayTemplate } from '../support/ray-cluster.ts';
 import { rayJob } from '../support/ray-job.ts';
+import { why } from '../support/why.ts';
 
 const TOKEN = 'not-for-tickets';
 const FETCH = `import os

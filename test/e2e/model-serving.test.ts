@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, inject, test } from 'vitest';
-import { pods } from '../../src/model/core-kinds.ts';
+import { pods } from '../../src/api/core-kinds.ts';
 import { servingBed } from '../support/model-serving-bed.ts';
 import { namesOf, uidsOf } from '../support/model-serving.ts';
 import { onSandboxRay } from '../support/ray-image.ts';

@@ -1,7 +1,7 @@
 // One real Ray cluster goes through every check, since starting it is most of the cost.
 import { expect, inject, test } from 'vitest';
-import { pods, secrets } from '../../src/model/core-kinds.ts';
-import { isReady } from '../../src/pods/state.ts';
+import { pods, secrets } from '../../src/api/core-kinds.ts';
+import { isReady } from '../../src/common/pods/state.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
 import { testBed, until } from '../support/cluster.ts';
 import { conditionOf } from '../support/ray-cluster.ts';

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { PodRequests } from '../../src/engine/pod-requests.ts';
+import { configMaps, jobs, pods } from '../../src/api/core-kinds.ts';
+import { PodRequests } from '../../src/engine/probes/pod-requests.ts';
 import { pathOf } from '../../src/kube/client.ts';
-import { configMaps, jobs, pods } from '../../src/model/core-kinds.ts';
 import { dashboardEndpoint } from '../../src/workloads/ray/cluster/head.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
 import { rayJobs } from '../../src/workloads/ray/job/schema.ts';

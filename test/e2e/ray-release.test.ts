@@ -1,6 +1,6 @@
 // The least that must work on every release of Ray. MUSTER_TEST_RAY_VERSION chooses one.
 import { describe, expect, inject, test } from 'vitest';
-import { pods } from '../../src/model/core-kinds.ts';
+import { pods } from '../../src/api/core-kinds.ts';
 import { testBed } from '../support/cluster.ts';
 import { onSandboxRay, RAY_VERSION } from '../support/ray-image.ts';
 import { untilHead, untilJob } from '../support/ray-job-bed.ts';

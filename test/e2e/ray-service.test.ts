@@ -1,5 +1,5 @@
 import { describe, expect, inject, test } from 'vitest';
-import { pods } from '../../src/model/core-kinds.ts';
+import { pods } from '../../src/api/core-kinds.ts';
 import { musterCommand } from '../../src/sandbox/paths.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
 import { rayServices } from '../../src/workloads/ray/service/resource.ts';

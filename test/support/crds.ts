@@ -1,9 +1,8 @@
 import { inject, onTestFinished, vi } from 'vitest';
-import { groupPath } from '../../src/kube/client.ts';
-import { connect } from '../../src/kube/connect.ts';
+import { customResourceDefinitions as crdKind } from '../../src/api/core-kinds.ts';
+import { connect, groupPath } from '../../src/kube/client.ts';
 import { servedVersion } from '../../src/kube/discovery.ts';
 import { hasStatus } from '../../src/kube/errors.ts';
-import { customResourceDefinitions as crdKind } from '../../src/model/core-kinds.ts';
 import { customResourceDefinitions, FAMILIES } from '../../src/operator/families.ts';
 
 const waitUntil = (check) => vi.waitUntil(check, { timeout: 40_000, interval: 50 });

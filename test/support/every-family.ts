@@ -1,5 +1,5 @@
-import { Simulation } from '../../src/inspect/simulate.ts';
 import { FAMILIES } from '../../src/operator/families.ts';
+import { Simulation } from '../../src/simulate/simulation.ts';
 
 /** A `Simulation` of all the operator's controllers, with its default settings. */
 export async function simulateEveryFamily(assume = {}) {

@@ -1,4 +1,4 @@
-import { findCondition } from '../../src/model/conditions.ts';
+import { findCondition } from '../../src/api/conditions.ts';
 import { testBed, until } from './cluster.ts';
 import { faultProxy } from './fault-proxy.ts';
 import { flockController, flocks } from './flock.ts';

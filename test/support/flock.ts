@@ -1,13 +1,13 @@
 // A workload made for testing the engine alone: a Flock keeps `size` pods, a Service and a Secret.
 import * as z from 'zod';
-import { call, keep, remove } from '../../src/model/actions.ts';
-import { waiting } from '../../src/model/cause.ts';
-import { withCause } from '../../src/model/conditions.ts';
-import { pods, secrets, services } from '../../src/model/core-kinds.ts';
-import { customResourceDefinition } from '../../src/model/crd.ts';
-import { isTerminating, oldestFirst } from '../../src/model/objects.ts';
-import { conditions, freeForm } from '../../src/model/schema.ts';
-import { isReady } from '../../src/pods/state.ts';
+import { withCause } from '../../src/api/conditions.ts';
+import { pods, secrets, services } from '../../src/api/core-kinds.ts';
+import { customResourceDefinition } from '../../src/api/crd.ts';
+import { isTerminating, oldestFirst } from '../../src/api/objects.ts';
+import { conditions, freeForm } from '../../src/api/schema.ts';
+import { isReady } from '../../src/common/pods/state.ts';
+import { call, keep, remove } from '../../src/plan/actions.ts';
+import { waiting } from '../../src/plan/cause.ts';
 
 export const flocks = { group: 'test.muster.dev', version: 'v1', kind: 'Flock', plural: 'flocks' };
 

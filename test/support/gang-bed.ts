@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
-import { pods } from '../../src/model/core-kinds.ts';
-import { isRunning } from '../../src/pods/state.ts';
+import { pods } from '../../src/api/core-kinds.ts';
+import { isRunning } from '../../src/common/pods/state.ts';
 import { until } from './cluster.ts';
 import { GANG_SIZE, membersOf } from './gang-workloads.ts';
 import { statesOf } from './mpi.ts';

@@ -1,6 +1,6 @@
 // One workload of each kind that can be a gang: a head or launcher, and three workers with a GPU each.
-import { pods } from '../../src/model/core-kinds.ts';
-import { isFinished } from '../../src/pods/state.ts';
+import { pods } from '../../src/api/core-kinds.ts';
+import { isFinished } from '../../src/common/pods/state.ts';
 import { mpiJobs } from '../../src/workloads/mpi/resource.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
 import { rayJobs } from '../../src/workloads/ray/job/schema.ts';

@@ -1,11 +1,11 @@
 import { createServer } from 'node:net';
 import { onTestFinished } from 'vitest';
+import { findCondition } from '../../src/api/conditions.ts';
+import { nodes, pods, secrets } from '../../src/api/core-kinds.ts';
+import { isTerminating } from '../../src/api/objects.ts';
+import { isAvailable } from '../../src/common/pods/state.ts';
 import { mutatingWebhookConfigurations } from '../../src/engine/admission/registration.ts';
 import { pathOf } from '../../src/kube/client.ts';
-import { findCondition } from '../../src/model/conditions.ts';
-import { nodes, pods, secrets } from '../../src/model/core-kinds.ts';
-import { isTerminating } from '../../src/model/objects.ts';
-import { isAvailable } from '../../src/pods/state.ts';
 import { listenOnLoopback } from '../../src/sandbox/addresses.ts';
 import { gpuNodes } from '../../src/workloads/gpu-pool/api/node.ts';
 import { gpuPools } from '../../src/workloads/gpu-pool/api/pool.ts';

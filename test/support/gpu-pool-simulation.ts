@@ -1,12 +1,12 @@
-import { healthyStatus } from '../../src/inspect/assumed-health.ts';
-import { Simulation } from '../../src/inspect/simulate.ts';
-import { seededSuffix } from '../../src/inspect/simulated-seen.ts';
-import { findCondition } from '../../src/model/conditions.ts';
-import { nodes, pods } from '../../src/model/core-kinds.ts';
-import { isOwnedBy, ownerReferenceTo } from '../../src/model/ownership.ts';
-import { gpuPoolFamily } from '../../src/operator/gpu-pool-family.ts';
+import { findCondition } from '../../src/api/conditions.ts';
+import { nodes, pods } from '../../src/api/core-kinds.ts';
+import { isOwnedBy, ownerReferenceTo } from '../../src/api/objects.ts';
+import { healthyStatus } from '../../src/simulate/assumed-health.ts';
+import { seededSuffix } from '../../src/simulate/seen.ts';
+import { Simulation } from '../../src/simulate/simulation.ts';
 import { gpuPools } from '../../src/workloads/gpu-pool/api/pool.ts';
 import { clientWebhook } from '../../src/workloads/gpu-pool/client/webhook.ts';
+import { gpuPoolFamily } from '../../src/workloads/gpu-pool/index.ts';
 import { DEFAULT_SETTINGS } from '../../src/workloads/gpu-pool/settings.ts';
 import { clientTemplate, componentOf, gpuMachine, gpuPool, gpuWorkload, tagOf } from './gpu-pool.ts';
 

@@ -1,5 +1,5 @@
 // Manifests for GPUPool's tests.
-import { simulatedNode } from '../../src/sandbox/simulated-node.ts';
+import { simulatedNode } from '../../src/sandbox/node/simulated-node.ts';
 
 export const tf = (name) => `tensor-fusion.ai/${name}`;
 const ALL_ON = { autoUpdateHypervisor: true, autoUpdateWorker: true, autoUpdateClient: true };

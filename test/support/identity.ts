@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { inject } from 'vitest';
 import { parse } from 'yaml';
-import { serviceAccounts } from '../../src/model/core-kinds.ts';
+import { serviceAccounts } from '../../src/api/core-kinds.ts';
 import { writeKubeconfig } from './files.ts';
 
 /** The sandbox's own kubeconfig entries; its user is an administrator with a client certificate. */

@@ -1,5 +1,5 @@
 // Objects shaped like those that Kthena leaves behind, for tests that run without it.
-import { ownerReferenceTo } from '../../src/model/ownership.ts';
+import { ownerReferenceTo } from '../../src/api/objects.ts';
 import { label } from './model-serving.ts';
 
 const range = (count) => [...Array(count).keys()];

@@ -1,5 +1,5 @@
 // Builders for ModelServings, and a count of ready groups that shares no code with the controller's.
-import { isAvailable } from '../../src/pods/state.ts';
+import { isAvailable } from '../../src/common/pods/state.ts';
 
 export const label = (name) => `modelserving.volcano.sh/${name}`;
 export const labelOf = (object, name) => object.metadata.labels[label(name)];

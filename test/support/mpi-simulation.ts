@@ -1,13 +1,12 @@
 // One MPIJob in a `Simulation`, with a stand-in for the part of Kubernetes' Job controller that suspends and resumes.
-import { assumeHealthy, healthyStatus } from '../../src/inspect/assumed-health.ts';
-import { Simulation } from '../../src/inspect/simulate.ts';
-import { defaultScheduler } from '../../src/gang/scheduler.ts';
-import { jobs, pods } from '../../src/model/core-kinds.ts';
-import { compareText } from '../../src/model/objects.ts';
-import { isOwnedBy } from '../../src/model/ownership.ts';
-import { timestamp } from '../../src/model/time.ts';
-import { withCommonCauses } from '../../src/pods/common-causes.ts';
-import { isFinished } from '../../src/pods/state.ts';
+import { jobs, pods } from '../../src/api/core-kinds.ts';
+import { compareText, isOwnedBy } from '../../src/api/objects.ts';
+import { defaultScheduler } from '../../src/common/gang/scheduler.ts';
+import { withCommonCauses } from '../../src/common/pods/common-causes.ts';
+import { isFinished } from '../../src/common/pods/state.ts';
+import { timestamp } from '../../src/lib/time.ts';
+import { assumeHealthy, healthyStatus } from '../../src/simulate/assumed-health.ts';
+import { Simulation } from '../../src/simulate/simulation.ts';
 import { mpiJobController } from '../../src/workloads/mpi/controller.ts';
 import { mpiJobDefinition, mpiJobs } from '../../src/workloads/mpi/resource.ts';
 import { DEFAULT_MPI_SETTINGS } from '../../src/workloads/mpi/settings.ts';

@@ -1,5 +1,5 @@
-import { findCondition } from '../../src/model/conditions.ts';
-import { applyMergePatch } from '../../src/model/json.ts';
+import { findCondition } from '../../src/api/conditions.ts';
+import { applyMergePatch } from '../../src/lib/json.ts';
 
 export const VERSIONS = ['v1', 'v2beta1'];
 

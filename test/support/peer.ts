@@ -2,9 +2,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { describe, inject, onTestFinished } from 'vitest';
-import { connect } from '../../src/kube/connect.ts';
-import { nodes } from '../../src/model/core-kinds.ts';
-import { simulatedNode } from '../../src/sandbox/simulated-node.ts';
+import { nodes } from '../../src/api/core-kinds.ts';
+import { connect } from '../../src/kube/client.ts';
+import { simulatedNode } from '../../src/sandbox/node/simulated-node.ts';
 
 /** A `describe` that skips, and says so, unless every variable is set. */
 export function describeWithPeer(what, ...variables) {

@@ -1,8 +1,8 @@
 // Small RayCluster manifests, and one cluster in a `Simulation`.
-import { defaultScheduler } from '../../src/gang/scheduler.ts';
-import { Simulation } from '../../src/inspect/simulate.ts';
-import { pods } from '../../src/model/core-kinds.ts';
-import { timestamp } from '../../src/model/time.ts';
+import { pods } from '../../src/api/core-kinds.ts';
+import { defaultScheduler } from '../../src/common/gang/scheduler.ts';
+import { timestamp } from '../../src/lib/time.ts';
+import { Simulation } from '../../src/simulate/simulation.ts';
 import { rayClusterController } from '../../src/workloads/ray/cluster/controller.ts';
 import { rayClusterDefinition, rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
 import { DEFAULT_RAY_SETTINGS } from '../../src/workloads/ray/settings.ts';

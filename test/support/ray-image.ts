@@ -1,4 +1,4 @@
-import { DEFAULT_RAY_VERSION, rayImage } from '../../src/sandbox/ray-version.ts';
+import { DEFAULT_RAY_VERSION, rayImage } from '../../src/sandbox/image/ray-version.ts';
 
 /** The oldest release that the docs claim. */
 const OLDEST_RAY_VERSION = '2.9.0';

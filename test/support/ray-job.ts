@@ -1,11 +1,11 @@
 // RayJobs for tests, and a Simulation that runs them against stand-in dashboards.
-import { assumeHealthy } from '../../src/inspect/assumed-health.ts';
-import { Simulation } from '../../src/inspect/simulate.ts';
-import { jobs, pods } from '../../src/model/core-kinds.ts';
-import { isOwnedBy } from '../../src/model/ownership.ts';
-import { timestamp } from '../../src/model/time.ts';
-import { rayFamily } from '../../src/operator/ray-family.ts';
+import { jobs, pods } from '../../src/api/core-kinds.ts';
+import { isOwnedBy } from '../../src/api/objects.ts';
+import { timestamp } from '../../src/lib/time.ts';
+import { assumeHealthy } from '../../src/simulate/assumed-health.ts';
+import { Simulation } from '../../src/simulate/simulation.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
+import { rayFamily } from '../../src/workloads/ray/index.ts';
 import { rayJobs } from '../../src/workloads/ray/job/schema.ts';
 import { standInDashboards } from './stand-in-dashboard.ts';
 

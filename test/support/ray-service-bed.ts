@@ -1,6 +1,6 @@
 // One RayService on the real API server.
 import { expect } from 'vitest';
-import { pods } from '../../src/model/core-kinds.ts';
+import { pods } from '../../src/api/core-kinds.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
 import { rayServices } from '../../src/workloads/ray/service/resource.ts';
 import { testBed, until } from './cluster.ts';

@@ -1,6 +1,6 @@
 // Small RayService manifests, and one service in a `Simulation` with a stand-in for Serve on each head.
-import { Simulation } from '../../src/inspect/simulate.ts';
-import { pods, services } from '../../src/model/core-kinds.ts';
+import { pods, services } from '../../src/api/core-kinds.ts';
+import { Simulation } from '../../src/simulate/simulation.ts';
 import { rayClusterController } from '../../src/workloads/ray/cluster/controller.ts';
 import { rayClusterDefinition, rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
 import { rayServiceController } from '../../src/workloads/ray/service/controller.ts';

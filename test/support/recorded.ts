@@ -1,7 +1,7 @@
 // Compares what Muster made with what an upstream operator was recorded to make. Both sides lose what the API server
 // fills in, so objects from a `Simulation` compare as well as real ones.
 import { expect } from 'vitest';
-import { formatQuantity, parseQuantity } from '../../src/model/quantity.ts';
+import { formatQuantity, parseQuantity } from '../../src/lib/quantity.ts';
 
 /** By field name, the values that say nothing. */
 const DEFAULTS = {

@@ -1,7 +1,7 @@
 // Random stories for a `Simulation`: after each mishap the operator makes a few writes, and may then crash.
 import fc from 'fast-check';
 import { expect } from 'vitest';
-import { pods } from '../../src/model/core-kinds.ts';
+import { pods } from '../../src/api/core-kinds.ts';
 import { settling } from './settling.ts';
 
 /** `mishaps` are by name, and take the world and a number from 0 to 4. */

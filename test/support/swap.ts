@@ -1,8 +1,8 @@
 // Swaps a real upstream operator for Muster and back, under running workloads.
 import { expect, inject, onTestFinished } from 'vitest';
+import { pods } from '../../src/api/core-kinds.ts';
+import { isReady } from '../../src/common/pods/state.ts';
 import { watch } from '../../src/kube/watch.ts';
-import { pods } from '../../src/model/core-kinds.ts';
-import { isReady } from '../../src/pods/state.ts';
 import { testBed, until, untilIdle } from './cluster.ts';
 import { useCrds } from './crds.ts';
 import { muster } from './sandbox-commands.ts';

@@ -4,7 +4,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe } from 'vitest';
 import { parseAllDocuments } from 'yaml';
-import { KUBERNETES_YAML } from '../../src/model/yaml.ts';
+import { KUBERNETES_YAML } from '../../src/lib/yaml.ts';
 
 const ROOT = process.env.MUSTER_UPSTREAM_DATA ?? resolve(import.meta.dirname, '../../../shared/upstream');
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, inject } from 'vitest';
 import { stringify } from 'yaml';
 import * as z from 'zod';
-import { customResourceDefinition } from '../../src/model/crd.ts';
+import { customResourceDefinition } from '../../src/api/crd.ts';
 import { until } from './cluster.ts';
 import { useCrds } from './crds.ts';
 import { folderWith } from './files.ts';

@@ -3,7 +3,7 @@ import { hash } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { onTestFinished, vi } from 'vitest';
 import { Audit } from '../../bench/audit.ts';
-import { connect } from '../../src/kube/connect.ts';
+import { connect } from '../../src/kube/client.ts';
 import { watch } from '../../src/kube/watch.ts';
 import { startSandbox } from '../../src/sandbox/start.ts';
 import { folderWith } from '../support/files.ts';

@@ -4,7 +4,7 @@ import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { isIP } from 'node:net';
 import * as z from 'zod';
 import { createAuthority } from '../../kube/certificates.ts';
-import { MINUTE } from '../../model/time.ts';
+import { MINUTE } from '../../lib/time.ts';
 
 const DAY = 24 * 60 * MINUTE;
 const LIFETIME = 365 * DAY;

@@ -1,11 +1,11 @@
+import { secrets } from '../../api/core-kinds.ts';
+import type { Kind } from '../../api/kind.ts';
+import type { KubeObject } from '../../api/objects.ts';
 import type { Client } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
-import type { Webhook } from '../../model/admission.ts';
-import type { Access } from '../../model/controller.ts';
-import { secrets } from '../../model/core-kinds.ts';
-import { changes, sameJson } from '../../model/json.ts';
-import type { Kind } from '../../model/kind.ts';
-import type { KubeObject } from '../../model/objects.ts';
+import { changes, sameJson } from '../../lib/json.ts';
+import type { Webhook } from '../../plan/admission.ts';
+import type { Access } from '../../plan/controller.ts';
 import { type KeyPair, type Keyring, pairToServe, parseKeyring, renewed } from './keyring.ts';
 
 const SECRET_KEY = 'certificates.json';

@@ -1,13 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import * as z from 'zod';
+import { resourceNameOf } from '../../api/kind.ts';
+import { suffixFrom } from '../../api/names.ts';
+import type { Draft, KubeObject } from '../../api/objects.ts';
 import type { Client } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
-import type { Claim, Surroundings, Verdict, Webhook } from '../../model/admission.ts';
-import { isObject, parseJson, sameJson } from '../../model/json.ts';
-import { patched } from '../../model/keeping.ts';
-import { resourceNameOf } from '../../model/kind.ts';
-import { suffixFrom } from '../../model/names.ts';
-import type { Draft, KubeObject } from '../../model/objects.ts';
+import { isObject, parseJson, sameJson } from '../../lib/json.ts';
+import type { AdmissionContext, AdmissionResult, Claim, Webhook } from '../../plan/admission.ts';
+import { patched } from '../../plan/resolve.ts';
 import { Limiter } from '../limiter.ts';
 
 const admissionReview = z.object({
@@ -23,7 +23,7 @@ type Request = z.output<typeof admissionReview>['request'];
 
 export interface Sources {
   client: Pick<Client, 'get' | 'list' | 'create' | 'patch'>;
-  cached: Surroundings['cached'];
+  cached: AdmissionContext['cached'];
 }
 
 /** Undefined for anything but an AdmissionReview with an object in it. */
@@ -41,7 +41,7 @@ function jsonPatch(before: unknown, after: unknown, path = ''): object[] {
   );
 }
 
-function responseTo({ uid, object }: Request, verdict: Verdict<KubeObject>): object {
+function responseTo({ uid, object }: Request, verdict: AdmissionResult<KubeObject>): object {
   if (verdict.refusal !== undefined)
     return { uid, allowed: false, status: { code: 400, message: verdict.refusal } };
   const operations = jsonPatch(object, verdict.object ?? object);
@@ -82,7 +82,7 @@ export class Reviewer {
     };
   }
 
-  async #decide({ object, namespace }: Request, signal: AbortSignal): Promise<Verdict<KubeObject>> {
+  async #decide({ object, namespace }: Request, signal: AbortSignal): Promise<AdmissionResult<KubeObject>> {
     const { client, cached } = this.#sources;
     const known = new Map<string, unknown>();
     let next: (() => Promise<unknown>) | undefined;
@@ -91,7 +91,7 @@ export class Reviewer {
       return known.get(key) as T | undefined;
     };
     const suffixes = new Map<string, string>();
-    const surroundings: Surroundings = {
+    const surroundings: AdmissionContext = {
       now: Date.now(),
       namespace,
       cached,

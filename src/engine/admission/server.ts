@@ -3,8 +3,8 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
 import type { Logger } from 'pino';
 import type { Client } from '../../kube/client.ts';
-import { SECOND } from '../../model/time.ts';
-import { messageOf, UserError } from '../../model/user-error.ts';
+import { SECOND } from '../../lib/time.ts';
+import { messageOf, UserError } from '../../lib/user-error.ts';
 import { pathOfWebhook, Registrar, type Registration } from './registration.ts';
 import { parseReview, Reviewer, type Sources } from './review.ts';
 

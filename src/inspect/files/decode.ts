@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { encodingOf, textOf } from '../../model/encoding.ts';
+import { encodingOf, textOf } from '../../lib/encoding.ts';
 import { Unreadable } from './finding.ts';
 
 /** The text with plain line ends, and the first thing in it that is not text. */

@@ -1,6 +1,6 @@
-import { isObject, type JsonObject } from '../../model/json.ts';
-import { UserError } from '../../model/user-error.ts';
-import type { Manifest } from '../memory-store.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
+import { UserError } from '../../lib/user-error.ts';
+import type { Manifest } from '../../simulate/store.ts';
 import { didYouMean } from '../spelling.ts';
 import { decode } from './decode.ts';
 import { describeFinding, type Finding, type Path, type Position, Unreadable } from './finding.ts';

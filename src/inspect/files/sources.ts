@@ -2,8 +2,8 @@
 import { createReadStream, existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Readable } from 'node:stream';
-import { compareText } from '../../model/objects.ts';
-import { messageOf, UserError } from '../../model/user-error.ts';
+import { compareText } from '../../api/objects.ts';
+import { messageOf, UserError } from '../../lib/user-error.ts';
 import { inMebibytes, MAX_FILE_BYTES, MAX_TOTAL_BYTES } from './limits.ts';
 
 export interface Source {

@@ -8,7 +8,7 @@ import {
   visit,
   type YAMLError,
 } from 'yaml';
-import { KUBERNETES_YAML } from '../../model/yaml.ts';
+import { KUBERNETES_YAML } from '../../lib/yaml.ts';
 import { Unreadable } from './finding.ts';
 import { MAX_DEPTH, MAX_PIECES } from './limits.ts';
 import { endOfFlow, firstUnclosed, type Reindented, reindented } from './outdented.ts';

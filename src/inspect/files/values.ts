@@ -1,6 +1,6 @@
 // From YAML's nodes to JSON values as kubectl converts them, remembering where each field was written.
 import { isAlias, isMap, isScalar, isSeq, type ParsedNode, type Scalar, type YAMLMap } from 'yaml';
-import { isObject, type JsonObject } from '../../model/json.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
 import { Unreadable } from './finding.ts';
 import { inMebibytes, MAX_DEPTH, MAX_FILE_BYTES } from './limits.ts';
 

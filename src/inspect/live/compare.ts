@@ -1,8 +1,8 @@
-import { isOfKind, resourceNameOf } from '../../model/kind.ts';
-import type { KubeObject } from '../../model/objects.ts';
-import { UserError } from '../../model/user-error.ts';
+import { isOfKind, resourceNameOf } from '../../api/kind.ts';
+import type { KubeObject } from '../../api/objects.ts';
+import { UserError } from '../../lib/user-error.ts';
+import type { Manifest } from '../../simulate/store.ts';
 import { Claims } from '../claims.ts';
-import type { Manifest } from '../memory-store.ts';
 import { controllerFor, titleOf } from '../planners.ts';
 import { type ApplyOptions, dryRun } from './edit.ts';
 import { forecast } from './forecast.ts';

@@ -1,10 +1,10 @@
 // A few words on any object below a workload.
-import { isTrue } from '../../model/conditions.ts';
-import { jobs, pods, services } from '../../model/core-kinds.ts';
-import { valueAt } from '../../model/json.ts';
-import { isOfKind } from '../../model/kind.ts';
-import { isTerminating, type KubeObject, type Pod } from '../../model/objects.ts';
-import { containerStatuses, isReady, isRunning, restartCount } from '../../pods/state.ts';
+import { isTrue } from '../../api/conditions.ts';
+import { jobs, pods, services } from '../../api/core-kinds.ts';
+import { isOfKind } from '../../api/kind.ts';
+import { isTerminating, type KubeObject, type Pod } from '../../api/objects.ts';
+import { containerStatuses, isReady, isRunning, restartCount } from '../../common/pods/state.ts';
+import { valueAt } from '../../lib/json.ts';
 import { kueueWorkloads } from '../kueue.ts';
 import { isWorkload, type Planners } from '../planners.ts';
 import { counted } from '../print/text.ts';

@@ -1,11 +1,11 @@
 // The answer to `muster why`.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Cause, stuck } from '../../model/cause.ts';
-import { valueAt } from '../../model/json.ts';
-import { isTerminating, type KubeObject } from '../../model/objects.ts';
-import { refusalToldBy } from '../../model/refusals.ts';
-import { SECOND } from '../../model/time.ts';
-import { UserError } from '../../model/user-error.ts';
+import { isTerminating, type KubeObject } from '../../api/objects.ts';
+import { valueAt } from '../../lib/json.ts';
+import { SECOND } from '../../lib/time.ts';
+import { UserError } from '../../lib/user-error.ts';
+import { type Cause, stuck } from '../../plan/cause.ts';
+import { refusalToldBy } from '../../plan/refusals.ts';
 import { Lineage } from '../lineage.ts';
 import { controllerFor, type Planners, titleOf } from '../planners.ts';
 import { ageOf } from '../print/text.ts';

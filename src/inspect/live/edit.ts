@@ -1,4 +1,6 @@
 // What `kubectl apply` would store, found by a dry run.
+import type { Kind } from '../../api/kind.ts';
+import { annotationOf, type KubeObject, LAST_APPLIED } from '../../api/objects.ts';
 import { pathOf } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import {
@@ -8,11 +10,9 @@ import {
   parseJson,
   replacement,
   sameJson,
-} from '../../model/json.ts';
-import type { Kind } from '../../model/kind.ts';
-import { annotationOf, type KubeObject, LAST_APPLIED } from '../../model/objects.ts';
-import { schemaFor, withDefaults } from '../defaults.ts';
-import type { Manifest } from '../memory-store.ts';
+} from '../../lib/json.ts';
+import { schemaFor, withDefaults } from '../../simulate/defaults.ts';
+import type { Manifest } from '../../simulate/store.ts';
 import type { World } from './world.ts';
 
 export interface ApplyOptions {

@@ -1,10 +1,10 @@
-import { type Cause, stuck, waiting } from '../../model/cause.ts';
-import { events, jobs, pods } from '../../model/core-kinds.ts';
-import { isOfKind } from '../../model/kind.ts';
-import { compareText, isTerminating, type KubeObject } from '../../model/objects.ts';
-import { refusalToldBy } from '../../model/refusals.ts';
-import { isFinished, isReady, isRunning } from '../../pods/state.ts';
-import { missingIn } from '../../pods/stuck.ts';
+import { events, jobs, pods } from '../../api/core-kinds.ts';
+import { isOfKind } from '../../api/kind.ts';
+import { compareText, isTerminating, type KubeObject } from '../../api/objects.ts';
+import { missingIn } from '../../common/pods/diagnosis.ts';
+import { isFinished, isReady, isRunning } from '../../common/pods/state.ts';
+import { type Cause, stuck, waiting } from '../../plan/cause.ts';
+import { refusalToldBy } from '../../plan/refusals.ts';
 import type { World } from './world.ts';
 
 export interface Warning {

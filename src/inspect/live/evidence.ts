@@ -1,13 +1,13 @@
 // The facts behind a cause, from the object where the trouble starts.
+import { pods } from '../../api/core-kinds.ts';
+import { isOfKind, type Kind } from '../../api/kind.ts';
+import { isTerminating, type KubeObject, type Pod, type Resource } from '../../api/objects.ts';
+import { whyStuck } from '../../common/pods/diagnosis.ts';
+import { effectiveRequests } from '../../common/pods/requests.ts';
+import { containerStatuses } from '../../common/pods/state.ts';
 import type { Mask } from '../../kube/secret-masking.ts';
-import { oneLine } from '../../model/cause.ts';
-import { pods } from '../../model/core-kinds.ts';
-import { isOfKind, type Kind } from '../../model/kind.ts';
-import { isTerminating, type KubeObject, type Pod, type Resource } from '../../model/objects.ts';
-import { formatAmounts } from '../../model/quantity.ts';
-import { effectiveRequests } from '../../pods/requests.ts';
-import { containerStatuses } from '../../pods/state.ts';
-import { whyStuck } from '../../pods/stuck.ts';
+import { formatAmounts } from '../../lib/quantity.ts';
+import { oneLine } from '../../plan/cause.ts';
 import { titleOf } from '../planners.ts';
 import { ageOf, counted } from '../print/text.ts';
 import { lastLines } from './logs.ts';

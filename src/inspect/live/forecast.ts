@@ -1,18 +1,18 @@
 // Plays a live workload forward in memory, with pods turning ready a wave at a time.
-import type { Cause } from '../../model/cause.ts';
-import type { Controller } from '../../model/controller.ts';
-import { pods } from '../../model/core-kinds.ts';
-import { isOfKind } from '../../model/kind.ts';
-import { isTerminating, type KubeObject } from '../../model/objects.ts';
-import { MINUTE } from '../../model/time.ts';
-import { UserError } from '../../model/user-error.ts';
-import { isFinished, isReady } from '../../pods/state.ts';
-import { whyStuck } from '../../pods/stuck.ts';
-import { healthyStatus } from '../assumed-health.ts';
-import type { Manifest, MemoryStore } from '../memory-store.ts';
+import { pods } from '../../api/core-kinds.ts';
+import { isOfKind } from '../../api/kind.ts';
+import { isTerminating, type KubeObject } from '../../api/objects.ts';
+import { whyStuck } from '../../common/pods/diagnosis.ts';
+import { isFinished, isReady } from '../../common/pods/state.ts';
+import { MINUTE } from '../../lib/time.ts';
+import { UserError } from '../../lib/user-error.ts';
+import type { Cause } from '../../plan/cause.ts';
+import type { Controller } from '../../plan/controller.ts';
+import { healthyStatus } from '../../simulate/assumed-health.ts';
+import type { Simulation } from '../../simulate/simulation.ts';
+import type { Manifest, MemoryStore } from '../../simulate/store.ts';
 import { isWorkload, type Planners } from '../planners.ts';
 import { projection, type ProjectionOptions, settleWithPeers } from '../projection.ts';
-import type { Simulation } from '../simulate.ts';
 import { Reach } from './reach.ts';
 import { summaryOf } from './standing.ts';
 

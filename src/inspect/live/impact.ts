@@ -1,16 +1,15 @@
 // The answer to `muster diff`: two forecasts, with the edit and without, and the difference between them.
-import { isTrue, STALLED } from '../../model/conditions.ts';
-import { pods } from '../../model/core-kinds.ts';
-import { sameJson, valueAt } from '../../model/json.ts';
-import { isOfKind } from '../../model/kind.ts';
-import { generatedName } from '../../model/names.ts';
-import type { KubeObject, Pod } from '../../model/objects.ts';
-import { controllerOf } from '../../model/ownership.ts';
-import { isFinished } from '../../pods/state.ts';
+import { isTrue, STALLED } from '../../api/conditions.ts';
+import { pods } from '../../api/core-kinds.ts';
+import { isOfKind } from '../../api/kind.ts';
+import { generatedName } from '../../api/names.ts';
+import { controllerOf, type KubeObject, type Pod } from '../../api/objects.ts';
+import { isFinished } from '../../common/pods/state.ts';
+import { sameJson, valueAt } from '../../lib/json.ts';
+import { schemaFor, withDefaults } from '../../simulate/defaults.ts';
+import type { Manifest } from '../../simulate/store.ts';
 import { Claims } from '../claims.ts';
-import { schemaFor, withDefaults } from '../defaults.ts';
 import { type Demand, demandOf } from '../demand.ts';
-import type { Manifest } from '../memory-store.ts';
 import { isWorkload, type Planners, titleOf } from '../planners.ts';
 import { type FieldChange, fieldChanges } from './edit.ts';
 import type { Forecast } from './forecast.ts';

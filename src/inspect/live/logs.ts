@@ -1,12 +1,12 @@
+import { pods } from '../../api/core-kinds.ts';
+import type { KubeObject, Pod, PodSpec } from '../../api/objects.ts';
+import { containerStatuses } from '../../common/pods/state.ts';
 import { type Client, pathOf } from '../../kube/client.ts';
 import { ApiError } from '../../kube/errors.ts';
 import { type Mask, maskFor } from '../../kube/secret-masking.ts';
-import { pods } from '../../model/core-kinds.ts';
-import { valueAt } from '../../model/json.ts';
-import type { KubeObject, Pod, PodSpec } from '../../model/objects.ts';
-import { SECOND } from '../../model/time.ts';
-import { messageOf, UserError } from '../../model/user-error.ts';
-import { containerStatuses } from '../../pods/state.ts';
+import { valueAt } from '../../lib/json.ts';
+import { SECOND } from '../../lib/time.ts';
+import { messageOf, UserError } from '../../lib/user-error.ts';
 import type { Lineage } from '../lineage.ts';
 import { withoutColour } from '../print/escape.ts';
 

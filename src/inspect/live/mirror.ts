@@ -1,8 +1,8 @@
 // Some lists of a cluster, read once or kept up to date.
 import { setMaxListeners } from 'node:events';
+import { resourceNameOf } from '../../api/kind.ts';
+import type { KubeObject } from '../../api/objects.ts';
 import { watch } from '../../kube/watch.ts';
-import { resourceNameOf } from '../../model/kind.ts';
-import type { KubeObject } from '../../model/objects.ts';
 import { Lineage } from '../lineage.ts';
 import type { Source } from './sources.ts';
 import { withoutBulk, type World } from './world.ts';

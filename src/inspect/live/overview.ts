@@ -1,9 +1,9 @@
 // The rows and the tree of `muster status`. They go by each workload's status, and ask no pod anything.
-import { jobs, pods } from '../../model/core-kinds.ts';
-import { isOfKind, resourceNameOf } from '../../model/kind.ts';
-import { compareText, isTerminating, type KubeObject } from '../../model/objects.ts';
-import { parseTimestamp, SECOND } from '../../model/time.ts';
-import { isAvailable, isFinished } from '../../pods/state.ts';
+import { jobs, pods } from '../../api/core-kinds.ts';
+import { isOfKind, resourceNameOf } from '../../api/kind.ts';
+import { compareText, isTerminating, type KubeObject } from '../../api/objects.ts';
+import { isAvailable, isFinished } from '../../common/pods/state.ts';
+import { parseTimestamp, SECOND } from '../../lib/time.ts';
 import { Claims } from '../claims.ts';
 import { demandOf } from '../demand.ts';
 import type { Lineage } from '../lineage.ts';

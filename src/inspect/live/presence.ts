@@ -1,9 +1,9 @@
 // Whether an operator is at work, as far as its Lease tells.
+import { type Lease, leases } from '../../api/core-kinds.ts';
 import type { Client } from '../../kube/client.ts';
 import { ApiError } from '../../kube/errors.ts';
 import { readReply } from '../../kube/http.ts';
-import { type Lease, leases } from '../../model/core-kinds.ts';
-import { parseTimestamp, SECOND } from '../../model/time.ts';
+import { parseTimestamp, SECOND } from '../../lib/time.ts';
 
 export type Presence =
   | { state: 'leading' | 'lapsed'; lease: Lease }

@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../model/objects.ts';
+import type { KubeObject } from '../../api/objects.ts';
 import { Lineage } from '../lineage.ts';
 
 /** What an edit concerns: its workload, whatever that writes to, such as a pool's workloads, and all that those own. */

@@ -1,12 +1,12 @@
 // What Muster would do on starting now: its planners, run on a copy of the cluster with the pods' real answers.
-import type { Controller } from '../../model/controller.ts';
-import { causeOfError } from '../../model/decide.ts';
-import type { KubeObject } from '../../model/objects.ts';
+import type { KubeObject } from '../../api/objects.ts';
+import type { Controller } from '../../plan/controller.ts';
+import { causeOfError } from '../../plan/decide.ts';
+import type { Write } from '../../simulate/applier.ts';
+import { Simulation } from '../../simulate/simulation.ts';
 import { Lineage } from '../lineage.ts';
 import { isWorkload } from '../planners.ts';
 import { counted } from '../print/text.ts';
-import { Simulation } from '../simulate.ts';
-import type { Write } from '../simulated-applier.ts';
 import { summaryOf } from './standing.ts';
 import type { World } from './world.ts';
 

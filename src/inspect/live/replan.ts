@@ -1,13 +1,13 @@
 // Runs a workload's planner once on the live objects, and carries nothing out.
-import type { Action } from '../../model/actions.ts';
-import type { Cause } from '../../model/cause.ts';
-import type { Controller } from '../../model/controller.ts';
-import { type AnyResource, decide } from '../../model/decide.ts';
-import { changes } from '../../model/json.ts';
-import { isTerminating, type KubeObject } from '../../model/objects.ts';
-import { subjectOf } from '../../model/refusals.ts';
-import { UserError } from '../../model/user-error.ts';
-import { simulatedSeen } from '../simulated-seen.ts';
+import { isTerminating, type KubeObject } from '../../api/objects.ts';
+import { changes } from '../../lib/json.ts';
+import { UserError } from '../../lib/user-error.ts';
+import type { Action } from '../../plan/actions.ts';
+import type { Cause } from '../../plan/cause.ts';
+import type { Controller } from '../../plan/controller.ts';
+import { type AnyResource, decide } from '../../plan/decide.ts';
+import { subjectOf } from '../../plan/refusals.ts';
+import { simulatedSeen } from '../../simulate/seen.ts';
 import { summaryOf } from './standing.ts';
 import type { World } from './world.ts';
 

@@ -1,8 +1,8 @@
+import { jobs, pods } from '../../api/core-kinds.ts';
+import { type Kind, resourceNameOf } from '../../api/kind.ts';
 import type { Selection } from '../../kube/client.ts';
-import type { Controller } from '../../model/controller.ts';
-import { jobs, pods } from '../../model/core-kinds.ts';
-import { type Kind, resourceNameOf } from '../../model/kind.ts';
-import { accessOf, selectorOf } from '../../model/selection.ts';
+import type { Controller } from '../../plan/controller.ts';
+import { accessOf, selectorOf } from '../../plan/selection.ts';
 import { CLAIM_KINDS } from '../claims.ts';
 import { JOB_LABEL, kueueWorkloads } from '../kueue.ts';
 import type { Planners } from '../planners.ts';

@@ -1,10 +1,10 @@
 // What a workload's stored status says, and what is evident from the objects below it.
-import { type Cause, stuck, waiting } from '../../model/cause.ts';
-import { type Condition, findCondition, STALLED } from '../../model/conditions.ts';
-import type { Summary } from '../../model/controller.ts';
-import { isObject, valueAt } from '../../model/json.ts';
-import { isTerminating, type KubeObject } from '../../model/objects.ts';
-import { refusalToldBy } from '../../model/refusals.ts';
+import { type Condition, findCondition, STALLED } from '../../api/conditions.ts';
+import { isTerminating, type KubeObject } from '../../api/objects.ts';
+import { isObject, valueAt } from '../../lib/json.ts';
+import { type Cause, stuck, waiting } from '../../plan/cause.ts';
+import type { Summary } from '../../plan/controller.ts';
+import { refusalToldBy } from '../../plan/refusals.ts';
 import { controllerFor, type Planners } from '../planners.ts';
 
 export function summaryOf(workload: KubeObject, planners: Planners): Summary {

@@ -1,9 +1,9 @@
 // From what the user typed to a workload in the cluster.
+import type { ResourceDefinition } from '../../api/crd.ts';
+import { resourceNameOf } from '../../api/kind.ts';
+import type { KubeObject } from '../../api/objects.ts';
 import { pathOf } from '../../kube/client.ts';
-import type { ResourceDefinition } from '../../model/crd.ts';
-import { resourceNameOf } from '../../model/kind.ts';
-import type { KubeObject } from '../../model/objects.ts';
-import { UserError } from '../../model/user-error.ts';
+import { UserError } from '../../lib/user-error.ts';
 import { titleOf } from '../planners.ts';
 import { suggestion } from '../spelling.ts';
 import type { World } from './world.ts';

@@ -1,13 +1,13 @@
 // Follows a workload's cause down through what it owns, to the object where the trouble starts.
-import { type Cause, stuck, waiting } from '../../model/cause.ts';
-import { pods } from '../../model/core-kinds.ts';
-import { isOfKind } from '../../model/kind.ts';
-import { isTerminating, type KubeObject } from '../../model/objects.ts';
-import { refusalToldBy } from '../../model/refusals.ts';
-import { MINUTE, parseTimestamp, SECOND } from '../../model/time.ts';
-import { heldByFinalizer } from '../../pods/common-causes.ts';
-import { isFinished } from '../../pods/state.ts';
-import { overdueAt, whyStuck } from '../../pods/stuck.ts';
+import { pods } from '../../api/core-kinds.ts';
+import { isOfKind } from '../../api/kind.ts';
+import { isTerminating, type KubeObject } from '../../api/objects.ts';
+import { heldByFinalizer } from '../../common/pods/common-causes.ts';
+import { overdueAt, whyStuck } from '../../common/pods/diagnosis.ts';
+import { isFinished } from '../../common/pods/state.ts';
+import { MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
+import { type Cause, stuck, waiting } from '../../plan/cause.ts';
+import { refusalToldBy } from '../../plan/refusals.ts';
 import { whyQueued } from '../kueue.ts';
 import type { Lineage } from '../lineage.ts';
 import { isWorkload, type Planners } from '../planners.ts';

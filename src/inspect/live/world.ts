@@ -1,16 +1,16 @@
 // A read-only copy of the part of a cluster that some workloads live in.
-import { PodRequests } from '../../engine/pod-requests.ts';
+import { pods } from '../../api/core-kinds.ts';
+import { type Kind, resourceNameOf } from '../../api/kind.ts';
+import type { KubeObject } from '../../api/objects.ts';
+import { PodRequests } from '../../engine/probes/pod-requests.ts';
 import type { Client, Selection } from '../../kube/client.ts';
 import { fieldCheck, servedVersion } from '../../kube/discovery.ts';
 import { ApiError, hasStatus } from '../../kube/errors.ts';
-import type { Controller } from '../../model/controller.ts';
-import { pods } from '../../model/core-kinds.ts';
-import { type Kind, resourceNameOf } from '../../model/kind.ts';
-import type { KubeObject } from '../../model/objects.ts';
-import type { Answer, Probe, Reply } from '../../model/probe.ts';
-import { SECOND } from '../../model/time.ts';
-import { messageOf } from '../../model/user-error.ts';
-import { MemoryStore } from '../memory-store.ts';
+import { SECOND } from '../../lib/time.ts';
+import { messageOf } from '../../lib/user-error.ts';
+import type { Controller } from '../../plan/controller.ts';
+import type { Answer, Probe, Reply } from '../../plan/probe.ts';
+import { MemoryStore } from '../../simulate/store.ts';
 import type { Planners } from '../planners.ts';
 import { type Source, sourcesAround } from './sources.ts';
 

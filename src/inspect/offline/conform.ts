@@ -1,6 +1,6 @@
 // Checks a value against a CRD's schema as the API server would, and says how to mend what it would refuse.
-import type { OpenApiSchema } from '../../model/crd.ts';
-import { isObject, type JsonObject } from '../../model/json.ts';
+import type { OpenApiSchema } from '../../api/crd.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
 import type { Path } from '../files/finding.ts';
 import { didYouMean } from '../spelling.ts';
 import { constraintBroken, mismatch } from './scalars.ts';

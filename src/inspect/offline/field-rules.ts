@@ -1,7 +1,7 @@
 // The API server's rules for the small parts of a pod spec, each of which can be judged alone.
 import { isIP } from 'node:net';
-import { isObject, type JsonObject } from '../../model/json.ts';
-import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue } from '../../model/names.ts';
+import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue } from '../../api/names.ts';
+import { isObject, type JsonObject } from '../../lib/json.ts';
 import type { Path } from '../files/finding.ts';
 import { suggestion } from '../spelling.ts';
 import type { Objection } from './conform.ts';

@@ -1,18 +1,18 @@
 // What becomes of a manifest in a cluster with room for everything.
-import type { Cause } from '../../model/cause.ts';
-import type { Event } from '../../model/controller.ts';
-import { pods, serviceAccounts } from '../../model/core-kinds.ts';
-import { applyMergePatch, isObject, valueAt } from '../../model/json.ts';
-import { isOfKind } from '../../model/kind.ts';
-import { type KubeObject, labelOf, type Pod } from '../../model/objects.ts';
+import { pods, serviceAccounts } from '../../api/core-kinds.ts';
+import { isOfKind } from '../../api/kind.ts';
+import { type KubeObject, labelOf, type Pod } from '../../api/objects.ts';
+import { applyMergePatch, isObject, valueAt } from '../../lib/json.ts';
+import type { Cause } from '../../plan/cause.ts';
+import type { Event } from '../../plan/controller.ts';
+import type { Simulation } from '../../simulate/simulation.ts';
+import type { Manifest } from '../../simulate/store.ts';
 import { isAboutDevices } from '../claims.ts';
 import type { Document } from '../files/read.ts';
 import { QUEUE_LABEL } from '../kueue.ts';
 import { Lineage } from '../lineage.ts';
-import type { Manifest } from '../memory-store.ts';
 import { controllerFor, isWorkload, type Planners, titleOf } from '../planners.ts';
 import { projection, settleWithPeers } from '../projection.ts';
-import type { Simulation } from '../simulate.ts';
 
 export interface Outcome {
   /** What Muster itself creates, in that order, as it ends up. */

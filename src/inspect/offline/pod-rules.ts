@@ -1,10 +1,10 @@
 // A CRD accepts any pod template of the right shape, and the API server refuses only the pods made from it.
 // These are the refusals that people meet most.
-import type { OpenApiSchema } from '../../model/crd.ts';
-import type { JsonObject } from '../../model/json.ts';
-import { isLabelKey, isLabelValue } from '../../model/names.ts';
-import type { Container, PodSpec } from '../../model/objects.ts';
-import { parseQuantity, toNumber } from '../../model/quantity.ts';
+import type { OpenApiSchema } from '../../api/crd.ts';
+import { isLabelKey, isLabelValue } from '../../api/names.ts';
+import type { Container, PodSpec } from '../../api/objects.ts';
+import type { JsonObject } from '../../lib/json.ts';
+import { parseQuantity, toNumber } from '../../lib/quantity.ts';
 import type { Path } from '../files/finding.ts';
 import { didYouMean, suggestion } from '../spelling.ts';
 import type { Conformance, Objection } from './conform.ts';

@@ -1,12 +1,12 @@
 // Sorts the objects of a file into Muster's own, checked against their schemas, and all the others.
-import type { OpenApiSchema, ResourceDefinition } from '../../model/crd.ts';
-import { isObject } from '../../model/json.ts';
-import { apiVersionOf } from '../../model/kind.ts';
-import { generatedName, isDnsLabel, isDnsSubdomain } from '../../model/names.ts';
-import type { Metadata } from '../../model/objects.ts';
-import { schemaFor } from '../defaults.ts';
+import type { OpenApiSchema, ResourceDefinition } from '../../api/crd.ts';
+import { apiVersionOf } from '../../api/kind.ts';
+import { generatedName, isDnsLabel, isDnsSubdomain } from '../../api/names.ts';
+import type { Metadata } from '../../api/objects.ts';
+import { isObject } from '../../lib/json.ts';
+import { schemaFor } from '../../simulate/defaults.ts';
+import type { Manifest } from '../../simulate/store.ts';
 import type { Document } from '../files/read.ts';
-import type { Manifest } from '../memory-store.ts';
 import { didYouMean } from '../spelling.ts';
 import { conform, type Conformance, type Objection } from './conform.ts';
 

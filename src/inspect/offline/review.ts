@@ -1,14 +1,14 @@
 // Everything that can be told of some files without a cluster: their problems, and what they would make.
-import type { Problem } from '../../model/cause.ts';
-import { causeOfError } from '../../model/decide.ts';
-import { isObject, valueAt } from '../../model/json.ts';
-import { compareText } from '../../model/objects.ts';
-import { fieldPath } from '../../model/schema.ts';
-import { UserError } from '../../model/user-error.ts';
+import { compareText } from '../../api/objects.ts';
+import { fieldPath } from '../../api/schema.ts';
+import { isObject, valueAt } from '../../lib/json.ts';
+import { UserError } from '../../lib/user-error.ts';
+import type { Problem } from '../../plan/cause.ts';
+import { causeOfError } from '../../plan/decide.ts';
+import type { Manifest } from '../../simulate/store.ts';
 import { Claims } from '../claims.ts';
 import { describePosition, type Finding, type Path } from '../files/finding.ts';
 import type { Document, Reading } from '../files/read.ts';
-import type { Manifest } from '../memory-store.ts';
 import { type Planners, titleOf } from '../planners.ts';
 import { TooManyPods } from '../projection.ts';
 import type { Objection } from './conform.ts';

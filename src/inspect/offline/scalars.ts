@@ -1,7 +1,7 @@
 // What can be wrong with one value, apart from its members.
-import type { OpenApiSchema } from '../../model/crd.ts';
-import { isObject } from '../../model/json.ts';
-import { parseQuantity } from '../../model/quantity.ts';
+import type { OpenApiSchema } from '../../api/crd.ts';
+import { isObject } from '../../lib/json.ts';
+import { parseQuantity } from '../../lib/quantity.ts';
 import { didYouMean } from '../spelling.ts';
 
 export interface Wrong {

@@ -1,4 +1,4 @@
-import { valueAt } from '../../model/json.ts';
+import { valueAt } from '../../lib/json.ts';
 import { type Demand, demandOf } from '../demand.ts';
 import { describeFinding, type Finding } from '../files/finding.ts';
 import type { Review } from '../offline/review.ts';

@@ -1,6 +1,6 @@
 // Words, numbers and columns for a terminal.
 import { stripVTControlCharacters } from 'node:util';
-import { parseTimestamp, SECOND } from '../../model/time.ts';
+import { parseTimestamp, SECOND } from '../../lib/time.ts';
 import type { Demand } from '../demand.ts';
 import { printableLines } from './escape.ts';
 

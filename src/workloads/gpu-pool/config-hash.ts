@@ -1,7 +1,7 @@
 // These hashes equal TensorFusion 1.x's, which lets either operator take over from the other without a restart.
 // They are stored on pods, so nothing here may ever change.
-import { isObject } from '../../model/json.ts';
-import { compareText } from '../../model/objects.ts';
+import { compareText } from '../../api/objects.ts';
+import { isObject } from '../../lib/json.ts';
 
 export const COMPONENT_NAMES = ['hypervisor', 'worker', 'client'] as const;
 export type ComponentName = (typeof COMPONENT_NAMES)[number];

@@ -1,9 +1,8 @@
-import { releaseFinalizer } from '../../model/actions.ts';
-import type { Action } from '../../model/actions.ts';
-import { fingerprint } from '../../model/fingerprint.ts';
-import type { Kind } from '../../model/kind.ts';
-import { MAX_LABEL_LENGTH } from '../../model/names.ts';
-import type { KubeObject } from '../../model/objects.ts';
+import { specHash } from '../../api/hash.ts';
+import type { Kind } from '../../api/kind.ts';
+import { MAX_LABEL_LENGTH } from '../../api/names.ts';
+import type { KubeObject } from '../../api/objects.ts';
+import { type Action, releaseFinalizer } from '../../plan/actions.ts';
 
 /** A label or annotation of TensorFusion's. */
 export const tf = (name: string): string => `tensor-fusion.ai/${name}`;
@@ -29,6 +28,6 @@ export function released<T extends KubeObject>(kind: Kind<T>, object: T): Action
 /** Shortens a name that also serves as a label's value, keeping it distinct. */
 export function withinLabel(name: string): string {
   if (name.length <= MAX_LABEL_LENGTH) return name;
-  const mark = fingerprint(name);
+  const mark = specHash(name);
   return `${name.slice(0, MAX_LABEL_LENGTH - mark.length - 1).replace(/[.-]+$/, '')}-${mark}`;
 }

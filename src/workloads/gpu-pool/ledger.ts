@@ -2,8 +2,8 @@
 // target names the hash that it is admitted to. So a lost pod is rebuilt as it was, and whoever may edit a workload
 // can choose among the pool's configs but cannot write one.
 import * as z from 'zod';
-import { isObject, parseJson } from '../../model/json.ts';
-import { annotationOf, labelOf, type Metadata } from '../../model/objects.ts';
+import { annotationOf, labelOf, type Metadata } from '../../api/objects.ts';
+import { isObject, parseJson } from '../../lib/json.ts';
 import type { ComponentConfig, GpuPool } from './api/pool.ts';
 import type { ComponentName } from './config-hash.ts';
 import { HASH } from './labels.ts';

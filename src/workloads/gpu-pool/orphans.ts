@@ -1,16 +1,10 @@
 // A restore from backup and `--cascade=orphan` leave objects without an owner. The owner of the same name adopts them.
-import { adopt, type Patch } from '../../model/actions.ts';
-import { nodes, pods } from '../../model/core-kinds.ts';
-import type { Kind } from '../../model/kind.ts';
-import { generatedName } from '../../model/names.ts';
-import {
-  annotationOf,
-  type KubeObject,
-  labelOf,
-  type OwnerReference,
-  type Pod,
-} from '../../model/objects.ts';
-import type { Seen } from '../../model/seen.ts';
+import { nodes, pods } from '../../api/core-kinds.ts';
+import type { Kind } from '../../api/kind.ts';
+import { generatedName } from '../../api/names.ts';
+import { annotationOf, type KubeObject, labelOf, type OwnerReference, type Pod } from '../../api/objects.ts';
+import { adopt, type Patch } from '../../plan/actions.ts';
+import type { Seen } from '../../plan/seen.ts';
 import { type GpuNode, gpuNodes } from './api/node.ts';
 import type { GpuPool } from './api/pool.ts';
 import { connections, type Workload, workloads } from './api/workload.ts';

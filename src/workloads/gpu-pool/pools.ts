@@ -1,4 +1,4 @@
-import { annotationOf, isTerminating, labelOf, oldestFirst } from '../../model/objects.ts';
+import { annotationOf, isTerminating, labelOf, oldestFirst } from '../../api/objects.ts';
 import type { GpuNode } from './api/node.ts';
 import type { GpuPool } from './api/pool.ts';
 import { MANAGED_BY, tf } from './labels.ts';

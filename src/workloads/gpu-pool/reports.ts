@@ -1,11 +1,11 @@
-import { type Cause, oneLine, stuck } from '../../model/cause.ts';
 import {
   type Condition,
   findCondition,
   STALLED,
   withCondition,
   withoutCondition,
-} from '../../model/conditions.ts';
+} from '../../api/conditions.ts';
+import { type Cause, oneLine, stuck } from '../../plan/cause.ts';
 
 /** Why a node or a workload says that it is stuck. */
 export function stalledCause(status: { conditions?: Condition[] } | undefined): Cause | undefined {

@@ -1,10 +1,10 @@
 // What the pods of a pool have in common.
 import type { IVolume, IVolumeMount } from 'kubernetes-models/v1';
 import * as z from 'zod';
-import { type Container, isTerminating, type Metadata, type Pod, type PodSpec } from '../../model/objects.ts';
-import { parseTimestamp, SECOND } from '../../model/time.ts';
-import { defaultEnv, defaultMount, defaultVolume, envFromField } from '../../pods/edit.ts';
-import { isFinished } from '../../pods/state.ts';
+import { type Container, isTerminating, type Metadata, type Pod, type PodSpec } from '../../api/objects.ts';
+import { defaultEnv, defaultMount, defaultVolume, envFromField } from '../../common/pods/edit.ts';
+import { isFinished } from '../../common/pods/state.ts';
+import { parseTimestamp, SECOND } from '../../lib/time.ts';
 
 export const GRACE_SECONDS = 5;
 export const DATA_PATH = '/run/tensor-fusion';

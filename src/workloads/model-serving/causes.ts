@@ -1,11 +1,17 @@
 // Why the groups are not all ready and updated: whatever is stuck first, and otherwise what is being waited for.
-import type { Wait } from '../../gang/waiting.ts';
-import { aboutOf, type Cause, gravest, stuck, waiting } from '../../model/cause.ts';
-import { isTerminating, type KubeObject, labelOf, oldestFirst, type Pod } from '../../model/objects.ts';
-import { controllerOf } from '../../model/ownership.ts';
-import { earliest, MINUTE, parseTimestamp, SECOND } from '../../model/time.ts';
-import { isReady } from '../../pods/state.ts';
-import { whyStuck } from '../../pods/stuck.ts';
+import {
+  controllerOf,
+  isTerminating,
+  type KubeObject,
+  labelOf,
+  oldestFirst,
+  type Pod,
+} from '../../api/objects.ts';
+import type { Wait } from '../../common/gang/waiting.ts';
+import { whyStuck } from '../../common/pods/diagnosis.ts';
+import { isReady } from '../../common/pods/state.ts';
+import { earliest, MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
+import { aboutOf, type Cause, mostSerious, stuck, waiting } from '../../plan/cause.ts';
 import type { Children, Placements } from './children.ts';
 import { firstFailedFirst } from './failures.ts';
 import {
@@ -99,7 +105,7 @@ export function whyNotReady(fleet: Fleet, placements: Placements, children: Chil
     ? waiting('PodsTerminating', 'waiting for deleted pods to go', details)
     : waiting('GroupsStarting', `waiting for the pods of ${nameGroups(serving, unready)}`, details);
   return {
-    cause: gravest(waits.map(({ cause }) => cause)) ?? fallback,
+    cause: mostSerious(waits.map(({ cause }) => cause)) ?? fallback,
     wakeAt: waits.reduce<number | undefined>((first, { wakeAt }) => earliest(first, wakeAt), undefined),
   };
 }

@@ -1,13 +1,19 @@
 // Finds a ModelServing's children, and makes them match its groups.
-import type { Placement } from '../../gang/placement.ts';
-import type { GangScheduler } from '../../gang/scheduler.ts';
-import { type Action, keep, patch, remove } from '../../model/actions.ts';
-import { controllerRevisions, pods, type Service, services } from '../../model/core-kinds.ts';
-import { changes, sameJson } from '../../model/json.ts';
-import { isOfKind, type Kind, resourceNameOf } from '../../model/kind.ts';
-import { isTerminating, type KubeObject, labelOf, type Pod, type PodTemplate } from '../../model/objects.ts';
-import { isOwnedBy } from '../../model/ownership.ts';
-import type { Seen } from '../../model/seen.ts';
+import { controllerRevisions, pods, type Service, services } from '../../api/core-kinds.ts';
+import { isOfKind, type Kind, resourceNameOf } from '../../api/kind.ts';
+import {
+  isOwnedBy,
+  isTerminating,
+  type KubeObject,
+  labelOf,
+  type Pod,
+  type PodTemplate,
+} from '../../api/objects.ts';
+import type { Placement } from '../../common/gang/placement.ts';
+import type { GangScheduler } from '../../common/gang/scheduler.ts';
+import { changes, sameJson } from '../../lib/json.ts';
+import { type Action, keep, patch, remove } from '../../plan/actions.ts';
+import type { Seen } from '../../plan/seen.ts';
 import { taskName } from './gangs.ts';
 import { type Fleet, type Group, type Instance, isDoomed, podsOf, standing } from './groups.ts';
 import { groupName, LABELS, podName } from './labels.ts';

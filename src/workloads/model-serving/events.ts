@@ -1,5 +1,5 @@
-import type { GangScheduler } from '../../gang/scheduler.ts';
-import type { Event } from '../../model/controller.ts';
+import type { GangScheduler } from '../../common/gang/scheduler.ts';
+import type { Event } from '../../plan/controller.ts';
 import { type Fleet, type Group, type Instance, isDoomed, isInstanceReady } from './groups.ts';
 import { groupName, instanceName } from './labels.ts';
 import { idleFields } from './validate.ts';

@@ -1,19 +1,19 @@
 // Deletes a pod that has failed, once its grace period and its back-off are over. Its loss then sets off the
 // recovery policy. Until then it stays, so its log can be read.
-import { type Action, annotate, remove } from '../../model/actions.ts';
-import { findCondition } from '../../model/conditions.ts';
-import type { Event } from '../../model/controller.ts';
-import { pods } from '../../model/core-kinds.ts';
+import { findCondition } from '../../api/conditions.ts';
+import { pods } from '../../api/core-kinds.ts';
 import {
   annotationOf,
   type ContainerStatus,
   isTerminating,
   oldestFirst,
   type Pod,
-} from '../../model/objects.ts';
-import { backOff, earliest, MINUTE, parseTimestamp, SECOND } from '../../model/time.ts';
-import { containerStatuses, isReady } from '../../pods/state.ts';
-import { whyStuck } from '../../pods/stuck.ts';
+} from '../../api/objects.ts';
+import { whyStuck } from '../../common/pods/diagnosis.ts';
+import { containerStatuses, isReady } from '../../common/pods/state.ts';
+import { backOff, earliest, MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
+import { type Action, annotate, remove } from '../../plan/actions.ts';
+import type { Event } from '../../plan/controller.ts';
 import { type Fleet, podsOf, standing } from './groups.ts';
 import { instanceName } from './labels.ts';
 

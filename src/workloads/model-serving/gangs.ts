@@ -1,11 +1,11 @@
 // Each group is one gang, sized by its own instances rather than by the newest spec.
-import type { Gang, GangRole, SubGangs } from '../../gang/gang.ts';
-import { placeGang, type Placement } from '../../gang/placement.ts';
-import { defaultScheduler, type GangScheduler } from '../../gang/scheduler.ts';
-import { type Action, annotate } from '../../model/actions.ts';
-import { valueAt } from '../../model/json.ts';
-import { annotationOf, type PodSpec } from '../../model/objects.ts';
-import type { Seen } from '../../model/seen.ts';
+import { annotationOf, type PodSpec } from '../../api/objects.ts';
+import type { Gang, GangRole, SubGangs } from '../../common/gang/gang.ts';
+import { placeGang, type Placement } from '../../common/gang/placement.ts';
+import { defaultScheduler, type GangScheduler } from '../../common/gang/scheduler.ts';
+import { valueAt } from '../../lib/json.ts';
+import { type Action, annotate } from '../../plan/actions.ts';
+import type { Seen } from '../../plan/seen.ts';
 import type { Children } from './children.ts';
 import { type Fleet, type Group, type Instance, instancesOf, isStaying, podsOf } from './groups.ts';
 import { groupLabels, groupName, instanceName, LABELS } from './labels.ts';

@@ -1,8 +1,8 @@
 // Groups and instances have no API objects. Each pass builds these from the roster and the pods, changes them
 // as it decides, and writes them back to the roster before it touches a pod.
-import type { Service } from '../../model/core-kinds.ts';
-import { labelOf, type Pod } from '../../model/objects.ts';
-import { isAvailable } from '../../pods/state.ts';
+import type { Service } from '../../api/core-kinds.ts';
+import { labelOf, type Pod } from '../../api/objects.ts';
+import { isAvailable } from '../../common/pods/state.ts';
 import { LABELS } from './labels.ts';
 import { type Revision, type Revisions, roleIn, type RoleVersion } from './revisions.ts';
 import type { ModelServing, Spec } from './schema.ts';

@@ -1,5 +1,5 @@
 // The names and labels by which Kthena's router and autoscaler find what they need.
-import type { KubeObject, Labels } from '../../model/objects.ts';
+import type { KubeObject, Labels } from '../../api/objects.ts';
 
 const PREFIX = 'modelserving.volcano.sh';
 

@@ -1,7 +1,7 @@
 // The pods and the Service of an instance.
-import type { Service } from '../../model/core-kinds.ts';
-import type { Draft, Pod, PodTemplate } from '../../model/objects.ts';
-import { overrideEnv } from '../../pods/edit.ts';
+import type { Service } from '../../api/core-kinds.ts';
+import type { Draft, Pod, PodTemplate } from '../../api/objects.ts';
+import { overrideEnv } from '../../common/pods/edit.ts';
 import type { Fleet, Group, Instance } from './groups.ts';
 import { instanceLabels, LABELS, podName } from './labels.ts';
 import { runPlugins } from './plugins.ts';

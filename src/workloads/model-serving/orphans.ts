@@ -1,12 +1,12 @@
 // `--cascade=orphan` and a restore from backup leave children without an owner. A ModelServing of the same name takes them up.
-import { type Action, adopt, keep, type Patch, remove } from '../../model/actions.ts';
-import type { GangScheduler } from '../../gang/scheduler.ts';
-import type { Plan } from '../../model/controller.ts';
-import { controllerRevisions, pods, services } from '../../model/core-kinds.ts';
-import type { Kind } from '../../model/kind.ts';
-import type { KubeObject } from '../../model/objects.ts';
-import type { Seen } from '../../model/seen.ts';
-import { parseTimestamp, SECOND } from '../../model/time.ts';
+import { controllerRevisions, pods, services } from '../../api/core-kinds.ts';
+import type { Kind } from '../../api/kind.ts';
+import type { KubeObject } from '../../api/objects.ts';
+import type { GangScheduler } from '../../common/gang/scheduler.ts';
+import { parseTimestamp, SECOND } from '../../lib/time.ts';
+import { type Action, adopt, keep, type Patch, remove } from '../../plan/actions.ts';
+import type { Plan } from '../../plan/controller.ts';
+import type { Seen } from '../../plan/seen.ts';
 import { type Children, gangKindsOf } from './children.ts';
 import { groupOf, LABELS, placeOf } from './labels.ts';
 import { withSortedKeys } from './revisions.ts';

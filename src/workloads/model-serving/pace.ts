@@ -1,4 +1,4 @@
-import { resolveCount } from '../../rollout/planner.ts';
+import { resolveCount } from '../../common/replicas.ts';
 import type { Spec } from './schema.ts';
 
 export const rollsByRole = (spec: Spec): boolean => spec.rolloutStrategy?.type === 'RoleRollingUpdate';

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import type { Problem } from '../../model/cause.ts';
-import { isObject } from '../../model/json.ts';
-import type { EnvVar, KubeObject, PodTemplate } from '../../model/objects.ts';
-import { fieldPath, stringMap } from '../../model/schema.ts';
-import { appendEnv } from '../../pods/edit.ts';
+import type { EnvVar, KubeObject, PodTemplate } from '../../api/objects.ts';
+import { fieldPath, stringMap } from '../../api/schema.ts';
+import { appendEnv } from '../../common/pods/edit.ts';
+import { isObject } from '../../lib/json.ts';
+import type { Problem } from '../../plan/cause.ts';
 import type { Spec } from './schema.ts';
 
 type Plugin = NonNullable<Spec['plugins']>[number];

@@ -1,6 +1,6 @@
-import { invalid, type Problem } from '../../model/cause.ts';
-import { withoutCondition } from '../../model/conditions.ts';
-import type { Plan } from '../../model/controller.ts';
+import { withoutCondition } from '../../api/conditions.ts';
+import { invalid, type Problem } from '../../plan/cause.ts';
+import type { Plan } from '../../plan/controller.ts';
 import type { Children } from './children.ts';
 import { revisionsOf } from './groups.ts';
 import { Revisions } from './revisions.ts';

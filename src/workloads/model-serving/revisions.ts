@@ -1,10 +1,10 @@
 // A revision's name is opaque: Kthena's cannot be derived from the spec. So revisions are compared by what they hold.
 import * as z from 'zod';
-import { type Action, keep, remove } from '../../model/actions.ts';
-import { controllerRevisions } from '../../model/core-kinds.ts';
-import { fingerprint } from '../../model/fingerprint.ts';
-import { isObject, valueAt } from '../../model/json.ts';
-import { compareText, type KubeObject, labelOf, oldestFirst, type Pod } from '../../model/objects.ts';
+import { controllerRevisions } from '../../api/core-kinds.ts';
+import { specHash } from '../../api/hash.ts';
+import { compareText, type KubeObject, labelOf, oldestFirst, type Pod } from '../../api/objects.ts';
+import { isObject, valueAt } from '../../lib/json.ts';
+import { type Action, keep, remove } from '../../plan/actions.ts';
 import { LABELS } from './labels.ts';
 import { type ModelServing, type Role, storedRole } from './schema.ts';
 
@@ -54,7 +54,7 @@ function versionOf({ name, replicas, entryTemplate, workerReplicas, workerTempla
   return {
     ...covered,
     replicas,
-    meaning: fingerprint(JSON.parse(JSON.stringify(covered, withoutZeroDefaults))),
+    meaning: specHash(JSON.parse(JSON.stringify(covered, withoutZeroDefaults))),
   };
 }
 
@@ -66,7 +66,7 @@ function contentOf(list: unknown): Omit<Revision, 'name'> | undefined {
   if (!Array.isArray(list)) return undefined;
   if (!contents.has(list)) {
     const roles = storedRoles.safeParse(list).data?.map(versionOf);
-    contents.set(list, roles && { roles, meaning: fingerprint(roles.map(({ meaning }) => meaning)) });
+    contents.set(list, roles && { roles, meaning: specHash(roles.map(({ meaning }) => meaning)) });
   }
   return contents.get(list);
 }

@@ -1,4 +1,4 @@
-import { nextToReplace } from '../../rollout/planner.ts';
+import { nextToReplace } from '../../common/replicas.ts';
 import {
   type Fleet,
   type Group,

@@ -1,11 +1,11 @@
 // What pods cannot tell after a restart: which groups and instances there are, at which revision, whether a missing
 // pod was lost or is yet to be made, and which deletions are under way. Alike neighbours share one entry.
 import * as z from 'zod';
-import type { Commit } from '../../model/controller.ts';
-import { parseJson } from '../../model/json.ts';
-import { MAX_PODS_PER_WORKLOAD } from '../../model/limits.ts';
-import { annotationOf, compareText } from '../../model/objects.ts';
-import { restoreNameOf } from '../../model/stored-state.ts';
+import { annotationOf, compareText } from '../../api/objects.ts';
+import { MAX_PODS_PER_WORKLOAD } from '../../common/validation.ts';
+import { parseJson } from '../../lib/json.ts';
+import type { Commit } from '../../plan/controller.ts';
+import { restoreNameOf } from '../../plan/stored-state.ts';
 import {
   emptyInstance,
   type Group,

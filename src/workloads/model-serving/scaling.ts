@@ -1,7 +1,7 @@
 // Brings the number of groups, and of instances in each, to the spec's. What is leaving keeps its place in the count
 // until nothing of it is left, so a scale-up never holds more GPUs than the spec asks for.
-import { MAX_PODS_PER_WORKLOAD } from '../../model/limits.ts';
-import { annotationOf } from '../../model/objects.ts';
+import { annotationOf } from '../../api/objects.ts';
+import { MAX_PODS_PER_WORKLOAD } from '../../common/validation.ts';
 import {
   byOrdinal,
   type Fleet,

@@ -1,17 +1,8 @@
 import * as z from 'zod';
-import type { ResourceDefinition } from '../../model/crd.ts';
-import type { Kind } from '../../model/kind.ts';
-import type { PodSpec, Resource } from '../../model/objects.ts';
-import {
-  conditions,
-  core,
-  freeForm,
-  int32,
-  int64,
-  intOrString,
-  rules,
-  stringMap,
-} from '../../model/schema.ts';
+import type { ResourceDefinition } from '../../api/crd.ts';
+import type { Kind } from '../../api/kind.ts';
+import type { PodSpec, Resource } from '../../api/objects.ts';
+import { conditions, core, freeForm, int32, int64, intOrString, rules, stringMap } from '../../api/schema.ts';
 
 const count = () => int32().min(0, 'must not be negative');
 

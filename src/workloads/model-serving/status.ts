@@ -1,14 +1,14 @@
-import { type Cause, some } from '../../model/cause.ts';
 import {
   type Condition,
   findCondition,
   isTrue,
   withCondition,
   withoutCondition,
-} from '../../model/conditions.ts';
-import type { Summary } from '../../model/controller.ts';
-import { compareText } from '../../model/objects.ts';
-import { parseSpec } from '../../model/schema.ts';
+} from '../../api/conditions.ts';
+import { compareText } from '../../api/objects.ts';
+import { parseSpec } from '../../api/schema.ts';
+import { type Cause, listSome } from '../../plan/cause.ts';
+import type { Summary } from '../../plan/controller.ts';
 import { type Fleet, type Group, isDoomed, isGroupReady, isStaying, outdatedRevision } from './groups.ts';
 import { groupName, scaleSelector } from './labels.ts';
 import { groupPace } from './pace.ts';
@@ -32,7 +32,7 @@ export function isOurStatus(status: Status | undefined): boolean {
 }
 
 export function nameGroups(serving: ModelServing, groups: readonly Group[]): string {
-  return some(groups.map((group) => groupName(serving, group)));
+  return listSome(groups.map((group) => groupName(serving, group)));
 }
 
 /** Exactly one of the three is true. The others, once they exist, are false for the same reason. */

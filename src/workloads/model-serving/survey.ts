@@ -1,6 +1,6 @@
 // Matches what exists to the roster. Where the two disagree the pods are right.
-import { isTrue } from '../../model/conditions.ts';
-import { isTerminating, labelOf, oldestFirst, type Pod } from '../../model/objects.ts';
+import { isTrue } from '../../api/conditions.ts';
+import { isTerminating, labelOf, oldestFirst, type Pod } from '../../api/objects.ts';
 import type { Children } from './children.ts';
 import {
   byOrdinal,

@@ -1,8 +1,8 @@
 // Muster finds outdated pods that Kthena overlooks, and starts rollouts that Kthena leaves stalled. Swapping
 // operators must restart nothing, so such a rollout waits for the next edit of the spec.
-import { type Cause, stuck } from '../../model/cause.ts';
-import { findCondition } from '../../model/conditions.ts';
-import { resolveCount } from '../../rollout/planner.ts';
+import { findCondition } from '../../api/conditions.ts';
+import { resolveCount } from '../../common/replicas.ts';
+import { type Cause, stuck } from '../../plan/cause.ts';
 import { type Fleet, outdatedRevision } from './groups.ts';
 import { groupPace } from './pace.ts';
 import type { Roster } from './roster.ts';

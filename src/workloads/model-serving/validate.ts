@@ -1,15 +1,15 @@
 // The CRD refuses most of this too, but Kthena's own CRD may be the one installed, and it leaves all to a webhook.
-import type { Problem } from '../../model/cause.ts';
+import { isServiceName, MAX_LABEL_LENGTH } from '../../api/names.ts';
+import { labelOf } from '../../api/objects.ts';
+import { resolveCount } from '../../common/replicas.ts';
 import {
   bulkProblems,
   depthProblems,
   jsonSize,
   lengthProblems,
   MAX_PODS_PER_WORKLOAD,
-} from '../../model/limits.ts';
-import { isServiceName, MAX_LABEL_LENGTH } from '../../model/names.ts';
-import { labelOf } from '../../model/objects.ts';
-import { resolveCount } from '../../rollout/planner.ts';
+} from '../../common/validation.ts';
+import type { Problem } from '../../plan/cause.ts';
 import { MAX_GROUPS } from './groups.ts';
 import { LABELS } from './labels.ts';
 import { rollsByRole } from './pace.ts';

@@ -1,11 +1,10 @@
 // One run of the launcher: what is remembered of it, and what its exit with 0 is worth.
 import * as z from 'zod';
-import { isTrue } from '../../model/conditions.ts';
-import { fingerprint } from '../../model/fingerprint.ts';
-import { isTerminating, type Pod } from '../../model/objects.ts';
-import { isOwnedBy } from '../../model/ownership.ts';
-import { parseTimestamp, SECOND } from '../../model/time.ts';
-import { restartCount } from '../../pods/state.ts';
+import { isTrue } from '../../api/conditions.ts';
+import { specHash } from '../../api/hash.ts';
+import { isOwnedBy, isTerminating, type Pod } from '../../api/objects.ts';
+import { restartCount } from '../../common/pods/state.ts';
+import { parseTimestamp, SECOND } from '../../lib/time.ts';
 import { launcherMentions } from './blueprint.ts';
 import { explains, type Loss, loss, lossesOf, lossOf, silentSince } from './lost-workers.ts';
 import { allWorkers, hasSucceeded } from './members.ts';
@@ -99,7 +98,7 @@ function absences({ job, members, seen }: Found, before: Record, made: number, l
   const names = Array.from({ length: made }, (_, index) => workerName(job, index));
   const missing = names.filter((name) => !present.has(name));
   const runs = members.launchers.map((pod) => [pod.metadata.uid, restartCount(pod)]);
-  const absent = missing[0] && fingerprint([missing, runs]);
+  const absent = missing[0] && specHash([missing, runs]);
   const earlier = before.gone?.launcher === launcher ? before.gone : undefined;
   if (!missing[0] || !launcher || absent === before.absent) return { absent, gone: earlier };
   const latest = { ...lossOf(missing[0], 'was deleted or evicted', seen.now, before.silent), launcher };

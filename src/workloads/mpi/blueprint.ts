@@ -1,5 +1,12 @@
-import type { Draft, Labels, Metadata, OwnerReference, Pod, PodTemplate } from '../../model/objects.ts';
-import { ownerReferenceTo } from '../../model/ownership.ts';
+import {
+  type Draft,
+  type Labels,
+  type Metadata,
+  type OwnerReference,
+  ownerReferenceTo,
+  type Pod,
+  type PodTemplate,
+} from '../../api/objects.ts';
 import { type MpiJob, mpiJobs } from './resource.ts';
 import type { MpiJobSpec, ReplicaSpec, Version } from './schema.ts';
 import type { MpiSettings } from './settings.ts';

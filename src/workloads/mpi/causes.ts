@@ -1,9 +1,9 @@
-import type { Wait } from '../../gang/waiting.ts';
-import { stuck, waiting } from '../../model/cause.ts';
-import type { Pod } from '../../model/objects.ts';
-import { MINUTE } from '../../model/time.ts';
-import { containerStatuses, isFinished, isReady, isRunning } from '../../pods/state.ts';
-import { whyAnyStuck } from '../../pods/stuck.ts';
+import type { Pod } from '../../api/objects.ts';
+import type { Wait } from '../../common/gang/waiting.ts';
+import { whyAnyStuck } from '../../common/pods/diagnosis.ts';
+import { containerStatuses, isFinished, isReady, isRunning } from '../../common/pods/state.ts';
+import { MINUTE } from '../../lib/time.ts';
+import { stuck, waiting } from '../../plan/cause.ts';
 import { allWorkers } from './members.ts';
 import { ANNOTATIONS } from './names.ts';
 import type { Outcome, PlacedRun, Run } from './runtime.ts';

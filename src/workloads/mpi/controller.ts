@@ -1,12 +1,3 @@
-import { gangAccess } from '../../gang/placement.ts';
-import { invalid, type Problem, waiting } from '../../model/cause.ts';
-import {
-  type Access,
-  type Controller,
-  type Event,
-  MULTI_KUEUE,
-  TAKEN_OVER_AT,
-} from '../../model/controller.ts';
 import {
   configMaps,
   jobs,
@@ -16,10 +7,19 @@ import {
   secrets,
   serviceAccounts,
   services,
-} from '../../model/core-kinds.ts';
-import { isTerminating } from '../../model/objects.ts';
-import { parseSpec } from '../../model/schema.ts';
-import type { Seen } from '../../model/seen.ts';
+} from '../../api/core-kinds.ts';
+import { isTerminating } from '../../api/objects.ts';
+import { parseSpec } from '../../api/schema.ts';
+import { gangAccess } from '../../common/gang/placement.ts';
+import { invalid, type Problem, waiting } from '../../plan/cause.ts';
+import {
+  type Access,
+  type Controller,
+  type Event,
+  MULTI_KUEUE,
+  TAKEN_OVER_AT,
+} from '../../plan/controller.ts';
+import type { Seen } from '../../plan/seen.ts';
 import { attemptOf } from './attempt.ts';
 import { blueprintOf } from './blueprint.ts';
 import { deadline, overdue, pastDeadline } from './deadline.ts';

@@ -1,7 +1,7 @@
 // v1's activeDeadlineSeconds. In v2beta1 it is the launcher Job's, and Kubernetes enforces it.
-import { isTerminating, type Pod } from '../../model/objects.ts';
-import { parseTimestamp, SECOND } from '../../model/time.ts';
-import { isFinished } from '../../pods/state.ts';
+import { isTerminating, type Pod } from '../../api/objects.ts';
+import { isFinished } from '../../common/pods/state.ts';
+import { parseTimestamp, SECOND } from '../../lib/time.ts';
 import type { Blueprint } from './blueprint.ts';
 import type { Outcome, Run } from './runtime.ts';
 import type { MpiJobStatus } from './schema.ts';

@@ -1,5 +1,5 @@
-import { type Action, keep } from '../../model/actions.ts';
-import { configMaps } from '../../model/core-kinds.ts';
+import { configMaps } from '../../api/core-kinds.ts';
+import { type Action, keep } from '../../plan/actions.ts';
 import { childMetadata } from './blueprint.ts';
 import { configName, TAKEN } from './names.ts';
 import type { Run } from './runtime.ts';

@@ -1,9 +1,9 @@
-import { type Gang, type GangRole, inheritedAnnotations } from '../../gang/gang.ts';
-import { placeGang } from '../../gang/placement.ts';
-import type { GangScheduler } from '../../gang/scheduler.ts';
-import type { Event } from '../../model/controller.ts';
-import type { Pod } from '../../model/objects.ts';
-import { isFinished } from '../../pods/state.ts';
+import type { Pod } from '../../api/objects.ts';
+import { type Gang, type GangRole, inheritedAnnotations } from '../../common/gang/gang.ts';
+import { placeGang } from '../../common/gang/placement.ts';
+import type { GangScheduler } from '../../common/gang/scheduler.ts';
+import { isFinished } from '../../common/pods/state.ts';
+import type { Event } from '../../plan/controller.ts';
 import type { Blueprint } from './blueprint.ts';
 import type { PlacedRun, Run, Templates } from './runtime.ts';
 import { SSH_DEFAULTS } from './schema.ts';

@@ -1,15 +1,14 @@
 // A job is suspended, active or ended, and an end is final. Each move is saved before anything is done about it.
-import { releaseGangs } from '../../gang/placement.ts';
-import { type Action, annotate, keep, remove } from '../../model/actions.ts';
-import { aboutOf, some, waiting } from '../../model/cause.ts';
-import { findCondition } from '../../model/conditions.ts';
-import type { Event } from '../../model/controller.ts';
-import { jobs, pods } from '../../model/core-kinds.ts';
-import { annotationOf, isTerminating, type Labels, type Pod } from '../../model/objects.ts';
-import { isOwnedBy } from '../../model/ownership.ts';
-import { describeRefusal } from '../../model/refusals.ts';
-import { earliest, parseTimestamp, SECOND, timestamp } from '../../model/time.ts';
-import { isFinished } from '../../pods/state.ts';
+import { findCondition } from '../../api/conditions.ts';
+import { jobs, pods } from '../../api/core-kinds.ts';
+import { annotationOf, isOwnedBy, isTerminating, type Labels, type Pod } from '../../api/objects.ts';
+import { releaseGangs } from '../../common/gang/placement.ts';
+import { isFinished } from '../../common/pods/state.ts';
+import { earliest, parseTimestamp, SECOND, timestamp } from '../../lib/time.ts';
+import { type Action, annotate, keep, remove } from '../../plan/actions.ts';
+import { aboutOf, listSome, waiting } from '../../plan/cause.ts';
+import type { Event } from '../../plan/controller.ts';
+import { describeRefusal } from '../../plan/refusals.ts';
 import { whyNotRunning } from './causes.ts';
 import { deadline, overdue } from './deadline.ts';
 import { schedulerOf } from './gang.ts';
@@ -54,7 +53,7 @@ const unfinished = ({ members }: Run) =>
   [...members.all, ...members.leftOver].filter((pod) => !isFinished(pod));
 
 function waitingFor(reason: string, ending: readonly Pod[]) {
-  const message = `waiting for pods to end: ${some(ending.map(({ metadata }) => metadata.name).toSorted())}`;
+  const message = `waiting for pods to end: ${listSome(ending.map(({ metadata }) => metadata.name).toSorted())}`;
   return waiting(reason, message, { about: ending[0] && aboutOf(ending[0]) });
 }
 

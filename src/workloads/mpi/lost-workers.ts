@@ -1,8 +1,8 @@
 // Open MPI 5 exits with 0 when it loses a worker. So an exit with 0 is a success only if no worker was lost just before.
 import * as z from 'zod';
-import { findCondition } from '../../model/conditions.ts';
-import type { Pod } from '../../model/objects.ts';
-import { MINUTE, parseTimestamp, SECOND } from '../../model/time.ts';
+import { findCondition } from '../../api/conditions.ts';
+import type { Pod } from '../../api/objects.ts';
+import { MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
 import type { Blueprint } from './blueprint.ts';
 import { hasFailed } from './members.ts';
 

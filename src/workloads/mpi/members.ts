@@ -1,8 +1,7 @@
-import { type Job, jobs, pods } from '../../model/core-kinds.ts';
-import { compareText, isTerminating, labelOf, type Pod } from '../../model/objects.ts';
-import { controllerOf, isOwnedBy } from '../../model/ownership.ts';
-import type { Seen } from '../../model/seen.ts';
-import { isFinished, isRunning } from '../../pods/state.ts';
+import { type Job, jobs, pods } from '../../api/core-kinds.ts';
+import { compareText, controllerOf, isOwnedBy, isTerminating, labelOf, type Pod } from '../../api/objects.ts';
+import { isFinished, isRunning } from '../../common/pods/state.ts';
+import type { Seen } from '../../plan/seen.ts';
 import type { Blueprint } from './blueprint.ts';
 import { LABELS, launcherName, workerIndex } from './names.ts';
 

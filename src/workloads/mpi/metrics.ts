@@ -1,5 +1,5 @@
-import type { Counter, Gauge } from '../../model/controller.ts';
-import type { Labels } from '../../model/objects.ts';
+import type { Labels } from '../../api/objects.ts';
+import type { Counter, Gauge } from '../../plan/controller.ts';
 import { launcherName } from './names.ts';
 import type { MpiJob } from './resource.ts';
 import type { Version } from './schema.ts';

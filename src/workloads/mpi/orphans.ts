@@ -1,5 +1,4 @@
 // What a restore, or a delete with --cascade=orphan, left of an earlier job of this name.
-import { adopt, type Patch } from '../../model/actions.ts';
 import {
   configMaps,
   jobs,
@@ -9,12 +8,12 @@ import {
   secrets,
   serviceAccounts,
   services,
-} from '../../model/core-kinds.ts';
-import type { Kind } from '../../model/kind.ts';
-import { labelOf, type Pod } from '../../model/objects.ts';
-import { isOwnerless } from '../../model/ownership.ts';
-import type { Seen } from '../../model/seen.ts';
-import { restoreNameOf } from '../../model/stored-state.ts';
+} from '../../api/core-kinds.ts';
+import type { Kind } from '../../api/kind.ts';
+import { isOwnerless, labelOf, type Pod } from '../../api/objects.ts';
+import { adopt, type Patch } from '../../plan/actions.ts';
+import type { Seen } from '../../plan/seen.ts';
+import { restoreNameOf } from '../../plan/stored-state.ts';
 import { ownerOf } from './blueprint.ts';
 import { configName, LABELS, launcherName, OPERATOR_NAMES, secretName, workerIndex } from './names.ts';
 import type { MpiJob } from './resource.ts';

@@ -1,6 +1,6 @@
-import type { Column, ResourceDefinition } from '../../model/crd.ts';
-import type { Kind } from '../../model/kind.ts';
-import type { Resource } from '../../model/objects.ts';
+import type { Column, ResourceDefinition } from '../../api/crd.ts';
+import type { Kind } from '../../api/kind.ts';
+import type { Resource } from '../../api/objects.ts';
 import { type MpiJobSpec, type MpiJobStatus, mpiJobStatus, SPEC_BY_VERSION, VERSIONS } from './schema.ts';
 
 /** The spec is as stored: nothing in it is certain until it is parsed. */

@@ -1,11 +1,11 @@
 // The retries that Muster makes itself: of pods under v1's ExitCode policy, and of a launcher that lost a worker and
 // exited with 0. A replaced pod takes its history with it, so the count is kept on the job.
 import * as z from 'zod';
-import { aboutOf, waiting } from '../../model/cause.ts';
-import { fingerprint } from '../../model/fingerprint.ts';
-import type { Pod } from '../../model/objects.ts';
-import { backOff, MINUTE, parseTimestamp, SECOND } from '../../model/time.ts';
-import { restartCount } from '../../pods/state.ts';
+import { specHash } from '../../api/hash.ts';
+import type { Pod } from '../../api/objects.ts';
+import { restartCount } from '../../common/pods/state.ts';
+import { backOff, MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
+import { aboutOf, waiting } from '../../plan/cause.ts';
 import type { Blueprint } from './blueprint.ts';
 import { exitCodeOf, howItEnded } from './causes.ts';
 import { hasFailed, hasSucceeded } from './members.ts';
@@ -56,10 +56,10 @@ export function retriesOf(run: Run): { failed: Pod[]; why?: string; ledger: Ledg
   const { launchers, launcherJob } = members;
   const failed = [...launchers, ...members.workers.values()].filter((pod) => isRetried(job, pod));
   const why = attempt.lost ?? (failed[0] && howItEnded(failed[0]));
-  const costs = new Map(failed.map(({ metadata }) => [fingerprint(metadata.uid), 1]));
+  const costs = new Map(failed.map(({ metadata }) => [specHash(metadata.uid), 1]));
   if (attempt.lost) {
     const restarts = launchers.filter(hasSucceeded).reduce((sum, pod) => sum + restartCount(pod), 0);
-    costs.set(fingerprint(attempt.record.exit?.launcher), 1 + restarts + (launcherJob?.status?.failed ?? 0));
+    costs.set(specHash(attempt.record.exit?.launcher), 1 + restarts + (launcherJob?.status?.failed ?? 0));
   }
   const before = storedLedger(run);
   const pods = [...costs.keys()];

@@ -1,10 +1,10 @@
-import type { Placement } from '../../gang/placement.ts';
-import type { Action, Announced } from '../../model/actions.ts';
-import type { Cause } from '../../model/cause.ts';
-import type { Plan } from '../../model/controller.ts';
-import type { Job } from '../../model/core-kinds.ts';
-import type { Draft, Pod, PodTemplate } from '../../model/objects.ts';
-import type { Seen } from '../../model/seen.ts';
+import type { Job } from '../../api/core-kinds.ts';
+import type { Draft, Pod, PodTemplate } from '../../api/objects.ts';
+import type { Placement } from '../../common/gang/placement.ts';
+import type { Action, Announced } from '../../plan/actions.ts';
+import type { Cause } from '../../plan/cause.ts';
+import type { Plan } from '../../plan/controller.ts';
+import type { Seen } from '../../plan/seen.ts';
 import type { Attempt } from './attempt.ts';
 import type { Blueprint } from './blueprint.ts';
 import type { Members } from './members.ts';

@@ -1,7 +1,7 @@
 // One CRD serves both versions without conversion, so each has the other's fields too, or a write through it would
 // prune them. They differ only in their defaults. Like upstream's, they refuse little: validate.ts says what is wrong.
 import * as z from 'zod';
-import { dateTime, int32, int64, podTemplate, quantity, rules, stringMap } from '../../model/schema.ts';
+import { dateTime, int32, int64, podTemplate, quantity, rules, stringMap } from '../../api/schema.ts';
 
 export const VERSIONS = ['v1', 'v2beta1'] as const;
 export type Version = (typeof VERSIONS)[number];

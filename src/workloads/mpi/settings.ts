@@ -1,4 +1,4 @@
-import { defaultScheduler, type GangScheduler } from '../../gang/scheduler.ts';
+import { defaultScheduler, type GangScheduler } from '../../common/gang/scheduler.ts';
 import type { Version } from './schema.ts';
 
 export interface MpiSettings {

@@ -1,10 +1,9 @@
 // What a job must remember. `kubectl replace` drops its annotations, so its ConfigMap has them too.
 import type * as z from 'zod';
-import { type Action, annotate } from '../../model/actions.ts';
-import { configMaps } from '../../model/core-kinds.ts';
-import { parseJson } from '../../model/json.ts';
-import { annotationOf, type Labels } from '../../model/objects.ts';
-import { isOwnedBy } from '../../model/ownership.ts';
+import { configMaps } from '../../api/core-kinds.ts';
+import { annotationOf, isOwnedBy, type Labels } from '../../api/objects.ts';
+import { parseJson } from '../../lib/json.ts';
+import { type Action, annotate } from '../../plan/actions.ts';
 import { configName } from './names.ts';
 import type { Found } from './runtime.ts';
 

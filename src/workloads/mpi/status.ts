@@ -1,4 +1,3 @@
-import { type Cause, oneLine } from '../../model/cause.ts';
 import {
   type Condition,
   findCondition,
@@ -6,11 +5,12 @@ import {
   STALLED,
   withCause,
   withoutCondition,
-} from '../../model/conditions.ts';
-import type { Event, Summary } from '../../model/controller.ts';
-import type { Pod } from '../../model/objects.ts';
-import { timestamp } from '../../model/time.ts';
-import { isRunning } from '../../pods/state.ts';
+} from '../../api/conditions.ts';
+import type { Pod } from '../../api/objects.ts';
+import { isRunning } from '../../common/pods/state.ts';
+import { timestamp } from '../../lib/time.ts';
+import { type Cause, oneLine } from '../../plan/cause.ts';
+import type { Event, Summary } from '../../plan/controller.ts';
 import { hasFailed, hasSucceeded } from './members.ts';
 import type { MpiJob } from './resource.ts';
 import type { Run } from './runtime.ts';

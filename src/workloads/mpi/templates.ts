@@ -1,6 +1,6 @@
 // What the pods of both runtimes have in common.
 import type { IKeyToPath, IVolume } from 'kubernetes-models/v1';
-import type { Container, EnvVar, Labels, PodTemplate } from '../../model/objects.ts';
+import type { Container, EnvVar, Labels, PodTemplate } from '../../api/objects.ts';
 import type { Blueprint, Role } from './blueprint.ts';
 import { configName, LABELS, OPERATOR_NAMES } from './names.ts';
 

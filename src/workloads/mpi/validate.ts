@@ -1,9 +1,9 @@
-import type { Problem } from '../../model/cause.ts';
-import { type Event, MULTI_KUEUE } from '../../model/controller.ts';
-import { bulkProblems, MAX_PODS_PER_WORKLOAD, jsonSize } from '../../model/limits.ts';
-import { isLabelValue, isServiceName, MAX_LABEL_LENGTH } from '../../model/names.ts';
-import { annotationOf } from '../../model/objects.ts';
-import { parseQuantity } from '../../model/quantity.ts';
+import { isLabelValue, isServiceName, MAX_LABEL_LENGTH } from '../../api/names.ts';
+import { annotationOf } from '../../api/objects.ts';
+import { bulkProblems, jsonSize, MAX_PODS_PER_WORKLOAD } from '../../common/validation.ts';
+import { parseQuantity } from '../../lib/quantity.ts';
+import type { Problem } from '../../plan/cause.ts';
+import { type Event, MULTI_KUEUE } from '../../plan/controller.ts';
 import type { Blueprint } from './blueprint.ts';
 import { ANNOTATIONS, workerName } from './names.ts';
 import type { MpiJob } from './resource.ts';

@@ -1,6 +1,6 @@
 // The two runtimes give different contents to children of the same names, so a job must keep to one for life.
 // The version that it is read in says nothing of that where the CRD serves both.
-import { annotationOf, labelOf, type Pod } from '../../model/objects.ts';
+import { annotationOf, labelOf, type Pod } from '../../api/objects.ts';
 import { LABELS, OPERATOR_NAMES } from './names.ts';
 import type { MpiJob } from './resource.ts';
 import { type Version, VERSIONS } from './schema.ts';

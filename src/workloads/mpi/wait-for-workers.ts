@@ -1,10 +1,10 @@
 // The launcher's pod must exist from the start, or a gang that counts it would never be placed. So it is mpirun that
 // is held back, by an init container that tries each worker the way mpirun will.
-import { findCondition } from '../../model/conditions.ts';
-import { annotationOf, type Container, type Pod, type PodSpec } from '../../model/objects.ts';
-import { MINUTE, parseTimestamp } from '../../model/time.ts';
-import { literal } from '../../pods/edit.ts';
-import { isReady } from '../../pods/state.ts';
+import { findCondition } from '../../api/conditions.ts';
+import { annotationOf, type Container, type Pod, type PodSpec } from '../../api/objects.ts';
+import { literal } from '../../common/pods/edit.ts';
+import { isReady } from '../../common/pods/state.ts';
+import { MINUTE, parseTimestamp } from '../../lib/time.ts';
 import { type Blueprint, launcherMentions } from './blueprint.ts';
 import { ANNOTATIONS, launcherName } from './names.ts';
 import type { Run } from './runtime.ts';

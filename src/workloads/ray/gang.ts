@@ -1,6 +1,5 @@
-import { type Gang, type GangRole, inheritedAnnotations } from '../../gang/gang.ts';
-import { type KubeObject, labelOf } from '../../model/objects.ts';
-import { controllerOf } from '../../model/ownership.ts';
+import { controllerOf, type KubeObject, labelOf } from '../../api/objects.ts';
+import { type Gang, type GangRole, inheritedAnnotations } from '../../common/gang/gang.ts';
 
 /** The RayJob that keeps this cluster's gang, so that the submitter has room in it too. */
 export function gangKeeperOf(cluster: KubeObject): string | undefined {

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { MULTI_KUEUE } from '../../model/controller.ts';
-import { rules } from '../../model/schema.ts';
+import { rules } from '../../api/schema.ts';
+import { MULTI_KUEUE } from '../../plan/controller.ts';
 
 const OURS = 'ray.io/kuberay-operator';
 

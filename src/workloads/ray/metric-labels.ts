@@ -1,4 +1,4 @@
-import type { KubeObject } from '../../model/objects.ts';
+import type { KubeObject } from '../../api/objects.ts';
 
 /** The labels that every `kuberay_*` series has. */
 export const IDENTITY = ['name', 'namespace', 'uid'];

@@ -1,4 +1,4 @@
-import { MAX_LABEL_LENGTH } from '../../model/names.ts';
+import { MAX_LABEL_LENGTH } from '../../api/names.ts';
 
 const MAX_CLIPPED_LENGTH = 50;
 

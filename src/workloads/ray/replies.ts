@@ -1,6 +1,6 @@
 // Ray explains itself in tracebacks and logs, which are long and end with the error.
-import { oneLine } from '../../model/cause.ts';
-import type { Reply } from '../../model/probe.ts';
+import { oneLine } from '../../plan/cause.ts';
+import type { Reply } from '../../plan/probe.ts';
 
 const MAX_SEARCHED = 20_000;
 

@@ -1,5 +1,5 @@
-import type { Container, EnvVar, Labels } from '../../model/objects.ts';
-import type { ResourceList } from '../../model/quantity.ts';
+import type { Container, EnvVar, Labels } from '../../api/objects.ts';
+import type { ResourceList } from '../../lib/quantity.ts';
 
 /** KubeRay's feature gates, with their defaults here. */
 export const DEFAULT_GATES = {

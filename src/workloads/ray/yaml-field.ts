@@ -1,5 +1,5 @@
 import { Lexer } from 'yaml';
-import { parseYaml } from '../../model/yaml.ts';
+import { parseYaml } from '../../lib/yaml.ts';
 
 // Parsing holds up every other resource, for up to about a second at these limits.
 const MAX_LENGTH = 256 * 1024;

@@ -1,4 +1,4 @@
-import { nodes } from '../../../src/model/core-kinds.ts';
+import { nodes } from '../../../src/api/core-kinds.ts';
 import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
 import { gpuPools } from '../../../src/workloads/gpu-pool/api/pool.ts';
 import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';

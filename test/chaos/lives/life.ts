@@ -1,6 +1,6 @@
 // A life is the stages of one resource. Each has an `act`, a test for being `done`, and perhaps a rollout's `budget`.
 // One that `endsJob` ends the resource's own. `doneAfresh` stands in for `done` once the resource has lost its status.
-import { pods } from '../../../src/model/core-kinds.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
 
 /** Adds the first stage and the last. `imitate` picks the pod whose labels the decoy gets. */
 export function life({ created, stages, ...rest }) {

@@ -1,4 +1,4 @@
-import { pods } from '../../../src/model/core-kinds.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
 import { modelServings } from '../../../src/workloads/model-serving/schema.ts';
 import { byGroup, modelServing, readyGroups, role } from '../../support/model-serving.ts';
 import { hasImage, life } from './life.ts';

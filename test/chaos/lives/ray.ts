@@ -1,6 +1,6 @@
-import { pods } from '../../../src/model/core-kinds.ts';
-import { controllerOf } from '../../../src/model/ownership.ts';
-import { isRunning } from '../../../src/pods/state.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
+import { controllerOf } from '../../../src/api/objects.ts';
+import { isRunning } from '../../../src/common/pods/state.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { rayCronJobs } from '../../../src/workloads/ray/cron-job/schema.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';

@@ -1,5 +1,5 @@
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { pods } from '../../../src/model/core-kinds.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { testBed, until, untilIdle } from '../../support/cluster.ts';
 import { faultProxy } from '../../support/fault-proxy.ts';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { join } from 'node:path';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { leases } from '../../../src/model/core-kinds.ts';
+import { leases } from '../../../src/api/core-kinds.ts';
 import { musterCommand } from '../../../src/sandbox/paths.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { faultProxy } from '../../support/fault-proxy.ts';

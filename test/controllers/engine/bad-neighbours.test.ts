@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
+import { pods } from '../../../src/api/core-kinds.ts';
 import { pathOf } from '../../../src/kube/client.ts';
-import { pods } from '../../../src/model/core-kinds.ts';
 import { loopbackOf } from '../../../src/sandbox/addresses.ts';
 import { modelServings } from '../../../src/workloads/model-serving/schema.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';

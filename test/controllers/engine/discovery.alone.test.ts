@@ -1,5 +1,5 @@
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { connect } from '../../../src/kube/connect.ts';
+import { connect } from '../../../src/kube/client.ts';
 import { fieldCheck } from '../../../src/kube/discovery.ts';
 import { until } from '../../support/cluster.ts';
 import { installCrd, removeCrd } from '../../support/crds.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { pods } from '../../../src/model/core-kinds.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
 import { until, untilIdle } from '../../support/cluster.ts';
 import { EXPIRED } from '../../support/fault-proxy.ts';
 import { flockBed } from '../../support/flock-bed.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { pods, secrets, services } from '../../../src/model/core-kinds.ts';
-import { ownerReferenceTo } from '../../../src/model/ownership.ts';
+import { pods, secrets, services } from '../../../src/api/core-kinds.ts';
+import { ownerReferenceTo } from '../../../src/api/objects.ts';
 import { metric, until, untilIdle } from '../../support/cluster.ts';
 import { flockBed } from '../../support/flock-bed.ts';
 import { flock, flocks } from '../../support/flock.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { leases, pods } from '../../../src/model/core-kinds.ts';
+import { leases, pods } from '../../../src/api/core-kinds.ts';
 import { metric, until } from '../../support/cluster.ts';
 import { faultProxy } from '../../support/fault-proxy.ts';
 import { flockBed } from '../../support/flock-bed.ts';

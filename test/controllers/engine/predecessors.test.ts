@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { leases, pods } from '../../../src/model/core-kinds.ts';
+import { leases, pods } from '../../../src/api/core-kinds.ts';
 import { metric, testBed, until, untilIdle } from '../../support/cluster.ts';
 import { flock, flockController } from '../../support/flock.ts';
 

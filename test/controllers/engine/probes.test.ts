@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
-import { pods, secrets } from '../../../src/model/core-kinds.ts';
+import { pods, secrets } from '../../../src/api/core-kinds.ts';
 import { loopbackOf } from '../../../src/sandbox/addresses.ts';
 import { until } from '../../support/cluster.ts';
 import { flockBed } from '../../support/flock-bed.ts';

@@ -1,6 +1,6 @@
 // The edits that Kueue makes, made by the test. test/long/gang/kueue.test.ts has the real one make them.
 import { expect, test } from 'vitest';
-import { pods } from '../../../src/model/core-kinds.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
 import { testBed, until, untilIdle } from '../../support/cluster.ts';
 import { untilStopped, untilWhole } from '../../support/gang-bed.ts';
 import { GANG_SIZE, membersOf, WORKLOADS } from '../../support/gang-workloads.ts';

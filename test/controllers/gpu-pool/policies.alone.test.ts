@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { findCondition } from '../../../src/model/conditions.ts';
-import { nodes, pods } from '../../../src/model/core-kinds.ts';
+import { findCondition } from '../../../src/api/conditions.ts';
+import { nodes, pods } from '../../../src/api/core-kinds.ts';
 import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
 import { connections, workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
 import { until } from '../../support/cluster.ts';

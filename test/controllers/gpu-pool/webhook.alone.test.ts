@@ -1,10 +1,10 @@
 import { connect, createServer } from 'node:net';
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
+import { leases, secrets } from '../../../src/api/core-kinds.ts';
 import { mutatingWebhookConfigurations, Registrar } from '../../../src/engine/admission/registration.ts';
 import { serveAdmission } from '../../../src/engine/admission/server.ts';
-import { leases, secrets } from '../../../src/model/core-kinds.ts';
-import { MINUTE } from '../../../src/model/time.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import { listenOnLoopback } from '../../../src/sandbox/addresses.ts';
 import { connections, workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
 import { clientWebhook } from '../../../src/workloads/gpu-pool/client/webhook.ts';

@@ -1,7 +1,7 @@
 import { symlinkSync } from 'node:fs';
 import { delimiter, join } from 'node:path';
 import { expect, inject, test } from 'vitest';
-import { pods } from '../../../src/model/core-kinds.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
 import { musterCommand, packageFile } from '../../../src/sandbox/paths.ts';
 import { modelServings } from '../../../src/workloads/model-serving/schema.ts';
 import { until } from '../../support/cluster.ts';

@@ -1,16 +1,16 @@
 import { expect, inject, test } from 'vitest';
 import * as z from 'zod';
-import { volcanoPodGroups } from '../../../src/gang/volcano.ts';
+import { customResourceDefinition } from '../../../src/api/crd.ts';
+import { ownerReferenceTo } from '../../../src/api/objects.ts';
+import { freeForm } from '../../../src/api/schema.ts';
+import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
 import { JOB_LABEL, kueueWorkloads, QUEUE_LABEL } from '../../../src/inspect/kueue.ts';
-import { customResourceDefinition } from '../../../src/model/crd.ts';
-import { ownerReferenceTo } from '../../../src/model/ownership.ts';
-import { freeForm } from '../../../src/model/schema.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { useCrds } from '../../support/crds.ts';
-import { untilWhy } from '../../support/why.ts';
 import { rayJob } from '../../support/ray-job.ts';
 import { muster } from '../../support/sandbox-commands.ts';
+import { untilWhy } from '../../support/why.ts';
 
 test("why finds the operator's gang scheduler by itself, and follows a RayJob to its PodGroup", async () => {
   const versions = [{ name: 'v1beta1', spec: freeForm(), status: z.object({ phase: z.string() }) }];

@@ -1,7 +1,7 @@
 // `check` has its own rules for pods. Here the API server judges the same specs, by dry run.
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { pods, serviceAccounts } from '../../../src/model/core-kinds.ts';
+import { pods, serviceAccounts } from '../../../src/api/core-kinds.ts';
 import { testBed } from '../../support/cluster.ts';
 import { reviewed } from '../../support/inspect.ts';
 import { modelServing, role } from '../../support/model-serving.ts';

@@ -1,17 +1,17 @@
 import { expect, inject, test } from 'vitest';
-import { pods } from '../../../src/model/core-kinds.ts';
-import { MINUTE } from '../../../src/model/time.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
 import { rayServices } from '../../../src/workloads/ray/service/resource.ts';
 import { testBed, until } from '../../support/cluster.ts';
-import { untilWhy, why } from '../../support/why.ts';
 import { servingBed } from '../../support/model-serving-bed.ts';
 import { role } from '../../support/model-serving.ts';
 import { conditionOf, rayCluster, rayTemplate, workerGroup } from '../../support/ray-cluster.ts';
 import { rayJob } from '../../support/ray-job.ts';
 import { rayService, serveConfig } from '../../support/ray-service.ts';
 import { StandInServe } from '../../support/stand-in-serve.ts';
+import { untilWhy, why } from '../../support/why.ts';
 
 const rayBed = (options = {}) => testBed({ flags: { controllers: 'ray' }, ...options });
 const withHead = (name, template) => rayCluster({ metadata: { name }, head: { template }, groups: [] });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { controllerRevisions, pods, services } from '../../../src/model/core-kinds.ts';
+import { controllerRevisions, pods, services } from '../../../src/api/core-kinds.ts';
 import { until } from '../../support/cluster.ts';
 import { servingBed } from '../../support/model-serving-bed.ts';
 import {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { controllerRevisions, pods, services } from '../../../src/api/core-kinds.ts';
+import { isOwnedBy } from '../../../src/api/objects.ts';
 import { pathOf } from '../../../src/kube/client.ts';
-import { controllerRevisions, pods, services } from '../../../src/model/core-kinds.ts';
-import { isOwnedBy } from '../../../src/model/ownership.ts';
 import { until } from '../../support/cluster.ts';
 import { servingBed } from '../../support/model-serving-bed.ts';
 import { byGroup, imageOf, role, uidsOf } from '../../support/model-serving.ts';

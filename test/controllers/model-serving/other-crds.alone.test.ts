@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { volcanoPodGroups } from '../../../src/gang/volcano.ts';
-import { pods } from '../../../src/model/core-kinds.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
+import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
 import { modelServings } from '../../../src/workloads/model-serving/schema.ts';
 import { until } from '../../support/cluster.ts';
 import { installCrd, removeCrd, useCrds } from '../../support/crds.ts';

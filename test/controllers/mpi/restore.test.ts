@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { jobs, pods } from '../../../src/model/core-kinds.ts';
+import { jobs, pods } from '../../../src/api/core-kinds.ts';
 import { mpiJobs } from '../../../src/workloads/mpi/resource.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { conditionOf, mpiJob, statesOf, VERSIONS } from '../../support/mpi.ts';

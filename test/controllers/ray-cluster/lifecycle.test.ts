@@ -7,7 +7,7 @@ import {
   roleBindings,
   secrets,
   services,
-} from '../../../src/model/core-kinds.ts';
+} from '../../../src/api/core-kinds.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { conditionOf, namesOf, rayCluster, rayTemplate, workerGroup } from '../../support/ray-cluster.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { jobs, namespaces, pods, services } from '../../../src/model/core-kinds.ts';
+import { jobs, namespaces, pods, services } from '../../../src/api/core-kinds.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { rayCronJobs } from '../../../src/workloads/ray/cron-job/schema.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';

@@ -1,10 +1,10 @@
 import { expect, test } from 'vitest';
-import { endpointSlices, pods, services } from '../../../src/model/core-kinds.ts';
+import { endpointSlices, pods, services } from '../../../src/api/core-kinds.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { rayServices } from '../../../src/workloads/ray/service/resource.ts';
 import { metric, until } from '../../support/cluster.ts';
-import { rayService, serveConfig, useImage } from '../../support/ray-service.ts';
 import { runningService } from '../../support/ray-service-bed.ts';
+import { rayService, serveConfig, useImage } from '../../support/ray-service.ts';
 
 async function readyEndpoints(bed) {
   const slices = await bed.list(endpointSlices, 'kubernetes.io/service-name=demo-serve-svc');

@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { configMaps, customResourceDefinitions as crds, namespaces } from '../../../src/model/core-kinds.ts';
+import { configMaps, customResourceDefinitions as crds, namespaces } from '../../../src/api/core-kinds.ts';
 import { customResourceDefinitions } from '../../../src/operator/families.ts';
 import { musterCommand } from '../../../src/sandbox/paths.ts';
 import { testBed } from '../../support/cluster.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { findCondition, isTrue } from '../../../src/model/conditions.ts';
+import { findCondition, isTrue } from '../../../src/api/conditions.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { finish, untilStopped, untilWhole } from '../../support/gang-bed.ts';
 import { membersOf, WORKLOADS } from '../../support/gang-workloads.ts';

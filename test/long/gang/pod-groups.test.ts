@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { coschedulingPodGroups } from '../../../src/gang/coscheduling.ts';
-import { volcanoPodGroups } from '../../../src/gang/volcano.ts';
+import { coschedulingPodGroups } from '../../../src/common/gang/coscheduling.ts';
+import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { installCrd, removeCrd, useCrds } from '../../support/crds.ts';
 import { GANG_SIZE, WORKLOADS } from '../../support/gang-workloads.ts';

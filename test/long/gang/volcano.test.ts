@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { volcanoPodGroups } from '../../../src/gang/volcano.ts';
+import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { finish, untilWhole } from '../../support/gang-bed.ts';
 import { GANG_SIZE, membersOf, WORKLOADS } from '../../support/gang-workloads.ts';

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { pods } from '../../../src/api/core-kinds.ts';
+import { isTerminating, oldestFirst } from '../../../src/api/objects.ts';
+import { isAvailable } from '../../../src/common/pods/state.ts';
 import { watch } from '../../../src/kube/watch.ts';
-import { pods } from '../../../src/model/core-kinds.ts';
-import { isTerminating, oldestFirst } from '../../../src/model/objects.ts';
-import { isAvailable } from '../../../src/pods/state.ts';
 import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
 import { gpuPools } from '../../../src/workloads/gpu-pool/api/pool.ts';
 import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';

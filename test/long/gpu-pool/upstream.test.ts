@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { jobs, pods } from '../../../src/model/core-kinds.ts';
-import { strategicMerge } from '../../../src/pods/strategic-merge.ts';
+import { jobs, pods } from '../../../src/api/core-kinds.ts';
+import { strategicMerge } from '../../../src/common/pods/strategic-merge.ts';
 import { gpuNodes, gpus } from '../../../src/workloads/gpu-pool/api/node.ts';
 import { gpuPools } from '../../../src/workloads/gpu-pool/api/pool.ts';
 import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';

@@ -1,12 +1,12 @@
 // Every upstream sample, rendered and also given to the operator on a real API server, whose writes are recorded.
 import { isDeepStrictEqual } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
-import { volcanoPodGroups } from '../../../src/gang/volcano.ts';
-import { schemaFor, withDefaults } from '../../../src/inspect/defaults.ts';
+import { namespaces, pods, serviceAccounts } from '../../../src/api/core-kinds.ts';
+import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
 import { pathOf } from '../../../src/kube/client.ts';
-import { namespaces, pods, serviceAccounts } from '../../../src/model/core-kinds.ts';
-import { applyMergePatch } from '../../../src/model/json.ts';
+import { applyMergePatch } from '../../../src/lib/json.ts';
 import { FAMILIES } from '../../../src/operator/families.ts';
+import { schemaFor, withDefaults } from '../../../src/simulate/defaults.ts';
 import { gateways, httpRoutes } from '../../../src/workloads/ray/service/gateway-kinds.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { deleteCustomResources, kindOf, useCrds } from '../../support/crds.ts';

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { customResourceDefinitions } from '../../../src/model/core-kinds.ts';
+import { customResourceDefinitions } from '../../../src/api/core-kinds.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { kindOf, useCrds } from '../../support/crds.ts';
 import { folderWith } from '../../support/files.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { pods } from '../../../src/model/core-kinds.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
 import { until } from '../../support/cluster.ts';
 import { servingBed } from '../../support/model-serving-bed.ts';
 import { label, role } from '../../support/model-serving.ts';

@@ -7,8 +7,8 @@ import {
   secrets,
   serviceAccounts,
   services,
-} from '../../../src/model/core-kinds.ts';
-import { isOwnedBy } from '../../../src/model/ownership.ts';
+} from '../../../src/api/core-kinds.ts';
+import { isOwnedBy } from '../../../src/api/objects.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { conditionOf } from '../../support/ray-cluster.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { pods } from '../../../src/model/core-kinds.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { metric, testBed, until, untilIdle, writesOf } from '../../support/cluster.ts';
 import { rayCluster, workerGroup } from '../../support/ray-cluster.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { jobs } from '../../../src/model/core-kinds.ts';
+import { jobs } from '../../../src/api/core-kinds.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
 import { testBed, until } from '../../support/cluster.ts';

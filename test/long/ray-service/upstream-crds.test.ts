@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
-import { pods } from '../../../src/model/core-kinds.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { gateways, httpRoutes } from '../../../src/workloads/ray/service/gateway-kinds.ts';
 import { until, untilIdle, writesOf } from '../../support/cluster.ts';
 import { useCrds } from '../../support/crds.ts';
 import { useGatewayApi } from '../../support/gateway-api.ts';
 import { rayTemplate, workerGroup } from '../../support/ray-cluster.ts';
-import { acceptedStatus, incrementalService, rayService, useImage } from '../../support/ray-service.ts';
 import { runningService } from '../../support/ray-service-bed.ts';
+import { acceptedStatus, incrementalService, rayService, useImage } from '../../support/ray-service.ts';
 import { describeWithUpstream, upstreamCrd } from '../../support/upstream.ts';
 
 const useKubeRayCrds = (folder = '') =>

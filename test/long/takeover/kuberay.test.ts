@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { expect, inject, onTestFinished, test } from 'vitest';
-import { pods, services } from '../../../src/model/core-kinds.ts';
+import { pods, services } from '../../../src/api/core-kinds.ts';
 import { loopbackOf } from '../../../src/sandbox/addresses.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';

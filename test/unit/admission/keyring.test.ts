@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { pairToServe, parseKeyring, renewed } from '../../../src/engine/admission/keyring.ts';
-import { MINUTE } from '../../../src/model/time.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 
 const HOST = 'muster-webhook.muster.svc';
 const START = Date.UTC(2026, 0, 1);

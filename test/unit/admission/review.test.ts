@@ -2,9 +2,9 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { pino } from 'pino';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { configMaps, leases, pods } from '../../../src/api/core-kinds.ts';
 import { admissionHandler } from '../../../src/engine/admission/server.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
-import { configMaps, leases, pods } from '../../../src/model/core-kinds.ts';
 
 const POD = {
   metadata: { name: 'pod', labels: { old: 'yes' } },

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { configMaps, pods } from '../../../src/model/core-kinds.ts';
-import { parseYaml } from '../../../src/model/yaml.ts';
+import { configMaps, pods } from '../../../src/api/core-kinds.ts';
+import { parseYaml } from '../../../src/lib/yaml.ts';
 import { readRoster } from '../../../src/workloads/model-serving/roster.ts';
 import { serveProbe } from '../../../src/workloads/ray/service/serve-api.ts';
 import { BAD_RESOURCES, heavy, many } from '../../support/bad-resources.ts';

@@ -1,8 +1,8 @@
 // What someone who may create workloads in one namespace can and cannot make the planners do.
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { pods, roleBindings, secrets, services } from '../../../src/api/core-kinds.ts';
 import { pathOf } from '../../../src/kube/client.ts';
-import { pods, roleBindings, secrets, services } from '../../../src/model/core-kinds.ts';
 import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
 import { allotmentKey, allotmentsOf } from '../../../src/workloads/gpu-pool/client/allotment.ts';
 import { simulateEveryFamily } from '../../support/every-family.ts';

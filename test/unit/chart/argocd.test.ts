@@ -6,7 +6,7 @@ import { beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { plannersFor } from '../../../src/cli/inspect-setup.ts';
 import { projection, settleWithPeers } from '../../../src/inspect/projection.ts';
-import { applyMergePatch } from '../../../src/model/json.ts';
+import { applyMergePatch } from '../../../src/lib/json.ts';
 import { fetchPrograms } from '../../../src/sandbox/conda.ts';
 import { packageFile } from '../../../src/sandbox/paths.ts';
 import { run } from '../../../src/sandbox/programs.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { pino } from 'pino';
 import { expect, test } from 'vitest';
-import { choose } from '../../../src/operator/choice.ts';
+import { choose } from '../../../src/operator/families.ts';
 import { Operator } from '../../../src/operator/operator.ts';
 import { packageFile } from '../../../src/sandbox/paths.ts';
 import { writeKubeconfig } from '../../support/files.ts';

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { Crowd } from '../../../src/engine/crowd.ts';
-import { pause } from '../../../src/engine/prober.ts';
+import { pause } from '../../../src/engine/probes/prober.ts';
+import { StatusThrottle } from '../../../src/engine/reconcile/status.ts';
 
 function crowdOf(size) {
-  const crowd = new Crowd();
+  const crowd = new StatusThrottle();
   const members = Array.from({ length: size }, () => ({}));
   for (const member of members) crowd.set(member, true);
   return { crowd, members };

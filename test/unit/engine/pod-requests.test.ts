@@ -2,8 +2,8 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { PodRequests } from '../../../src/engine/pod-requests.ts';
-import { Prober } from '../../../src/engine/prober.ts';
+import { PodRequests } from '../../../src/engine/probes/pod-requests.ts';
+import { Prober } from '../../../src/engine/probes/prober.ts';
 import { ApiError } from '../../../src/kube/errors.ts';
 
 async function standIn(handler = (_request, response) => response.end('ok')) {

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { shareWith } from '../../../src/engine/sharing.ts';
+import { shareWith } from '../../../src/engine/cache/store.ts';
 import { expectAlways } from '../../support/seeded.ts';
 
 test('what is equal is shared, and the rest is kept', () => {

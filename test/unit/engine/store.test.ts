@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { isNewer, Store } from '../../../src/engine/store.ts';
+import { isNewer, Store } from '../../../src/engine/cache/store.ts';
 import { expectAlways } from '../../support/seeded.ts';
 
 const object = (name, version, uid = name, labels = {}) => ({

@@ -2,10 +2,10 @@ import { execFile } from 'node:child_process';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
-import { Simulation } from '../../../src/inspect/simulate.ts';
-import { pods } from '../../../src/model/core-kinds.ts';
-import { mpiFamily } from '../../../src/operator/mpi-family.ts';
-import { rayFamily } from '../../../src/operator/ray-family.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
+import { Simulation } from '../../../src/simulate/simulation.ts';
+import { mpiFamily } from '../../../src/workloads/mpi/index.ts';
+import { rayFamily } from '../../../src/workloads/ray/index.ts';
 import { folderWith } from '../../support/files.ts';
 import { WORKLOADS } from '../../support/gang-workloads.ts';
 

@@ -1,15 +1,14 @@
 import { describe, expect, test } from 'vitest';
-import { chosenByLabel } from '../../../src/gang/by-label.ts';
-import { coscheduling } from '../../../src/gang/coscheduling.ts';
-import { kai } from '../../../src/gang/kai.ts';
-import { runtimeClasses } from '../../../src/gang/overhead.ts';
-import { gangAccess, placeGang, releaseGangs } from '../../../src/gang/placement.ts';
-import { defaultScheduler } from '../../../src/gang/scheduler.ts';
-import { volcano, volcanoPodGroups } from '../../../src/gang/volcano.ts';
-import { yunikorn } from '../../../src/gang/yunikorn.ts';
-import { isOfKind } from '../../../src/model/kind.ts';
-import { SECOND, timestamp } from '../../../src/model/time.ts';
-import { UserError } from '../../../src/model/user-error.ts';
+import { isOfKind } from '../../../src/api/kind.ts';
+import { coscheduling } from '../../../src/common/gang/coscheduling.ts';
+import { kai } from '../../../src/common/gang/kai.ts';
+import { runtimeClasses } from '../../../src/common/gang/overhead.ts';
+import { gangAccess, placeGang, releaseGangs } from '../../../src/common/gang/placement.ts';
+import { chosenByLabel, defaultScheduler } from '../../../src/common/gang/scheduler.ts';
+import { volcano, volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
+import { yunikorn } from '../../../src/common/gang/yunikorn.ts';
+import { SECOND, timestamp } from '../../../src/lib/time.ts';
+import { UserError } from '../../../src/lib/user-error.ts';
 
 const NOW = Date.UTC(2026, 0, 1);
 const podSpec = (cpu, more = {}) => ({

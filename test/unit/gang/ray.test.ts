@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { volcano, volcanoPodGroups } from '../../../src/gang/volcano.ts';
+import { volcano, volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
 import { rayCluster, rayTemplate, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
 
 const groupOf = (world) => world.get(volcanoPodGroups, 'ray-demo-pg');

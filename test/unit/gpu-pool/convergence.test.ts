@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MINUTE } from '../../../src/model/time.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
 import { gpuPool, tagOf } from '../../support/gpu-pool.ts';
 import { expectAlways } from '../../support/seeded.ts';

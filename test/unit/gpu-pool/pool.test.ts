@@ -1,12 +1,12 @@
 import { describe, expect, test } from 'vitest';
+import { nodes } from '../../../src/api/core-kinds.ts';
 import { Lineage } from '../../../src/inspect/lineage.ts';
 import { rowOf } from '../../../src/inspect/live/overview.ts';
-import { nodes } from '../../../src/model/core-kinds.ts';
-import { MINUTE } from '../../../src/model/time.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import { chooseFamilies } from '../../../src/operator/families.ts';
-import { gpuPoolFamily } from '../../../src/operator/gpu-pool-family.ts';
 import { gpuPoolSettings, webhookSettings } from '../../../src/operator/gpu-pool-settings.ts';
 import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
+import { gpuPoolFamily } from '../../../src/workloads/gpu-pool/index.ts';
 import { selects } from '../../../src/workloads/gpu-pool/pool/node-selector.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
 import { gpuMachine, gpuPool, gpuWorkload, tf } from '../../support/gpu-pool.ts';

@@ -1,7 +1,7 @@
 // What the three components have in common.
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { MINUTE } from '../../../src/model/time.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
 import { gpuPool, tagOf, tf } from '../../support/gpu-pool.ts';
 import { expectAlways } from '../../support/seeded.ts';

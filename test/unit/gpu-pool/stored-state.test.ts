@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { pods } from '../../../src/model/core-kinds.ts';
-import { isOwnedBy, ownerReferenceTo } from '../../../src/model/ownership.ts';
-import { MINUTE } from '../../../src/model/time.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
+import { isOwnedBy, ownerReferenceTo } from '../../../src/api/objects.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
 import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { nodes, pods } from '../../../src/model/core-kinds.ts';
-import { MINUTE } from '../../../src/model/time.ts';
+import { nodes, pods } from '../../../src/api/core-kinds.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
 import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
 import { configHash } from '../../../src/workloads/gpu-pool/config-hash.ts';

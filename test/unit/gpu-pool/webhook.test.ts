@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { ownerReferenceTo } from '../../../src/model/ownership.ts';
+import { ownerReferenceTo } from '../../../src/api/objects.ts';
 import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
 import { clientTemplate, gpuPool, SHARE, tagOf, tf } from '../../support/gpu-pool.ts';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { MINUTE } from '../../../src/model/time.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import { connections, workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
 import { clientTemplate, gpuWorkload, tf } from '../../support/gpu-pool.ts';

@@ -1,12 +1,12 @@
 import { describe, expect, it } from 'vitest';
+import { pods } from '../../../src/api/core-kinds.ts';
 import { plannersFor } from '../../../src/cli/inspect-setup.ts';
-import { schemaFor, withDefaults } from '../../../src/inspect/defaults.ts';
 import { fieldChanges } from '../../../src/inspect/live/edit.ts';
 import { forecast } from '../../../src/inspect/live/forecast.ts';
 import { impactOf } from '../../../src/inspect/live/impact.ts';
 import { diffLines } from '../../../src/inspect/print/diff.ts';
 import { projection, settleWithPeers } from '../../../src/inspect/projection.ts';
-import { pods } from '../../../src/model/core-kinds.ts';
+import { schemaFor, withDefaults } from '../../../src/simulate/defaults.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
 import { gpuPool } from '../../support/gpu-pool.ts';
 import { plain } from '../../support/inspect.ts';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { chooseTarget } from '../../../src/kube/kubeconfig.ts';
-import { UserError } from '../../../src/model/user-error.ts';
+import { UserError } from '../../../src/lib/user-error.ts';
 import { folderWith, kubeconfigOf } from '../../support/files.ts';
 import { expectAlways } from '../../support/seeded.ts';
 

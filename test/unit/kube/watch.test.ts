@@ -1,8 +1,8 @@
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { configMaps } from '../../../src/api/core-kinds.ts';
 import { watch } from '../../../src/kube/watch.ts';
-import { configMaps } from '../../../src/model/core-kinds.ts';
 import { expectAlways } from '../../support/seeded.ts';
 
 const MOST_BEFORE_A_FAULT = 3;

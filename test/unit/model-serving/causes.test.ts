@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { MINUTE } from '../../../src/model/time.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import { summarize } from '../../../src/workloads/model-serving/status.ts';
 import { served } from '../../support/model-serving-simulation.ts';
 import { BY_ROLE, byGroup, role } from '../../support/model-serving.ts';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { controllerRevisions, pods, services } from '../../../src/model/core-kinds.ts';
+import { controllerRevisions, pods, services } from '../../../src/api/core-kinds.ts';
 import { served, ServingSimulation } from '../../support/model-serving-simulation.ts';
 import { label, labelOf, modelServing, role } from '../../support/model-serving.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { coschedulingPodGroups } from '../../../src/gang/coscheduling.ts';
-import { volcanoPodGroups } from '../../../src/gang/volcano.ts';
-import { MINUTE } from '../../../src/model/time.ts';
+import { coschedulingPodGroups } from '../../../src/common/gang/coscheduling.ts';
+import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import { served, ServingSimulation } from '../../support/model-serving-simulation.ts';
 import { label, role } from '../../support/model-serving.ts';
 

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { volcanoPodGroups } from '../../../src/gang/volcano.ts';
-import { controllerRevisions, services } from '../../../src/model/core-kinds.ts';
-import { isTerminating } from '../../../src/model/objects.ts';
-import { MINUTE } from '../../../src/model/time.ts';
-import { isAvailable } from '../../../src/pods/state.ts';
+import { controllerRevisions, services } from '../../../src/api/core-kinds.ts';
+import { isTerminating } from '../../../src/api/objects.ts';
+import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
+import { isAvailable } from '../../../src/common/pods/state.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import { ServingSimulation } from '../../support/model-serving-simulation.ts';
 import {
   BY_ROLE,

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { volcanoPodGroups } from '../../../src/gang/volcano.ts';
-import { controllerRevisions, services } from '../../../src/model/core-kinds.ts';
-import { MINUTE, SECOND } from '../../../src/model/time.ts';
+import { controllerRevisions, services } from '../../../src/api/core-kinds.ts';
+import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
+import { MINUTE, SECOND } from '../../../src/lib/time.ts';
 import { served, ServingSimulation } from '../../support/model-serving-simulation.ts';
 import { byGroup, imageOf, role } from '../../support/model-serving.ts';
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { volcanoPodGroups } from '../../../src/gang/volcano.ts';
-import { controllerRevisions } from '../../../src/model/core-kinds.ts';
-import { MINUTE } from '../../../src/model/time.ts';
+import { controllerRevisions } from '../../../src/api/core-kinds.ts';
+import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import { summarize } from '../../../src/workloads/model-serving/status.ts';
 import { served } from '../../support/model-serving-simulation.ts';
 import { BY_ROLE, byGroup, imageOf, labelOf, modelServing, role } from '../../support/model-serving.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { volcanoPodGroups } from '../../../src/gang/volcano.ts';
-import { formatAmounts, parseAmounts, sumAmounts } from '../../../src/model/quantity.ts';
+import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
+import { formatAmounts, parseAmounts, sumAmounts } from '../../../src/lib/quantity.ts';
 import { ServingSimulation } from '../../support/model-serving-simulation.ts';
 import { label } from '../../support/model-serving.ts';
 import { expectRecorded } from '../../support/recorded.ts';

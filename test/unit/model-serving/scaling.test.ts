@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { volcanoPodGroups } from '../../../src/gang/volcano.ts';
-import { pods, services } from '../../../src/model/core-kinds.ts';
+import { pods, services } from '../../../src/api/core-kinds.ts';
+import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
 import { served, ServingSimulation } from '../../support/model-serving-simulation.ts';
 import { byGroup, role } from '../../support/model-serving.ts';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { controllerRevisions, services } from '../../../src/model/core-kinds.ts';
-import { isOwnedBy } from '../../../src/model/ownership.ts';
+import { controllerRevisions, services } from '../../../src/api/core-kinds.ts';
+import { isOwnedBy } from '../../../src/api/objects.ts';
 import { served, ServingSimulation } from '../../support/model-serving-simulation.ts';
 import { byGroup, label, modelServing, role } from '../../support/model-serving.ts';
 import { portable, replaceIn, restoreInto } from '../../support/serving-backups.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { controllerRevisions } from '../../../src/model/core-kinds.ts';
+import { controllerRevisions } from '../../../src/api/core-kinds.ts';
 import { kthenaGroup, kthenaRevision, kthenaStatus } from '../../support/kthena.ts';
 import { served, ServingSimulation } from '../../support/model-serving-simulation.ts';
 import { BY_ROLE, byGroup, label, labelOf, modelServing, role } from '../../support/model-serving.ts';

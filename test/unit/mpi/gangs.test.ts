@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
-import { coscheduling, coschedulingPodGroups } from '../../../src/gang/coscheduling.ts';
-import { kai } from '../../../src/gang/kai.ts';
-import { volcano, volcanoPodGroups } from '../../../src/gang/volcano.ts';
-import { yunikorn } from '../../../src/gang/yunikorn.ts';
-import { MINUTE } from '../../../src/model/time.ts';
+import { coscheduling, coschedulingPodGroups } from '../../../src/common/gang/coscheduling.ts';
+import { kai } from '../../../src/common/gang/kai.ts';
+import { volcano, volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
+import { yunikorn } from '../../../src/common/gang/yunikorn.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import { simulateMpi } from '../../support/mpi-simulation.ts';
 import { mpiJob, VERSIONS } from '../../support/mpi.ts';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { configMaps } from '../../../src/model/core-kinds.ts';
-import { MINUTE, SECOND, timestamp } from '../../../src/model/time.ts';
+import { configMaps } from '../../../src/api/core-kinds.ts';
+import { MINUTE, SECOND, timestamp } from '../../../src/lib/time.ts';
 import { simulateMpi } from '../../support/mpi-simulation.ts';
 import { mpiJob, VERSIONS } from '../../support/mpi.ts';
 

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { volcano, volcanoPodGroups } from '../../../src/gang/volcano.ts';
-import { roles } from '../../../src/model/core-kinds.ts';
-import { MINUTE } from '../../../src/model/time.ts';
+import { roles } from '../../../src/api/core-kinds.ts';
+import { volcano, volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import { deleteChild, simulateMpi } from '../../support/mpi-simulation.ts';
 import { mpiJob, VERSIONS } from '../../support/mpi.ts';
 import { expectAlways } from '../../support/seeded.ts';

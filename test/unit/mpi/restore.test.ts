@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { assumeHealthy } from '../../../src/inspect/assumed-health.ts';
-import { pods } from '../../../src/model/core-kinds.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
+import { assumeHealthy } from '../../../src/simulate/assumed-health.ts';
 import { simulateMpi } from '../../support/mpi-simulation.ts';
 import { mpiJob, VERSIONS } from '../../support/mpi.ts';
 

@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { configMaps } from '../../../src/model/core-kinds.ts';
+import { configMaps } from '../../../src/api/core-kinds.ts';
 import { folderWith } from '../../support/files.ts';
 import { simulateMpi } from '../../support/mpi-simulation.ts';
 import { mpiJob, VERSIONS } from '../../support/mpi.ts';

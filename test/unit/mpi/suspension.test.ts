@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { MINUTE, timestamp } from '../../../src/model/time.ts';
+import { MINUTE, timestamp } from '../../../src/lib/time.ts';
 import { simulateMpi } from '../../support/mpi-simulation.ts';
 import { mpiJob, VERSIONS } from '../../support/mpi.ts';
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { jobs, pods } from '../../../src/model/core-kinds.ts';
-import { ownerReferenceTo } from '../../../src/model/ownership.ts';
-import { assumeHealthy } from '../../../src/inspect/assumed-health.ts';
+import { jobs, pods } from '../../../src/api/core-kinds.ts';
+import { ownerReferenceTo } from '../../../src/api/objects.ts';
+import { assumeHealthy } from '../../../src/simulate/assumed-health.ts';
 import { mpiJobs } from '../../../src/workloads/mpi/resource.ts';
 import { simulateMpi } from '../../support/mpi-simulation.ts';
 import { childrenFrom, mpiJob, upstreamStatus, VERSIONS } from '../../support/mpi.ts';

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { configMaps, secrets, services } from '../../../src/model/core-kinds.ts';
-import { MINUTE, SECOND } from '../../../src/model/time.ts';
+import { configMaps, secrets, services } from '../../../src/api/core-kinds.ts';
+import { MINUTE, SECOND } from '../../../src/lib/time.ts';
 import { simulateMpi } from '../../support/mpi-simulation.ts';
 import { mpiJob } from '../../support/mpi.ts';
 

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
-import { jobs } from '../../../src/model/core-kinds.ts';
-import { SECOND } from '../../../src/model/time.ts';
+import { jobs } from '../../../src/api/core-kinds.ts';
+import { SECOND } from '../../../src/lib/time.ts';
 import { folderWith } from '../../support/files.ts';
 import { rayCluster, simulateCluster } from '../../support/ray-cluster.ts';
 

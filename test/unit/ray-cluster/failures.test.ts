@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { MINUTE, SECOND } from '../../../src/model/time.ts';
+import { MINUTE, SECOND } from '../../../src/lib/time.ts';
 import { namesOf, rayCluster, rayTemplate, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
 
 /** Kills a group's first pod, and gives the seconds until it is replaced. */

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { ingresses, services } from '../../../src/model/core-kinds.ts';
+import { ingresses, services } from '../../../src/api/core-kinds.ts';
 import { routes } from '../../../src/workloads/ray/cluster/ingress.ts';
 import { rayCluster, rayTemplate, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
 

@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { configMaps, roleBindings, roles, secrets } from '../../../src/model/core-kinds.ts';
+import { configMaps, roleBindings, roles, secrets } from '../../../src/api/core-kinds.ts';
 import { settingsFor } from '../../../src/operator/families.ts';
-import { raySettings } from '../../../src/operator/ray-settings.ts';
+import { raySettings } from '../../../src/workloads/ray/flags.ts';
 import { folderWith } from '../../support/files.ts';
 import { rayCluster, rayTemplate, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
 

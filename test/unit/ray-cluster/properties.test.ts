@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { compareText } from '../../../src/model/objects.ts';
-import { MINUTE, SECOND } from '../../../src/model/time.ts';
+import { compareText } from '../../../src/api/objects.ts';
+import { MINUTE, SECOND } from '../../../src/lib/time.ts';
 import { rayCluster, rayTemplate, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
 import { expectAlways } from '../../support/seeded.ts';
 import {

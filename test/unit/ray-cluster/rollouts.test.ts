@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { healthyStatus } from '../../../src/inspect/assumed-health.ts';
+import { healthyStatus } from '../../../src/simulate/assumed-health.ts';
 import { summarizeCluster } from '../../../src/workloads/ray/cluster/summary.ts';
 import { namesOf, rayCluster, rayTemplate, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
 

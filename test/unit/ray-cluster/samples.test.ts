@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { volcano } from '../../../src/gang/volcano.ts';
+import { volcano } from '../../../src/common/gang/volcano.ts';
 import { simulateCluster } from '../../support/ray-cluster.ts';
 import { expectRecorded, hideRayPodDifferences } from '../../support/recorded.ts';
 import { describeWithUpstream, upstreamSamples } from '../../support/upstream.ts';

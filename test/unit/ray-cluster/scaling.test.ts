@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { MINUTE, SECOND } from '../../../src/model/time.ts';
+import { MINUTE, SECOND } from '../../../src/lib/time.ts';
 import { DEFAULT_GATES } from '../../../src/workloads/ray/settings.ts';
 import { namesOf, rayCluster, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { MINUTE, SECOND, timestamp } from '../../../src/model/time.ts';
+import { MINUTE, SECOND, timestamp } from '../../../src/lib/time.ts';
 import { clusterGauges } from '../../../src/workloads/ray/cluster/metrics.ts';
 import { summarizeCluster } from '../../../src/workloads/ray/cluster/summary.ts';
 import { rayCluster, rayTemplate, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { volcano, volcanoPodGroups } from '../../../src/gang/volcano.ts';
-import { services } from '../../../src/model/core-kinds.ts';
-import { MINUTE } from '../../../src/model/time.ts';
+import { services } from '../../../src/api/core-kinds.ts';
+import { volcano, volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import {
   conditionOf,
   rayCluster,

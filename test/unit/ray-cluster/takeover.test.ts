@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { volcano } from '../../../src/gang/volcano.ts';
-import { services } from '../../../src/model/core-kinds.ts';
+import { services } from '../../../src/api/core-kinds.ts';
+import { volcano } from '../../../src/common/gang/volcano.ts';
 import { namesOf, rayCluster, rayTemplate, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
 
 const VERSION = 'ray.io/kuberay-version';

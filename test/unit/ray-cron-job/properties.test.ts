@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MINUTE } from '../../../src/model/time.ts';
+import { MINUTE } from '../../../src/lib/time.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
 import { rayCronJob, raySimulation } from '../../support/ray-job.ts';
 import { expectAlways } from '../../support/seeded.ts';

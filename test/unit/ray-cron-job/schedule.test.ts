@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { isOwnedBy } from '../../../src/model/ownership.ts';
-import { rayFamily } from '../../../src/operator/ray-family.ts';
+import { isOwnedBy } from '../../../src/api/objects.ts';
+import { rayFamily } from '../../../src/workloads/ray/index.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
 import { copyOf, orphan, rayCronJob, raySimulation, restore } from '../../support/ray-job.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { pods, services } from '../../../src/model/core-kinds.ts';
+import { pods, services } from '../../../src/api/core-kinds.ts';
 import { ON_SHARED, simulatedJob } from '../../support/ray-job.ts';
 
 const rule = (policy, ttlSeconds, on = { jobStatus: 'SUCCEEDED' }) => ({

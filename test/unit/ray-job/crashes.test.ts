@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { jobs, pods } from '../../../src/model/core-kinds.ts';
+import { jobs, pods } from '../../../src/api/core-kinds.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
 import { endSubmitter, rayJob, raySimulation } from '../../support/ray-job.ts';

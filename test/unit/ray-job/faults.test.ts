@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { pods } from '../../../src/model/core-kinds.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
 import { summarize } from '../../../src/workloads/ray/job/status.ts';
 import { endSubmitter, ON_SHARED, simulatedJob } from '../../support/ray-job.ts';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { volcanoPodGroups } from '../../../src/gang/volcano.ts';
-import { pods } from '../../../src/model/core-kinds.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
+import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
 import { ON_SHARED, simulatedJob } from '../../support/ray-job.ts';
 
 const volcano = { flags: { batchScheduler: 'volcano' } };

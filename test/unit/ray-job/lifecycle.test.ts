@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { pods, services } from '../../../src/model/core-kinds.ts';
+import { pods, services } from '../../../src/api/core-kinds.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { rayJobGauges } from '../../../src/workloads/ray/job/metrics.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MINUTE, SECOND } from '../../../src/model/time.ts';
+import { MINUTE, SECOND } from '../../../src/lib/time.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
 import { endSubmitter, jobClusterSpec, simulatedJob } from '../../support/ray-job.ts';
 import { expectAlways } from '../../support/seeded.ts';

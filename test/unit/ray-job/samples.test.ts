@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { pods } from '../../../src/model/core-kinds.ts';
+import { pods } from '../../../src/api/core-kinds.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
 import { raySimulation, sharedCluster } from '../../support/ray-job.ts';
 import { expectRecorded, hideRayPodDifferences } from '../../support/recorded.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { volcanoPodGroups } from '../../../src/gang/volcano.ts';
-import { jobs, pods } from '../../../src/model/core-kinds.ts';
-import { ownerReferenceTo } from '../../../src/model/ownership.ts';
+import { jobs, pods } from '../../../src/api/core-kinds.ts';
+import { ownerReferenceTo } from '../../../src/api/objects.ts';
+import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
 import { jobClusterSpec, rayJob, raySimulation } from '../../support/ray-job.ts';
 import { standInDashboards } from '../../support/stand-in-dashboard.ts';

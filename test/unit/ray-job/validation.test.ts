@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rayFamily } from '../../../src/operator/ray-family.ts';
+import { rayFamily } from '../../../src/workloads/ray/index.ts';
 import { jobClusterSpec, ON_SHARED, simulatedJob } from '../../support/ray-job.ts';
 
 const sidecar = { submissionMode: 'SidecarMode' };

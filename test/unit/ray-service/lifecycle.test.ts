@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { services } from '../../../src/model/core-kinds.ts';
-import { SECOND } from '../../../src/model/time.ts';
+import { services } from '../../../src/api/core-kinds.ts';
+import { SECOND } from '../../../src/lib/time.ts';
 import { summarize } from '../../../src/workloads/ray/service/summary.ts';
 import { rayTemplate } from '../../support/ray-cluster.ts';
 import {

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { services } from '../../../src/model/core-kinds.ts';
-import { MINUTE, SECOND } from '../../../src/model/time.ts';
+import { services } from '../../../src/api/core-kinds.ts';
+import { MINUTE, SECOND } from '../../../src/lib/time.ts';
 import {
   incrementalService,
   rayService,

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { pods, services } from '../../../src/model/core-kinds.ts';
-import { SECOND } from '../../../src/model/time.ts';
+import { pods, services } from '../../../src/api/core-kinds.ts';
+import { SECOND } from '../../../src/lib/time.ts';
 import { baselineFor, hashOf } from '../../../src/workloads/ray/service/baseline.ts';
 import { rayTemplate, workerGroup } from '../../support/ray-cluster.ts';
 import { incrementalService, rayService, simulateService, useImage } from '../../support/ray-service.ts';

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { healthyStatus } from '../../../src/inspect/assumed-health.ts';
-import { services } from '../../../src/model/core-kinds.ts';
-import { SECOND } from '../../../src/model/time.ts';
+import { services } from '../../../src/api/core-kinds.ts';
+import { SECOND } from '../../../src/lib/time.ts';
+import { healthyStatus } from '../../../src/simulate/assumed-health.ts';
 import { workerGroup } from '../../support/ray-cluster.ts';
 import { rayService, serveConfig, simulateService, useImage } from '../../support/ray-service.ts';
 import { expectAlways } from '../../support/seeded.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { nextToReplace, resolveCount } from '../../../src/rollout/planner.ts';
+import { nextToReplace, resolveCount } from '../../../src/common/replicas.ts';
 import { expectAlways } from '../../support/seeded.ts';
 
 /** `o` is outdated and `n` is new; a capital is available. */

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { cgroupMounts, controllersOf, parseHierarchies } from '../../../src/sandbox/cgroups.ts';
+import { cgroupMounts, controllersOf, parseHierarchies } from '../../../src/sandbox/node/cgroups.ts';
 import { temporaryFolder } from '../../support/sandbox-commands.ts';
 
 const lines = (...all) => `${all.join('\n')}\n`;

@@ -6,7 +6,7 @@ import {
   replaceRayVersion,
   useSandboxImages,
 } from '../../../src/cli/demo-manifest.ts';
-import { RAY_IMAGE } from '../../../src/sandbox/image-contents.ts';
+import { RAY_IMAGE } from '../../../src/sandbox/image/contents.ts';
 import { example, manifestFile } from '../../support/sandbox-commands.ts';
 
 const [rayJob, mpiJob] = JOB_KINDS;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fullImageName } from '../../../src/sandbox/image-store.ts';
+import { fullImageName } from '../../../src/sandbox/image/store.ts';
 import { workspaceOf } from '../../../src/sandbox/workspace.ts';
 
 test.each([

@@ -1,9 +1,9 @@
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
 import { rayVersionOption } from '../../../src/cli/sandbox.ts';
-import { imagesFor } from '../../../src/sandbox/image-contents.ts';
-import { DEFAULT_RAY_VERSION } from '../../../src/sandbox/ray-version.ts';
-import { explainMissingRay } from '../../../src/sandbox/ray-wheels.ts';
+import { imagesFor } from '../../../src/sandbox/image/contents.ts';
+import { DEFAULT_RAY_VERSION } from '../../../src/sandbox/image/ray-version.ts';
+import { explainMissingRay } from '../../../src/sandbox/image/ray-wheels.ts';
 
 function parse(version) {
   const command = new Command().exitOverride().configureOutput({ writeErr() {} });

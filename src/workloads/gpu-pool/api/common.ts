@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import type { Column, ResourceDefinition, VersionDefinition } from '../../../model/crd.ts';
-import type { Kind } from '../../../model/kind.ts';
-import type { KubeObject } from '../../../model/objects.ts';
-import { freeForm, quantity } from '../../../model/schema.ts';
+import type { Column, ResourceDefinition, VersionDefinition } from '../../../api/crd.ts';
+import type { Kind } from '../../../api/kind.ts';
+import type { KubeObject } from '../../../api/objects.ts';
+import { freeForm, quantity } from '../../../api/schema.ts';
 
 export function tensorFusionKind<T extends KubeObject>(
   kind: string,

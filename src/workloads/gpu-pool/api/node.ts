@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import type { KubeObject, Resource } from '../../../model/objects.ts';
-import { conditions, int32, stringMap } from '../../../model/schema.ts';
+import type { KubeObject, Resource } from '../../../api/objects.ts';
+import { conditions, int32, stringMap } from '../../../api/schema.ts';
 import {
   amount,
   capacityFields,

@@ -1,7 +1,7 @@
 import type { INodeSelector } from 'kubernetes-models/v1';
 import * as z from 'zod';
-import type { Resource } from '../../../model/objects.ts';
-import { conditions, core, freeForm, int32 } from '../../../model/schema.ts';
+import type { Resource } from '../../../api/objects.ts';
+import { conditions, core, freeForm, int32 } from '../../../api/schema.ts';
 import {
   amount,
   capacityFields,

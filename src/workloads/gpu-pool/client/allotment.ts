@@ -1,10 +1,10 @@
 // Which client config the next pod of an owner gets. The pool writes this on the owner's workload while any of its
 // pods is behind, and the webhook reads it.
 import * as z from 'zod';
-import { parseJson } from '../../../model/json.ts';
-import { MAX_PODS_PER_WORKLOAD } from '../../../model/limits.ts';
-import { isDnsSubdomain } from '../../../model/names.ts';
-import { annotationOf } from '../../../model/objects.ts';
+import { isDnsSubdomain } from '../../../api/names.ts';
+import { annotationOf } from '../../../api/objects.ts';
+import { MAX_PODS_PER_WORKLOAD } from '../../../common/validation.ts';
+import { parseJson } from '../../../lib/json.ts';
 import type { Workload } from '../api/workload.ts';
 import type { Ledger } from '../ledger.ts';
 

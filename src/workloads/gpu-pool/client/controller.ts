@@ -1,7 +1,7 @@
-import { type Action, keep, remove } from '../../../model/actions.ts';
-import type { Controller, Event } from '../../../model/controller.ts';
-import { leases, pods } from '../../../model/core-kinds.ts';
-import { annotationOf, isTerminating, labelOf, type Pod } from '../../../model/objects.ts';
+import { leases, pods } from '../../../api/core-kinds.ts';
+import { annotationOf, isTerminating, labelOf, type Pod } from '../../../api/objects.ts';
+import { type Action, keep, remove } from '../../../plan/actions.ts';
+import type { Controller, Event } from '../../../plan/controller.ts';
 import { connections, workloads } from '../api/workload.ts';
 import { COMPONENT, hasFinalizer, released, WORKLOAD } from '../labels.ts';
 import { BUILT_FROM } from '../ledger.ts';

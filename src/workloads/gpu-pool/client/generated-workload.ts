@@ -1,11 +1,11 @@
 // A client pod that names no workload gets one, shared with the other pods of its owner.
-import { type Action, keep, patch } from '../../../model/actions.ts';
-import { pods } from '../../../model/core-kinds.ts';
-import { fingerprint } from '../../../model/fingerprint.ts';
-import { parseJson } from '../../../model/json.ts';
-import { annotationOf, oldestFirst, type Pod } from '../../../model/objects.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { type Workload, type WorkloadSpec, workloads, workloadSpec } from '../api/workload.ts';
+import { pods } from '../../../api/core-kinds.ts';
+import { specHash } from '../../../api/hash.ts';
+import { annotationOf, oldestFirst, type Pod } from '../../../api/objects.ts';
+import { parseJson } from '../../../lib/json.ts';
+import { type Action, keep, patch } from '../../../plan/actions.ts';
+import type { Seen } from '../../../plan/seen.ts';
+import { type Workload, workloads, type WorkloadSpec, workloadSpec } from '../api/workload.ts';
 import { POOL, tf } from '../labels.ts';
 import { ownerOf, weakReferenceTo, workloadNameOf } from './pods.ts';
 import { unsupportedKeysOf } from './request.ts';
@@ -54,7 +54,7 @@ export function resize(workload: Workload, seen: Seen): Action | undefined {
   if (!spec || newest.metadata.creationTimestamp <= (annotationOf(workload, SIZED_AT) ?? ''))
     return undefined;
   const stored = SIZING.safeParse(workload.spec).data;
-  if (fingerprint(spec) === fingerprint(stored)) return undefined;
+  if (specHash(spec) === specHash(stored)) return undefined;
   const cleared = Object.fromEntries(Object.keys(stored ?? {}).map((key) => [key, null]));
   const metadata = {
     labels: { [POOL]: spec.poolName },

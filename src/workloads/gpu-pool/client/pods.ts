@@ -1,15 +1,16 @@
-import { pods } from '../../../model/core-kinds.ts';
+import { pods } from '../../../api/core-kinds.ts';
 import {
   annotationOf,
+  controllerOf,
   isTerminating,
   labelOf,
   type Metadata,
   type OwnerReference,
+  ownerReferenceTo,
   type Pod,
-} from '../../../model/objects.ts';
-import { controllerOf, ownerReferenceTo } from '../../../model/ownership.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { isFinished } from '../../../pods/state.ts';
+} from '../../../api/objects.ts';
+import { isFinished } from '../../../common/pods/state.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { type GpuPool, gpuPools } from '../api/pool.ts';
 import { ENABLED, HASH, POOL, tf, WORKLOAD } from '../labels.ts';
 import { defaultPool } from '../pools.ts';

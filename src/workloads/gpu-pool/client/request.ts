@@ -1,12 +1,12 @@
 // What a client pod asks for, read from its annotations.
-import type { Surroundings } from '../../../model/admission.ts';
-import type { Problem } from '../../../model/cause.ts';
-import { isDnsSubdomain, isLabelValue } from '../../../model/names.ts';
-import { annotationOf, type Draft, type Metadata, type Pod } from '../../../model/objects.ts';
-import { formatQuantity, parseQuantity, ZERO } from '../../../model/quantity.ts';
+import { isDnsSubdomain, isLabelValue } from '../../../api/names.ts';
+import { annotationOf, type Draft, type Metadata, type Pod } from '../../../api/objects.ts';
+import { formatQuantity, parseQuantity, ZERO } from '../../../lib/quantity.ts';
+import type { AdmissionContext } from '../../../plan/admission.ts';
+import type { Problem } from '../../../plan/cause.ts';
 import { qosLevel } from '../api/common.ts';
 import { type GpuPool, gpuPools } from '../api/pool.ts';
-import { type WorkloadSpec, workloadProfiles } from '../api/workload.ts';
+import { workloadProfiles, type WorkloadSpec } from '../api/workload.ts';
 import { POOL, tf, withinLabel, WORKLOAD } from '../labels.ts';
 import { defaultPool, IS_DEFAULT } from '../pools.ts';
 import { ENABLED_REPLICAS, ownerOf } from './pods.ts';
@@ -113,7 +113,7 @@ function containersOf(pod: Draft<Pod>, annotations: Annotations): string[] {
 function poolOf(
   name: string | undefined,
   annotations: Annotations,
-  around: Surroundings,
+  around: AdmissionContext,
 ): GpuPool | undefined {
   const wanted = name ?? defaultPool(around.cached(gpuPools))?.metadata.name;
   if (wanted === undefined)
@@ -125,7 +125,7 @@ function poolOf(
 function workloadOf(
   pod: Draft<Pod>,
   annotations: Annotations,
-  around: Surroundings,
+  around: AdmissionContext,
 ): ClientRequest['workload'] {
   const named = annotations.name(WORKLOAD);
   if (named !== undefined && !isLabelValue(named)) annotations.complain(WORKLOAD, 'may have 63 characters');
@@ -134,7 +134,7 @@ function workloadOf(
   return { name: named ?? withinLabel(generated), generated: named === undefined };
 }
 
-export function requestOf(pod: Draft<Pod>, around: Surroundings): ClientRequest | Problem[] {
+export function requestOf(pod: Draft<Pod>, around: AdmissionContext): ClientRequest | Problem[] {
   const annotations = new Annotations(pod);
   const profileName = annotations.name(PROFILE);
   const profile =

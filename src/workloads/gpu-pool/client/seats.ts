@@ -1,13 +1,12 @@
 // `enabled-replicas` caps how many pods of one owner are injected. Pods are admitted concurrently, by any replica,
 // before they can be counted, so each first reserves a seat on a Lease. It is given back once the pod is seen.
-import { type Action, annotate } from '../../../model/actions.ts';
-import type { Claim, Surroundings } from '../../../model/admission.ts';
-import { MANAGED_LABEL } from '../../../model/controller.ts';
-import { leases, pods } from '../../../model/core-kinds.ts';
-import { annotationOf, type OwnerReference, type Pod } from '../../../model/objects.ts';
-import { isOwnedBy } from '../../../model/ownership.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { SECOND } from '../../../model/time.ts';
+import { leases, pods } from '../../../api/core-kinds.ts';
+import { annotationOf, isOwnedBy, type OwnerReference, type Pod } from '../../../api/objects.ts';
+import { SECOND } from '../../../lib/time.ts';
+import { type Action, annotate } from '../../../plan/actions.ts';
+import type { AdmissionContext, Claim } from '../../../plan/admission.ts';
+import { MANAGED_LABEL } from '../../../plan/controller.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { isInjected, isLive, OPTED_IN, ownerOf } from './pods.ts';
 
 /** On a pod. The Lease has `<this>-<the pod's value>`, with the time of the reservation. */
@@ -22,7 +21,7 @@ const keyOf = (seat: string | undefined) => `${SEAT}-${seat ?? ''}`;
 export function reserveSeat(
   owner: OwnerReference,
   cap: number,
-  around: Surroundings,
+  around: AdmissionContext,
 ): { seat: string; claim: Claim } | undefined {
   // In this order, a pod whose reservation is gone from the Lease is sure to be in the list.
   const held = around.read(leases, leaseName(owner));

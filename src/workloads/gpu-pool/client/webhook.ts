@@ -1,15 +1,14 @@
-import type { Surroundings, Verdict, Webhook } from '../../../model/admission.ts';
-import { invalid, type Problem } from '../../../model/cause.ts';
-import { leases, pods } from '../../../model/core-kinds.ts';
-import { sameJson } from '../../../model/json.ts';
-import type { Kind } from '../../../model/kind.ts';
-import { MAX_LABEL_LENGTH } from '../../../model/names.ts';
-import type { Draft, Pod } from '../../../model/objects.ts';
-import { controllerOf, isOwnedBy } from '../../../model/ownership.ts';
-import { restoreNameOf } from '../../../model/stored-state.ts';
+import { leases, pods } from '../../../api/core-kinds.ts';
+import type { Kind } from '../../../api/kind.ts';
+import { MAX_LABEL_LENGTH } from '../../../api/names.ts';
+import { controllerOf, type Draft, isOwnedBy, type Pod } from '../../../api/objects.ts';
+import { sameJson } from '../../../lib/json.ts';
+import type { AdmissionContext, AdmissionResult, Webhook } from '../../../plan/admission.ts';
+import { invalid, type Problem } from '../../../plan/cause.ts';
+import { restoreNameOf } from '../../../plan/stored-state.ts';
 import { gpuNodes } from '../api/node.ts';
 import { gpuPools } from '../api/pool.ts';
-import { type WorkloadSpec, workloadProfiles, workloads } from '../api/workload.ts';
+import { workloadProfiles, workloads, type WorkloadSpec } from '../api/workload.ts';
 import { configHash } from '../config-hash.ts';
 import { configOfPod, ledgerOf, type Revision, revisionFor } from '../ledger.ts';
 import { withState } from '../pool/state-copy.ts';
@@ -34,7 +33,7 @@ const refused = (problems: readonly Problem[]) => ({ refusal: invalid('InvalidPo
 function revisionOf(
   pod: Draft<Pod>,
   { pool, workload }: ClientRequest,
-  around: Surroundings,
+  around: AdmissionContext,
 ): Revision<'client'> | undefined {
   const ledger = ledgerOf(pool, 'client') ?? ledgerOf(withState(pool, around.cached(gpuNodes)), 'client');
   if (!ledger) {
@@ -62,7 +61,7 @@ function generatedSpec({ share, pool }: ClientRequest): WorkloadSpec {
   };
 }
 
-function connectionName({ metadata: { name, generateName } }: Draft<Pod>, around: Surroundings): string {
+function connectionName({ metadata: { name, generateName } }: Draft<Pod>, around: AdmissionContext): string {
   const ending = `-tf-vgpu-${around.suffix('connection')}${around.suffix('connection, continued')}`;
   // A dedicated worker takes this name, which must then fit in a label.
   return (
@@ -71,7 +70,7 @@ function connectionName({ metadata: { name, generateName } }: Draft<Pod>, around
 }
 
 /** Returns a warning if it cannot be done. */
-function raisePriority({ spec }: Draft<Pod>, { share }: ClientRequest, around: Surroundings): string[] {
+function raisePriority({ spec }: Draft<Pod>, { share }: ClientRequest, around: AdmissionContext): string[] {
   if (spec.priorityClassName || (share.qos !== 'high' && share.qos !== 'critical')) return [];
   const name = `tensor-fusion-${share.qos}`;
   if (!around.read(priorityClasses, name))
@@ -83,7 +82,7 @@ function raisePriority({ spec }: Draft<Pod>, { share }: ClientRequest, around: S
   return [];
 }
 
-function admit(original: Draft<Pod>, around: Surroundings, schedulerName: string): Verdict<Pod> {
+function admit(original: Draft<Pod>, around: AdmissionContext, schedulerName: string): AdmissionResult<Pod> {
   // A restored client keeps its config, workload and connection. Its pool and its owner may not be back yet.
   if (restoreNameOf(original as Pod) !== undefined && isInjected(original)) return {};
   const request = requestOf(original, around);

@@ -1,14 +1,7 @@
-import {
-  add,
-  formatQuantity,
-  parseQuantity,
-  type Quantity,
-  toNumber,
-  ZERO,
-} from '../../../model/quantity.ts';
+import { parseSpec } from '../../../api/schema.ts';
+import { add, formatQuantity, parseQuantity, type Quantity, toNumber, ZERO } from '../../../lib/quantity.ts';
 import type { Gpu, NodeStatus } from '../api/node.ts';
 import { poolSpec } from '../api/pool.ts';
-import { parseSpec } from '../../../model/schema.ts';
 import { NATIVE_GPU } from '../labels.ts';
 import { discoveryOf } from './discovery.ts';
 import type { Site } from './hypervisor-pod.ts';

@@ -1,11 +1,11 @@
 // The vendor's discovery Job writes a node's GPU objects and its totals. Without one, the Node's own count is used.
-import { type Action, keep } from '../../../model/actions.ts';
-import { type Cause, stuck } from '../../../model/cause.ts';
-import { isTrue } from '../../../model/conditions.ts';
-import { jobs } from '../../../model/core-kinds.ts';
-import type { Draft, Pod } from '../../../model/objects.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { envFromField, overrideEnv } from '../../../pods/edit.ts';
+import { isTrue } from '../../../api/conditions.ts';
+import { jobs } from '../../../api/core-kinds.ts';
+import type { Draft, Pod } from '../../../api/objects.ts';
+import { envFromField, overrideEnv } from '../../../common/pods/edit.ts';
+import { type Action, keep } from '../../../plan/actions.ts';
+import { type Cause, stuck } from '../../../plan/cause.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import type { ComponentConfig, GpuPool } from '../api/pool.ts';
 import { COMPONENT, withinLabel } from '../labels.ts';
 import { templateProblems } from '../rollout/component.ts';

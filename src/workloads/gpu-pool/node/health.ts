@@ -1,8 +1,8 @@
-import { type Cause, stuck } from '../../../model/cause.ts';
-import { findCondition } from '../../../model/conditions.ts';
-import { type Node, pods } from '../../../model/core-kinds.ts';
-import { labelOf, type Pod } from '../../../model/objects.ts';
-import type { Seen } from '../../../model/seen.ts';
+import { findCondition } from '../../../api/conditions.ts';
+import { type Node, pods } from '../../../api/core-kinds.ts';
+import { labelOf, type Pod } from '../../../api/objects.ts';
+import { type Cause, stuck } from '../../../plan/cause.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import type { GpuNode } from '../api/node.ts';
 import { COMPONENT } from '../labels.ts';
 

@@ -1,9 +1,15 @@
-import type { Node } from '../../../model/core-kinds.ts';
-import type { Container, Draft, OwnerReference, Pod, PodSpec } from '../../../model/objects.ts';
-import { ownerReferenceTo } from '../../../model/ownership.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { isDnsSubdomain } from '../../../model/names.ts';
-import { defaultEnv, envFromField, literal, overrideEnv } from '../../../pods/edit.ts';
+import type { Node } from '../../../api/core-kinds.ts';
+import { isDnsSubdomain } from '../../../api/names.ts';
+import {
+  type Container,
+  type Draft,
+  type OwnerReference,
+  ownerReferenceTo,
+  type Pod,
+  type PodSpec,
+} from '../../../api/objects.ts';
+import { defaultEnv, envFromField, literal, overrideEnv } from '../../../common/pods/edit.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import type { GpuNode } from '../api/node.ts';
 import { type GpuPool, schedulingConfigTemplates } from '../api/pool.ts';
 import { COMPONENT, HASH, withinLabel } from '../labels.ts';

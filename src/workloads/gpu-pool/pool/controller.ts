@@ -1,11 +1,11 @@
-import { gravest, invalid, type Problem } from '../../../model/cause.ts';
-import { withCause, withCondition } from '../../../model/conditions.ts';
-import type { Controller, Plan } from '../../../model/controller.ts';
-import { nodes, pods } from '../../../model/core-kinds.ts';
-import { isTerminating } from '../../../model/objects.ts';
-import { parseSpec } from '../../../model/schema.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { earliest } from '../../../model/time.ts';
+import { withCause, withCondition } from '../../../api/conditions.ts';
+import { nodes, pods } from '../../../api/core-kinds.ts';
+import { isTerminating } from '../../../api/objects.ts';
+import { parseSpec } from '../../../api/schema.ts';
+import { earliest } from '../../../lib/time.ts';
+import { invalid, mostSerious, type Problem } from '../../../plan/cause.ts';
+import type { Controller, Plan } from '../../../plan/controller.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { gpuNodes } from '../api/node.ts';
 import { type GpuPool, gpuPools, poolSpec } from '../api/pool.ts';
 import { connections, workloads } from '../api/workload.ts';
@@ -105,7 +105,7 @@ function plan(stored: GpuPool, seen: Seen, settings: GpuPoolSettings): Plan<GpuP
       [...rollouts.flatMap(({ actions }) => actions), ...membership],
     ],
     status: { ...status, componentStatus, conditions },
-    cause: gravest([invalidity, ...rollouts.map(({ cause }) => cause), notRunning]),
+    cause: mostSerious([invalidity, ...rollouts.map(({ cause }) => cause), notRunning]),
     events: rollouts.flatMap(({ event }) => event ?? []),
     wakeAt: earliest(...rollouts.map(({ wakeAt }) => wakeAt)),
   };

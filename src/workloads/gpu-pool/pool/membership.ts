@@ -1,11 +1,10 @@
 // A Node stays in its pool for as long as it matches. A free Node joins the oldest pool that selects it. Moving is
 // leaving and then joining, so that the hypervisor and the GPU objects are made anew for the new pool.
-import { type Action, keep, patch, remove } from '../../../model/actions.ts';
-import type { Problem } from '../../../model/cause.ts';
-import { type Node, nodes } from '../../../model/core-kinds.ts';
-import { isLabelKey } from '../../../model/names.ts';
-import { isTerminating, labelOf, oldestFirst } from '../../../model/objects.ts';
-import { isOwnedBy } from '../../../model/ownership.ts';
+import { type Node, nodes } from '../../../api/core-kinds.ts';
+import { isLabelKey } from '../../../api/names.ts';
+import { isOwnedBy, isTerminating, labelOf, oldestFirst } from '../../../api/objects.ts';
+import { type Action, keep, patch, remove } from '../../../plan/actions.ts';
+import type { Problem } from '../../../plan/cause.ts';
 import { type GpuNode, gpuNodes } from '../api/node.ts';
 import { type GpuPool, gpuPools } from '../api/pool.ts';
 import { objectHash } from '../config-hash.ts';

@@ -1,6 +1,6 @@
 import type { INodeSelector, INodeSelectorRequirement } from 'kubernetes-models/v1';
-import type { Problem } from '../../../model/cause.ts';
-import type { Node } from '../../../model/core-kinds.ts';
+import type { Node } from '../../../api/core-kinds.ts';
+import type { Problem } from '../../../plan/cause.ts';
 
 const integer = (text: string | undefined) => (/^[+-]?\d+$/.test(text ?? '') ? Number(text) : Number.NaN);
 

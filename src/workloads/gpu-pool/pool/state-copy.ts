@@ -1,9 +1,9 @@
 // `kubectl replace` drops a pool's annotations, and with them the only record of the configs that its targets still
 // run. TensorFusion's CRD would prune that from the status, so the pool's oldest GPUNode holds a copy.
 import * as z from 'zod';
-import { type Action, annotate } from '../../../model/actions.ts';
-import { parseJson } from '../../../model/json.ts';
-import { annotationOf, oldestFirst } from '../../../model/objects.ts';
+import { annotationOf, oldestFirst } from '../../../api/objects.ts';
+import { parseJson } from '../../../lib/json.ts';
+import { type Action, annotate } from '../../../plan/actions.ts';
 import { type GpuNode, gpuNodes } from '../api/node.ts';
 import type { GpuPool } from '../api/pool.ts';
 import { COMPONENT_NAMES } from '../config-hash.ts';

@@ -1,9 +1,9 @@
-import { type Cause, some, stuck, waiting } from '../../../model/cause.ts';
-import { type Condition, findCondition, withCondition } from '../../../model/conditions.ts';
-import type { Summary } from '../../../model/controller.ts';
-import { valueAt } from '../../../model/json.ts';
-import { compareText, type KubeObject } from '../../../model/objects.ts';
-import { parseQuantity } from '../../../model/quantity.ts';
+import { type Condition, findCondition, withCondition } from '../../../api/conditions.ts';
+import { compareText, type KubeObject } from '../../../api/objects.ts';
+import { valueAt } from '../../../lib/json.ts';
+import { parseQuantity } from '../../../lib/quantity.ts';
+import { type Cause, listSome, stuck, waiting } from '../../../plan/cause.ts';
+import type { Summary } from '../../../plan/controller.ts';
 import type { GpuNode } from '../api/node.ts';
 import type { GpuPool, PoolStatus } from '../api/pool.ts';
 import { uninjectedPodsOf } from '../client/pods.ts';
@@ -27,7 +27,7 @@ const isRunning = ({ status }: GpuNode) => status?.phase === 'Running';
 
 function names(objects: readonly KubeObject[]): string[] {
   const all = objects.map(({ metadata }) => [metadata.namespace, metadata.name].filter(Boolean).join('/'));
-  return all.length > 0 ? [some(all.toSorted(compareText))] : [];
+  return all.length > 0 ? [listSome(all.toSorted(compareText))] : [];
 }
 
 /** All of these but `totalNodes` and `totalGPUs` are required by TensorFusion's CRD. */

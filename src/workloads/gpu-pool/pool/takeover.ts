@@ -1,8 +1,8 @@
 // Taking over from TensorFusion restarts nothing. What Muster would do differently to pods that were already
 // running, such as rolling those left behind or moving a node, waits for the next edit of the pool's spec.
 import * as z from 'zod';
-import { parseJson } from '../../../model/json.ts';
-import { annotationOf } from '../../../model/objects.ts';
+import { annotationOf } from '../../../api/objects.ts';
+import { parseJson } from '../../../lib/json.ts';
 import type { GpuNode } from '../api/node.ts';
 import { COMPONENT_NAMES } from '../config-hash.ts';
 import { admissionOf, ledgerOf } from '../ledger.ts';

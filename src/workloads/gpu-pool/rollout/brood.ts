@@ -1,10 +1,9 @@
 // A client pod's replacement is a new object, so the rollout keeps its accounts by owner rather than by pod.
-import { type Action, annotate } from '../../../model/actions.ts';
-import { waiting } from '../../../model/cause.ts';
-import { oldestFirst, type Pod } from '../../../model/objects.ts';
-import { controllerOf } from '../../../model/ownership.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { isAvailable } from '../../../pods/state.ts';
+import { controllerOf, oldestFirst, type Pod } from '../../../api/objects.ts';
+import { isAvailable } from '../../../common/pods/state.ts';
+import { type Action, annotate } from '../../../plan/actions.ts';
+import { waiting } from '../../../plan/cause.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { type Workload, workloads } from '../api/workload.ts';
 import { type Allotment, allotmentKey, allotmentOf, allotmentsOf } from '../client/allotment.ts';
 import { workloadNameOf } from '../client/pods.ts';

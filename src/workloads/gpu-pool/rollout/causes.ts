@@ -1,7 +1,7 @@
 // What a rollout says of itself.
-import { aboutOf, type Cause, some, stuck, waiting } from '../../../model/cause.ts';
-import type { Event } from '../../../model/controller.ts';
-import { timestamp } from '../../../model/time.ts';
+import { timestamp } from '../../../lib/time.ts';
+import { aboutOf, type Cause, listSome, stuck, waiting } from '../../../plan/cause.ts';
+import type { Event } from '../../../plan/controller.ts';
 import type { ComponentName } from '../config-hash.ts';
 import type { Ledger } from '../ledger.ts';
 import { SKIP, type Target } from './component.ts';
@@ -61,14 +61,14 @@ export function leftBehind(component: ComponentName, left: readonly Target[]): C
     (target) => `${nameOf(target)} ${target.skipped ? `is annotated ${SKIP}` : (target.held ?? '')}`,
   );
   const tell = left.every(({ skipped }) => skipped) ? waiting : stuck;
-  return tell('TargetsLeftBehind', `still on an earlier ${component} config: ${some(reasons)}`, {
+  return tell('TargetsLeftBehind', `still on an earlier ${component} config: ${listSome(reasons)}`, {
     about: left[0] && aboutOf(left[0].object),
     next: 'Repair or recreate what is named. All else has been rolled.',
   });
 }
 
 export function batchStarted(component: ComponentName, { target }: Ledger, chosen: readonly Target[]): Event {
-  const message = `Rolling ${component} config ${target} out to ${some(chosen.map(nameOf))}`;
+  const message = `Rolling ${component} config ${target} out to ${listSome(chosen.map(nameOf))}`;
   return { type: 'Normal', reason: 'BatchStarted', message };
 }
 

@@ -1,6 +1,6 @@
-import { annotate, evict } from '../../../model/actions.ts';
-import { labelOf } from '../../../model/objects.ts';
-import { earliest } from '../../../model/time.ts';
+import { labelOf } from '../../../api/objects.ts';
+import { earliest } from '../../../lib/time.ts';
+import { annotate, evict } from '../../../plan/actions.ts';
 import { workloads } from '../api/workload.ts';
 import { allotmentsOf } from '../client/allotment.ts';
 import { clientProblems } from '../client/inject.ts';

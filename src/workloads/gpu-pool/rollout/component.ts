@@ -1,10 +1,10 @@
-import type { Action } from '../../../model/actions.ts';
-import type { Cause, Problem } from '../../../model/cause.ts';
-import type { KubeObject, Pod } from '../../../model/objects.ts';
-import { fieldPath } from '../../../model/schema.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { isAvailable } from '../../../pods/state.ts';
-import { whyStuck } from '../../../pods/stuck.ts';
+import type { KubeObject, Pod } from '../../../api/objects.ts';
+import { fieldPath } from '../../../api/schema.ts';
+import { whyStuck } from '../../../common/pods/diagnosis.ts';
+import { isAvailable } from '../../../common/pods/state.ts';
+import type { Action } from '../../../plan/actions.ts';
+import type { Cause, Problem } from '../../../plan/cause.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import type { GpuNode } from '../api/node.ts';
 import type { GpuPool } from '../api/pool.ts';
 import type { Workload } from '../api/workload.ts';

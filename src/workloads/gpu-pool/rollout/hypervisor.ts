@@ -1,7 +1,7 @@
-import { annotate } from '../../../model/actions.ts';
-import { nodes as coreNodes } from '../../../model/core-kinds.ts';
-import { labelOf } from '../../../model/objects.ts';
-import { isAvailable } from '../../../pods/state.ts';
+import { nodes as coreNodes } from '../../../api/core-kinds.ts';
+import { labelOf } from '../../../api/objects.ts';
+import { isAvailable } from '../../../common/pods/state.ts';
+import { annotate } from '../../../plan/actions.ts';
 import { type GpuNode, gpuNodes } from '../api/node.ts';
 import { HASH } from '../labels.ts';
 import { admissionOf, ADMITTED, configOfPod, formatAdmission, presumedBatch } from '../ledger.ts';

@@ -1,6 +1,6 @@
-import type { Problem } from '../../../model/cause.ts';
-import { parseSchedule, type Schedule } from '../../../model/cron.ts';
-import { MINUTE, parseDuration } from '../../../model/time.ts';
+import { parseSchedule, type Schedule } from '../../../lib/cron.ts';
+import { MINUTE, parseDuration } from '../../../lib/time.ts';
+import type { Problem } from '../../../plan/cause.ts';
 import type { PoolSpec } from '../api/pool.ts';
 import type { ComponentName } from '../config-hash.ts';
 

@@ -2,11 +2,11 @@
 // that it admits is marked with the batch's number. So after a crash the batch is completed, never repeated:
 //
 //   open a batch ─▶ admit its targets ─▶ wait until all admitted so far are ready ─▶ close it ─▶ interval, window ─▶ …
-import type { Action } from '../../../model/actions.ts';
-import type { Cause } from '../../../model/cause.ts';
-import type { Event } from '../../../model/controller.ts';
-import { oldestFirst } from '../../../model/objects.ts';
-import { nextToReplace } from '../../../rollout/planner.ts';
+import { oldestFirst } from '../../../api/objects.ts';
+import { nextToReplace } from '../../../common/replicas.ts';
+import type { Action } from '../../../plan/actions.ts';
+import type { Cause } from '../../../plan/cause.ts';
+import type { Event } from '../../../plan/controller.ts';
 import type { ComponentName } from '../config-hash.ts';
 import type { Ledger } from '../ledger.ts';
 import * as causes from './causes.ts';

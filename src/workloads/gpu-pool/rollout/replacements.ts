@@ -1,6 +1,6 @@
 // What became of the client pods that a batch evicted.
-import { pods } from '../../../model/core-kinds.ts';
-import type { Kind } from '../../../model/kind.ts';
+import { pods } from '../../../api/core-kinds.ts';
+import type { Kind } from '../../../api/kind.ts';
 import {
   isTerminating,
   type KubeObject,
@@ -8,9 +8,9 @@ import {
   oldestFirst,
   type Pod,
   type Resource,
-} from '../../../model/objects.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { earliest, parseTimestamp, SECOND } from '../../../model/time.ts';
+} from '../../../api/objects.ts';
+import { earliest, parseTimestamp, SECOND } from '../../../lib/time.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import type { Allotment } from '../client/allotment.ts';
 import { isInjected, isLive, OPTED_IN } from '../client/pods.ts';
 

@@ -1,10 +1,10 @@
 // One component's rollout, from the pool's spec to its annotations, status and actions.
-import type { Action } from '../../../model/actions.ts';
-import type { Cause, Problem } from '../../../model/cause.ts';
-import type { ConditionUpdate } from '../../../model/conditions.ts';
-import type { Event } from '../../../model/controller.ts';
-import { annotationOf } from '../../../model/objects.ts';
-import { earliest, MINUTE, parseTimestamp } from '../../../model/time.ts';
+import type { ConditionUpdate } from '../../../api/conditions.ts';
+import { annotationOf } from '../../../api/objects.ts';
+import { earliest, MINUTE, parseTimestamp } from '../../../lib/time.ts';
+import type { Action } from '../../../plan/actions.ts';
+import type { Cause, Problem } from '../../../plan/cause.ts';
+import type { Event } from '../../../plan/controller.ts';
 import type { PoolStatus } from '../api/pool.ts';
 import type { ComponentName } from '../config-hash.ts';
 import { tf } from '../labels.ts';

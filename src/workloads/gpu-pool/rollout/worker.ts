@@ -1,8 +1,7 @@
-import { annotate } from '../../../model/actions.ts';
-import { pods } from '../../../model/core-kinds.ts';
-import { annotationOf, labelOf } from '../../../model/objects.ts';
-import { isOwnerless } from '../../../model/ownership.ts';
-import { isAvailable } from '../../../pods/state.ts';
+import { pods } from '../../../api/core-kinds.ts';
+import { annotationOf, isOwnerless, labelOf } from '../../../api/objects.ts';
+import { isAvailable } from '../../../common/pods/state.ts';
+import { annotate } from '../../../plan/actions.ts';
 import { type Workload, workloads } from '../api/workload.ts';
 import { isLive } from '../client/pods.ts';
 import { COMPONENT, ENABLED, HASH, POOL } from '../labels.ts';

@@ -1,7 +1,7 @@
 // Tells each connection its worker. TensorFusion's connection endpoint answers clients from this status.
-import { type Action, patch } from '../../../model/actions.ts';
-import { oldestFirst, type Pod } from '../../../model/objects.ts';
-import { isAvailable } from '../../../pods/state.ts';
+import { oldestFirst, type Pod } from '../../../api/objects.ts';
+import { isAvailable } from '../../../common/pods/state.ts';
+import { type Action, patch } from '../../../plan/actions.ts';
 import { type Connection, connections } from '../api/workload.ts';
 import type { Crew } from './crew.ts';
 import { WORKER_PORT } from './worker-pod.ts';

@@ -1,7 +1,6 @@
-import { pods } from '../../../model/core-kinds.ts';
-import { isTerminating, type Pod } from '../../../model/objects.ts';
-import { controllerOf } from '../../../model/ownership.ts';
-import type { Seen } from '../../../model/seen.ts';
+import { pods } from '../../../api/core-kinds.ts';
+import { controllerOf, isTerminating, type Pod } from '../../../api/objects.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { type Connection, connections, type Workload } from '../api/workload.ts';
 import { WORKLOAD } from '../labels.ts';
 

@@ -1,9 +1,9 @@
 // A worker's revision is `<hash of the pool's worker config>-<fingerprint of the workload's spec>`, in its hash label.
 // TensorFusion's labels have no such parts, so the workload notes which revision each stood for when it was first seen.
 import * as z from 'zod';
-import { fingerprint } from '../../../model/fingerprint.ts';
-import { parseJson } from '../../../model/json.ts';
-import { annotationOf, labelOf, type Pod } from '../../../model/objects.ts';
+import { specHash } from '../../../api/hash.ts';
+import { annotationOf, labelOf, type Pod } from '../../../api/objects.ts';
+import { parseJson } from '../../../lib/json.ts';
 import type { Workload } from '../api/workload.ts';
 import { HASH } from '../labels.ts';
 import { admissionOf, holds, type Ledger, presumedBatch } from '../ledger.ts';
@@ -20,7 +20,7 @@ export const specOfRevision = (revision: string | undefined): string | undefined
 /** Of the stored fields that shape a worker; scaling restarts none. */
 export function specFingerprint({ spec }: Workload): string {
   const { poolName, resources, qos, gpuModel, gpuCount, nodeAffinity } = spec ?? {};
-  return fingerprint({ poolName, resources, qos, gpuModel, gpuCount, nodeAffinity });
+  return specHash({ poolName, resources, qos, gpuModel, gpuCount, nodeAffinity });
 }
 
 /** The revision that Muster last gave it, which outlasts its annotations. */

@@ -1,10 +1,9 @@
 // Which workers go, which are made, and whom they serve.
-import { type Action, keep, remove } from '../../../model/actions.ts';
-import { pods } from '../../../model/core-kinds.ts';
-import { type Draft, oldestFirst, type Pod } from '../../../model/objects.ts';
-import { controllerOf, ownerReferenceTo } from '../../../model/ownership.ts';
-import { isAvailable, isRunning } from '../../../pods/state.ts';
-import { nextToReplace } from '../../../rollout/planner.ts';
+import { pods } from '../../../api/core-kinds.ts';
+import { controllerOf, type Draft, oldestFirst, ownerReferenceTo, type Pod } from '../../../api/objects.ts';
+import { isAvailable, isRunning } from '../../../common/pods/state.ts';
+import { nextToReplace } from '../../../common/replicas.ts';
+import { type Action, keep, remove } from '../../../plan/actions.ts';
 import type { Workload } from '../api/workload.ts';
 import { tf } from '../labels.ts';
 import { replaceFinishedAt } from '../template.ts';

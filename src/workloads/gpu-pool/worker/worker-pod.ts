@@ -1,6 +1,6 @@
-import type { Draft, Labels, Pod } from '../../../model/objects.ts';
-import { formatQuantity, parseQuantity, ZERO } from '../../../model/quantity.ts';
-import { defaultEnv } from '../../../pods/edit.ts';
+import type { Draft, Labels, Pod } from '../../../api/objects.ts';
+import { defaultEnv } from '../../../common/pods/edit.ts';
+import { formatQuantity, parseQuantity, ZERO } from '../../../lib/quantity.ts';
 import type { GpuPool } from '../api/pool.ts';
 import type { Workload, WorkloadSpec } from '../api/workload.ts';
 import { COMPONENT, HASH, POOL, tf, WORKLOAD } from '../labels.ts';

@@ -1,9 +1,9 @@
-import { isRunning, restartCount } from '../../../pods/state.ts';
+import { isRunning, restartCount } from '../../../common/pods/state.ts';
 import { howItEnded, neverReachable } from '../causes.ts';
-import { hasFailed, isEvicted } from '../members.ts';
-import type { Outcome, Run } from '../runtime.ts';
-import { isRetried, roleOfPod, storedLedger, whyNoRetry } from '../retries.ts';
 import { pastDeadline } from '../deadline.ts';
+import { hasFailed, isEvicted } from '../members.ts';
+import { isRetried, roleOfPod, storedLedger, whyNoRetry } from '../retries.ts';
+import type { Outcome, Run } from '../runtime.ts';
 
 const failed = (message: string, reason = 'MPIJobFailed'): Outcome => ({ type: 'Failed', reason, message });
 

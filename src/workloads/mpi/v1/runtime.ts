@@ -1,8 +1,8 @@
 // kubeflow.org/v1: the launcher is a pod, and starts the ranks with kubectl exec.
-import { keep, remove } from '../../../model/actions.ts';
-import { pods } from '../../../model/core-kinds.ts';
-import type { Pod } from '../../../model/objects.ts';
-import { isRunning } from '../../../pods/state.ts';
+import { pods } from '../../../api/core-kinds.ts';
+import type { Pod } from '../../../api/objects.ts';
+import { isRunning } from '../../../common/pods/state.ts';
+import { keep, remove } from '../../../plan/actions.ts';
 import { podOf } from '../blueprint.ts';
 import { allWorkers } from '../members.ts';
 import { LABELS, launcherName, TAKEN, workerName } from '../names.ts';

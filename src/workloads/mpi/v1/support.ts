@@ -1,8 +1,8 @@
 // The launcher's files, and its right to run commands in the workers.
-import { type Action, keep } from '../../../model/actions.ts';
-import { roleBindings, roles, serviceAccounts } from '../../../model/core-kinds.ts';
-import { shellQuote } from '../../../model/names.ts';
-import { isOwnedBy } from '../../../model/ownership.ts';
+import { roleBindings, roles, serviceAccounts } from '../../../api/core-kinds.ts';
+import { shellQuote } from '../../../api/names.ts';
+import { isOwnedBy } from '../../../api/objects.ts';
+import { type Action, keep } from '../../../plan/actions.ts';
 import { type Blueprint, childMetadata, workerIndexes } from '../blueprint.ts';
 import { keepFiles } from '../files.ts';
 import { runningWorkers } from '../members.ts';

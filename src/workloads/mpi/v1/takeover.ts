@@ -1,6 +1,6 @@
-import { stuck } from '../../../model/cause.ts';
-import { TAKEN_OVER_AT } from '../../../model/controller.ts';
-import { annotationOf } from '../../../model/objects.ts';
+import { annotationOf } from '../../../api/objects.ts';
+import { stuck } from '../../../plan/cause.ts';
+import { TAKEN_OVER_AT } from '../../../plan/controller.ts';
 import { howItEnded } from '../causes.ts';
 import { hasFailed } from '../members.ts';
 import { storedLedger } from '../retries.ts';

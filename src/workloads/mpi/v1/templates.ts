@@ -1,5 +1,5 @@
-import type { Container, EnvVar, PodSpec, PodTemplate } from '../../../model/objects.ts';
-import { appendEnv, defaultEnv, defaultMount, defaultVolume } from '../../../pods/edit.ts';
+import type { Container, EnvVar, PodSpec, PodTemplate } from '../../../api/objects.ts';
+import { appendEnv, defaultEnv, defaultMount, defaultVolume } from '../../../common/pods/edit.ts';
 import type { Blueprint } from '../blueprint.ts';
 import { LABELS, launcherName } from '../names.ts';
 import {

@@ -1,18 +1,18 @@
 // The launcher's batch Job. It never gets the TTL: Kubernetes could then delete it before its result is on the
 // MPIJob.
-import { type Action, keep, patch, remove } from '../../../model/actions.ts';
-import { type Job, jobs } from '../../../model/core-kinds.ts';
-import { fingerprint } from '../../../model/fingerprint.ts';
-import { isTrue } from '../../../model/conditions.ts';
+import { isTrue } from '../../../api/conditions.ts';
+import { type Job, jobs } from '../../../api/core-kinds.ts';
+import { specHash } from '../../../api/hash.ts';
 import {
   annotationOf,
+  isOwnedBy,
   isTerminating,
   type Labels,
   type Pod,
   type PodTemplate,
-} from '../../../model/objects.ts';
-import { isOwnedBy } from '../../../model/ownership.ts';
-import { isFinished, isReady } from '../../../pods/state.ts';
+} from '../../../api/objects.ts';
+import { isFinished, isReady } from '../../../common/pods/state.ts';
+import { type Action, keep, patch, remove } from '../../../plan/actions.ts';
 import { type Blueprint, childMetadata } from '../blueprint.ts';
 import { launchesLate } from '../gang.ts';
 import { allWorkers } from '../members.ts';
@@ -38,7 +38,7 @@ const PLACEMENT = [
 function fixedPartOf({
   spec: { nodeSelector, tolerations, schedulingGates, ...fixed },
 }: PodTemplate): string {
-  return fingerprint(fixed);
+  return specHash(fixed);
 }
 
 /** Kubernetes adds these to a Job's template, and refuses to have them removed. */

@@ -1,11 +1,11 @@
-import { findCondition } from '../../../model/conditions.ts';
-import type { Job } from '../../../model/core-kinds.ts';
-import { oldestFirst } from '../../../model/objects.ts';
+import { findCondition } from '../../../api/conditions.ts';
+import type { Job } from '../../../api/core-kinds.ts';
+import { oldestFirst } from '../../../api/objects.ts';
 import { howItEnded, neverReachable } from '../causes.ts';
 import { hasFailed, isEvicted } from '../members.ts';
 import { launcherName } from '../names.ts';
-import type { Outcome, Run } from '../runtime.ts';
 import { whyNoRetry } from '../retries.ts';
+import type { Outcome, Run } from '../runtime.ts';
 import { backoffLimitOf } from './launcher.ts';
 
 function verdict(launcher: Job | undefined, type: string) {

@@ -1,7 +1,7 @@
 // kubeflow.org/v2beta1: the launcher is a batch Job, and starts the ranks over SSH.
-import { remove } from '../../../model/actions.ts';
-import { pods } from '../../../model/core-kinds.ts';
-import { isFinished, isRunning } from '../../../pods/state.ts';
+import { pods } from '../../../api/core-kinds.ts';
+import { isFinished, isRunning } from '../../../common/pods/state.ts';
+import { remove } from '../../../plan/actions.ts';
 import { podOf } from '../blueprint.ts';
 import { allWorkers } from '../members.ts';
 import { LABELS, TAKEN, workerName } from '../names.ts';

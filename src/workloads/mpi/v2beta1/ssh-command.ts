@@ -1,5 +1,5 @@
-import { shellQuote } from '../../../model/names.ts';
-import type { Container } from '../../../model/objects.ts';
+import { shellQuote } from '../../../api/names.ts';
+import type { Container } from '../../../api/objects.ts';
 
 /** A number, or a variable in the shell's or the kubelet's spelling. */
 const PORT = String.raw`["'\\]{0,5}(\d{1,5}\b|\$[{(]?\w+(?::?[-=]\d{1,5})?)`;

@@ -1,7 +1,7 @@
 // The pods' names in DNS, the lists of them, and the key that they share.
-import { type Action, keep, remove } from '../../../model/actions.ts';
-import { secrets, services } from '../../../model/core-kinds.ts';
-import { isOwnedBy } from '../../../model/ownership.ts';
+import { secrets, services } from '../../../api/core-kinds.ts';
+import { isOwnedBy } from '../../../api/objects.ts';
+import { type Action, keep, remove } from '../../../plan/actions.ts';
 import { type Blueprint, childMetadata, workerIndexes } from '../blueprint.ts';
 import { keepFiles } from '../files.ts';
 import { runningWorkers } from '../members.ts';

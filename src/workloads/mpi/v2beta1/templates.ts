@@ -1,5 +1,5 @@
-import type { EnvVar, Labels, PodTemplate } from '../../../model/objects.ts';
-import { appendEnv, defaultEnv, defaultMount, defaultVolume } from '../../../pods/edit.ts';
+import type { EnvVar, Labels, PodTemplate } from '../../../api/objects.ts';
+import { appendEnv, defaultEnv, defaultMount, defaultVolume } from '../../../common/pods/edit.ts';
 import type { Blueprint } from '../blueprint.ts';
 import { LABELS, launcherName, secretName } from '../names.ts';
 import { SSH_DEFAULTS } from '../schema.ts';

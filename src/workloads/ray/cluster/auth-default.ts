@@ -1,8 +1,8 @@
 // From 2.61, Ray demands a token unless it is told not to.
-import { type Action, keep } from '../../../model/actions.ts';
-import { configMaps } from '../../../model/core-kinds.ts';
-import type { Container } from '../../../model/objects.ts';
-import { defaultEnv } from '../../../pods/edit.ts';
+import { configMaps } from '../../../api/core-kinds.ts';
+import type { Container } from '../../../api/objects.ts';
+import { defaultEnv } from '../../../common/pods/edit.ts';
+import { type Action, keep } from '../../../plan/actions.ts';
 import { type Secured, usesAuth } from './auth.ts';
 
 const MODE = 'RAY_AUTH_MODE';

@@ -1,6 +1,6 @@
-import type { Container, PodSpec } from '../../../model/objects.ts';
-import type { Endpoint } from '../../../model/probe.ts';
-import { defaultEnv, defaultMount, defaultVolume } from '../../../pods/edit.ts';
+import type { Container, PodSpec } from '../../../api/objects.ts';
+import { defaultEnv, defaultMount, defaultVolume } from '../../../common/pods/edit.ts';
+import type { Endpoint } from '../../../plan/probe.ts';
 import { clip } from '../names.ts';
 import type { RayClusterSpec } from './schema.ts';
 

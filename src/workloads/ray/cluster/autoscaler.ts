@@ -1,8 +1,14 @@
-import { type Action, keep } from '../../../model/actions.ts';
-import { roleBindings, roles, serviceAccounts } from '../../../model/core-kinds.ts';
-import { type Container, labelOf, type PodTemplate } from '../../../model/objects.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { appendEnv, defaultMount, defaultVolume, envFromField, isMounted } from '../../../pods/edit.ts';
+import { roleBindings, roles, serviceAccounts } from '../../../api/core-kinds.ts';
+import { type Container, labelOf, type PodTemplate } from '../../../api/objects.ts';
+import {
+  appendEnv,
+  defaultMount,
+  defaultVolume,
+  envFromField,
+  isMounted,
+} from '../../../common/pods/edit.ts';
+import { type Action, keep } from '../../../plan/actions.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { APP_LABELS, CLUSTER_LABEL } from '../labels.ts';
 import { clip } from '../names.ts';
 import { bashCommand, type RaySettings } from '../settings.ts';

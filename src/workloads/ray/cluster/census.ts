@@ -1,8 +1,7 @@
-import { pods } from '../../../model/core-kinds.ts';
-import { isTerminating, type KubeObject, labelOf, type Pod } from '../../../model/objects.ts';
-import { isOwnedBy } from '../../../model/ownership.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { isFinished } from '../../../pods/state.ts';
+import { pods } from '../../../api/core-kinds.ts';
+import { isOwnedBy, isTerminating, type KubeObject, labelOf, type Pod } from '../../../api/objects.ts';
+import { isFinished } from '../../../common/pods/state.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { CLUSTER_LABEL, GROUP_LABEL } from '../labels.ts';
 import { bestHeadFirst, isHead } from './head.ts';
 

@@ -1,7 +1,7 @@
-import type { Job } from '../../../model/core-kinds.ts';
-import { shellQuote } from '../../../model/names.ts';
-import type { Draft } from '../../../model/objects.ts';
-import { defaultEnv } from '../../../pods/edit.ts';
+import type { Job } from '../../../api/core-kinds.ts';
+import { shellQuote } from '../../../api/names.ts';
+import type { Draft } from '../../../api/objects.ts';
+import { defaultEnv } from '../../../common/pods/edit.ts';
 import { NODE_TYPE_LABEL } from '../labels.ts';
 import { clipLabel } from '../names.ts';
 import { bashCommand, PYTHON, type RaySettings } from '../settings.ts';

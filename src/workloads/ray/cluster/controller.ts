@@ -1,7 +1,4 @@
-import { gangAccess } from '../../../gang/placement.ts';
-import { defaultScheduler, type GangScheduler } from '../../../gang/scheduler.ts';
-import { isTrue } from '../../../model/conditions.ts';
-import type { Access, Controller } from '../../../model/controller.ts';
+import { isTrue } from '../../../api/conditions.ts';
 import {
   configMaps,
   ingresses,
@@ -12,8 +9,11 @@ import {
   secrets,
   serviceAccounts,
   services,
-} from '../../../model/core-kinds.ts';
-import { isTerminating } from '../../../model/objects.ts';
+} from '../../../api/core-kinds.ts';
+import { isTerminating } from '../../../api/objects.ts';
+import { gangAccess } from '../../../common/gang/placement.ts';
+import { defaultScheduler, type GangScheduler } from '../../../common/gang/scheduler.ts';
+import type { Access, Controller } from '../../../plan/controller.ts';
 import { CLUSTER_LABEL } from '../labels.ts';
 import { isManagedByUs } from '../managed-by.ts';
 import type { RaySettings } from '../settings.ts';

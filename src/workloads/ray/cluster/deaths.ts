@@ -1,11 +1,11 @@
 // A dead pod is replaced at once, unless its group keeps dying young. Then it stays for a growing delay, which also
 // leaves its log to be read.
-import { type Cause, stuck } from '../../../model/cause.ts';
-import type { Event } from '../../../model/controller.ts';
-import { type ContainerStatus, oldestFirst, type Pod } from '../../../model/objects.ts';
-import { backOff, MINUTE, parseTimestamp, SECOND } from '../../../model/time.ts';
-import { isFinished, isRunning } from '../../../pods/state.ts';
-import { whyStuck } from '../../../pods/stuck.ts';
+import { type ContainerStatus, oldestFirst, type Pod } from '../../../api/objects.ts';
+import { whyStuck } from '../../../common/pods/diagnosis.ts';
+import { isFinished, isRunning } from '../../../common/pods/state.ts';
+import { backOff, MINUTE, parseTimestamp, SECOND } from '../../../lib/time.ts';
+import { type Cause, stuck } from '../../../plan/cause.ts';
+import type { Event } from '../../../plan/controller.ts';
 import { isOutdated } from './revisions.ts';
 
 const YOUNG = 5 * MINUTE;

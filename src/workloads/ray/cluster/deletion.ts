@@ -1,14 +1,13 @@
 // Garbage collection takes a cluster's children. Only its keys in Redis need us, and that never outlasts a deadline.
-import { releaseGangs } from '../../../gang/placement.ts';
-import { keep, releaseFinalizer } from '../../../model/actions.ts';
-import { waiting } from '../../../model/cause.ts';
-import { isTrue } from '../../../model/conditions.ts';
-import type { Event } from '../../../model/controller.ts';
-import { jobs } from '../../../model/core-kinds.ts';
-import { annotationOf } from '../../../model/objects.ts';
-import { isOwnedBy } from '../../../model/ownership.ts';
-import { parseSpec } from '../../../model/schema.ts';
-import { earliest, parseTimestamp, SECOND } from '../../../model/time.ts';
+import { isTrue } from '../../../api/conditions.ts';
+import { jobs } from '../../../api/core-kinds.ts';
+import { annotationOf, isOwnedBy } from '../../../api/objects.ts';
+import { parseSpec } from '../../../api/schema.ts';
+import { releaseGangs } from '../../../common/gang/placement.ts';
+import { earliest, parseTimestamp, SECOND } from '../../../lib/time.ts';
+import { keep, releaseFinalizer } from '../../../plan/actions.ts';
+import { waiting } from '../../../plan/cause.ts';
+import type { Event } from '../../../plan/controller.ts';
 import { cleanupJob, cleanupJobName } from './cleanup-job.ts';
 import { creationEvents } from './events.ts';
 import { isFaultTolerant, storageNamespace } from './fault-tolerance.ts';

@@ -1,5 +1,5 @@
-import { type Cause, invalid } from '../../../model/cause.ts';
-import { parseSpec } from '../../../model/schema.ts';
+import { parseSpec } from '../../../api/schema.ts';
+import { type Cause, invalid } from '../../../plan/cause.ts';
 import type { RaySettings } from '../settings.ts';
 import { notYetSupported, unsupportedFields } from './not-yet.ts';
 import type { Blueprint, RayCluster } from './resource.ts';

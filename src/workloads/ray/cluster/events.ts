@@ -1,4 +1,4 @@
-import type { Announced } from '../../../model/actions.ts';
+import type { Announced } from '../../../plan/actions.ts';
 
 /** KubeRay's event reasons for a child such as `HeadPod` or `Service`. */
 export function creationEvents(child: string): Announced {

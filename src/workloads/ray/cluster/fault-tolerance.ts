@@ -1,5 +1,5 @@
-import { annotationOf, type Container, type Labels, type Pod } from '../../../model/objects.ts';
-import { appendEnv, defaultEnv } from '../../../pods/edit.ts';
+import { annotationOf, type Container, type Labels, type Pod } from '../../../api/objects.ts';
+import { appendEnv, defaultEnv } from '../../../common/pods/edit.ts';
 import type { Blueprint } from './resource.ts';
 import type { StartParams } from './start-command.ts';
 

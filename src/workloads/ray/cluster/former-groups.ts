@@ -1,9 +1,9 @@
 // The pods of a group that has left the spec are deleted. KubeRay lets them run, so those that it left may be in use:
 // they are reported, and spared until the spec is next edited.
-import { annotate, remove } from '../../../model/actions.ts';
-import { pods } from '../../../model/core-kinds.ts';
-import { annotationOf, compareText, type Pod } from '../../../model/objects.ts';
-import { isFinished } from '../../../pods/state.ts';
+import { pods } from '../../../api/core-kinds.ts';
+import { annotationOf, compareText, type Pod } from '../../../api/objects.ts';
+import { isFinished } from '../../../common/pods/state.ts';
+import { annotate, remove } from '../../../plan/actions.ts';
 import { deletionEvents } from './events.ts';
 import { TEMPLATE_HASH_ANNOTATION } from './revisions.ts';
 import type { GroupPlan, Situation } from './situation.ts';

@@ -1,4 +1,4 @@
-import type { Container, PodTemplate } from '../../../model/objects.ts';
+import type { Container, PodTemplate } from '../../../api/objects.ts';
 import type { HeadGroup, RayClusterSpec, WorkerGroup } from './schema.ts';
 
 export const GCS_PORT = 6379;

@@ -1,11 +1,10 @@
 // There is never a second head: a new one is made only once no other exists, terminating or not.
-import { type Action, annotate, keep, remove } from '../../../model/actions.ts';
-import { type Cause, stuck, waiting } from '../../../model/cause.ts';
-import { pods, serviceAccounts } from '../../../model/core-kinds.ts';
-import { annotationOf, isTerminating, type Pod } from '../../../model/objects.ts';
-import { controllerOf } from '../../../model/ownership.ts';
-import { isReady } from '../../../pods/state.ts';
-import { nextToReplace } from '../../../rollout/planner.ts';
+import { pods, serviceAccounts } from '../../../api/core-kinds.ts';
+import { annotationOf, controllerOf, isTerminating, type Pod } from '../../../api/objects.ts';
+import { isReady } from '../../../common/pods/state.ts';
+import { nextToReplace } from '../../../common/replicas.ts';
+import { type Action, annotate, keep, remove } from '../../../plan/actions.ts';
+import { type Cause, stuck, waiting } from '../../../plan/cause.ts';
 import { HEAD_GROUP, NO_HEAD_RESTART_ANNOTATION, OPERATOR_VERSION, VERSION_ANNOTATION } from '../labels.ts';
 import { tokenSecretName } from './auth.ts';
 import { ownServiceAccount } from './autoscaler.ts';

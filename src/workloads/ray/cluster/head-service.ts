@@ -1,6 +1,6 @@
 import type { IServicePort } from 'kubernetes-models/v1';
-import type { Service } from '../../../model/core-kinds.ts';
-import { compareText, type Draft, type Labels, type Pod } from '../../../model/objects.ts';
+import type { Service } from '../../../api/core-kinds.ts';
+import { compareText, type Draft, type Labels, type Pod } from '../../../api/objects.ts';
 import { APP_LABELS, APP_NAME_LABEL, CLUSTER_LABEL, IDENTIFIER_LABEL, NODE_TYPE_LABEL } from '../labels.ts';
 import { clipLabel } from '../names.ts';
 import type { RaySettings } from '../settings.ts';

@@ -1,9 +1,15 @@
-import { pods, type Service, services } from '../../../model/core-kinds.ts';
-import { isTerminating, type KubeObject, labelOf, oldestFirst, type Pod } from '../../../model/objects.ts';
-import { isOwnedBy } from '../../../model/ownership.ts';
-import type { Endpoint } from '../../../model/probe.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { isFinished, isReady } from '../../../pods/state.ts';
+import { pods, type Service, services } from '../../../api/core-kinds.ts';
+import {
+  isOwnedBy,
+  isTerminating,
+  type KubeObject,
+  labelOf,
+  oldestFirst,
+  type Pod,
+} from '../../../api/objects.ts';
+import { isFinished, isReady } from '../../../common/pods/state.ts';
+import type { Endpoint } from '../../../plan/probe.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { CLUSTER_LABEL, IDENTIFIER_LABEL, NODE_TYPE_LABEL } from '../labels.ts';
 import { clipLabel } from '../names.ts';
 import { dashboardToken } from './auth.ts';

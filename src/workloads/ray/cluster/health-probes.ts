@@ -1,5 +1,5 @@
 import type { IProbe } from 'kubernetes-models/v1';
-import type { Container } from '../../../model/objects.ts';
+import type { Container } from '../../../api/objects.ts';
 import { isRayAtLeast, namedPort, rayContainer, SERVE_PORT } from './groups.ts';
 import { DASHBOARD_PORT } from './head.ts';
 import { type Blueprint, originOf } from './resource.ts';

@@ -1,8 +1,8 @@
-import { inheritedAnnotations } from '../../../gang/gang.ts';
-import { type Action, keep } from '../../../model/actions.ts';
-import { ingresses } from '../../../model/core-kinds.ts';
-import type { Kind } from '../../../model/kind.ts';
-import type { Resource } from '../../../model/objects.ts';
+import { ingresses } from '../../../api/core-kinds.ts';
+import type { Kind } from '../../../api/kind.ts';
+import type { Resource } from '../../../api/objects.ts';
+import { inheritedAnnotations } from '../../../common/gang/gang.ts';
+import { type Action, keep } from '../../../plan/actions.ts';
 import { APP_LABELS, CLUSTER_LABEL, IDENTIFIER_LABEL } from '../labels.ts';
 import { clip, clipLabel } from '../names.ts';
 import { creationEvents } from './events.ts';

@@ -1,8 +1,8 @@
-import { type Action, remove } from '../../../model/actions.ts';
-import { type Cause, stuck, waiting } from '../../../model/cause.ts';
-import { pods } from '../../../model/core-kinds.ts';
-import { compareText, isTerminating, type Pod } from '../../../model/objects.ts';
-import { MINUTE, parseTimestamp } from '../../../model/time.ts';
+import { pods } from '../../../api/core-kinds.ts';
+import { compareText, isTerminating, type Pod } from '../../../api/objects.ts';
+import { MINUTE, parseTimestamp } from '../../../lib/time.ts';
+import { type Action, remove } from '../../../plan/actions.ts';
+import { type Cause, stuck, waiting } from '../../../plan/cause.ts';
 import { isHead } from './head.ts';
 
 const DELETED = { events: { done: 'DeletedPod', failed: 'FailedToDeletePodCollection' } };

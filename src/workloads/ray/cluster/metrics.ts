@@ -1,7 +1,7 @@
-import { findCondition } from '../../../model/conditions.ts';
-import type { Gauge } from '../../../model/controller.ts';
-import { labelOf } from '../../../model/objects.ts';
-import { parseTimestamp, SECOND } from '../../../model/time.ts';
+import { findCondition } from '../../../api/conditions.ts';
+import { labelOf } from '../../../api/objects.ts';
+import { parseTimestamp, SECOND } from '../../../lib/time.ts';
+import type { Gauge } from '../../../plan/controller.ts';
 import { ORIGIN_KIND_LABEL } from '../labels.ts';
 import { IDENTITY, identityOf } from '../metric-labels.ts';
 import type { RayCluster } from './resource.ts';

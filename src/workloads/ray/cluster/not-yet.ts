@@ -1,4 +1,4 @@
-import { type Cause, invalid, type Problem } from '../../../model/cause.ts';
+import { type Cause, invalid, type Problem } from '../../../plan/cause.ts';
 import type { RayClusterSpec } from './schema.ts';
 
 /** The fields that ask for something Muster cannot do yet. `prefix` is the spec's own path. */

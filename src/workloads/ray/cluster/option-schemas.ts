@@ -1,7 +1,7 @@
 import type * as k8s from 'kubernetes-models/v1';
 import * as z from 'zod';
-import type { EnvVar } from '../../../model/objects.ts';
-import { core, int32, quantity, rules } from '../../../model/schema.ts';
+import type { EnvVar } from '../../../api/objects.ts';
+import { core, int32, quantity, rules } from '../../../api/schema.ts';
 
 const text = (description: string) => z.string().optional().describe(description);
 const texts = (description: string) => z.array(z.string()).optional().describe(description);

@@ -1,8 +1,7 @@
-import { adopt, type Patch } from '../../../model/actions.ts';
-import { pods, services } from '../../../model/core-kinds.ts';
-import type { KubeObject, Pod } from '../../../model/objects.ts';
-import { isOwnerless } from '../../../model/ownership.ts';
-import type { Seen } from '../../../model/seen.ts';
+import { pods, services } from '../../../api/core-kinds.ts';
+import { isOwnerless, type KubeObject, type Pod } from '../../../api/objects.ts';
+import { adopt, type Patch } from '../../../plan/actions.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { CLUSTER_LABEL } from '../labels.ts';
 import { podNamePrefix } from '../names.ts';
 import { isUnstamped } from './revisions.ts';

@@ -1,6 +1,6 @@
-import { oneLine } from '../../../model/cause.ts';
-import type { Event } from '../../../model/controller.ts';
-import type { Pod } from '../../../model/objects.ts';
+import type { Pod } from '../../../api/objects.ts';
+import { oneLine } from '../../../plan/cause.ts';
+import type { Event } from '../../../plan/controller.ts';
 import { HEAD_GROUP } from '../labels.ts';
 import type { RayCluster } from './resource.ts';
 import { isForcedToUpgrade, maxUnavailable, ROLLOUT_ANNOTATION } from './rolling.ts';

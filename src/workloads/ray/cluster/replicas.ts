@@ -1,10 +1,10 @@
 // A replica is what a group is scaled and rolled by: one pod, or with `numOfHosts` several that live and die together.
-import { type Action, patch } from '../../../model/actions.ts';
-import { pods } from '../../../model/core-kinds.ts';
-import { MAX_LABEL_LENGTH } from '../../../model/names.ts';
-import { compareText, labelOf, type Labels, oldestFirst, type Pod } from '../../../model/objects.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { isReady, isRunning } from '../../../pods/state.ts';
+import { pods } from '../../../api/core-kinds.ts';
+import { MAX_LABEL_LENGTH } from '../../../api/names.ts';
+import { compareText, labelOf, type Labels, oldestFirst, type Pod } from '../../../api/objects.ts';
+import { isReady, isRunning } from '../../../common/pods/state.ts';
+import { type Action, patch } from '../../../plan/actions.ts';
+import type { Seen } from '../../../plan/seen.ts';
 
 const INDEX_LABEL = 'ray.io/worker-group-replica-index';
 const NAME_LABEL = 'ray.io/worker-group-replica-name';

@@ -1,6 +1,6 @@
-import type { Column, ResourceDefinition } from '../../../model/crd.ts';
-import type { Kind } from '../../../model/kind.ts';
-import { labelOf, type Metadata, type Resource } from '../../../model/objects.ts';
+import type { Column, ResourceDefinition } from '../../../api/crd.ts';
+import type { Kind } from '../../../api/kind.ts';
+import { labelOf, type Metadata, type Resource } from '../../../api/objects.ts';
 import { ORIGIN_KIND_LABEL } from '../labels.ts';
 import {
   type RayClusterSpec,

@@ -1,6 +1,6 @@
 // These hashes are stored on pods, so a change to what goes into them restarts clusters when Muster is upgraded.
-import { fingerprint } from '../../../model/fingerprint.ts';
-import { annotationOf, type Pod, type PodTemplate } from '../../../model/objects.ts';
+import { specHash } from '../../../api/hash.ts';
+import { annotationOf, type Pod, type PodTemplate } from '../../../api/objects.ts';
 import { usesAuth } from './auth.ts';
 import { isFaultTolerant } from './fault-tolerance.ts';
 import type { Blueprint } from './resource.ts';
@@ -69,14 +69,14 @@ export function revisionsOf(stored: StoredClusterSpec, cluster: Blueprint): Revi
     autoscalerVersion: autoscales && sidecar.version,
   };
   return {
-    head: fingerprint({
+    head: specHash({
       ...common,
       ...nodeShape(stored.headGroupSpec),
       autoscales,
       sidecar: autoscales && sidecar,
       redis: stored.gcsFaultToleranceOptions,
     }),
-    workers: (stored.workerGroupSpecs ?? []).map((group) => fingerprint({ ...common, ...nodeShape(group) })),
-    cluster: fingerprint(clusterShape(stored)),
+    workers: (stored.workerGroupSpecs ?? []).map((group) => specHash({ ...common, ...nodeShape(group) })),
+    cluster: specHash(clusterShape(stored)),
   };
 }

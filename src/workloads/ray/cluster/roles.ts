@@ -1,5 +1,5 @@
-import type { GangRole } from '../../../gang/gang.ts';
-import { type Placement, placeGang } from '../../../gang/placement.ts';
+import type { GangRole } from '../../../common/gang/gang.ts';
+import { placeGang, type Placement } from '../../../common/gang/placement.ts';
 import { gangKeeperOf, rayGang } from '../gang.ts';
 import { HEAD_GROUP } from '../labels.ts';
 import type { RaySettings } from '../settings.ts';

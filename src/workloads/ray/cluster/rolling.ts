@@ -1,5 +1,5 @@
-import { annotationOf } from '../../../model/objects.ts';
-import { resolveCount } from '../../../rollout/planner.ts';
+import { annotationOf } from '../../../api/objects.ts';
+import { resolveCount } from '../../../common/replicas.ts';
 import type { RaySettings } from '../settings.ts';
 import { type Blueprint, originOf } from './resource.ts';
 

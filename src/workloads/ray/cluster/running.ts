@@ -1,10 +1,10 @@
 // The plan of a cluster that is valid and meant to run.
-import type { Action } from '../../../model/actions.ts';
-import { type Cause, invalid, waiting } from '../../../model/cause.ts';
-import { compareText, type Pod } from '../../../model/objects.ts';
-import { earliest } from '../../../model/time.ts';
-import { isReady } from '../../../pods/state.ts';
-import { whyAnyStuck } from '../../../pods/stuck.ts';
+import { compareText, type Pod } from '../../../api/objects.ts';
+import { whyAnyStuck } from '../../../common/pods/diagnosis.ts';
+import { isReady } from '../../../common/pods/state.ts';
+import { earliest } from '../../../lib/time.ts';
+import type { Action } from '../../../plan/actions.ts';
+import { type Cause, invalid, waiting } from '../../../plan/cause.ts';
 import { HEAD_GROUP } from '../labels.ts';
 import type { Design } from './design.ts';
 import { planFormerGroups } from './former-groups.ts';

@@ -10,7 +10,7 @@ import {
   podTemplate,
   quantity,
   stringMap,
-} from '../../../model/schema.ts';
+} from '../../../api/schema.ts';
 import { managedBy } from '../managed-by.ts';
 import * as options from './option-schemas.ts';
 

@@ -1,8 +1,8 @@
-import { type Action, keep } from '../../../model/actions.ts';
-import { type Cause, stuck } from '../../../model/cause.ts';
-import { type Service, services } from '../../../model/core-kinds.ts';
-import { annotationOf, type Draft, oldestFirst } from '../../../model/objects.ts';
-import type { Seen } from '../../../model/seen.ts';
+import { type Service, services } from '../../../api/core-kinds.ts';
+import { annotationOf, type Draft, oldestFirst } from '../../../api/objects.ts';
+import { type Action, keep } from '../../../plan/actions.ts';
+import { type Cause, stuck } from '../../../plan/cause.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { CLUSTER_LABEL, NODE_TYPE_LABEL, originLabels, SERVE_LABEL } from '../labels.ts';
 import { creationEvents } from './events.ts';
 import { headService, servePorts } from './head-service.ts';

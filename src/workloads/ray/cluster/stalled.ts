@@ -1,5 +1,5 @@
-import { aboutOf, type Cause, stuck } from '../../../model/cause.ts';
-import { findCondition, STALLED } from '../../../model/conditions.ts';
+import { findCondition, STALLED } from '../../../api/conditions.ts';
+import { aboutOf, type Cause, stuck } from '../../../plan/cause.ts';
 import type { RayCluster } from './resource.ts';
 
 /** A cluster's own cause, for its owner to repeat. KubeRay 1.1's CRD keeps only the message, so give a `reason` for that. */

@@ -1,9 +1,9 @@
-import { isObject, parseJson } from '../../../model/json.ts';
-import { shellQuote } from '../../../model/names.ts';
-import { compareText, type Container, type Labels } from '../../../model/objects.ts';
-import { type Amounts, parseAmounts, type Quantity, roundUp, toNumber } from '../../../model/quantity.ts';
-import { literal } from '../../../pods/edit.ts';
-import { isGpuResource } from '../../../pods/requests.ts';
+import { shellQuote } from '../../../api/names.ts';
+import { compareText, type Container, type Labels } from '../../../api/objects.ts';
+import { literal } from '../../../common/pods/edit.ts';
+import { isGpuResource } from '../../../common/pods/requests.ts';
+import { isObject, parseJson } from '../../../lib/json.ts';
+import { type Amounts, parseAmounts, type Quantity, roundUp, toNumber } from '../../../lib/quantity.ts';
 import { GCS_PORT, rayContainer } from './groups.ts';
 import { METRICS_PORT } from './head-service.ts';
 import type { HeadGroup, RayClusterSpec, WorkerGroup } from './schema.ts';

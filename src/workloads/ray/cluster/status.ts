@@ -1,4 +1,3 @@
-import { type Cause, oneLine } from '../../../model/cause.ts';
 import {
   type ConditionUpdate,
   findCondition,
@@ -6,14 +5,15 @@ import {
   withCause,
   withCondition,
   withoutCondition,
-} from '../../../model/conditions.ts';
-import type { Service } from '../../../model/core-kinds.ts';
-import { sameJson } from '../../../model/json.ts';
-import { isTerminating, type Pod } from '../../../model/objects.ts';
-import { describeRefusal } from '../../../model/refusals.ts';
-import type { Refusal } from '../../../model/seen.ts';
-import { timestamp } from '../../../model/time.ts';
-import { containerStatuses, isReady, isRunning } from '../../../pods/state.ts';
+} from '../../../api/conditions.ts';
+import type { Service } from '../../../api/core-kinds.ts';
+import { isTerminating, type Pod } from '../../../api/objects.ts';
+import { containerStatuses, isReady, isRunning } from '../../../common/pods/state.ts';
+import { sameJson } from '../../../lib/json.ts';
+import { timestamp } from '../../../lib/time.ts';
+import { type Cause, oneLine } from '../../../plan/cause.ts';
+import { describeRefusal } from '../../../plan/refusals.ts';
+import type { Refusal } from '../../../plan/seen.ts';
 import type { RayCluster } from './resource.ts';
 import type { RayClusterStatus } from './schema.ts';
 import type { Observed } from './situation.ts';

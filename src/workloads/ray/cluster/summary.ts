@@ -1,5 +1,5 @@
-import { findCondition, isTrue } from '../../../model/conditions.ts';
-import type { Summary } from '../../../model/controller.ts';
+import { findCondition, isTrue } from '../../../api/conditions.ts';
+import type { Summary } from '../../../plan/controller.ts';
 import { ROLLING_OUT } from './outdated.ts';
 import type { RayCluster } from './resource.ts';
 import { HEAD_POD_READY, isProvisioned, OUTDATED_PODS, SUSPENDING } from './status.ts';

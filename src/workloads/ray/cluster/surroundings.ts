@@ -1,5 +1,5 @@
-import type { Action } from '../../../model/actions.ts';
-import type { Cause } from '../../../model/cause.ts';
+import type { Action } from '../../../plan/actions.ts';
+import type { Cause } from '../../../plan/cause.ts';
 import { keepAuthDefault } from './auth-default.ts';
 import { autoscalerAccess } from './autoscaler.ts';
 import type { Design } from './design.ts';

@@ -1,5 +1,5 @@
-import { releaseGangs } from '../../../gang/placement.ts';
-import { isTrue } from '../../../model/conditions.ts';
+import { isTrue } from '../../../api/conditions.ts';
+import { releaseGangs } from '../../../common/gang/placement.ts';
 import type { Verdict } from './design.ts';
 import { isHead } from './head.ts';
 import { overdueAt, removeAll, untilGone } from './leaving.ts';

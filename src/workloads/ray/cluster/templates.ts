@@ -1,5 +1,5 @@
 // From a group's template to the pod that runs: labels, `ray start`, env, probes and injected containers.
-import { annotationOf, type Container, type EnvVar, type PodTemplate } from '../../../model/objects.ts';
+import { annotationOf, type Container, type EnvVar, type PodTemplate } from '../../../api/objects.ts';
 import {
   appendEnv,
   defaultEnv,
@@ -7,7 +7,7 @@ import {
   defaultVolume,
   envFromField,
   isMounted,
-} from '../../../pods/edit.ts';
+} from '../../../common/pods/edit.ts';
 import {
   APP_LABELS,
   CLUSTER_LABEL,

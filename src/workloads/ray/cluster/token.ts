@@ -1,9 +1,9 @@
-import { type Action, keep } from '../../../model/actions.ts';
-import { type Cause, stuck } from '../../../model/cause.ts';
-import { findCondition, STALLED } from '../../../model/conditions.ts';
-import { secrets } from '../../../model/core-kinds.ts';
-import { annotationOf, isTerminating } from '../../../model/objects.ts';
-import { isRunning } from '../../../pods/state.ts';
+import { findCondition, STALLED } from '../../../api/conditions.ts';
+import { secrets } from '../../../api/core-kinds.ts';
+import { annotationOf, isTerminating } from '../../../api/objects.ts';
+import { isRunning } from '../../../common/pods/state.ts';
+import { type Action, keep } from '../../../plan/actions.ts';
+import { type Cause, stuck } from '../../../plan/cause.ts';
 import { CLUSTER_LABEL } from '../labels.ts';
 import { TOKEN_KEY, tokenSecretName } from './auth.ts';
 import type { Design } from './design.ts';

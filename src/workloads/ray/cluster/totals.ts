@@ -1,13 +1,6 @@
-import type { PodTemplate } from '../../../model/objects.ts';
-import {
-  add,
-  type Amounts,
-  formatQuantity,
-  scaleAmounts,
-  sumAmounts,
-  ZERO,
-} from '../../../model/quantity.ts';
-import { containerRequests, isGpuResource } from '../../../pods/requests.ts';
+import type { PodTemplate } from '../../../api/objects.ts';
+import { containerRequests, isGpuResource } from '../../../common/pods/requests.ts';
+import { add, type Amounts, formatQuantity, scaleAmounts, sumAmounts, ZERO } from '../../../lib/quantity.ts';
 import { containersOf, wantedPods, wantedWorkers } from './groups.ts';
 import { MAX_INT32, type RayClusterSpec, type RayClusterStatus } from './schema.ts';
 

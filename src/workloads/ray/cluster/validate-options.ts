@@ -1,5 +1,5 @@
-import type { Problem } from '../../../model/cause.ts';
-import { annotationOf } from '../../../model/objects.ts';
+import { annotationOf } from '../../../api/objects.ts';
+import type { Problem } from '../../../plan/cause.ts';
 import { usesAuth } from './auth.ts';
 import { AUTOSCALER_COMMAND_ENV, AUTOSCALER_CONTAINER, AUTOSCALER_V2_ENV } from './autoscaler.ts';
 import {

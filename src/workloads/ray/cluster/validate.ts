@@ -1,8 +1,8 @@
-import type { Problem } from '../../../model/cause.ts';
-import { lengthProblems } from '../../../model/limits.ts';
-import { isServiceName } from '../../../model/names.ts';
-import { annotationOf } from '../../../model/objects.ts';
-import { resolveCount } from '../../../rollout/planner.ts';
+import { isServiceName } from '../../../api/names.ts';
+import { annotationOf } from '../../../api/objects.ts';
+import { resolveCount } from '../../../common/replicas.ts';
+import { lengthProblems } from '../../../common/validation.ts';
+import type { Problem } from '../../../plan/cause.ts';
 import type { RaySettings } from '../settings.ts';
 import { containersOf } from './groups.ts';
 import { servePorts } from './head-service.ts';

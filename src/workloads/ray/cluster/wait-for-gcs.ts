@@ -1,6 +1,6 @@
-import { shellQuote } from '../../../model/names.ts';
-import { annotationOf, type Container } from '../../../model/objects.ts';
-import { parseQuantity, type ResourceList } from '../../../model/quantity.ts';
+import { shellQuote } from '../../../api/names.ts';
+import { annotationOf, type Container } from '../../../api/objects.ts';
+import { parseQuantity, type ResourceList } from '../../../lib/quantity.ts';
 import { bashCommand, type RaySettings } from '../settings.ts';
 import type { Blueprint } from './resource.ts';
 

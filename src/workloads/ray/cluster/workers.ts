@@ -1,9 +1,9 @@
 // One worker group: first what goes (named, dead, surplus, rolled), then what is missing.
-import { type Action, annotate, keep, remove } from '../../../model/actions.ts';
-import { pods } from '../../../model/core-kinds.ts';
-import { labelOf, type Labels, type Pod } from '../../../model/objects.ts';
-import { isReady } from '../../../pods/state.ts';
-import { nextToReplace } from '../../../rollout/planner.ts';
+import { pods } from '../../../api/core-kinds.ts';
+import { labelOf, type Labels, type Pod } from '../../../api/objects.ts';
+import { isReady } from '../../../common/pods/state.ts';
+import { nextToReplace } from '../../../common/replicas.ts';
+import { type Action, annotate, keep, remove } from '../../../plan/actions.ts';
 import { GROUP_LABEL } from '../labels.ts';
 import { bury, isDead, recovered } from './deaths.ts';
 import { creationEvents, deletionEvents } from './events.ts';

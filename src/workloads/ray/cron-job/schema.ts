@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import type { ResourceDefinition } from '../../../model/crd.ts';
-import type { Kind } from '../../../model/kind.ts';
-import type { Resource } from '../../../model/objects.ts';
-import { conditions, dateTime } from '../../../model/schema.ts';
+import type { ResourceDefinition } from '../../../api/crd.ts';
+import type { Kind } from '../../../api/kind.ts';
+import type { Resource } from '../../../api/objects.ts';
+import { conditions, dateTime } from '../../../api/schema.ts';
 import { rayJobSpec } from '../job/schema.ts';
 
 export const rayCronJobSpec = z.object({

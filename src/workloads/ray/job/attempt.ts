@@ -1,9 +1,8 @@
 // What one pass knows of a RayJob's present attempt. Every phase plans from this.
-import type { Problem } from '../../../model/cause.ts';
-import type { Plan } from '../../../model/controller.ts';
-import { labelOf, type Pod } from '../../../model/objects.ts';
-import { isOwnedBy } from '../../../model/ownership.ts';
-import type { Seen } from '../../../model/seen.ts';
+import { isOwnedBy, labelOf, type Pod } from '../../../api/objects.ts';
+import type { Problem } from '../../../plan/cause.ts';
+import type { Plan } from '../../../plan/controller.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { findHeadPod } from '../cluster/head.ts';
 import { type RayCluster, rayClusters } from '../cluster/resource.ts';
 import { MODE_LABEL, modeNamed, selectedCluster } from './blueprint.ts';

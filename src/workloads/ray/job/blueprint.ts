@@ -1,7 +1,7 @@
 // What a RayJob's spec says of its cluster.
-import type { Labels, Metadata } from '../../../model/objects.ts';
-import { parseSpec } from '../../../model/schema.ts';
-import { SHARED_STATE_ANNOTATIONS } from '../../../model/stored-state.ts';
+import type { Labels, Metadata } from '../../../api/objects.ts';
+import { parseSpec } from '../../../api/schema.ts';
+import { SHARED_STATE_ANNOTATIONS } from '../../../plan/stored-state.ts';
 import type { Blueprint } from '../cluster/resource.ts';
 import { rayClusterSpec, type StoredClusterSpec } from '../cluster/schema.ts';
 import { CLUSTER_LABEL, NO_HEAD_RESTART_ANNOTATION, originLabels } from '../labels.ts';

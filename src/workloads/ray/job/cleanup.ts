@@ -1,8 +1,8 @@
 // What is deleted after a job has finished, and when.
-import { type Action, remove } from '../../../model/actions.ts';
-import type { Event } from '../../../model/controller.ts';
-import { annotationOf, isTerminating } from '../../../model/objects.ts';
-import { earliest, parseTimestamp, SECOND } from '../../../model/time.ts';
+import { annotationOf, isTerminating } from '../../../api/objects.ts';
+import { earliest, parseTimestamp, SECOND } from '../../../lib/time.ts';
+import { type Action, remove } from '../../../plan/actions.ts';
+import type { Event } from '../../../plan/controller.ts';
 import { WARNED } from './annotations.ts';
 import { type Attempt, isValid, type JobPlan } from './attempt.ts';
 import { selectedCluster } from './blueprint.ts';

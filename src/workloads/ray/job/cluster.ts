@@ -1,9 +1,9 @@
 // The attempt's RayCluster, and the Service that follows the head from one attempt to the next.
-import { type Action, type Delete, keep, patch, remove } from '../../../model/actions.ts';
-import type { Cause } from '../../../model/cause.ts';
-import { services } from '../../../model/core-kinds.ts';
-import { isServiceName } from '../../../model/names.ts';
-import { isTerminating, type Labels } from '../../../model/objects.ts';
+import { services } from '../../../api/core-kinds.ts';
+import { isServiceName } from '../../../api/names.ts';
+import { isTerminating, type Labels } from '../../../api/objects.ts';
+import { type Action, type Delete, keep, patch, remove } from '../../../plan/actions.ts';
+import type { Cause } from '../../../plan/cause.ts';
 import { creationEvents, deletionEvents } from '../cluster/events.ts';
 import { headService, headServiceName } from '../cluster/head-service.ts';
 import { type RayCluster, rayClusters } from '../cluster/resource.ts';

@@ -1,10 +1,9 @@
-import { gangAccess } from '../../../gang/placement.ts';
-import { releaseFinalizer, remove } from '../../../model/actions.ts';
-import { stuck } from '../../../model/cause.ts';
-import { type Controller, TAKEN_OVER_AT } from '../../../model/controller.ts';
-import { configMaps, jobs, pods, secrets, services } from '../../../model/core-kinds.ts';
-import { isTerminating } from '../../../model/objects.ts';
-import { isOwnerless } from '../../../model/ownership.ts';
+import { configMaps, jobs, pods, secrets, services } from '../../../api/core-kinds.ts';
+import { isOwnerless, isTerminating } from '../../../api/objects.ts';
+import { gangAccess } from '../../../common/gang/placement.ts';
+import { releaseFinalizer, remove } from '../../../plan/actions.ts';
+import { stuck } from '../../../plan/cause.ts';
+import { type Controller, TAKEN_OVER_AT } from '../../../plan/controller.ts';
 import { rayClusters } from '../cluster/resource.ts';
 import { CLUSTER_LABEL, ORIGIN_KIND_LABEL } from '../labels.ts';
 import { isManagedByUs } from '../managed-by.ts';
@@ -22,8 +21,8 @@ import type { RayJobSettings } from './settings.ts';
 import { planInitializing, planNew, planRejected, planWaiting } from './starting.ts';
 import { isFinished, isTerminal, report, summarize } from './status.ts';
 import { isStopping } from './stopping.ts';
-import { planSuspended, planTeardown } from './teardown.ts';
 import { takenOverAt } from './takeover.ts';
+import { planSuspended, planTeardown } from './teardown.ts';
 import { causeOfProblems } from './validate.ts';
 
 const FINALIZER = 'ray.io/rayjob-finalizer';

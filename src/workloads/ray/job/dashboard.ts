@@ -1,6 +1,6 @@
 // Where the attempt's dashboard is: for the operator, and for the submitter and users.
-import type { Endpoint } from '../../../model/probe.ts';
-import { isRunning } from '../../../pods/state.ts';
+import { isRunning } from '../../../common/pods/state.ts';
+import type { Endpoint } from '../../../plan/probe.ts';
 import { containersOf, namedPort } from '../cluster/groups.ts';
 import { DASHBOARD_PORT, dashboardEndpoint, findHeadService } from '../cluster/head.ts';
 import type { StoredClusterSpec } from '../cluster/schema.ts';

@@ -1,8 +1,8 @@
 // A RayJob keeps its cluster's gang, so that there is room in it for the submitter too.
-import type { GangRole } from '../../../gang/gang.ts';
-import { type Placement, placeGang, releaseGangs } from '../../../gang/placement.ts';
-import { defaultScheduler } from '../../../gang/scheduler.ts';
-import type { Action } from '../../../model/actions.ts';
+import type { GangRole } from '../../../common/gang/gang.ts';
+import { placeGang, type Placement, releaseGangs } from '../../../common/gang/placement.ts';
+import { defaultScheduler } from '../../../common/gang/scheduler.ts';
+import type { Action } from '../../../plan/actions.ts';
 import { clusterRoles } from '../cluster/roles.ts';
 import { rayGang } from '../gang.ts';
 import type { Attempt } from './attempt.ts';

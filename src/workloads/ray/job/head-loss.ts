@@ -1,8 +1,8 @@
 // What became of a head that the job ran in. Its pod is usually gone by the time that the attempt fails.
-import { oneLine } from '../../../model/cause.ts';
-import { findCondition } from '../../../model/conditions.ts';
-import { annotationOf, isTerminating, type Pod } from '../../../model/objects.ts';
-import { isFinished } from '../../../pods/state.ts';
+import { findCondition } from '../../../api/conditions.ts';
+import { annotationOf, isTerminating, type Pod } from '../../../api/objects.ts';
+import { isFinished } from '../../../common/pods/state.ts';
+import { oneLine } from '../../../plan/cause.ts';
 import { PROVISIONED } from '../cluster/status.ts';
 import { HEAD_LOSS } from './annotations.ts';
 import type { Attempt } from './attempt.ts';

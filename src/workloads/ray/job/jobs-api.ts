@@ -1,8 +1,8 @@
 // Ray's Jobs API, as questions and calls for the engine to carry out.
 import * as z from 'zod';
-import { type Call, call } from '../../../model/actions.ts';
-import type { Endpoint, Probe, Reply } from '../../../model/probe.ts';
-import { SECOND, timestamp } from '../../../model/time.ts';
+import { SECOND, timestamp } from '../../../lib/time.ts';
+import { type Call, call } from '../../../plan/actions.ts';
+import type { Endpoint, Probe, Reply } from '../../../plan/probe.ts';
 import { describeError, withoutMiddle } from '../replies.ts';
 import type { SubmitRequest } from './request.ts';
 import { JOB_STATUSES, type JobStatus } from './schema.ts';

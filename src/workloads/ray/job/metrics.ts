@@ -1,6 +1,6 @@
-import type { Gauge } from '../../../model/controller.ts';
-import { annotationOf } from '../../../model/objects.ts';
-import { parseTimestamp, SECOND } from '../../../model/time.ts';
+import { annotationOf } from '../../../api/objects.ts';
+import { parseTimestamp, SECOND } from '../../../lib/time.ts';
+import type { Gauge } from '../../../plan/controller.ts';
 import { IDENTITY, identityOf } from '../metric-labels.ts';
 import { RETRIED } from './annotations.ts';
 import type { RayJob } from './schema.ts';

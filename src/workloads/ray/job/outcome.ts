@@ -1,6 +1,6 @@
 // How an attempt ends: for good, or with a retry.
-import { oneLine } from '../../../model/cause.ts';
-import { parseTimestamp, SECOND, timestamp } from '../../../model/time.ts';
+import { parseTimestamp, SECOND, timestamp } from '../../../lib/time.ts';
+import { oneLine } from '../../../plan/cause.ts';
 import { RETRIED, STOPPING } from './annotations.ts';
 import { type Attempt, isValid, type JobPlan } from './attempt.ts';
 import { withRetriedAttempt } from './metrics.ts';

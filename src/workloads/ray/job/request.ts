@@ -1,7 +1,7 @@
-import { oneLine } from '../../../model/cause.ts';
-import type { Event } from '../../../model/controller.ts';
-import { isObject, type JsonObject, parseJson } from '../../../model/json.ts';
-import { annotationOf, type Metadata } from '../../../model/objects.ts';
+import { annotationOf, type Metadata } from '../../../api/objects.ts';
+import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
+import { oneLine } from '../../../plan/cause.ts';
+import type { Event } from '../../../plan/controller.ts';
 import { readYamlField } from '../yaml-field.ts';
 import { EXPAND } from './annotations.ts';
 import { modeNamed } from './blueprint.ts';

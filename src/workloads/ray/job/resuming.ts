@@ -1,12 +1,18 @@
 // A RayJob that was restored from a backup, or applied over its orphans, has no status. It goes on from what is left.
 import * as z from 'zod';
-import { adopt, type Patch } from '../../../model/actions.ts';
-import { jobs, pods, services } from '../../../model/core-kinds.ts';
-import { parseJson } from '../../../model/json.ts';
-import { annotationOf, type KubeObject, labelOf, oldestFirst, type Pod } from '../../../model/objects.ts';
-import { isOwnerless } from '../../../model/ownership.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { restoreNameOf } from '../../../model/stored-state.ts';
+import { jobs, pods, services } from '../../../api/core-kinds.ts';
+import {
+  annotationOf,
+  isOwnerless,
+  type KubeObject,
+  labelOf,
+  oldestFirst,
+  type Pod,
+} from '../../../api/objects.ts';
+import { parseJson } from '../../../lib/json.ts';
+import { adopt, type Patch } from '../../../plan/actions.ts';
+import type { Seen } from '../../../plan/seen.ts';
+import { restoreNameOf } from '../../../plan/stored-state.ts';
 import { containersOf } from '../cluster/groups.ts';
 import { rayClusters } from '../cluster/resource.ts';
 import { ORIGIN_NAME_LABEL } from '../labels.ts';

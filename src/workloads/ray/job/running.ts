@@ -1,10 +1,10 @@
 // A running attempt. Ray's answer decides; the submitter and the timers count only where Ray has none.
-import type { Action } from '../../../model/actions.ts';
-import { type Cause, stuck, waiting } from '../../../model/cause.ts';
-import { annotationOf, isTerminating } from '../../../model/objects.ts';
-import type { Endpoint } from '../../../model/probe.ts';
-import { describeRefusal } from '../../../model/refusals.ts';
-import { earliest, parseTimestamp, SECOND, timestamp } from '../../../model/time.ts';
+import { annotationOf, isTerminating } from '../../../api/objects.ts';
+import { earliest, parseTimestamp, SECOND, timestamp } from '../../../lib/time.ts';
+import type { Action } from '../../../plan/actions.ts';
+import { type Cause, stuck, waiting } from '../../../plan/cause.ts';
+import type { Endpoint } from '../../../plan/probe.ts';
+import { describeRefusal } from '../../../plan/refusals.ts';
 import { HEAD_LOSS, OUTLIVED } from './annotations.ts';
 import { type Attempt, canSubmit, isValid, type JobPlan, type Live } from './attempt.ts';
 import { clusterLoss, keepHeadService, SIDECAR_LOSS, whyClusterIsStuck } from './cluster.ts';

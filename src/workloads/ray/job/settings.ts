@@ -1,4 +1,4 @@
-import type { GangScheduler } from '../../../gang/scheduler.ts';
+import type { GangScheduler } from '../../../common/gang/scheduler.ts';
 import type { RaySettings } from '../settings.ts';
 
 export interface RayJobSettings extends RaySettings {

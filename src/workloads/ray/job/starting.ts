@@ -1,9 +1,9 @@
 // From a new RayJob to one whose cluster is ready and whose submitter exists.
-import { type Cause, stuck, waiting } from '../../../model/cause.ts';
-import { generatedName } from '../../../model/names.ts';
-import { annotationOf, isTerminating } from '../../../model/objects.ts';
-import { earliest, timestamp } from '../../../model/time.ts';
-import { isReady } from '../../../pods/state.ts';
+import { generatedName } from '../../../api/names.ts';
+import { annotationOf, isTerminating } from '../../../api/objects.ts';
+import { isReady } from '../../../common/pods/state.ts';
+import { earliest, timestamp } from '../../../lib/time.ts';
+import { type Cause, stuck, waiting } from '../../../plan/cause.ts';
 import { EARLY_HEAD, OF_ONE_ATTEMPT } from './annotations.ts';
 import { type Attempt, canSubmit, isValid, type JobPlan } from './attempt.ts';
 import { namePrefix, selectedCluster } from './blueprint.ts';

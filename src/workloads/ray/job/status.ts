@@ -1,6 +1,6 @@
-import { type Cause, oneLine } from '../../../model/cause.ts';
-import { withCause } from '../../../model/conditions.ts';
-import type { Summary } from '../../../model/controller.ts';
+import { withCause } from '../../../api/conditions.ts';
+import { type Cause, oneLine } from '../../../plan/cause.ts';
+import type { Summary } from '../../../plan/controller.ts';
 import type { RayJob, RayJobStatus } from './schema.ts';
 
 /** A cause takes the last line of `message` when Ray or a failure has written the rest. */

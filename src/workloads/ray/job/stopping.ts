@@ -1,10 +1,10 @@
 // After the operator has ended a job: stops the Ray job and the submitter, and records how the Ray job ended.
-import type { Delete } from '../../../model/actions.ts';
-import { waiting } from '../../../model/cause.ts';
-import type { Event } from '../../../model/controller.ts';
-import { annotationOf, isTerminating } from '../../../model/objects.ts';
-import { restoreNameOf } from '../../../model/stored-state.ts';
-import { earliest, MINUTE, parseTimestamp, SECOND } from '../../../model/time.ts';
+import { annotationOf, isTerminating } from '../../../api/objects.ts';
+import { earliest, MINUTE, parseTimestamp, SECOND } from '../../../lib/time.ts';
+import type { Delete } from '../../../plan/actions.ts';
+import { waiting } from '../../../plan/cause.ts';
+import type { Event } from '../../../plan/controller.ts';
+import { restoreNameOf } from '../../../plan/stored-state.ts';
 import { STOPPING } from './annotations.ts';
 import type { Attempt, JobPlan } from './attempt.ts';
 import { removeCluster } from './cluster.ts';

@@ -1,5 +1,5 @@
-import { shellQuote } from '../../../model/names.ts';
-import { literal } from '../../../pods/edit.ts';
+import { shellQuote } from '../../../api/names.ts';
+import { literal } from '../../../common/pods/edit.ts';
 import { PYTHON } from '../settings.ts';
 import type { SubmitRequest } from './request.ts';
 

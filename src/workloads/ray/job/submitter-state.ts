@@ -1,11 +1,10 @@
 // How the submitter is doing, be it a Job or a container in the head pod.
-import { type Cause, stuck } from '../../../model/cause.ts';
-import { type Job, jobs, pods } from '../../../model/core-kinds.ts';
-import type { Pod } from '../../../model/objects.ts';
-import { isOwnedBy } from '../../../model/ownership.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { parseTimestamp } from '../../../model/time.ts';
-import { whyAnyStuck } from '../../../pods/stuck.ts';
+import { type Job, jobs, pods } from '../../../api/core-kinds.ts';
+import { isOwnedBy, type Pod } from '../../../api/objects.ts';
+import { whyAnyStuck } from '../../../common/pods/diagnosis.ts';
+import { parseTimestamp } from '../../../lib/time.ts';
+import { type Cause, stuck } from '../../../plan/cause.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import type { RayJob } from './schema.ts';
 import { NOT_AUTHENTICATED } from './submitter-script.ts';
 

@@ -1,12 +1,12 @@
 // The submitter: a Job in K8sJobMode, and a container in the head pod in SidecarMode.
-import type { Placement } from '../../../gang/placement.ts';
-import { type Action, type Delete, keep, patch, remove } from '../../../model/actions.ts';
-import { jobs, pods } from '../../../model/core-kinds.ts';
-import type { Container, PodTemplate } from '../../../model/objects.ts';
-import { appendEnv, literal } from '../../../pods/edit.ts';
-import { isFinished, isRunning } from '../../../pods/state.ts';
-import { addAuth } from '../cluster/auth.ts';
+import { jobs, pods } from '../../../api/core-kinds.ts';
+import type { Container, PodTemplate } from '../../../api/objects.ts';
+import type { Placement } from '../../../common/gang/placement.ts';
+import { appendEnv, literal } from '../../../common/pods/edit.ts';
+import { isFinished, isRunning } from '../../../common/pods/state.ts';
+import { type Action, type Delete, keep, patch, remove } from '../../../plan/actions.ts';
 import { defaultAuthMode, keepAuthDefault } from '../cluster/auth-default.ts';
+import { addAuth } from '../cluster/auth.ts';
 import { creationEvents, deletionEvents } from '../cluster/events.ts';
 import { containersOf, rayContainer } from '../cluster/groups.ts';
 import type { StoredClusterSpec } from '../cluster/schema.ts';

@@ -1,9 +1,8 @@
 // Suspending and Retrying: both remove the attempt, and run to the end once begun.
-import { waiting } from '../../../model/cause.ts';
-import { jobs, pods } from '../../../model/core-kinds.ts';
-import type { Pod } from '../../../model/objects.ts';
-import { controllerOf } from '../../../model/ownership.ts';
-import { isFinished } from '../../../pods/state.ts';
+import { jobs, pods } from '../../../api/core-kinds.ts';
+import { controllerOf, type Pod } from '../../../api/objects.ts';
+import { isFinished } from '../../../common/pods/state.ts';
+import { waiting } from '../../../plan/cause.ts';
 import { untilGone } from '../cluster/leaving.ts';
 import { CLUSTER_LABEL } from '../labels.ts';
 import type { Attempt, JobPlan } from './attempt.ts';

@@ -1,7 +1,7 @@
-import { type Cause, invalid, type Problem } from '../../../model/cause.ts';
-import { isDnsSubdomain } from '../../../model/names.ts';
-import { annotationOf, type Metadata } from '../../../model/objects.ts';
-import { parseSpec } from '../../../model/schema.ts';
+import { isDnsSubdomain } from '../../../api/names.ts';
+import { annotationOf, type Metadata } from '../../../api/objects.ts';
+import { parseSpec } from '../../../api/schema.ts';
+import { type Cause, invalid, type Problem } from '../../../plan/cause.ts';
 import { containersOf, isRayAtLeast } from '../cluster/groups.ts';
 import { notYetSupported, unsupportedFields } from '../cluster/not-yet.ts';
 import { problem } from '../cluster/validate-groups.ts';

@@ -1,7 +1,7 @@
 // What a service at work says of itself.
-import { type Cause, gravest, invalid, stuck, waiting } from '../../../model/cause.ts';
-import { findCondition, STALLED } from '../../../model/conditions.ts';
-import type { Event } from '../../../model/controller.ts';
+import { findCondition, STALLED } from '../../../api/conditions.ts';
+import { type Cause, invalid, mostSerious, stuck, waiting } from '../../../plan/cause.ts';
+import type { Event } from '../../../plan/controller.ts';
 import { ASKING, type Member } from './member.ts';
 import type { Scene, ValidScene } from './scene.ts';
 import type { ClusterEntry, RayServiceStatus } from './schema.ts';
@@ -69,7 +69,7 @@ export function entriesOf(
 
 /** While Ray's answer is out, what was stuck is taken to be so still. */
 function chiefCause({ service }: ValidScene, causes: readonly (Cause | undefined)[]): Cause | undefined {
-  const cause = gravest(causes);
+  const cause = mostSerious(causes);
   const stalled = findCondition(service.status?.conditions, STALLED);
   const isSameSpec = service.status?.observedGeneration === service.metadata.generation;
   return cause?.reason === ASKING && stalled && isSameSpec ? stuck(stalled.reason, stalled.message) : cause;

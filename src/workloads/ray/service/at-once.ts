@@ -1,5 +1,5 @@
 // Moves all requests together, by changing what the Services select.
-import { remove } from '../../../model/actions.ts';
+import { remove } from '../../../plan/actions.ts';
 import { deletionEvents } from '../cluster/events.ts';
 import { gateways, httpRoutes } from './gateway-kinds.ts';
 import type { Member } from './member.ts';

@@ -3,9 +3,9 @@
 //
 // The fingerprints are stored, so any change to what goes into them rolls out a cluster on upgrade.
 import * as z from 'zod';
-import { canonical, fingerprint } from '../../../model/fingerprint.ts';
-import { isObject, parseJson } from '../../../model/json.ts';
-import { annotationOf, type PodTemplate } from '../../../model/objects.ts';
+import { canonical, specHash } from '../../../api/hash.ts';
+import { annotationOf, type PodTemplate } from '../../../api/objects.ts';
+import { isObject, parseJson } from '../../../lib/json.ts';
 import type { RayCluster } from '../cluster/resource.ts';
 import { MAX_INT32, type StoredClusterSpec } from '../cluster/schema.ts';
 
@@ -70,7 +70,7 @@ function deferredFieldsOf({
     ]),
   ];
   return Object.fromEntries(
-    fields.filter(([, value]) => value).map(([path, value]) => [path, fingerprint(value)]),
+    fields.filter(([, value]) => value).map(([path, value]) => [path, specHash(value)]),
   );
 }
 
@@ -82,8 +82,8 @@ export function baselineFor(stored: StoredClusterSpec): Baseline {
   if (known) return known;
   const { cluster, groups } = essenceOf(stored);
   const baseline = {
-    cluster: fingerprint(cluster),
-    groups: groups.map(fingerprint),
+    cluster: specHash(cluster),
+    groups: groups.map(specHash),
     bounds: Object.fromEntries(
       (stored.workerGroupSpecs ?? []).map((group) => [group.groupName, boundsOf(group)]),
     ),
@@ -94,7 +94,7 @@ export function baselineFor(stored: StoredClusterSpec): Baseline {
 }
 
 export function hashOf({ cluster, groups }: Baseline): string {
-  return fingerprint([cluster, groups]);
+  return specHash([cluster, groups]);
 }
 
 const stamped = new WeakMap<RayCluster, Baseline | undefined>();

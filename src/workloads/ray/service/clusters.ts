@@ -1,8 +1,8 @@
 // Makes a service's cluster, and applies to a running one the edits that need no new cluster.
-import { type Action, keep, patch } from '../../../model/actions.ts';
-import { sameJson } from '../../../model/json.ts';
-import { annotationOf, type Labels, LAST_APPLIED } from '../../../model/objects.ts';
-import { SHARED_STATE_ANNOTATIONS } from '../../../model/stored-state.ts';
+import { annotationOf, type Labels, LAST_APPLIED } from '../../../api/objects.ts';
+import { sameJson } from '../../../lib/json.ts';
+import { type Action, keep, patch } from '../../../plan/actions.ts';
+import { SHARED_STATE_ANNOTATIONS } from '../../../plan/stored-state.ts';
 import { creationEvents } from '../cluster/events.ts';
 import { rayContainer, SERVE_PORT } from '../cluster/groups.ts';
 import { defaultPorts } from '../cluster/head-service.ts';

@@ -1,10 +1,10 @@
-import { type Cause, stuck } from '../../../model/cause.ts';
-import { findCondition } from '../../../model/conditions.ts';
-import type { Access, Controller } from '../../../model/controller.ts';
-import { pods, secrets, services } from '../../../model/core-kinds.ts';
-import { isTerminating } from '../../../model/objects.ts';
-import { sideBySide } from '../../../model/side-by-side.ts';
-import { earliest, parseTimestamp } from '../../../model/time.ts';
+import { findCondition } from '../../../api/conditions.ts';
+import { pods, secrets, services } from '../../../api/core-kinds.ts';
+import { isTerminating } from '../../../api/objects.ts';
+import { earliest, parseTimestamp } from '../../../lib/time.ts';
+import { type Cause, stuck } from '../../../plan/cause.ts';
+import type { Access, Controller } from '../../../plan/controller.ts';
+import { sideBySide } from '../../../plan/merge.ts';
 import { rayClusters } from '../cluster/resource.ts';
 import { CLUSTER_LABEL, ORIGIN_KIND_LABEL } from '../labels.ts';
 import { isManagedByUs } from '../managed-by.ts';

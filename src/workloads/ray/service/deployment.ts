@@ -2,13 +2,13 @@
 //
 // The receipt is removed before a config is sent and written after. So whenever the operator stops, a receipt
 // that exists is true, and Ray's answers since then are about that config.
-import { annotate } from '../../../model/actions.ts';
-import { isObject, parseJson } from '../../../model/json.ts';
-import { annotationOf } from '../../../model/objects.ts';
-import type { Answer, Endpoint } from '../../../model/probe.ts';
-import type { Seen } from '../../../model/seen.ts';
-import type { Chain } from '../../../model/side-by-side.ts';
-import { parseTimestamp, SECOND, timestamp } from '../../../model/time.ts';
+import { annotationOf } from '../../../api/objects.ts';
+import { isObject, parseJson } from '../../../lib/json.ts';
+import { parseTimestamp, SECOND, timestamp } from '../../../lib/time.ts';
+import { annotate } from '../../../plan/actions.ts';
+import type { Chain } from '../../../plan/merge.ts';
+import type { Answer, Endpoint } from '../../../plan/probe.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { type RayCluster, rayClusters } from '../cluster/resource.ts';
 import { deploy, isRejectedBy, serveProbe, type ServeState } from './serve-api.ts';
 import { applicationNames, digestOf, rememberable, type ServeConfig } from './serve-config.ts';

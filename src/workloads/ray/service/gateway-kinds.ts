@@ -1,6 +1,6 @@
-import type { Condition } from '../../../model/conditions.ts';
-import type { Kind } from '../../../model/kind.ts';
-import type { Resource } from '../../../model/objects.ts';
+import type { Condition } from '../../../api/conditions.ts';
+import type { Kind } from '../../../api/kind.ts';
+import type { Resource } from '../../../api/objects.ts';
 
 export const GATEWAY_GROUP = 'gateway.networking.k8s.io';
 

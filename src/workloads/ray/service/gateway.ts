@@ -1,11 +1,11 @@
 // The Gateway and the HTTPRoute that split requests between two clusters.
-import { type Action, keep, patch } from '../../../model/actions.ts';
-import { type Cause, stuck, waiting } from '../../../model/cause.ts';
-import { type Condition, findCondition } from '../../../model/conditions.ts';
-import { sameJson } from '../../../model/json.ts';
-import type { Kind } from '../../../model/kind.ts';
-import { type Draft, isTerminating, type Resource } from '../../../model/objects.ts';
-import { MINUTE, parseTimestamp } from '../../../model/time.ts';
+import { type Condition, findCondition } from '../../../api/conditions.ts';
+import type { Kind } from '../../../api/kind.ts';
+import { type Draft, isTerminating, type Resource } from '../../../api/objects.ts';
+import { sameJson } from '../../../lib/json.ts';
+import { MINUTE, parseTimestamp } from '../../../lib/time.ts';
+import { type Action, keep, patch } from '../../../plan/actions.ts';
+import { type Cause, stuck, waiting } from '../../../plan/cause.ts';
 import { creationEvents } from '../cluster/events.ts';
 import {
   type Backend,

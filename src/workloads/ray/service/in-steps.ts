@@ -2,8 +2,8 @@
 //
 // The shares in the status are the intent. They are saved first, the route and each cluster's capacity then
 // follow, and the next move waits until all of that is seen done.
-import { waiting } from '../../../model/cause.ts';
-import { parseTimestamp, SECOND, timestampAfter } from '../../../model/time.ts';
+import { parseTimestamp, SECOND, timestampAfter } from '../../../lib/time.ts';
+import { waiting } from '../../../plan/cause.ts';
 import { keepGateway, keepRoute, routesTo, whyGatewayIsNotReady } from './gateway.ts';
 import type { Member } from './member.ts';
 import type { Scene, ValidScene } from './scene.ts';

@@ -1,11 +1,11 @@
 // One of a service's two clusters: what it needs done, and whether it may be given requests.
-import { aboutOf, type Cause, oneLine, stuck, waiting } from '../../../model/cause.ts';
-import { compareText, type Pod } from '../../../model/objects.ts';
-import type { Seen } from '../../../model/seen.ts';
-import type { Chain } from '../../../model/side-by-side.ts';
-import { earliest, SECOND } from '../../../model/time.ts';
-import { isAvailable } from '../../../pods/state.ts';
-import { whyStuck } from '../../../pods/stuck.ts';
+import { compareText, type Pod } from '../../../api/objects.ts';
+import { whyStuck } from '../../../common/pods/diagnosis.ts';
+import { isAvailable } from '../../../common/pods/state.ts';
+import { earliest, SECOND } from '../../../lib/time.ts';
+import { aboutOf, type Cause, oneLine, stuck, waiting } from '../../../plan/cause.ts';
+import type { Chain } from '../../../plan/merge.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { dashboardEndpoint, findHeadPod } from '../cluster/head.ts';
 import type { RayCluster } from '../cluster/resource.ts';
 import { stalledCause } from '../cluster/stalled.ts';

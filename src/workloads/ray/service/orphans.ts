@@ -1,8 +1,8 @@
 // After a restore or an orphaning delete, the children have no owner and no status says which cluster serves.
-import { adopt, type Patch } from '../../../model/actions.ts';
-import { services } from '../../../model/core-kinds.ts';
-import { annotationOf, isTerminating, type KubeObject, labelOf } from '../../../model/objects.ts';
-import type { Seen } from '../../../model/seen.ts';
+import { services } from '../../../api/core-kinds.ts';
+import { annotationOf, isTerminating, type KubeObject, labelOf } from '../../../api/objects.ts';
+import { adopt, type Patch } from '../../../plan/actions.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { rayClusters } from '../cluster/resource.ts';
 import { ORIGIN_KIND_LABEL, ORIGIN_NAME_LABEL } from '../labels.ts';
 import { baselineFor, fitOf } from './baseline.ts';

@@ -1,6 +1,6 @@
-import type { ResourceDefinition } from '../../../model/crd.ts';
-import type { Kind } from '../../../model/kind.ts';
-import type { Resource } from '../../../model/objects.ts';
+import type { ResourceDefinition } from '../../../api/crd.ts';
+import type { Kind } from '../../../api/kind.ts';
+import type { Resource } from '../../../api/objects.ts';
 import { rayServiceSpec, type RayServiceStatus, rayServiceStatus, type StoredServiceSpec } from './schema.ts';
 
 export type RayService = Resource<StoredServiceSpec, RayServiceStatus>;

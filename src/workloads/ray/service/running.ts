@@ -1,10 +1,10 @@
 // A service at work. First, which clusters it should have; then, what they run and where requests go.
-import { waiting } from '../../../model/cause.ts';
-import { isTrue } from '../../../model/conditions.ts';
-import type { Plan } from '../../../model/controller.ts';
-import { isTerminating } from '../../../model/objects.ts';
-import { type Chain, sideBySide } from '../../../model/side-by-side.ts';
-import { earliest } from '../../../model/time.ts';
+import { isTrue } from '../../../api/conditions.ts';
+import { isTerminating } from '../../../api/objects.ts';
+import { earliest } from '../../../lib/time.ts';
+import { waiting } from '../../../plan/cause.ts';
+import type { Plan } from '../../../plan/controller.ts';
+import { type Chain, sideBySide } from '../../../plan/merge.ts';
 import type { RayCluster } from '../cluster/resource.ts';
 import { account, conditionsOf, entriesOf } from './account.ts';
 import { hasSwitched, moveAtOnce } from './at-once.ts';

@@ -1,8 +1,8 @@
 // A service and all that it owns, as one pass sees them.
-import { pods, type Service, services } from '../../../model/core-kinds.ts';
-import { isTerminating, labelOf, oldestFirst } from '../../../model/objects.ts';
-import type { Seen } from '../../../model/seen.ts';
-import { isAvailable } from '../../../pods/state.ts';
+import { pods, type Service, services } from '../../../api/core-kinds.ts';
+import { isTerminating, labelOf, oldestFirst } from '../../../api/objects.ts';
+import { isAvailable } from '../../../common/pods/state.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { type RayCluster, rayClusters } from '../cluster/resource.ts';
 import { CLUSTER_LABEL, SERVE_LABEL } from '../labels.ts';
 import type { RaySettings } from '../settings.ts';

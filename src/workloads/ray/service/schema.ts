@@ -1,6 +1,6 @@
 import type { IService } from 'kubernetes-models/v1';
 import * as z from 'zod';
-import { conditions, core, dateTime, int32, int64 } from '../../../model/schema.ts';
+import { conditions, core, dateTime, int32, int64 } from '../../../api/schema.ts';
 import { rayClusterSpec, rayClusterStatus } from '../cluster/schema.ts';
 import { managedBy } from '../managed-by.ts';
 

@@ -1,10 +1,10 @@
 // Ray Serve's REST API, as a question and a call for the engine to carry out.
 import * as z from 'zod';
-import { type Call, call } from '../../../model/actions.ts';
-import { oneLine } from '../../../model/cause.ts';
-import type { Endpoint, Probe, Reply } from '../../../model/probe.ts';
-import type { Refusal } from '../../../model/seen.ts';
-import { SECOND } from '../../../model/time.ts';
+import { SECOND } from '../../../lib/time.ts';
+import { type Call, call } from '../../../plan/actions.ts';
+import { oneLine } from '../../../plan/cause.ts';
+import type { Endpoint, Probe, Reply } from '../../../plan/probe.ts';
+import type { Refusal } from '../../../plan/seen.ts';
 import { describeError, lastLineOf, validationErrors, withoutMiddle } from '../replies.ts';
 import type { ApplicationStatus } from './schema.ts';
 import { applicationNames, DEFAULT_APPLICATION, type ServeConfig } from './serve-config.ts';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { type Problem, some } from '../../../model/cause.ts';
-import { isObject, type JsonObject, valueAt } from '../../../model/json.ts';
+import { isObject, type JsonObject, valueAt } from '../../../lib/json.ts';
+import { listSome, type Problem } from '../../../plan/cause.ts';
 import { SERVE_PORT } from '../cluster/groups.ts';
 import { readYamlField } from '../yaml-field.ts';
 import { unknownFields } from './serve-fields.ts';
@@ -25,7 +25,7 @@ export function readServeConfig(spec: { serveConfigV2?: string }): ReadConfig {
   const lack = lackOf(value);
   if (!lack) return { config: value };
   const unknown = unknownFields(value);
-  return refused(unknown.length > 0 ? `${lack}; check the spelling of ${some(unknown)}` : lack);
+  return refused(unknown.length > 0 ? `${lack}; check the spelling of ${listSome(unknown)}` : lack);
 }
 
 /** What every release of Ray demands. */

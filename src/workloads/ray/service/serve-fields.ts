@@ -1,5 +1,5 @@
 // Ray ignores a key that it does not know, so a misspelt one would pass in silence.
-import { isObject, type JsonObject } from '../../../model/json.ts';
+import { isObject, type JsonObject } from '../../../lib/json.ts';
 
 /** Ray 2.61's fields, and those that earlier releases had, by the key that holds them. */
 const FIELDS = new Map(

@@ -1,13 +1,18 @@
 // The Services whose names stay while the cluster behind them changes.
 import type { IServicePort, IServiceSpec } from 'kubernetes-models/v1';
-import { type Action, keep, patch, remove } from '../../../model/actions.ts';
-import { type Service, services } from '../../../model/core-kinds.ts';
-import { annotationOf, type Draft, isTerminating, type Labels } from '../../../model/objects.ts';
-import { ownerReferenceTo } from '../../../model/ownership.ts';
-import { parseSpec } from '../../../model/schema.ts';
+import { type Service, services } from '../../../api/core-kinds.ts';
+import {
+  annotationOf,
+  type Draft,
+  isTerminating,
+  type Labels,
+  ownerReferenceTo,
+} from '../../../api/objects.ts';
+import { parseSpec } from '../../../api/schema.ts';
+import { type Action, keep, patch, remove } from '../../../plan/actions.ts';
 import { creationEvents, deletionEvents } from '../cluster/events.ts';
-import { findHeadPod, isHead } from '../cluster/head.ts';
 import { headService, servePorts } from '../cluster/head-service.ts';
+import { findHeadPod, isHead } from '../cluster/head.ts';
 import type { RayCluster } from '../cluster/resource.ts';
 import { type HeadGroup, rayClusterSpec } from '../cluster/schema.ts';
 import { CLUSTER_LABEL, IDENTIFIER_LABEL, NODE_TYPE_LABEL, originLabels, SERVE_LABEL } from '../labels.ts';

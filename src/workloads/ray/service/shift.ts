@@ -3,7 +3,7 @@
 // A round raises the receiver's capacity by the surge, hands it traffic a step at a time up to that capacity,
 // then lowers the giver's capacity by the surge. So neither cluster ever has more traffic than capacity, and
 // the two capacities never total more than 100 plus the surge.
-import { SECOND } from '../../../model/time.ts';
+import { SECOND } from '../../../lib/time.ts';
 
 export const FULL = 100;
 

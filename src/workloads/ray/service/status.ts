@@ -1,4 +1,3 @@
-import { type Cause, oneLine } from '../../../model/cause.ts';
 import {
   type Condition,
   type ConditionUpdate,
@@ -6,9 +5,10 @@ import {
   withCause,
   withCondition,
   withoutCondition,
-} from '../../../model/conditions.ts';
-import { sameJson } from '../../../model/json.ts';
-import { timestamp } from '../../../model/time.ts';
+} from '../../../api/conditions.ts';
+import { sameJson } from '../../../lib/json.ts';
+import { timestamp } from '../../../lib/time.ts';
+import { type Cause, oneLine } from '../../../plan/cause.ts';
 import type { Member } from './member.ts';
 import { type RayService, rayServices } from './resource.ts';
 import { endpointsOf, exposedClusters, hasEverServed, type Scene } from './scene.ts';

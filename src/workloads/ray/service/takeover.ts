@@ -1,7 +1,7 @@
 // KubeRay's hash depends on Go's type definitions and differs between its releases. So a cluster that it made
 // gets a baseline of ours beside that hash, and nothing else of it is touched.
-import { type Action, annotate } from '../../../model/actions.ts';
-import { isTrue } from '../../../model/conditions.ts';
+import { isTrue } from '../../../api/conditions.ts';
+import { type Action, annotate } from '../../../plan/actions.ts';
 import { type RayCluster, rayClusters } from '../cluster/resource.ts';
 import {
   type Baseline,

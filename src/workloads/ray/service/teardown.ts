@@ -1,12 +1,12 @@
 // The ways in which a service's clusters end: retired, suspended, or deleted with it.
-import { type Action, annotate, releaseFinalizer, remove } from '../../../model/actions.ts';
-import { aboutOf, waiting } from '../../../model/cause.ts';
-import { findCondition, isTrue } from '../../../model/conditions.ts';
-import type { Plan } from '../../../model/controller.ts';
-import { services } from '../../../model/core-kinds.ts';
-import { annotationOf, isTerminating } from '../../../model/objects.ts';
-import { type Chain, sideBySide } from '../../../model/side-by-side.ts';
-import { earliest, parseTimestamp, SECOND, timestampAfter } from '../../../model/time.ts';
+import { findCondition, isTrue } from '../../../api/conditions.ts';
+import { services } from '../../../api/core-kinds.ts';
+import { annotationOf, isTerminating } from '../../../api/objects.ts';
+import { earliest, parseTimestamp, SECOND, timestampAfter } from '../../../lib/time.ts';
+import { type Action, annotate, releaseFinalizer, remove } from '../../../plan/actions.ts';
+import { aboutOf, waiting } from '../../../plan/cause.ts';
+import type { Plan } from '../../../plan/controller.ts';
+import { type Chain, sideBySide } from '../../../plan/merge.ts';
 import { deletionEvents } from '../cluster/events.ts';
 import { type RayCluster, rayClusters } from '../cluster/resource.ts';
 import { gateways, httpRoutes } from './gateway-kinds.ts';

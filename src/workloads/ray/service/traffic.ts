@@ -1,5 +1,5 @@
-import type { Cause } from '../../../model/cause.ts';
-import type { Chain } from '../../../model/side-by-side.ts';
+import type { Cause } from '../../../plan/cause.ts';
+import type { Chain } from '../../../plan/merge.ts';
 import type { Member } from './member.ts';
 import type { ClusterEntry } from './schema.ts';
 

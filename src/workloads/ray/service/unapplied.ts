@@ -1,7 +1,7 @@
 // What the manifest says that has no effect at present. None of it stops the service.
-import { some } from '../../../model/cause.ts';
-import { compareText, type Labels } from '../../../model/objects.ts';
-import { parseSpec } from '../../../model/schema.ts';
+import { compareText, type Labels } from '../../../api/objects.ts';
+import { parseSpec } from '../../../api/schema.ts';
+import { listSome } from '../../../plan/cause.ts';
 import { containersOf, namedPort, SERVE_PORT, wantedReplicas } from '../cluster/groups.ts';
 import type { RayCluster } from '../cluster/resource.ts';
 import { rayClusterSpec } from '../cluster/schema.ts';
@@ -65,7 +65,7 @@ function* ignoredInConfig({ spec }: ValidScene, cluster: RayCluster | undefined)
   if (!config) return;
   const unknown = unknownFields(config);
   if (unknown.length > 0)
-    yield `spec.serveConfigV2 has ${some(unknown)}, which Ray 2.61 ignores; check the spelling`;
+    yield `spec.serveConfigV2 has ${listSome(unknown)}, which Ray 2.61 ignores; check the spelling`;
   const ray = containersOf(cluster?.spec.headGroupSpec?.template)[0];
   const [listening, declared] = [httpPort(config), namedPort(ray, 'serve') ?? SERVE_PORT];
   if (ray && listening !== declared)

@@ -1,0 +1,35 @@
+import type { Kind } from '../../api/kind.ts';
+import { minMembers } from './gang.ts';
+import { type PodGroup, reservedResources } from './pod-group.ts';
+import type { GangScheduler } from './scheduler.ts';
+
+export const coschedulingPodGroups: Kind<PodGroup> = {
+  group: 'scheduling.x-k8s.io',
+  version: 'v1alpha1',
+  kind: 'PodGroup',
+  plural: 'podgroups',
+};
+
+/** The coscheduling plugin of scheduler-plugins. It runs under whatever name its installer chose. */
+export const coscheduling: GangScheduler = {
+  name: 'scheduler-plugins',
+  schedulerName: 'scheduler-plugins-scheduler',
+  kinds: [coschedulingPodGroups],
+  features: ['timeoutSeconds', 'resources'],
+
+  objects(gang, seen) {
+    if (gang.optedIn === false) return [];
+    const { name, labels, annotations, timeoutSeconds } = gang;
+    const spec = {
+      // The CRD refuses 0, and a gang of one asks for just as little.
+      minMember: Math.max(minMembers(gang), 1),
+      minResources: reservedResources(gang, seen.get(coschedulingPodGroups, name)),
+      scheduleTimeoutSeconds: timeoutSeconds || undefined,
+    };
+    const owns = Object.keys(spec).map((field) => `spec.${field}`);
+    return [{ kind: coschedulingPodGroups, draft: { metadata: { name, labels, annotations }, spec }, owns }];
+  },
+
+  podChanges: ({ name, optedIn }) =>
+    optedIn === false ? {} : { labels: { 'scheduling.x-k8s.io/pod-group': name } },
+};

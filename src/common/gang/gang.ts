@@ -1,0 +1,80 @@
+import type { KubeObject, Labels, PodSpec } from '../../api/objects.ts';
+import {
+  type Amounts,
+  parseAmounts,
+  type ResourceList,
+  scaleAmounts,
+  sumAmounts,
+} from '../../lib/quantity.ts';
+import { effectiveRequests } from '../pods/requests.ts';
+
+/** Pods of one shape. */
+export interface GangRole {
+  name: string;
+  /** How many of them the gang needs in order to start. More may exist. */
+  count: number;
+  /** The final spec, with every injected container. */
+  spec: PodSpec;
+  /** Created only once the others run. Room is reserved for it, but waiting for it would deadlock the gang. */
+  late?: boolean;
+}
+
+/** How close together in the network pods must be. */
+export interface Topology {
+  mode?: string;
+  highestTierAllowed?: number;
+  highestTierName?: string;
+}
+
+/** Smaller gangs inside a gang: the pods with `labels`, split by the values of `splitBy`. */
+export interface SubGangs {
+  name: string;
+  labels: Labels;
+  splitBy: readonly string[];
+  /** Pods in each. */
+  size: number;
+  /** How many of them the gang needs in order to start. */
+  count: number;
+  topology?: Topology;
+}
+
+/** Pods that are of no use unless all of them run, described without regard to any scheduler. */
+export interface Gang {
+  /** The resource being planned. Each scheduler reads its own labels and annotations from it, such as its queue. */
+  owner: KubeObject;
+  name: string;
+  /** The name to use instead under a given scheduler, where users already know another. */
+  aliases?: Readonly<Record<string, string>>;
+  roles: readonly GangRole[];
+  /** False has the pods placed one by one, by the schedulers under which a resource must ask for a gang. */
+  optedIn?: boolean;
+  queue?: string;
+  priorityClass?: string;
+  topology?: Topology;
+  subGangs?: readonly SubGangs[];
+  /** How long a part of the gang may hold nodes while it waits for the rest. */
+  timeoutSeconds?: number;
+  /** Reserved in place of what the roles add up to. */
+  resources?: ResourceList;
+  /** For the scheduler's objects, at their creation. */
+  labels?: Labels;
+  annotations?: Labels;
+}
+
+/** How many pods must be placed at once. */
+export function minMembers({ roles }: Gang): number {
+  return roles.reduce((sum, { count, late }) => sum + (late ? 0 : count), 0);
+}
+
+/** What the scheduler will charge for the gang. */
+export function minResources({ roles, resources }: Gang): Amounts {
+  if (resources) return parseAmounts(resources);
+  const needed = roles.filter(({ count }) => count > 0);
+  return sumAmounts(needed.map(({ spec, count }) => scaleAmounts(effectiveRequests(spec), count)));
+}
+
+/** The owner's annotations that make sense on a scheduler's object, where they tune preemption and waiting. */
+export function inheritedAnnotations(owner: KubeObject): Labels {
+  const entries = Object.entries(owner.metadata.annotations ?? {});
+  return Object.fromEntries(entries.filter(([key]) => !/^(kubectl\.kubernetes\.io|muster\.dev)\//.test(key)));
+}

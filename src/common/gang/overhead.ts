@@ -1,0 +1,33 @@
+import type { Kind } from '../../api/kind.ts';
+import type { KubeObject, PodSpec } from '../../api/objects.ts';
+import { UserError } from '../../lib/user-error.ts';
+import type { Seen } from '../../plan/seen.ts';
+import type { Gang } from './gang.ts';
+
+export const runtimeClasses: Kind<KubeObject & { overhead?: { podFixed?: PodSpec['overhead'] } }> = {
+  group: 'node.k8s.io',
+  version: 'v1',
+  kind: 'RuntimeClass',
+  plural: 'runtimeclasses',
+  clusterScoped: true,
+};
+
+function overheadOf({ overhead, runtimeClassName }: PodSpec, seen: Seen): PodSpec['overhead'] {
+  if (overhead || !runtimeClassName) return overhead;
+  try {
+    return seen.lookUp(runtimeClasses, runtimeClassName)?.overhead?.podFixed;
+  } catch (error) {
+    // An operator confined to some namespaces may not read one, and a gang a little too small beats none.
+    if (error instanceof UserError) return undefined;
+    throw error;
+  }
+}
+
+/** A template has no overhead: the API server adds that of its RuntimeClass to each pod. */
+export function withOverhead(gang: Gang, seen: Seen): Gang {
+  const roles = gang.roles.map((role) => ({
+    ...role,
+    spec: { ...role.spec, overhead: overheadOf(role.spec, seen) },
+  }));
+  return { ...gang, roles };
+}

@@ -1,0 +1,147 @@
+import { findCondition } from '../../api/conditions.ts';
+import { compareText, type ContainerStatus, isTerminating, type Pod } from '../../api/objects.ts';
+import { MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
+import { type Cause, stuck } from '../../plan/cause.ts';
+import { containerStatuses, isReady } from './state.ts';
+
+const PULL_FAILURES = new Set(['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull']);
+const START_FAILURES = new Set(['CreateContainerConfigError', 'CreateContainerError']);
+/** The kubelet may restart a container before it reports that the pod is no longer ready. */
+const STATUS_LAG = 10 * SECOND;
+
+function aboutPod({ metadata }: Pod, container?: string): NonNullable<Cause['about']> {
+  return { kind: 'Pod', name: metadata.name, namespace: metadata.namespace, container };
+}
+
+const MISSING = {
+  secret: 'Secret',
+  configmap: 'ConfigMap',
+  persistentvolumeclaim: 'PersistentVolumeClaim',
+} as const;
+
+export function causeOfMissing(pod: Pod, kind: string, name: string): Cause {
+  const next = `Create ${kind} ${name} in namespace ${pod.metadata.namespace}, or correct the name in the pod template.`;
+  const message = `pod ${pod.metadata.name} needs ${kind} ${name}, which does not exist`;
+  return stuck(`Missing${kind}`, message, { about: aboutPod(pod), next });
+}
+
+/** Reads the words in which the kubelet and the scheduler say that something is not there. */
+export function missingIn(message: string | undefined, pod: Pod): Cause | undefined {
+  const [, kind, name] =
+    /\b(secret|configmap|persistentvolumeclaim) "([^"]+)" not found/.exec(message ?? '') ?? [];
+  return name ? causeOfMissing(pod, MISSING[kind as keyof typeof MISSING], name) : undefined;
+}
+
+/** The exit that explains why a container is not ready. One from before the pod was last ready explains nothing. */
+function lastExit(pod: Pod, { state, lastState }: ContainerStatus) {
+  if (state?.terminated) return state.terminated;
+  const runningSince = parseTimestamp(state?.running?.startedAt) ?? Infinity;
+  const unreadySince =
+    parseTimestamp(findCondition(pod.status?.conditions, 'Ready')?.lastTransitionTime) ?? 0;
+  return unreadySince > runningSince + STATUS_LAG ? undefined : lastState?.terminated;
+}
+
+function whyContainerIsStuck(pod: Pod, status: ContainerStatus): Cause | undefined {
+  if (status.ready) return undefined;
+  const subject = `container ${status.name} of pod ${pod.metadata.name}`;
+  const about = aboutPod(pod, status.name);
+  const { reason = '', message = '' } = status.state?.waiting ?? {};
+
+  // The kubelet alternates between a failure and its back-off; one wording for both keeps the status quiet.
+  if (PULL_FAILURES.has(reason)) {
+    const containers = [...pod.spec.containers, ...(pod.spec.initContainers ?? [])];
+    const image = containers.find(({ name }) => name === status.name)?.image;
+    const next = "Check the image's name and tag, and the pod's imagePullSecrets.";
+    return stuck('ImagePullFailed', `${subject} cannot pull image ${image}`, { about, next });
+  }
+  if (START_FAILURES.has(reason)) {
+    const next = 'Create what it names, or correct the pod template.';
+    return missingIn(message, pod) ?? stuck(reason, `${subject} cannot start: ${message}`, { about, next });
+  }
+
+  const exit = lastExit(pod, status);
+  if (reason === 'RunContainerError' || (exit?.reason === 'StartError' && !status.state?.running)) {
+    // The runtime wraps the one useful clause in its own call stack.
+    const why = (exit?.reason === 'StartError' ? (exit.message ?? message) : message).replace(
+      /^.*(?=exec: )|: unknown$/gs,
+      '',
+    );
+    const next = "Correct the container's command or image.";
+    return stuck('StartError', `${subject} cannot start: ${why}`, { about, next });
+  }
+  if (exit?.reason === 'OOMKilled') {
+    const next = "Raise the container's memory limit, or use less memory.";
+    return stuck(
+      'OOMKilled',
+      `${subject} was killed for exceeding its memory limit (exit code ${exit.exitCode})`,
+      { about, next },
+    );
+  }
+  if (!exit || (exit.exitCode === 0 && reason !== 'CrashLoopBackOff')) return undefined;
+  const previous = status.restartCount > 0 ? ' --previous' : '';
+  const logs = `kubectl logs ${pod.metadata.name} -c ${status.name} -n ${pod.metadata.namespace}${previous}`;
+  const next = `Correct what makes it exit. Its whole log: ${logs}`;
+  return status.restartCount > 0 || reason === 'CrashLoopBackOff'
+    ? stuck('CrashLoop', `${subject} keeps exiting with code ${exit.exitCode}`, { about, next })
+    : stuck('ContainerFailed', `${subject} exited with code ${exit.exitCode}`, { about, next });
+}
+
+/** Why a pod is not ready, unless it is merely starting, leaving or done. */
+export function whyStuck(pod: Pod): Cause | undefined {
+  if (isReady(pod) || isTerminating(pod) || pod.status?.phase === 'Succeeded') return undefined;
+  const { name } = pod.metadata;
+  const about = aboutPod(pod);
+
+  const scheduled = findCondition(pod.status?.conditions, 'PodScheduled');
+  if (scheduled?.status === 'False' && scheduled.reason !== 'SchedulingGated') {
+    const why =
+      scheduled.message?.replace(/ (no new claims to deallocate, )?preemption:.*/s, '') ?? scheduled.reason;
+    const next = 'Ask for less, relax the placement rules, or add nodes.';
+    return (
+      missingIn(why, pod) ??
+      stuck('Unschedulable', `pod ${name} cannot be scheduled: ${why}`, { about, next })
+    );
+  }
+  if (pod.status?.phase === 'Failed' && pod.status.reason) {
+    return stuck('PodFailed', `pod ${name} failed: ${pod.status.reason}: ${pod.status.message ?? ''}`, {
+      about,
+    });
+  }
+  for (const status of containerStatuses(pod)) {
+    const cause = whyContainerIsStuck(pod, status);
+    if (cause) return cause;
+  }
+  return pod.status?.phase === 'Failed' ? stuck('PodFailed', `pod ${name} failed`, { about }) : undefined;
+}
+
+/** The cause of the stuck pod whose name sorts first, so that the answer does not depend on the order of a list. */
+export function whyAnyStuck(pods: Iterable<Pod>): Cause | undefined {
+  let first: { name: string; cause: Cause } | undefined;
+  for (const pod of pods) {
+    const { name } = pod.metadata;
+    const cause = first && first.name < name ? undefined : whyStuck(pod);
+    if (cause) first = { name, cause };
+  }
+  return first?.cause;
+}
+
+/** A pod's deletion time already includes its grace period. */
+export function overdueAt(pod: Pod): number {
+  return (parseTimestamp(pod.metadata.deletionTimestamp) ?? Infinity) + MINUTE;
+}
+
+/** Names the pod that has been terminating for longest, once that is too long. Until then, says when to look again. */
+export function whyStuckTerminating(pods: readonly Pod[], now: number): { cause?: Cause; wakeAt?: number } {
+  const [pod] = pods
+    .filter(isTerminating)
+    .toSorted((a, b) => overdueAt(a) - overdueAt(b) || compareText(a.metadata.name, b.metadata.name));
+  if (!pod) return {};
+  if (now < overdueAt(pod)) return { wakeAt: overdueAt(pod) };
+  const { name, finalizers } = pod.metadata;
+  const next = finalizers?.length
+    ? `Find out why its finalizers are not removed: ${finalizers.join(', ')}.`
+    : 'Check its node. If that is gone for good, delete the pod with --force.';
+  return {
+    cause: stuck('PodStuckTerminating', `pod ${name} is stuck terminating`, { about: aboutPod(pod), next }),
+  };
+}

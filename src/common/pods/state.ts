@@ -1,0 +1,28 @@
+import { isTrue } from '../../api/conditions.ts';
+import { type ContainerStatus, isTerminating, type Pod } from '../../api/objects.ts';
+
+export function isRunning(pod: Pod): boolean {
+  return pod.status?.phase === 'Running';
+}
+
+export function isReady(pod: Pod): boolean {
+  return isRunning(pod) && isTrue(pod.status?.conditions, 'Ready');
+}
+
+/** Ready, and not on its way out. */
+export function isAvailable(pod: Pod): boolean {
+  return isReady(pod) && !isTerminating(pod);
+}
+
+export function isFinished(pod: Pod): boolean {
+  return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
+}
+
+/** Init containers first, as they run. */
+export function containerStatuses(pod: Pod): ContainerStatus[] {
+  return [...(pod.status?.initContainerStatuses ?? []), ...(pod.status?.containerStatuses ?? [])];
+}
+
+export function restartCount(pod: Pod): number {
+  return containerStatuses(pod).reduce((sum, status) => sum + status.restartCount, 0);
+}

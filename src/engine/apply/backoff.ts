@@ -1,0 +1,106 @@
+import { ApiError } from '../../kube/errors.ts';
+import { backOff, earliest, SECOND } from '../../lib/time.ts';
+import { messageOf } from '../../lib/user-error.ts';
+import type { Action } from '../../plan/actions.ts';
+import { isQuotaMessage } from '../../plan/refusals.ts';
+import type { Refusal } from '../../plan/seen.ts';
+
+const FIRST_RETRY = 250;
+const SLOWEST_RETRY = 30 * SECOND;
+
+export type Failure = Pick<Refusal, 'problem' | 'message'>;
+
+export class AlteredByAdmission extends Error {}
+
+export function failureOf(error: unknown, action: Action): Failure {
+  const message = messageOf(error);
+  if (error instanceof AlteredByAdmission) return { problem: 'altered', message };
+  const status = error instanceof ApiError && action.type !== 'call' ? error.status : 0;
+  if (status === 403) return { problem: isQuotaMessage(message) ? 'quota' : 'forbidden', message };
+  if (status === 400 || status === 413 || status === 422) return { problem: 'invalid', message };
+  return { problem: status === 429 && action.type === 'evict' ? 'budget' : 'failed', message };
+}
+
+interface Entry {
+  refusal: Refusal;
+  failures: number;
+  retryAt: number | undefined;
+  lastPlannedIn: number;
+  lastFailedIn: number;
+  /** A failed call voids the answer that led to it, and is planned again only once the next has come. */
+  awaitsAnswer?: boolean;
+}
+
+/** One failure with no stated reason is usually a blip, and not worth a status. */
+const isWorthTelling = ({ refusal, failures }: Entry) => refusal.problem !== 'failed' || failures > 1;
+
+/** One resource's failed actions, and when each may be tried again. */
+export class ActionBackoff {
+  readonly #byKey = new Map<string, Entry>();
+  #pass = 0;
+
+  get refusals(): Refusal[] {
+    return [...this.#byKey.values()].filter(isWorthTelling).map(({ refusal }) => refusal);
+  }
+
+  get isEmpty(): boolean {
+    return this.#byKey.size === 0;
+  }
+
+  get nextRetry(): number | undefined {
+    return [...this.#byKey.values()].reduce<number | undefined>(
+      (soonest, { retryAt, awaitsAnswer }) => (awaitsAnswer ? soonest : earliest(soonest, retryAt)),
+      undefined,
+    );
+  }
+
+  beginPass(): void {
+    this.#pass++;
+  }
+
+  mustWait(key: string): boolean {
+    const setback = this.#byKey.get(key);
+    if (!setback) return false;
+    setback.lastPlannedIn = this.#pass;
+    return setback.lastFailedIn === this.#pass || Date.now() < (setback.retryAt ?? 0);
+  }
+
+  /** Returns the refusal if it is news. A name that is taken needs no retry, since its holder is watched. */
+  failed(key: string, action: Action, failure: Failure): Refusal | undefined {
+    const earlier = this.#byKey.get(key);
+    if (earlier?.lastFailedIn === this.#pass) return undefined;
+    const now = Date.now();
+    const failures = (earlier?.failures ?? 0) + 1;
+    const setback: Entry = {
+      refusal: { ...failure, action, since: earlier?.refusal.since ?? now },
+      failures,
+      retryAt: failure.problem === 'taken' ? undefined : now + backOff(failures, FIRST_RETRY, SLOWEST_RETRY),
+      lastPlannedIn: this.#pass,
+      lastFailedIn: this.#pass,
+    };
+    this.#byKey.set(key, setback);
+    const told = earlier && isWorthTelling(earlier) && earlier.refusal.message === failure.message;
+    return isWorthTelling(setback) && !told ? setback.refusal : undefined;
+  }
+
+  /** A success beside a failure, as when a quota fills up, does not undo it. */
+  succeeded(key: string): void {
+    if (this.#byKey.get(key)?.lastFailedIn !== this.#pass) this.#byKey.delete(key);
+  }
+
+  /** Forgets what this pass did not plan again, and says whether there was any. */
+  dropUnplanned(unanswered = false): boolean {
+    const { size } = this.#byKey;
+    for (const [key, setback] of this.#byKey) {
+      const unplanned = setback.lastPlannedIn !== this.#pass;
+      setback.awaitsAnswer = unplanned && unanswered && setback.refusal.action.type === 'call';
+      if (unplanned && !setback.awaitsAnswer) this.#byKey.delete(key);
+    }
+    return this.#byKey.size < size;
+  }
+
+  /** An edit may be the cure, so it is tried at once. */
+  clear(): void {
+    this.#byKey.clear();
+  }
+}

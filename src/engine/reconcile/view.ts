@@ -1,0 +1,153 @@
+import { randomBytes } from 'node:crypto';
+import { events } from '../../api/core-kinds.ts';
+import { type Kind, resourceNameOf } from '../../api/kind.ts';
+import { suffixFrom } from '../../api/names.ts';
+import { type KubeObject, oldestFirst } from '../../api/objects.ts';
+import type { Address } from '../../kube/client.ts';
+import { fieldCheck, servedVersion } from '../../kube/discovery.ts';
+import { UserError } from '../../lib/user-error.ts';
+import type { Answer, Probe } from '../../plan/probe.ts';
+import type { Index, Refusal, Seen } from '../../plan/seen.ts';
+import { declared, scopeOf } from '../../plan/selection.ts';
+import { topics } from '../cache/cache.ts';
+import type { Informer } from '../cache/informer.ts';
+import type { Known } from '../cache/lookups.ts';
+import { isNewer, keyOf } from '../cache/store.ts';
+import type { Subscriber } from '../cache/subscriptions.ts';
+import type { ControllerContext } from '../context.ts';
+import { Prober } from '../probes/prober.ts';
+
+/** Two watches can hold the same object, one of them later than the other. */
+export function newestOfEach(lists: readonly Iterable<KubeObject>[]): KubeObject[] {
+  const [first] = lists;
+  if (first && lists.length === 1) return [...first];
+  const newest = new Map<string, KubeObject>();
+  for (const object of lists.flatMap((list) => [...list])) {
+    const rival = newest.get(keyOf(object.metadata));
+    if (!rival || isNewer(object.metadata.resourceVersion, rival.metadata.resourceVersion))
+      newest.set(keyOf(object.metadata), object);
+  }
+  return [...newest.values()];
+}
+
+/** One pass's window on the cache. It subscribes the resource to whatever is read through it. */
+export class View implements Seen {
+  readonly now = Date.now();
+  readonly refusals: readonly Refusal[];
+  /** Something was asked for that has yet to be read, so a plan made from this view must be discarded. */
+  incomplete = false;
+  /** A probe has yet to get its first answer. */
+  unanswered = false;
+  readonly #context: ControllerContext;
+  readonly #resource: KubeObject;
+  readonly #reading: Subscriber;
+  readonly #suffixes = new Map<string, string>();
+
+  constructor(
+    context: ControllerContext,
+    resource: KubeObject,
+    reading: Subscriber,
+    refusals: readonly Refusal[],
+  ) {
+    this.#context = context;
+    this.#resource = resource;
+    this.#reading = reading;
+    this.refusals = refusals;
+  }
+
+  suffix(purpose: string): string {
+    const suffix = this.#suffixes.get(purpose) ?? suffixFrom(randomBytes(8));
+    this.#suffixes.set(purpose, suffix);
+    return suffix;
+  }
+
+  list<T extends KubeObject>(kind: Kind<T>, by: Index): readonly T[] {
+    const namespace = scopeOf(this.#resource, kind);
+    const lists = this.#sources(kind, namespace).map((source) => {
+      const { bucket, objects } = source.store.list(by, namespace);
+      this.#reading.read(topics.bucket(source, bucket));
+      return objects;
+    });
+    return newestOfEach(lists) as T[];
+  }
+
+  get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): T | undefined {
+    const address = this.#address(kind, name, namespace);
+    this.#reading.read(topics.object(kind, address));
+    const held = this.#sources(kind, address.namespace).flatMap(
+      ({ store }) => store.get(keyOf(address)) ?? [],
+    );
+    return (held.length > 1 ? newestOfEach(held.map((object) => [object])) : held)[0] as T | undefined;
+  }
+
+  lookUp<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): T | undefined {
+    const address = this.#address(kind, name, namespace);
+    return (
+      this.get(kind, name, namespace) ??
+      this.#known(topics.object(kind, address), `${kind.kind} ${name}`, () =>
+        this.#context.cache.read(kind, address),
+      )
+    );
+  }
+
+  serves(kind: Kind, field?: string): boolean {
+    const { cache, client } = this.#context;
+    const [source] = cache.sourcesOf(kind);
+    if (source) {
+      this.#reading.read(topics.served(kind));
+      if (!source.served || field === undefined) return source.served !== undefined;
+    }
+    const topic = topics.served(kind, field);
+    const hasField = field && fieldCheck(client, field);
+    const ask = async () =>
+      hasField ? hasField(cache.served(kind)) : (await servedVersion(client, kind)) !== undefined;
+    this.#reading.read(topic);
+    return (
+      this.#known(topic, `the definition of ${kind.kind}`, () => cache.lookups.load(topic, ask)) ?? false
+    );
+  }
+
+  warning({ kind, metadata: { name, namespace, uid } }: KubeObject, reason: string): string | undefined {
+    const { cache, client } = this.#context;
+    const fieldSelector = `type=Warning,reason=${reason},involvedObject.uid=${uid}`;
+    const topic = `events ${fieldSelector}`;
+    const ask = async () =>
+      (await client.list(events, { namespace, fieldSelector })).toSorted(oldestFirst).at(-1)?.message;
+    this.#reading.read(topic);
+    return this.#known(topic, `the Events of ${kind} ${name}`, () => cache.lookups.load(topic, ask));
+  }
+
+  answer<T>(probe: Probe<T>): Answer<T> | undefined {
+    const { namespace, uid } = this.#resource.metadata;
+    if (namespace && probe.endpoint.pod.metadata.namespace !== namespace)
+      throw new Error("a probe may not leave the resource's namespace");
+    const topic = Prober.topicOf(probe, `${this.#context.controller.name}/${uid}`);
+    this.#reading.read(topic);
+    const answer = this.#context.prober.answer(topic, probe);
+    this.unanswered ||= !answer;
+    return answer;
+  }
+
+  isWatched(kind: Kind): boolean {
+    return this.#sources(kind, undefined).length > 0;
+  }
+
+  #address(kind: Kind, name: string, namespace: string | undefined): Address {
+    return { name, namespace: scopeOf(this.#resource, kind, namespace) };
+  }
+
+  #sources(kind: Kind, namespace: string | undefined): Informer[] {
+    const sources = this.#context.sources.get(resourceNameOf(kind));
+    if (!sources) declared(this.#context.controller, kind);
+    return sources?.filter((source) => source.covers(namespace)) ?? [];
+  }
+
+  #known<T>(topic: string, what: string, load: () => Promise<Known<T>>): T | undefined {
+    const known = this.#context.cache.lookups.peek<T>(topic);
+    if (known?.error !== undefined) throw new UserError(`could not read ${what}: ${known.error}`);
+    if (known) return known.value;
+    this.incomplete = true;
+    void load();
+    return undefined;
+  }
+}

@@ -1,0 +1,34 @@
+import type { Pod } from '../api/objects.ts';
+
+/** Where a request goes: a port of a pod in the resource's namespace. A planner never sees a URL or a token. */
+export interface Endpoint {
+  pod: Pod;
+  port: number;
+  /** Sends `<header>: Bearer <value>`, from a key of a Secret beside the pod. */
+  token?: { secret: string; key: string; header: string };
+}
+
+export interface Reply {
+  status: number;
+  body: string;
+}
+
+/** A GET that the engine repeats, beside the queue, for as long as plans keep asking for its answer. */
+export interface Probe<T> {
+  endpoint: Endpoint;
+  /** Starts with a slash; the caller encodes users' text with `encodeURIComponent`. */
+  path: string;
+  /** Milliseconds between requests, before jitter. With very many pods to ask, the engine may take up to 3 s. */
+  every: number;
+  /** When this changes, earlier answers are void and the question is asked again at once. */
+  epoch?: string;
+  /** Keeps only what the planner reads, since a changed value plans again. Throwing fails the probe. */
+  read(reply: Reply): T;
+  /** What `read` gives while all is well and the work goes on. `muster render` and `diff` plan with it. */
+  assumed?: T;
+}
+
+export type Answer<T> =
+  | { ok: true; value: T }
+  /** `since` is when the present run of failures began. Each failure plans again. */
+  | { ok: false; error: string; since: number };

@@ -1,0 +1,86 @@
+import type { KubeObject } from '../api/objects.ts';
+import type { Action, Call } from './actions.ts';
+import { aboutOf, type Cause, oneLine, stuck } from './cause.ts';
+import type { Reply } from './probe.ts';
+import type { Refusal } from './seen.ts';
+
+const VERBS = { keep: 'write', patch: 'update', delete: 'delete', evict: 'evict' };
+
+const EXPLANATIONS: Record<Refusal['problem'], { reason: string; next?: string }> = {
+  quota: { reason: 'QuotaExceeded', next: "Raise the namespace's ResourceQuota, or ask for less." },
+  taken: { reason: 'NameTaken', next: 'Delete the other object, or rename this resource.' },
+  forbidden: {
+    reason: 'Forbidden',
+    next: "Check the namespace's admission policies and the operator's RBAC.",
+  },
+  invalid: { reason: 'Rejected', next: 'Correct what the message names.' },
+  budget: { reason: 'DisruptionBudget', next: 'Make more pods ready, or relax the PodDisruptionBudget.' },
+  altered: {
+    reason: 'AlteredByAdmission',
+    next: 'Make the mutating webhook or policy add to what a pod has instead of replacing it. List them with: kubectl get mutatingwebhookconfigurations',
+  },
+  failed: { reason: 'RequestFailed' },
+};
+
+export const NAME_TAKEN: Pick<Refusal, 'problem' | 'message'> = {
+  problem: 'taken',
+  message: 'the name is held by an object that belongs to something else',
+};
+
+/** The event reason that the action gave for this way of failing, if any. */
+export function failureEventOf({ action: { events }, problem }: Refusal): string | undefined {
+  return (problem === 'taken' && events?.taken) || events?.failed;
+}
+
+/** The kind and name that an action is about. For a generated name, that is the prefix. */
+export function subjectOf(action: Action): { kind: string; name: string; namespace?: string } {
+  if (action.type === 'keep') {
+    const { name, generateName = '', namespace } = action.draft.metadata;
+    return { kind: action.kind.kind, name: name ?? generateName, namespace };
+  }
+  const { kind, metadata } = action.type === 'call' ? action.endpoint.pod : action.target;
+  return { kind, name: metadata.name, namespace: metadata.namespace };
+}
+
+export function describeRefusal({ action, message }: Refusal): string {
+  const { kind, name } = subjectOf(action);
+  const attempt = action.type === 'call' ? action.purpose : `${VERBS[action.type]} ${kind} ${name}`;
+  return oneLine(`could not ${attempt}: ${message}`);
+}
+
+export function causeOfRefusal(refusal: Refusal): Cause {
+  const { reason, next } = EXPLANATIONS[refusal.problem];
+  return stuck(reason, describeRefusal(refusal), { next });
+}
+
+/** The cause that the Job controller's `FailedCreate` Event gives. Each attempt has another pod name, which is left out. */
+export function causeOfFailedCreate(job: KubeObject, event: string): Cause {
+  const { name } = job.metadata;
+  const why = event.replace(
+    /^(\(combined from similar events\): )?Error creating: (pods "[^"]*" is forbidden: )?/,
+    '',
+  );
+  const { reason, next } = EXPLANATIONS[isQuotaMessage(why) ? 'quota' : 'forbidden'];
+  return stuck(reason, `could not create the pod of Job ${name}: ${why}`, { about: aboutOf(job), next });
+}
+
+/** The API server gives a quota's refusal no status code or reason of its own. */
+export function isQuotaMessage(message: string): boolean {
+  return /exceeded quota|failed quota/.test(message);
+}
+
+/** The cause again from a status or an Event, which keep only its message. Undefined if it tells of no refusal. */
+export function refusalToldBy({ reason, message }: Pick<Cause, 'reason' | 'message'>): Cause | undefined {
+  if (!message.startsWith('could not ')) return undefined;
+  const named = Object.values(EXPLANATIONS).find((explanation) => explanation.reason === reason);
+  const guessed = isQuotaMessage(message) ? EXPLANATIONS.quota : { reason, next: undefined };
+  const explanation = named ?? guessed;
+  return stuck(explanation.reason, message, { next: explanation.next });
+}
+
+export function whyCallFailed(reply: Reply, call: Call): string | undefined {
+  if (call.objection) return call.objection(reply);
+  return reply.status >= 200 && reply.status < 300
+    ? undefined
+    : oneLine(`answered ${reply.status}: ${reply.body}`);
+}

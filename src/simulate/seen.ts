@@ -1,0 +1,60 @@
+import { createHash } from 'node:crypto';
+import type { Kind } from '../api/kind.ts';
+import { suffixFrom } from '../api/names.ts';
+import type { KubeObject } from '../api/objects.ts';
+import type { Controller } from '../plan/controller.ts';
+import type { Seen } from '../plan/seen.ts';
+import { declared, isIndexedBy, isSelected, scopeOf, selectorOf } from '../plan/selection.ts';
+import type { MemoryStore } from './store.ts';
+
+export function seededSuffix(seed: string): string {
+  return suffixFrom(createHash('sha256').update(seed).digest());
+}
+
+export function isWatched(controller: Controller, kind: Kind, object: KubeObject): boolean {
+  return declared(controller, kind).some(({ watch }) => watch && isSelected(object, selectorOf(watch)));
+}
+
+interface SimulatedCluster extends Pick<Seen, 'now' | 'refusals' | 'serves' | 'answer'> {
+  missed?: (kind: Kind, name: string, namespace?: string) => void;
+}
+
+/** Shows a planner what the engine would: only what its watches select, and trimmed as in the cache. */
+export function simulatedSeen(
+  store: MemoryStore,
+  controller: Controller,
+  resource: KubeObject,
+  { missed, ...rest }: SimulatedCluster,
+): Seen {
+  const trim = <T extends KubeObject>(kind: Kind<T>, object: T) => kind.trim?.(object) ?? object;
+  const find: Seen['lookUp'] = (kind, name, namespace) => {
+    declared(controller, kind);
+    const object = store.get(kind, name, scopeOf(resource, kind, namespace));
+    return object && trim(kind, object);
+  };
+  const { version } = store;
+  return {
+    ...rest,
+    lookUp(kind, name, namespace) {
+      const object = find(kind, name, namespace);
+      if (!object) missed?.(kind, name, scopeOf(resource, kind, namespace));
+      return object;
+    },
+    suffix: (purpose) => seededSuffix(`${resource.metadata.uid}/${version}/${purpose}`),
+    get(kind, name, namespace) {
+      const object = find(kind, name, namespace);
+      return object && isWatched(controller, kind, object) ? object : undefined;
+    },
+    list(kind, by) {
+      declared(controller, kind);
+      const namespace = scopeOf(resource, kind);
+      return store
+        .list(kind)
+        .filter(
+          (object) => (!namespace || object.metadata.namespace === namespace) && isIndexedBy(object, by),
+        )
+        .filter((object) => isWatched(controller, kind, object))
+        .map((object) => trim(kind, object));
+    },
+  };
+}

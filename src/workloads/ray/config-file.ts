@@ -1,0 +1,96 @@
+import { readFileSync } from 'node:fs';
+import * as z from 'zod';
+import type { Container, EnvVar } from '../../api/objects.ts';
+import { fieldPath, stringMap } from '../../api/schema.ts';
+import type { Settings } from '../../common/family.ts';
+import { textOf } from '../../lib/encoding.ts';
+import { messageOf, UserError } from '../../lib/user-error.ts';
+import { parseYaml } from '../../lib/yaml.ts';
+import type { RaySettings } from './settings.ts';
+
+const text = z.string().optional();
+const number = z.number().optional();
+const boolean = z.boolean().optional();
+const named = <T>() =>
+  z.array(z.looseObject({ name: z.string() }).transform((item) => item as T)).default([]);
+
+const configuration = z.strictObject({
+  apiVersion: z.literal('config.ray.io/v1alpha1'),
+  kind: z.literal('Configuration'),
+  metricsAddr: text,
+  probeAddr: text,
+  enableLeaderElection: boolean,
+  leaderElectionNamespace: text,
+  reconcileConcurrency: number,
+  watchNamespace: text,
+  logFile: text,
+  logFileEncoder: text,
+  logStdoutEncoder: text,
+  batchScheduler: text,
+  enableBatchScheduler: boolean,
+  useKubernetesProxy: boolean,
+  forcedClusterUpgrade: boolean,
+  deleteRayJobAfterJobFinishes: boolean,
+  enableMetrics: boolean,
+  qps: number,
+  burst: number,
+  headSidecarContainers: named<Container>(),
+  workerSidecarContainers: named<Container>(),
+  defaultContainerEnvs: named<EnvVar>(),
+  defaultPodLabels: stringMap().default({}),
+  defaultPodAnnotations: stringMap().default({}),
+});
+
+export interface RayConfig {
+  /** What the file says in place of flags, by their camel-cased names. */
+  flags: Settings['flags'];
+  pods: Pick<
+    RaySettings,
+    'headSidecars' | 'workerSidecars' | 'defaultEnv' | 'defaultPodLabels' | 'defaultPodAnnotations'
+  >;
+}
+
+function readDocument(path: string): unknown {
+  try {
+    const { value, error } = parseYaml(textOf(readFileSync(path)));
+    if (error !== undefined) throw new Error(error);
+    // A key with no value, as a chart's template leaves it, is as good as absent.
+    return Object.fromEntries(Object.entries(value ?? {}).filter(([, field]) => field !== null));
+  } catch (error) {
+    throw new UserError(`--config ${path}: ${messageOf(error)}`);
+  }
+}
+
+/** Reads KubeRay's Configuration file, if `path` names one. */
+export function readRayConfig(path: unknown): RayConfig {
+  const file = typeof path === 'string' && path !== '' ? path : undefined;
+  const result = configuration.safeParse(
+    file ? readDocument(file) : { apiVersion: 'config.ray.io/v1alpha1', kind: 'Configuration' },
+  );
+  if (!result.success) {
+    const issues = result.error.issues.map(({ path, message }) =>
+      [fieldPath(path), message].filter(Boolean).join(': '),
+    );
+    throw new UserError(`--config ${file}: ${issues.join('; ')}`);
+  }
+  const {
+    apiVersion,
+    kind,
+    probeAddr,
+    logFile,
+    // As in KubeRay, only the flags choose the log's format.
+    logFileEncoder,
+    logStdoutEncoder,
+    headSidecarContainers: headSidecars,
+    workerSidecarContainers: workerSidecars,
+    defaultContainerEnvs: defaultEnv,
+    defaultPodLabels,
+    defaultPodAnnotations,
+    ...sameName
+  } = result.data;
+  const flags = Object.entries({ ...sameName, healthProbeBindAddress: probeAddr, logFilePath: logFile });
+  return {
+    flags: Object.fromEntries(flags.filter(([, value]) => value !== undefined && value !== '')),
+    pods: { headSidecars, workerSidecars, defaultEnv, defaultPodLabels, defaultPodAnnotations },
+  };
+}
