@@ -1,10 +1,10 @@
 // The floor: a bare client that knows every object beforehand, creates each once, and writes each status once.
+import pLimit from 'p-limit';
 import { pods, secrets } from '../src/api/core-kinds.ts';
 import { apiVersionOf, isOfKind, type Kind } from '../src/api/kind.ts';
 import { type Draft, labelOf } from '../src/api/objects.ts';
 import { isReady } from '../src/common/pods/state.ts';
 import { MAX_WRITES_IN_FLIGHT } from '../src/engine/apply/steps.ts';
-import { Limiter } from '../src/engine/limiter.ts';
 import { connect } from '../src/kube/client.ts';
 import { choose } from '../src/operator/families.ts';
 import { Simulation } from '../src/simulate/simulation.ts';
@@ -53,8 +53,8 @@ async function scriptsFor(shape: Shape, names: readonly string[]): Promise<Map<s
 export async function runFloor(stage: Stage, shape: Shape, names: readonly string[]): Promise<void> {
   const scripts = await scriptsFor(shape, names);
   const client = connect({ kubeconfig: stage.kubeconfig });
-  const limiter = new Limiter(MAX_WRITES_IN_FLIGHT);
-  const send = (write: () => Promise<unknown>) => void limiter.run(write).catch(stage.fail);
+  const limiter = pLimit(MAX_WRITES_IN_FLIGHT);
+  const send = (write: () => Promise<unknown>) => void limiter(write).catch(stage.fail);
   const readyPods = new Map<string, Set<string>>();
   stage.onEnd(() => client.close());
 

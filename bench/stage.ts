@@ -3,9 +3,9 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import pLimit from 'p-limit';
 import type { Kind } from '../src/api/kind.ts';
 import type { KubeObject } from '../src/api/objects.ts';
-import { Limiter } from '../src/engine/limiter.ts';
 import { type Client, connect, type Selection } from '../src/kube/client.ts';
 import { watch } from '../src/kube/watch.ts';
 import { MINUTE, SECOND } from '../src/lib/time.ts';
@@ -134,8 +134,8 @@ export class Stage {
   }
 
   async forEach<T>(items: readonly T[], write: (item: T) => Promise<unknown>): Promise<void> {
-    const limiter = new Limiter(USER_WRITES_AT_ONCE);
-    await Promise.all(items.map((item) => limiter.run(() => write(item))));
+    const limiter = pLimit(USER_WRITES_AT_ONCE);
+    await Promise.all(items.map((item) => limiter(() => write(item))));
   }
 
   /** Creates workloads, and returns the seconds until the status of each has said that it is ready. */

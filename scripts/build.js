@@ -7,7 +7,7 @@ import { writeNotices } from './notices.js';
 
 const WITHOUT_EXPORTS = new Set(['reflect-metadata']);
 
-writeCoreSchemas('src/model/core-schemas.generated.json');
+writeCoreSchemas('src/api/core-schemas.generated.json');
 rmSync('dist', { recursive: true, force: true });
 
 // Split, so that the operator never loads the sandbox's code, nor a command the operator's.

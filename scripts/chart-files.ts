@@ -4,8 +4,8 @@ import { customResourceDefinition, type ResourceDefinition } from '../src/api/cr
 import type { Family } from '../src/common/family.ts';
 import { BUILT_IN_SCHEDULERS } from '../src/common/gang/built-in.ts';
 import { FAMILIES } from '../src/operator/families.ts';
-import { PREDECESSORS } from '../src/operator/predecessors.ts';
 import { accessFor, permissionsFor, PROXY_ACCESS } from '../src/operator/rbac.ts';
+import { webhookAccess } from '../src/operator/webhooks.ts';
 import { DEFAULT_GATES } from '../src/workloads/ray/settings.ts';
 
 const NOTICE = ' Written by `npm run chart`. Do not edit.';
@@ -37,14 +37,14 @@ function yamlOf(value: unknown, flowFromDepth: number): string {
 }
 
 /** Whatever flags are added later, through `extraArgs` too, must find their permissions. */
-export async function everyAccessOf(family: Family) {
+export function everyAccessOf(family: Family) {
   const featureGates = Object.keys(DEFAULT_GATES)
     .filter((gate) => gate !== 'KubernetesWAS')
     .map((gate) => `${gate}=true`)
     .join();
   const choices = BUILT_IN_SCHEDULERS.map(({ name }) => ({ batchScheduler: name, featureGates }));
-  const controllers = await Promise.all(choices.map(async (flags) => family.controllers({ flags, env: {} })));
-  return [...controllers.flat().flatMap(accessFor), ...(family.uses ?? [])];
+  const controllers = choices.flatMap((flags) => family.controllers({ flags, env: {} }));
+  return [...controllers.flatMap(accessFor), ...webhookAccess(family)];
 }
 
 function userRules(
@@ -61,10 +61,10 @@ function userRules(
     });
 }
 
-async function permissionsOf(family: Family) {
+function permissionsOf(family: Family) {
   return {
-    ...permissionsFor(await everyAccessOf(family)),
-    lease: PREDECESSORS.find((each) => each.family === family.name && each.lease)?.lease,
+    ...permissionsFor(everyAccessOf(family)),
+    lease: family.predecessors.find(({ lease }) => lease)?.lease,
     view: userRules(family.definitions, 'status', ['get', 'list', 'watch']),
     edit: userRules(family.definitions, 'scale', [
       'get',
@@ -82,7 +82,7 @@ export async function chartFiles(): Promise<Map<string, string>> {
   const files = new Map<string, string>();
   const families: Record<string, unknown> = {};
   for (const family of FAMILIES) {
-    families[family.name] = await permissionsOf(family);
+    families[family.name] = permissionsOf(family);
     const name = `${family.name}-crds`;
     files.set(`charts/${name}/Chart.yaml`, yamlOf({ apiVersion: 'v2', name, version: '0.0.0' }, Infinity));
     for (const crd of family.definitions.map(customResourceDefinition))

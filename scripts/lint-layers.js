@@ -2,20 +2,21 @@
 import { dirname, relative, resolve, sep } from 'node:path';
 
 const LAYERS = [
-  'model',
-  'pods',
-  'gang',
-  'rollout',
+  'lib',
+  'api',
+  'plan',
+  'common',
   'workloads',
   'kube',
   'engine',
+  'simulate',
   'inspect',
   'operator',
   'sandbox',
   'cli',
 ];
 const PURE = new Set(LAYERS.slice(0, LAYERS.indexOf('kube')));
-const KNOW_NO_WORKLOAD = new Set(['kube', 'engine']);
+const KNOW_NO_WORKLOAD = new Set(['kube', 'engine', 'simulate']);
 const PURE_BUILTINS = new Set(['node:crypto', 'node:util']);
 const SOURCE = resolve(import.meta.dirname, '../src');
 

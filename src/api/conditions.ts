@@ -1,5 +1,4 @@
 import { timestamp } from '../lib/time.ts';
-import type { Cause } from '../plan/cause.ts';
 
 export interface Condition {
   type: string;
@@ -37,7 +36,7 @@ export function withoutCondition<C extends Typed>(conditions: readonly C[] | und
   return (conditions ?? []).filter((condition) => condition.type !== type);
 }
 
-function updated(
+export function updatedCondition(
   conditions: readonly Condition[] | undefined,
   update: ConditionUpdate,
   now: number,
@@ -55,19 +54,32 @@ export function withCondition(
   now: number,
 ): Condition[] {
   const all = conditions ?? [];
-  const condition = updated(all, update, now);
+  const condition = updatedCondition(all, update, now);
   const index = all.findIndex(({ type }) => type === update.type);
   return index < 0 ? [...all, condition] : all.with(index, condition);
 }
 
-/** Sets or removes `Stalled`. It goes first, because some printer columns show the last condition. */
-export function withCause(
+/** By type. Null removes a condition, and one that is left out or undefined stays as it is. */
+export type ConditionUpdates = Record<string, Omit<ConditionUpdate, 'type'> | null | undefined>;
+
+export function setConditions(
   conditions: readonly Condition[] | undefined,
-  cause: Cause | undefined,
+  updates: ConditionUpdates,
   now: number,
+  observedGeneration?: number,
 ): Condition[] {
-  const others = withoutCondition(conditions, STALLED);
-  if (!cause?.stuck) return others;
-  const { reason, message } = cause;
-  return [updated(conditions, { type: STALLED, status: true, reason, message }, now), ...others];
+  let all = [...(conditions ?? [])];
+  for (const [type, update] of Object.entries(updates)) {
+    if (update)
+      all = withCondition(all, { type, ...(observedGeneration && { observedGeneration }), ...update }, now);
+    else if (update === null) all = withoutCondition(all, type);
+  }
+  return all;
+}
+
+/** The update for a condition that is present only while it is true. */
+export function whileTrue(
+  why: Pick<Condition, 'reason' | 'message'> | false | undefined,
+): ConditionUpdates[string] {
+  return why ? { status: true, reason: why.reason, message: why.message } : null;
 }

@@ -1,4 +1,4 @@
-import type { KubeObject } from './objects.ts';
+import { type KubeObject, LAST_APPLIED } from './objects.ts';
 
 export interface Kind<T extends KubeObject = KubeObject> {
   /** Empty for the core group. */
@@ -30,4 +30,16 @@ export function isOfKind<T extends KubeObject>(
 ): object is T {
   const group = object.apiVersion.includes('/') ? object.apiVersion.split('/')[0] : '';
   return object.kind === kind.kind && group === kind.group;
+}
+
+/** An object as planners see it: without managed fields, kubectl's copy of the manifest, or what its kind trims. */
+export function asCached<T extends KubeObject>(kind: Kind<T>, object: T): T {
+  let { metadata } = object;
+  if (metadata.managedFields) metadata = { ...metadata, managedFields: undefined };
+  if (metadata.annotations?.[LAST_APPLIED] !== undefined) {
+    const { [LAST_APPLIED]: _manifest, ...annotations } = metadata.annotations;
+    metadata = { ...metadata, annotations };
+  }
+  const lean = metadata === object.metadata ? object : { ...object, metadata };
+  return kind.trim?.(lean) ?? lean;
 }

@@ -28,7 +28,7 @@ export interface Resource<Spec, Status> extends KubeObject {
   status?: Status;
 }
 
-/** Not a conditional type, which would keep a controller of one kind out of a list of controllers of any. */
+/** Not a conditional type, since `Controller<RayJob>` would then not be assignable to `Controller`. */
 export type StatusOf<R> = (R & { status?: unknown })['status'];
 
 export type Container = core.IContainer;
@@ -50,7 +50,7 @@ export function isTerminating(object: KubeObject): boolean {
   return object.metadata.deletionTimestamp !== undefined;
 }
 
-/** Whether the API server has let go of an object that it returned from a delete or a patch. */
+/** Whether an object that a delete or a patch returned no longer exists. */
 export function isGone(object: KubeObject): boolean {
   const { finalizers, deletionGracePeriodSeconds } = object.metadata;
   return isTerminating(object) && !finalizers?.length && !deletionGracePeriodSeconds;
@@ -98,4 +98,12 @@ export function isOwnedBy(object: { metadata: Metadata }, owner: { uid: string }
 
 export function isOwnerless(object: { metadata: Metadata }): boolean {
   return !object.metadata.ownerReferences?.length;
+}
+
+/** Something wrong with one field, such as `spec.workerGroupSpecs[0].minReplicas`. The message includes the fix. */
+export interface Problem {
+  field: string;
+  message: string;
+  /** Set where code must tell one sort of problem from the others. */
+  type?: 'Required' | 'NotSupported';
 }

@@ -1,8 +1,7 @@
 import * as z from 'zod';
 import { isObject } from '../lib/json.ts';
-import type { Problem } from '../plan/cause.ts';
 import type { Condition } from './conditions.ts';
-import type { PodTemplate } from './objects.ts';
+import type { PodTemplate, Problem } from './objects.ts';
 
 // A field's `.describe()` is what `kubectl explain` shows. `.default()` is stored by the API server, so a default
 // that must stay out of stored objects belongs in the planner. `.meta()` passes `x-kubernetes-*` keys to the CRD.

@@ -1,6 +1,7 @@
 // What render, check, diff, why and status all need before they begin.
 import { isDnsLabel } from '../api/names.ts';
 import { controllerOf } from '../api/objects.ts';
+import { GANG_FLAGS, knownSchedulers } from '../common/gang/flags.ts';
 import { World } from '../inspect/live/world.ts';
 import { isDefinedBy, type Planners } from '../inspect/planners.ts';
 import { escapeControls } from '../inspect/print/escape.ts';
@@ -8,7 +9,7 @@ import { paintFor } from '../inspect/print/text.ts';
 import { connect } from '../kube/client.ts';
 import { UserError } from '../lib/user-error.ts';
 import { FAMILIES, settingsFor } from '../operator/families.ts';
-import { knownSchedulers } from '../operator/plugins.ts';
+import { withPlugins } from '../operator/plugins.ts';
 import { printYaml } from './output.ts';
 
 /** Each command has those that it declares, and the workload options of `muster run`. */
@@ -48,23 +49,21 @@ export function namespaceOf({ namespace }: Flags, otherwise: string): string {
 
 /** Every family's, whether or not it is on by default. */
 export async function plannersFor(flags: Readonly<Record<string, unknown>>): Promise<Planners> {
-  const given = settingsFor({ flags, env: process.env });
+  const given = await withPlugins(settingsFor({ flags, env: process.env }));
   // A configuration file may confine the operator to some namespaces, which not every family allows.
   const settings = { ...given, flags: { ...given.flags, watchNamespace: undefined } };
-  const controllers = await Promise.all(FAMILIES.map(async (family) => family.controllers(settings)));
-  return { controllers: controllers.flat(), definitions: FAMILIES.flatMap(({ definitions }) => definitions) };
+  const controllers = FAMILIES.flatMap((family) => family.controllers(settings));
+  return { controllers, definitions: FAMILIES.flatMap(({ definitions }) => definitions) };
 }
 
 /** The operator's `--batch-scheduler`, going by the gang objects that each family's workloads own. */
 async function schedulersInUse(world: World, flags: Flags, namespace: string | undefined): Promise<string> {
-  const choosers = FAMILIES.filter((family) =>
-    family.options?.().some(({ long }) => long === '--batch-scheduler'),
-  );
+  const choosers = FAMILIES.filter((family) => GANG_FLAGS.every((flag) => family.flags?.includes(flag)));
   const chosen = new Map<string, string>();
   for (const {
     name,
     kinds: [kind],
-  } of await knownSchedulers({ flags, env: process.env })) {
+  } of knownSchedulers(await withPlugins({ flags, env: process.env }))) {
     const owners = (kind ? await world.listIfAllowed(kind, { namespace }) : []).flatMap(
       (gang) => controllerOf(gang) ?? [],
     );

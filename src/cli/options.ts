@@ -1,5 +1,7 @@
 import { type Command, Option } from 'commander';
 import { FAMILIES } from '../operator/families.ts';
+import { optionOf } from '../operator/options.ts';
+import { WEBHOOK_FLAGS } from '../operator/webhooks.ts';
 
 export function addClusterOptions(command: Command): Command {
   return command
@@ -19,11 +21,7 @@ export function controllersOption(): Option {
 
 /** The flags that change what planners decide. */
 export function addPlanningOptions(command: Command): Command {
-  for (const family of FAMILIES) {
-    for (const option of family.options?.() ?? []) {
-      if (!command.options.some(({ long }) => long === option.long))
-        command.addOption(option.helpGroup('Workload options:'));
-    }
-  }
+  const flags = new Set([...FAMILIES.flatMap((family) => family.flags ?? []), ...WEBHOOK_FLAGS]);
+  for (const flag of flags) command.addOption(optionOf(flag).helpGroup('Workload options:'));
   return command;
 }

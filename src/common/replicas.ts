@@ -1,9 +1,31 @@
-// A rollout deletes outdated targets and lets their owner create current ones. This picks which go next:
-//
-//   budget = targets that exist - (wanted - maxUnavailable) - unavailable targets that are not ours to replace
-//
-// That many outdated targets go, broken ones first, since replacing those costs no availability. So a bad template
-// halts after `maxUnavailable` targets, and the edit that repairs it starts with them. When to ask is the caller's choice.
+// What the kinds that run numbered replicas share: indexes, the order of a scale-down, and rolling updates.
+import type { Pod } from '../api/objects.ts';
+import { isReady, isRunning } from './pods/state.ts';
+
+/** The lowest indexes that are not in use, without end. */
+export function* freeIndexes(used: Iterable<number>, from = 0): Generator<number, never> {
+  const taken = new Set(used);
+  for (let index = from; ; index++) if (!taken.has(index)) yield index;
+}
+
+/** Sorts by the first key, then by the next, each ascending. False comes before true. */
+export function sortedBy<T>(
+  items: readonly T[],
+  keysOf: (item: T, position: number) => readonly (number | string | boolean)[],
+): T[] {
+  const ranked = items.map((item, position) => ({ item, keys: keysOf(item, position) }));
+  ranked.sort((a, b) => {
+    const at = a.keys.findIndex((key, index) => key !== b.keys[index]);
+    return at < 0 ? 0 : (a.keys[at] ?? 0) < (b.keys[at] ?? 0) ? -1 : 1;
+  });
+  return ranked.map(({ item }) => item);
+}
+
+/** From 0 to 3: unscheduled, pending, running, ready. As in a ReplicaSet, a scale-down removes the lowest first. */
+export function startupProgress(pod: Pod): number {
+  if (isRunning(pod)) return isReady(pod) ? 3 : 2;
+  return pod.spec.nodeName && pod.status?.phase === 'Pending' ? 1 : 0;
+}
 
 export interface RolloutTarget {
   outdated: boolean;
@@ -20,7 +42,14 @@ export interface RolloutBudget {
 
 const isReplaceable = (target: RolloutTarget): boolean => target.outdated && !target.held;
 
-/** `targets` come in the order in which they should be replaced. */
+/**
+ * Picks the outdated targets to delete next, from a list in the order in which they should go:
+ *
+ *   budget = targets that exist - (wanted - maxUnavailable) - unavailable targets that are not ours to replace
+ *
+ * Unavailable ones go first, since replacing those costs no availability. So a bad template halts after
+ * `maxUnavailable` targets, and the edit that repairs it starts with them.
+ */
 export function nextToReplace<T extends RolloutTarget>(
   targets: readonly T[],
   { wanted, maxUnavailable }: RolloutBudget,

@@ -1,5 +1,6 @@
-// Above any real use, and low enough to plan in bounded time and memory.
-import type { Problem } from '../plan/cause.ts';
+// Checks of a spec beyond its schema. The limits are above any real use, and keep planning bounded in time and memory.
+import type { Problem } from '../api/objects.ts';
+import { fieldPath } from '../api/schema.ts';
 
 export const MAX_PODS_PER_WORKLOAD = 100_000;
 const MIB = 2 ** 20;
@@ -43,4 +44,63 @@ export function depthProblems(field: string, value: unknown): Problem[] {
   return isDeeperThan(value, MAX_DEPTH)
     ? [{ field, message: `is nested more than ${MAX_DEPTH} levels deep; flatten it` }]
     : [];
+}
+
+/** Collects the problems of a spec. Fields are named relative to `path`, and an empty name is `path` itself. */
+export class Validator {
+  readonly path: string;
+  readonly problems: Problem[];
+
+  constructor(path = '', problems: Problem[] = []) {
+    this.path = path;
+    this.problems = problems;
+  }
+
+  /** For a part of the spec, as in `at('workerGroupSpecs', 0)`. It collects into the same list. */
+  at(...keys: readonly (string | number)[]): Validator {
+    return new Validator(fieldPath([this.path, ...keys].filter((key) => key !== '')), this.problems);
+  }
+
+  add(field: string, message: string, type?: Problem['type']): void {
+    this.problems.push({ field: this.at(field).path, message, ...(type && { type }) });
+  }
+
+  required(field: string, value: unknown): void {
+    if (!value) this.add(field, 'is required');
+  }
+
+  /** Like the checks below, it accepts a field that is not set. */
+  atLeast(field: string, value: number | undefined, least: number): void {
+    if (value !== undefined && value < least) this.add(field, `must be ${least} or more`);
+  }
+
+  oneOf(field: string, value: string | undefined, allowed: readonly string[]): void {
+    if (value && !allowed.includes(value))
+      this.add(field, `must be one of ${allowed.join(', ')}, not "${value}"`);
+  }
+
+  maxItems(field: string, list: readonly unknown[] | undefined, limit: number): void {
+    if (list && list.length > limit)
+      this.add(field, `has ${list.length} entries, and the limit is ${limit}; list fewer`);
+  }
+
+  /** For a free-form field: the API server takes more levels than the stack does. */
+  maxDepth(field: string, value: unknown): void {
+    if (isDeeperThan(value, MAX_DEPTH))
+      this.add(field, `is nested more than ${MAX_DEPTH} levels deep; flatten it`);
+  }
+
+  /** `bytes` is each template's `jsonSize` times its pods, added up. `field` is the count to lower. */
+  maxPodBytes(field: string, bytes: number): void {
+    if (bytes <= MAX_BYTES_PER_WORKLOAD) return;
+    const amounts = `${Math.ceil(bytes / MIB)} MiB of pods, and the limit is ${MAX_BYTES_PER_WORKLOAD / MIB} MiB`;
+    this.add(field, `makes ${amounts}; ask for fewer, or move large values to a ConfigMap`);
+  }
+}
+
+/** The problems that `check` finds, in the order found. */
+export function problemsOf(check: (validator: Validator) => void, path = ''): Problem[] {
+  const validator = new Validator(path);
+  check(validator);
+  return validator.problems;
 }

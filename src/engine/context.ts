@@ -1,9 +1,9 @@
+import type { LimitFunction } from 'p-limit';
 import type { Logger } from 'pino';
 import type { Client } from '../kube/client.ts';
 import type { Controller } from '../plan/controller.ts';
 import type { Cache } from './cache/cache.ts';
 import type { Informer } from './cache/informer.ts';
-import type { Limiter } from './limiter.ts';
 import type { Metrics } from './metrics.ts';
 import type { PodRequests } from './probes/pod-requests.ts';
 import type { Prober } from './probes/prober.ts';
@@ -15,13 +15,13 @@ export interface EngineContext {
   client: Client;
   log: Logger;
   cache: Cache;
-  crowd: StatusThrottle;
+  throttle: StatusThrottle;
   prober: Prober;
   podRequests: PodRequests;
   recorder: Recorder;
   metrics: Metrics;
   /** The one bound on writes in flight. */
-  writes: Limiter;
+  writes: LimitFunction;
 }
 
 export interface ControllerContext extends EngineContext {
@@ -29,5 +29,5 @@ export interface ControllerContext extends EngineContext {
   /** Checked just before each write: false once stopping, or no longer sure of the Lease. */
   mayWrite: () => boolean;
   /** The watches that this controller declared, by resource name. */
-  sources: ReadonlyMap<string, readonly Informer[]>;
+  informers: ReadonlyMap<string, readonly Informer[]>;
 }

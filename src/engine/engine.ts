@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { type Kind, resourceNameOf } from '../api/kind.ts';
 import type { KubeObject } from '../api/objects.ts';
 import type { Controller } from '../plan/controller.ts';
@@ -7,7 +8,6 @@ import { Cache, type CacheOptions } from './cache/cache.ts';
 import type { Informer } from './cache/informer.ts';
 import type { ControllerContext, EngineContext } from './context.ts';
 import { addGauges } from './gauges.ts';
-import { Limiter } from './limiter.ts';
 import type { Metrics } from './metrics.ts';
 import { PodRequests } from './probes/pod-requests.ts';
 import { Prober } from './probes/prober.ts';
@@ -29,8 +29,8 @@ interface Running {
   context: ControllerContext;
   own: readonly Informer[];
   acting: boolean;
-  /** By the resource's UID, so that one made anew under an old name starts with a clean slate. */
-  workers: Map<string, ReconcileLoop>;
+  /** By the resource's UID, so that a new resource with an old name inherits nothing. */
+  loops: Map<string, ReconcileLoop>;
 }
 
 /** Runs any set of controllers: `sync` fills the caches, `act` starts planning, `stop` ends it all. */
@@ -43,12 +43,12 @@ export class Engine {
     const { client, log, metrics, isLeader = () => true } = options;
     const cache = new Cache(options);
     const podRequests = new PodRequests(client, options.proxyToPods);
-    const writes = new Limiter(MAX_WRITES_IN_FLIGHT);
+    const writes = pLimit(MAX_WRITES_IN_FLIGHT);
     this.#context = {
       client,
       log,
       cache,
-      crowd: new StatusThrottle(),
+      throttle: new StatusThrottle(),
       metrics,
       podRequests,
       prober: new Prober(cache.subscriptions, (request) => podRequests.send(request)),
@@ -58,11 +58,11 @@ export class Engine {
     this.#controllers = options.controllers.map((controller) =>
       this.#register(controller, () => !this.#stopped && isLeader(controller)),
     );
-    const queues = this.#controllers.map(({ context, workers }) => ({
+    const queues = this.#controllers.map(({ context, loops }) => ({
       controller: context.controller,
-      workers,
+      loops,
     }));
-    addGauges(metrics, queues, cache.sources);
+    addGauges(metrics, queues, cache.informers);
   }
 
   /** Resolves once the caches hold everything written before the call. Rejects if a watch is not permitted. */
@@ -78,7 +78,7 @@ export class Engine {
   }
 
   cached<T extends KubeObject>(kind: Kind<T>): T[] {
-    return newestOfEach(this.#context.cache.sourcesOf(kind).map(({ store }) => store.all())) as T[];
+    return newestOfEach(this.#context.cache.informersOf(kind).map(({ store }) => store.all())) as T[];
   }
 
   act(controllers: readonly Controller[]): void {
@@ -95,31 +95,29 @@ export class Engine {
     this.#stopped = true;
     for (const running of this.#controllers) running.acting = false;
     const { cache, prober, podRequests, recorder } = this.#context;
-    const retiring = this.#controllers.flatMap(({ workers }) =>
-      [...workers.values()].map((worker) => worker.retire()),
-    );
+    const stopping = this.#controllers.flatMap(({ loops }) => [...loops.values()].map((loop) => loop.stop()));
     prober.stop();
     podRequests.close();
-    await Promise.all(retiring);
+    await Promise.all(stopping);
     cache.stop();
     await recorder.close();
   }
 
   #register(controller: Controller, mayWrite: () => boolean): Running {
-    const sources = new Map<string, Informer[]>();
+    const informers = new Map<string, Informer[]>();
     const watches = accessOf(controller).map((access) => {
       const name = resourceNameOf(access.kind);
       const watched = this.#context.cache.watch(access);
-      sources.set(name, [...new Set([...(sources.get(name) ?? []), ...watched])]);
+      informers.set(name, [...new Set([...(informers.get(name) ?? []), ...watched])]);
       return watched;
     });
     const [own = []] = watches;
-    const context = { ...this.#context, controller, sources, mayWrite };
-    const running: Running = { context, own, acting: false, workers: new Map() };
+    const context = { ...this.#context, controller, informers, mayWrite };
+    const running: Running = { context, own, acting: false, loops: new Map() };
     const resources = () => (running.acting ? own.flatMap(({ store }) => [...store.all()]) : []);
     const count = this.#context.metrics.ofController(controller, resources);
-    for (const source of own) {
-      source.onChange(({ before, after }) => {
+    for (const informer of own) {
+      informer.onChange(({ before, after }) => {
         if (!running.acting) return;
         count(before, after);
         this.#follow(running, before, after);
@@ -128,24 +126,20 @@ export class Engine {
     return running;
   }
 
-  #follow(
-    { context, workers }: Running,
-    before: KubeObject | undefined,
-    after: KubeObject | undefined,
-  ): void {
+  #follow({ context, loops }: Running, before: KubeObject | undefined, after: KubeObject | undefined): void {
     const managed = after && isManaged(context.controller, after) ? after : undefined;
     if (before && before.metadata.uid !== managed?.metadata.uid) {
       const { uid } = before.metadata;
-      void workers
+      void loops
         .get(uid)
-        ?.retire()
+        ?.stop()
         .then(() => context.recorder.forget(uid));
-      workers.delete(uid);
+      loops.delete(uid);
     }
     if (!managed) return;
-    const worker = workers.get(managed.metadata.uid) ?? new ReconcileLoop(context);
-    workers.set(managed.metadata.uid, worker);
-    worker.update(managed);
+    const loop = loops.get(managed.metadata.uid) ?? new ReconcileLoop(context);
+    loops.set(managed.metadata.uid, loop);
+    loop.update(managed);
   }
 }
 

@@ -56,7 +56,7 @@ export class LeaderElector {
     return performance.now() < this.#leadsUntil;
   }
 
-  /** The first attempt, at which a failure is the user's to mend. */
+  /** The first attempt. It throws on a failure, which at start-up usually means a wrong setting or permission. */
   async tryAtStart(): Promise<boolean> {
     try {
       return await (this.#holding = this.#tryToHold());

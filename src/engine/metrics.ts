@@ -9,7 +9,7 @@ export const queueLabels = (controller: string) => ({ name: controller, controll
 /** Where controller-runtime has a name for the same thing it is used, so that existing dashboards keep working. */
 export class Metrics {
   readonly registry = new Registry();
-  readonly #passes = this.#counter('controller_runtime_reconcile_total', 'Passes over a resource.', [
+  readonly #reconciler = this.#counter('controller_runtime_reconcile_total', 'Passes over a resource.', [
     'controller',
     'result',
   ]);
@@ -47,7 +47,7 @@ export class Metrics {
 
   passed(controller: string, result: string, { waited, took }: { waited: number; took: number }): void {
     const queue = queueLabels(controller);
-    this.#passes.inc({ controller, result });
+    this.#reconciler.inc({ controller, result });
     this.#errors.inc({ controller }, Number(result === 'error'));
     this.#passTime.observe({ controller }, took / SECOND);
     this.#adds.inc(queue);
@@ -108,7 +108,7 @@ export class Metrics {
   }
 }
 
-/** A malformed resource, which its own status reports, must not take everybody's metrics with it. */
+/** One malformed resource must not fail the whole scrape. */
 function orNothing<T>(read: () => T): T | undefined {
   try {
     return read();

@@ -1,3 +1,4 @@
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { Logger } from 'pino';
 import { events } from '../api/core-kinds.ts';
 import type { KubeObject } from '../api/objects.ts';
@@ -7,7 +8,6 @@ import { MINUTE, SECOND, timestamp } from '../lib/time.ts';
 import { messageOf } from '../lib/user-error.ts';
 import { oneLine } from '../plan/cause.ts';
 import type { Event } from '../plan/controller.ts';
-import { Limiter } from './limiter.ts';
 
 const GATHER_FOR = SECOND;
 const UPDATE_AT_MOST_EVERY = 10 * SECOND;
@@ -40,15 +40,15 @@ export class Recorder {
   /** By the UID of what they are about, the latest last. */
   readonly #series = new Map<string, Series[]>();
   readonly #due = new Map<Series, NodeJS.Timeout>();
-  /** Good news goes one at a time, so that a busy server makes pods first. A warning does not queue behind it. */
-  readonly #lanes = { Normal: new Limiter(1), Warning: new Limiter(4) };
-  readonly #writes: Limiter;
+  /** Normal Events are written one at a time, so that a busy server creates pods first. Warnings do not wait for them. */
+  readonly #limits = { Normal: pLimit(1), Warning: pLimit(4) };
+  readonly #writes: LimitFunction;
   readonly #client: Client;
   readonly #log: Logger;
   readonly #mayWrite: () => boolean;
   #lastStamp = 0;
 
-  constructor(client: Client, log: Logger, mayWrite: () => boolean, writes: Limiter) {
+  constructor(client: Client, log: Logger, mayWrite: () => boolean, writes: LimitFunction) {
     this.#writes = writes;
     this.#client = client;
     this.#log = log;
@@ -67,7 +67,7 @@ export class Recorder {
     if (object && series.names.length < NAMES_SHOWN) series.names.push(object);
     if (series.unsent++ > 0) return;
     const delay = Math.max(GATHER_FOR, (series.stored?.at ?? 0) + UPDATE_AT_MOST_EVERY - Date.now());
-    const flush = () => void this.#flush(series, this.#laneFor(event));
+    const flush = () => void this.#flush(series, this.#limitFor(event));
     this.#due.set(series, setTimeout(flush, delay).unref());
   }
 
@@ -78,9 +78,9 @@ export class Recorder {
 
   /** Writes what is still gathered. */
   async close(): Promise<void> {
-    const { Normal, Warning } = this.#lanes;
+    const { Normal, Warning } = this.#limits;
     await Promise.all([...this.#due.keys()].map((series) => this.#flush(series, Warning)));
-    await Normal.run(async () => {});
+    await Normal(async () => {});
     this.#series.clear();
   }
 
@@ -96,13 +96,13 @@ export class Recorder {
     return series;
   }
 
-  /** Past the backlog, good news takes turns with the writes that cause it, or churn would pile it up without end. */
-  #laneFor({ type }: Event): Limiter {
-    return type === 'Normal' && this.#due.size > MAX_BACKLOG ? this.#writes : this.#lanes[type];
+  /** Above `MAX_BACKLOG` pending, Normal Events share the limit of the writes that cause them, which bounds the backlog. */
+  #limitFor({ type }: Event): LimitFunction {
+    return type === 'Normal' && this.#due.size > MAX_BACKLOG ? this.#writes : this.#limits[type];
   }
 
-  #flush(series: Series, lane: Limiter): Promise<void> {
-    return lane.run(async () => {
+  #flush(series: Series, limit: LimitFunction): Promise<void> {
+    return limit(async () => {
       if (series.unsent === 0) return;
       const message = oneLine(messageFor(series));
       series.unsent = 0;
@@ -118,7 +118,7 @@ export class Recorder {
       try {
         if (this.#mayWrite()) await this.#write(series, message);
       } catch (error) {
-        // A namespace that is being deleted refuses new Events, which is no news.
+        // A namespace that is being deleted refuses new Events, which is expected.
         this.#log[hasStatus(error, 403, 404) ? 'debug' : 'warn'](
           { error: messageOf(error) },
           'could not write an Event',

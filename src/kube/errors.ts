@@ -1,4 +1,4 @@
-import { isObject, parseJson } from '../lib/json.ts';
+import { isObject, parseJson, valueAt } from '../lib/json.ts';
 import { UserError } from '../lib/user-error.ts';
 
 /** The API server answered, and said no. */
@@ -6,6 +6,8 @@ export class ApiError extends UserError {
   readonly status: number;
   /** Such as `AlreadyExists`; empty if the answer did not come from Kubernetes itself. */
   readonly reason: string;
+  /** The reasons in its `details.causes`, such as `NamespaceTerminating`. */
+  readonly causes: readonly unknown[];
 
   constructor(status: number, body: string) {
     const failure = parseFailure(body);
@@ -17,6 +19,8 @@ export class ApiError extends UserError {
     );
     this.status = status;
     this.reason = failure?.reason ?? '';
+    const causes = valueAt(parseJson(body), ['details', 'causes']);
+    this.causes = Array.isArray(causes) ? causes.map((cause) => valueAt(cause, ['reason'])) : [];
   }
 }
 

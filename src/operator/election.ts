@@ -3,8 +3,8 @@ import { hostname } from 'node:os';
 import type { Logger } from 'pino';
 import { LeaderElector, type LeaseTiming } from '../engine/leader-elector.ts';
 import type { Client } from '../kube/client.ts';
+import { FAMILIES } from './families.ts';
 import type { OperatorFlags } from './flags.ts';
-import { PREDECESSORS } from './predecessors.ts';
 
 interface ElectionOptions {
   client: Client;
@@ -20,7 +20,10 @@ export function predecessorLeases(flags: OperatorFlags, families: readonly strin
     ray: flags.rayLeaseNamespace,
     mpi: flags.mpiLeaseNamespace,
   };
-  return PREDECESSORS.flatMap(({ name: operator, family, lease: name }) => {
+  const predecessors = FAMILIES.flatMap(({ name: family, predecessors }) =>
+    predecessors.map((each) => ({ ...each, family })),
+  );
+  return predecessors.flatMap(({ name: operator, family, lease: name }) => {
     if (!name || !families.includes(family)) return [];
     const namespace = chosen[family] ?? flags.leaderElectionNamespace ?? home;
     return [{ operator, family, flag: `--${family}-lease-namespace`, lease: { name, namespace } }];
@@ -61,7 +64,7 @@ export class Election {
     return (this.#own?.isLeader ?? true) && (this.#ofFamily.get(family)?.isLeader ?? true);
   }
 
-  /** The first attempt, at which a failure is the user's to mend. */
+  /** The first attempt. It throws on a failure, which at start-up usually means a wrong setting or permission. */
   async tryAtStart(): Promise<void> {
     if (!(await this.#own?.tryAtStart())) return;
     await Promise.all([...this.#ofFamily.values()].map((lease) => lease.tryAtStart()));

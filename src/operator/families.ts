@@ -1,21 +1,20 @@
+import { readFileSync } from 'node:fs';
+import { Option } from 'commander';
 import { customResourceDefinition } from '../api/crd.ts';
 import type { Family, Settings } from '../common/family.ts';
 import { withCommonCauses } from '../common/pods/common-causes.ts';
-import { UserError } from '../lib/user-error.ts';
+import { textOf } from '../lib/encoding.ts';
+import { messageOf, UserError } from '../lib/user-error.ts';
 import type { Controller } from '../plan/controller.ts';
 import { gpuPoolFamily } from '../workloads/gpu-pool/index.ts';
 import { modelServingFamily } from '../workloads/model-serving/index.ts';
 import { mpiFamily } from '../workloads/mpi/index.ts';
 import { rayFamily } from '../workloads/ray/index.ts';
 import { type OperatorFlags, operatorFlags } from './flags.ts';
-
-const tellingCommonCauses = (family: Family): Family => ({
-  ...family,
-  controllers: async (settings) => (await family.controllers(settings)).map(withCommonCauses),
-});
+import { withPlugins } from './plugins.ts';
 
 export const FAMILIES: readonly Family[] = [rayFamily, mpiFamily, modelServingFamily, gpuPoolFamily].map(
-  tellingCommonCauses,
+  (family) => ({ ...family, controllers: (settings) => family.controllers(settings).map(withCommonCauses) }),
 );
 
 /** Reads `--controllers`: names, `*` for those on by default, and `-name` to leave one out. */
@@ -40,10 +39,26 @@ export function customResourceDefinitions(families: readonly Family[] = FAMILIES
   return families.flatMap((family) => family.definitions.map(customResourceDefinition));
 }
 
-/** The settings once every family's configuration file has had its say. */
+function filesNamedBy({ flags }: Settings): Record<string, string> {
+  const files: Record<string, string> = {};
+  for (const { usage, type } of FAMILIES.flatMap((family) => family.flags ?? [])) {
+    const option = new Option(usage);
+    const path = flags[option.attributeName()];
+    try {
+      if (type === 'file' && typeof path === 'string' && path !== '')
+        files[path] = textOf(readFileSync(path));
+    } catch (error) {
+      throw new UserError(`${option.long} ${String(path)}: ${messageOf(error)}`);
+    }
+  }
+  return files;
+}
+
+/** The settings with the files that flags name, and with the flags that those files replace. */
 export function settingsFor(given: Settings): Settings {
-  const flags = FAMILIES.reduce((all, family) => ({ ...all, ...family.overrides?.(given) }), given.flags);
-  return { ...given, flags };
+  const settings = { ...given, files: filesNamedBy(given) };
+  const flags = FAMILIES.reduce((all, family) => ({ ...all, ...family.overrides?.(settings) }), given.flags);
+  return { ...settings, flags };
 }
 
 /** What the flags and the environment ask to be run. */
@@ -56,11 +71,11 @@ export interface Chosen {
 
 /** Throws a `UserError` for any bad setting. */
 export async function choose(given: Settings, custom?: readonly Controller[]): Promise<Chosen> {
-  const settings = settingsFor(given);
+  const settings = await withPlugins(settingsFor(given));
   const flags = operatorFlags(settings.flags);
   const families = chooseFamilies(flags.controllers);
   const controllersOf = new Map<string, readonly Controller[]>();
-  for (const family of families) controllersOf.set(family.name, await family.controllers(settings));
+  for (const family of families) controllersOf.set(family.name, family.controllers(settings));
   if (custom) controllersOf.set('custom', custom);
   if (controllersOf.size === 0)
     throw new UserError(`--controllers: "${flags.controllers}" leaves nothing to run`);

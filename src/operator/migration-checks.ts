@@ -5,7 +5,6 @@ import { annotationOf, type KubeObject } from '../api/objects.ts';
 import type { World } from '../inspect/live/world.ts';
 import { predecessorLeases } from './election.ts';
 import type { Chosen } from './families.ts';
-import { PREDECESSORS } from './predecessors.ts';
 
 interface Webhook {
   name: string;
@@ -85,9 +84,8 @@ async function predecessorWarnings(world: World, { flags, families }: Chosen): P
       );
     }
   }
-  for (const { name, family, toStop } of PREDECESSORS) {
-    if (toStop && names.includes(family))
-      found.push(`Muster does not wait for ${name}. If you have it, first ${toStop}.`);
+  for (const { name, toStop } of families.flatMap(({ predecessors }) => predecessors)) {
+    if (toStop) found.push(`Muster does not wait for ${name}. If you have it, first ${toStop}.`);
   }
   return found;
 }

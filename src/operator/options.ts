@@ -1,10 +1,5 @@
 import { InvalidArgumentError, Option } from 'commander';
-
-/** The spellings that Go accepts, since settings come from the deployments of operators written in it. */
-export function parseBoolean(text: string): boolean | undefined {
-  if (/^(1|t|true)$/i.test(text)) return true;
-  return /^(0|f|false)$/i.test(text) ? false : undefined;
-}
+import { type Flag, parseBoolean } from '../common/family.ts';
 
 /** A flag as Go reads it: `--flag`, `--flag=true` or `--flag=false`. It is undefined unless given. */
 export function booleanOption(flag: string, description: string): Option {
@@ -13,4 +8,12 @@ export function booleanOption(flag: string, description: string): Option {
     if (value === undefined) throw new InvalidArgumentError('Use true or false.');
     return value;
   });
+}
+
+export function optionOf({ usage, description, type }: Flag): Option {
+  if (type === 'boolean') return booleanOption(usage, description ?? '');
+  const option = new Option(usage, description).hideHelp(description === undefined);
+  return type === 'list'
+    ? option.argParser((text, earlier: string[] | undefined) => [...(earlier ?? []), text])
+    : option;
 }

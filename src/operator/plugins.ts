@@ -45,15 +45,15 @@ async function loadPlugin(specifier: string): Promise<Plugin> {
   return (loaded as { default: Plugin }).default;
 }
 
-/** The built-in schedulers, and those of each `--plugin`. */
-export async function knownSchedulers({ flags }: Settings): Promise<GangScheduler[]> {
-  const schedulers = [...BUILT_IN_SCHEDULERS];
-  for (const specifier of z.array(z.string()).default([]).parse(flags.plugin)) {
+/** The settings with the schedulers of each `--plugin`. */
+export async function withPlugins(settings: Settings): Promise<Settings> {
+  const plugins: GangScheduler[] = [];
+  for (const specifier of z.array(z.string()).default([]).parse(settings.flags.plugin)) {
     for (const added of (await loadPlugin(specifier)).schedulers) {
-      if (schedulers.some(({ name }) => name === added.name))
+      if ([...BUILT_IN_SCHEDULERS, ...plugins].some(({ name }) => name === added.name))
         throw new UserError(`--plugin ${specifier}: there already is a scheduler named ${added.name}`);
-      schedulers.push(added);
+      plugins.push(added);
     }
   }
-  return schedulers;
+  return { ...settings, plugins };
 }

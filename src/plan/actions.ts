@@ -15,7 +15,7 @@ export interface Announced {
   events?: { done?: string; updated?: string; failed?: string; failedUpdate?: string; taken?: string };
 }
 
-/** Secret values that the applier makes up at creation, so that no plan holds one. */
+/** Secret values that the applier generates at creation, so that no plan holds one. */
 export type SecretGenerator =
   { make: 'token'; key: string } | { make: 'ssh-key'; privateKey: string; publicKey: string };
 
@@ -34,7 +34,7 @@ export interface KeepOptions extends Announced {
    * API server refuses a second even from an operator that has died or lost its Lease.
    */
   sole?: boolean;
-  recipe?: SecretGenerator;
+  generate?: SecretGenerator;
 }
 
 /**
@@ -64,7 +64,7 @@ export interface Patch extends PatchOptions {
 }
 
 export interface DeleteOptions extends Announced {
-  /** The owner that entitles us, where that is not the resource being planned. */
+  /** The target's owner, where that is not the resource being planned. */
   owner?: { uid: string };
 }
 
@@ -81,7 +81,7 @@ export interface Evict extends Announced {
   target: Pod;
 }
 
-/** A request that changes something in a pod. It voids every answer from that pod asked for before it ended. */
+/** A request that changes something in a pod. Probe answers from that pod that predate it are discarded. */
 export interface Call extends Announced {
   type: 'call';
   /** What it does, to follow "could not": `submit the job`. */
@@ -91,7 +91,7 @@ export interface Call extends Announced {
   path: string;
   body?: unknown;
   /** Why the reply is a failure, or undefined. By default any status but 2xx is. */
-  objection?(reply: Reply): string | undefined;
+  whyFailed?(reply: Reply): string | undefined;
   /** Tried once; later steps run whatever comes of it. */
   bestEffort?: boolean;
 }

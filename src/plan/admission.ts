@@ -13,7 +13,7 @@ export interface AdmissionContext {
   /** From the controllers' watches, in all namespaces. It costs no request, and may be a moment behind. */
   cached<T extends KubeObject>(kind: Kind<T>): readonly T[];
   /**
-   * Reads from the API server, within the namespace. A verdict that asked for something not yet read is discarded
+   * Reads from the API server, within the namespace. A result that asked for something not yet read is discarded
    * and made again, so undefined does mean absent. Reads happen one after another, in the order asked.
    */
   read<T extends KubeObject>(kind: Kind<T>, name: string): T | undefined;

@@ -1,18 +1,14 @@
-import type { KubeObject } from '../api/objects.ts';
+import { type Condition, STALLED, updatedCondition, withoutCondition } from '../api/conditions.ts';
+import type { KubeObject, Problem } from '../api/objects.ts';
+import { earliest } from '../lib/time.ts';
 
-/** Something wrong with one field, such as `spec.workerGroupSpecs[0].minReplicas`. The message includes the fix. */
-export interface Problem {
-  field: string;
-  message: string;
-}
-
-/** Why a resource is not where its spec wants it. Status, events and `muster why` all tell this. */
+/** Why a resource is not where its spec wants it. The status, Events and `muster why` all show it. */
 export interface Cause {
   /** One CamelCase word, as in a condition. */
   reason: string;
   /** One line, free of anything that changes by itself such as an elapsed time. */
   message: string;
-  /** True if waiting alone may never cure it. */
+  /** True if it may never pass without the user. */
   stuck: boolean;
   /** The object to look at next. */
   about?: { kind: string; name: string; namespace?: string; container?: string };
@@ -60,4 +56,45 @@ const MOST_NAMED = 5;
 export function listSome(names: readonly string[]): string {
   const more = names.length - MOST_NAMED;
   return names.slice(0, MOST_NAMED).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
+/** A cause, and when to plan again because it may have changed by then. Both go into the plan. */
+export interface Wait {
+  cause?: Cause;
+  wakeAt?: number;
+}
+
+/** A cause that holds from `time` on. */
+export function causeFrom(time: number, now: number, cause: Cause): Wait {
+  return now < time ? { wakeAt: time } : { cause };
+}
+
+export function mergeWaits(waits: readonly Wait[]): Wait {
+  return {
+    cause: mostSerious(waits.map(({ cause }) => cause)),
+    wakeAt: waits.reduce<number | undefined>((first, { wakeAt }) => earliest(first, wakeAt), undefined),
+  };
+}
+
+/** Sets or removes `Stalled`. It goes first, because some printer columns show the last condition. */
+export function withCause(
+  conditions: readonly Condition[] | undefined,
+  cause: Cause | undefined,
+  now: number,
+): Condition[] {
+  const others = withoutCondition(conditions, STALLED);
+  if (!cause?.stuck) return others;
+  const { reason, message } = cause;
+  return [updatedCondition(conditions, { type: STALLED, status: true, reason, message }, now), ...others];
+}
+
+/** The default `report`: sets or removes `Stalled`, and leaves no empty list of conditions. */
+export function reportStalled<S extends { conditions?: Condition[] }>(
+  { status }: { status?: S },
+  cause: Cause | undefined,
+  now: number,
+): S | undefined {
+  const conditions = withCause(status?.conditions, cause, now);
+  if (conditions.length > 0) return { ...status, conditions } as S;
+  return status?.conditions ? { ...status, conditions: undefined } : status;
 }

@@ -6,8 +6,6 @@ import type { Seen } from './seen.ts';
 
 /** Put on the children of any kind watched as `ours`, so that the cache holds nothing else of that kind. */
 export const MANAGED_LABEL = 'muster.dev/managed';
-/** On a resource that another operator began: its generation when Muster took it over. */
-export const TAKEN_OVER_AT = 'muster.dev/taken-over-at';
 /** The `managedBy` of a resource that Kueue runs on another cluster. */
 export const MULTI_KUEUE = 'kueue.x-k8s.io/multikueue';
 
@@ -33,7 +31,14 @@ export interface Event {
   message: string;
 }
 
-/** Changes to the resource itself that are saved first, at the version that was read, or no step runs. */
+export const normalEvent = (reason: string, message: string): Event => ({ type: 'Normal', reason, message });
+export const warningEvent = (reason: string, message: string): Event => ({
+  type: 'Warning',
+  reason,
+  message,
+});
+
+/** Changes to the resource itself. They are saved first, at the version that was read, and no step runs if that fails. */
 export interface Commit {
   /** Saves the plan's status at once: for phases and generated names. */
   status?: boolean;
@@ -51,9 +56,9 @@ export interface Plan<R, Notes = never> {
   steps?: readonly Iterable<Action>[];
   /** The whole status. Unless committed it may be saved up to a minute late, and the next plan sees it regardless. */
   status?: StatusOf<R>;
-  /** Why the resource is not there yet. A cause that is stuck is also announced as a Warning event. */
+  /** Why the resource is not as its spec asks. A cause that is stuck is also recorded as a Warning Event. */
   cause?: Cause;
-  /** Each is announced once, after the commit, however many plans in a row list it. */
+  /** Each is recorded once, after the commit, however many plans in a row list it. */
   events?: readonly Event[];
   /** Plans again at this time, if nothing else has prompted it. */
   wakeAt?: number;
@@ -89,7 +94,7 @@ export interface Summary {
   offeredGpus?: number;
   /** A few words, only while a rollout is under way: `2/5 groups`. */
   rollout?: string;
-  /** Why it failed or is not there yet, from a field that survives on a CRD without conditions. */
+  /** Why it failed or is waiting, from a field that survives on a CRD without conditions. */
   cause?: Pick<Cause, 'reason' | 'message'>;
 }
 
@@ -116,8 +121,9 @@ export interface Controller<R extends KubeObject = KubeObject, Notes = unknown> 
   /**
    * The status with `cause` written into it, or cleared from it. It is called after every plan, on the resource
    * with the planned status, and also when `plan` throws. A refused action takes the place of the plan's cause.
+   * By default the cause goes into the condition `Stalled` alone.
    */
-  report(resource: R, cause: Cause | undefined, now: number): StatusOf<R> | undefined;
+  report?(resource: R, cause: Cause | undefined, now: number): StatusOf<R> | undefined;
   /** The status may be missing, and the spec invalid. */
   summarize?(resource: R): Summary;
   gauges?: readonly Gauge<R>[];

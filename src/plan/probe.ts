@@ -20,7 +20,7 @@ export interface Probe<T> {
   path: string;
   /** Milliseconds between requests, before jitter. With very many pods to ask, the engine may take up to 3 s. */
   every: number;
-  /** When this changes, earlier answers are void and the question is asked again at once. */
+  /** When this changes, earlier answers are discarded and the request is sent again at once. */
   epoch?: string;
   /** Keeps only what the planner reads, since a changed value plans again. Throwing fails the probe. */
   read(reply: Reply): T;

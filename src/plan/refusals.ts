@@ -79,7 +79,7 @@ export function refusalToldBy({ reason, message }: Pick<Cause, 'reason' | 'messa
 }
 
 export function whyCallFailed(reply: Reply, call: Call): string | undefined {
-  if (call.objection) return call.objection(reply);
+  if (call.whyFailed) return call.whyFailed(reply);
   return reply.status >= 200 && reply.status < 300
     ? undefined
     : oneLine(`answered ${reply.status}: ${reply.body}`);

@@ -1,20 +1,32 @@
-// What a Keep means, apart from how it reaches a server: the applier and the simulation both go by this.
-import { apiVersionOf, isOfKind, resourceNameOf } from '../api/kind.ts';
+// What an action comes to, given the live object. The engine, the simulation and `why` all decide by `resolveAction`.
+import { createHash } from 'node:crypto';
+import { apiVersionOf, isOfKind, type Kind, resourceNameOf } from '../api/kind.ts';
+import { generatedName, suffixFrom } from '../api/names.ts';
 import {
   controllerOf,
   type Draft,
   isOwnedBy,
   isOwnerless,
+  isTerminating,
   type KubeObject,
   labelOf,
   type Metadata,
   ownerReferenceTo,
 } from '../api/objects.ts';
 import { applyMergePatch, changes, isObject, type JsonObject, replacement, valueAt } from '../lib/json.ts';
-import type { Action, Keep } from './actions.ts';
+import {
+  type Action,
+  type Call,
+  type Delete,
+  type Evict,
+  type Keep,
+  type Patch,
+  patch,
+  type SecretGenerator,
+} from './actions.ts';
 import { listSome } from './cause.ts';
 import { type Access, type Controller, MANAGED_LABEL } from './controller.ts';
-import { selectorOf } from './selection.ts';
+import { declared, isWatched, selectorOf } from './selection.ts';
 
 /** The label and annotation keys that we set, so that one dropped from the spec is told from one that others added. */
 const KEPT_KEYS = 'muster.dev/kept-keys';
@@ -46,13 +58,13 @@ export function completed({ kind, draft, owns }: Keep, resource: KubeObject, use
 }
 
 /** Whether a live object of the draft's name is the one meant, rather than somebody else's. */
-export function hasWantedOwner(wanted: Draft, live: KubeObject): boolean {
+function hasWantedOwner(wanted: Draft, live: KubeObject): boolean {
   const owner = controllerOf(wanted) ?? wanted.metadata.ownerReferences?.[0];
   return !owner || isOwnedBy(live, owner);
 }
 
 /** Whether an object of the draft's name has no owner, and its labels show that an operator made it for this name. */
-export function isOrphanOf(resource: KubeObject, wanted: Draft, live: KubeObject): boolean {
+function isOrphanOf(resource: KubeObject, wanted: Draft, live: KubeObject): boolean {
   if (!isOwnerless(live)) return false;
   const labels = Object.entries(wanted.metadata.labels ?? {}).filter(([key]) => key !== MANAGED_LABEL);
   return (
@@ -60,11 +72,6 @@ export function isOrphanOf(resource: KubeObject, wanted: Draft, live: KubeObject
     (labels.some(([, value]) => value === resource.metadata.name) &&
       labels.every(([key, value]) => labelOf(live, key) === value))
   );
-}
-
-/** The patch that gives an orphan the draft's owner, and the labels by which our watches see it. */
-export function adoption({ metadata: { ownerReferences, labels } }: Draft): JsonObject {
-  return { metadata: { ownerReferences, labels } };
 }
 
 /** Whether `live` has all that `wanted` says. The server adds defaults, and drops what is empty or zero. */
@@ -106,7 +113,7 @@ export function correction(
   live: KubeObject,
   missedByWatch: boolean,
 ): JsonObject | undefined {
-  const patch: JsonObject = missedByWatch ? { metadata: { labels: wanted.metadata.labels } } : {};
+  const fix: JsonObject = missedByWatch ? { metadata: { labels: wanted.metadata.labels } } : {};
   for (const path of keep.owns ?? []) {
     const keys = path.split('.');
     const value =
@@ -115,17 +122,17 @@ export function correction(
         : correctionAt(valueAt(live, keys), valueAt(wanted, keys));
     if (value === undefined) continue;
     const leaf = keys.pop() ?? path;
-    const parent = keys.reduce((object, key) => (object[key] ??= {}) as JsonObject, patch);
+    const parent = keys.reduce((object, key) => (object[key] ??= {}) as JsonObject, fix);
     parent[leaf] = value;
   }
-  return changes(patch, live) ? patch : undefined;
+  return changes(fix, live) ? fix : undefined;
 }
 
 const domainOf = (label: string) => label.split('/')[0];
 
 /**
  * What admission took from a new pod that its controller finds it by, in words: its owner, or a label in the domain of
- * those that pods are watched by. Users' own labels are none of our business.
+ * those that pods are watched by. Users' own labels do not count.
  */
 export function identityLost({ uses }: Controller, wanted: Draft, created: KubeObject): string | undefined {
   const domains = uses.flatMap(({ kind, watch }) =>
@@ -142,7 +149,7 @@ export function patched<T extends KubeObject>(object: T, patch: object): T {
   return applyMergePatch(object, patch) as T;
 }
 
-/** Throws if an action reaches beyond what its resource is entitled to, whatever the planner meant. */
+/** Throws if an action leaves the resource's namespace, or would delete what the resource does not own. */
 export function assertInScope(action: Action, resource: KubeObject): void {
   if (action.type === 'keep') {
     if (action.kind.clusterScoped && resource.metadata.namespace) {
@@ -157,4 +164,66 @@ export function assertInScope(action: Action, resource: KubeObject): void {
   }
   if (action.type !== 'delete' || target.metadata.uid === resource.metadata.uid) return;
   if (!isOwnedBy(target, action.owner ?? resource.metadata)) throw new Error(`${what} is not ours to delete`);
+}
+
+export type Resolution =
+  | { type: 'nothing' }
+  | { type: 'wait' }
+  | { type: 'refuse'; holder: KubeObject }
+  | { type: 'create'; kind: Kind; draft: Draft; generate?: SecretGenerator }
+  | Patch
+  | Delete
+  | Evict
+  | Call;
+
+export interface ResolveContext {
+  controller: Controller;
+  resource: KubeObject;
+  /** The object that has the name which a Keep asks for. */
+  find(kind: Kind, name: string, namespace: string | undefined): KubeObject | undefined;
+  /** The latest version of an object that the plan read, unless it is gone. */
+  refresh(target: KubeObject): KubeObject | undefined;
+}
+
+const NOTHING: Resolution = { type: 'nothing' };
+const WAIT: Resolution = { type: 'wait' };
+
+function soleName({ metadata: { generateName = '' } }: Draft, resource: KubeObject): string {
+  return generatedName(generateName, suffixFrom(createHash('sha256').update(resource.metadata.uid).digest()));
+}
+
+function resolveKeep(keep: Keep, context: ResolveContext): Resolution {
+  const { controller, resource } = context;
+  const { kind, generate } = keep;
+  const draft = completed(keep, resource, controller.uses);
+  if (keep.sole) draft.metadata.name ??= soleName(draft, resource);
+  const { name, namespace, ownerReferences, labels } = draft.metadata;
+  const live = name === undefined ? undefined : context.find(kind, name, namespace);
+  if (!live) return { type: 'create', kind, draft, generate };
+
+  const adopts = !hasWantedOwner(draft, live);
+  if (adopts && !isOrphanOf(resource, draft, live))
+    return keep.shared ? NOTHING : { type: 'refuse', holder: live };
+  if (isTerminating(live)) return WAIT;
+  // An orphan also gets the labels by which our watches see it.
+  if (adopts)
+    return patch(kind, live, { metadata: { ownerReferences, labels } }, { atVersion: true, adopts });
+  const isMissed =
+    declared(controller, kind).some(({ watch }) => watch) && !isWatched(controller, kind, live);
+  const fix = correction(keep, draft, live, isMissed);
+  return fix ? patch(kind, live, fix) : NOTHING;
+}
+
+export function resolveAction(action: Action, context: ResolveContext): Resolution {
+  assertInScope(action, context.resource);
+  if (action.type === 'keep') return resolveKeep(action, context);
+  if (action.type === 'call') return action;
+  const live = context.refresh(action.target);
+  if (!live) return NOTHING;
+  if (action.type !== 'patch') return isTerminating(live) ? NOTHING : action;
+  if (!changes(action.patch, live)) return NOTHING;
+  // The resource's own version moves with the plan's commit, which the plan already allows for.
+  const { uid, resourceVersion } = action.target.metadata;
+  const isStale = uid !== context.resource.metadata.uid && live.metadata.resourceVersion !== resourceVersion;
+  return action.atVersion && isStale ? WAIT : { ...action, target: live };
 }

@@ -12,11 +12,13 @@ export interface Refusal {
   problem: 'quota' | 'taken' | 'forbidden' | 'invalid' | 'budget' | 'altered' | 'failed';
   /** The server's own words. */
   message: string;
+  /** It was forbidden because the namespace is being deleted. */
+  namespaceTerminating?: boolean;
   since: number;
 }
 
 /**
- * All that a planner knows of the world. It shows the plan's own earlier writes, and a change to anything read
+ * All that a planner knows of the cluster. It shows the plan's own earlier writes, and a change to anything read
  * through it plans the reader again. Read while planning, not inside a lazy step, and never mutate what it returns.
  *
  * A namespaced resource sees its own namespace and cluster-scoped objects. A cluster-scoped one lists across

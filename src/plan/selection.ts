@@ -42,3 +42,8 @@ export function declared(controller: Controller, kind: Kind): Access[] {
 export function scopeOf(resource: KubeObject, kind: Kind, asked?: string): string | undefined {
   return kind.clusterScoped ? undefined : (resource.metadata.namespace ?? asked);
 }
+
+/** Whether one of the controller's watches selects the object. */
+export function isWatched(controller: Controller, kind: Kind, object: KubeObject): boolean {
+  return declared(controller, kind).some(({ watch }) => watch && isSelected(object, selectorOf(watch)));
+}

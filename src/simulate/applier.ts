@@ -1,24 +1,16 @@
 // Carries out one action on a simulation's store, as the engine's applier would on a cluster.
 import { isOfKind } from '../api/kind.ts';
 import { generatedName } from '../api/names.ts';
-import { isTerminating, type KubeObject } from '../api/objects.ts';
-import { changes } from '../lib/json.ts';
+import type { Draft, KubeObject } from '../api/objects.ts';
 import { messageOf } from '../lib/user-error.ts';
-import type { Action, Call, Keep } from '../plan/actions.ts';
+import type { Action, Call, SecretGenerator } from '../plan/actions.ts';
 import type { Controller, Verb } from '../plan/controller.ts';
 import { NAME_TAKEN, subjectOf, whyCallFailed } from '../plan/refusals.ts';
-import {
-  adoption,
-  assertInScope,
-  completed,
-  correction,
-  hasWantedOwner,
-  isOrphanOf,
-} from '../plan/resolve.ts';
+import { resolveAction } from '../plan/resolve.ts';
 import type { Refusal } from '../plan/seen.ts';
 import { declared } from '../plan/selection.ts';
 import { assumeHealthy } from './assumed-health.ts';
-import { isWatched, seededSuffix } from './seen.ts';
+import { seededSuffix } from './seen.ts';
 import type { Simulation } from './simulation.ts';
 import type { Manifest } from './store.ts';
 
@@ -59,7 +51,7 @@ function write(action: Action, verb: Write['verb'], scope: Scope, change: () => 
   return 'done';
 }
 
-function objection(call: Call, { assume }: Simulation): Outcome | undefined {
+function callFailure(call: Call, { assume }: Simulation): Outcome | undefined {
   try {
     const reply = assume.reply?.(call);
     const message = reply && whyCallFailed(reply, call);
@@ -69,52 +61,65 @@ function objection(call: Call, { assume }: Simulation): Outcome | undefined {
   }
 }
 
-function create({ recipe }: Keep, wanted: Manifest, simulation: Simulation): KubeObject {
-  const keys = recipe && (recipe.make === 'token' ? [recipe.key] : [recipe.privateKey, recipe.publicKey]);
+function create(draft: Draft, generator: SecretGenerator | undefined, simulation: Simulation): KubeObject {
+  const { store, now, assume } = simulation;
+  const { generateName = '', name = generatedName(generateName, seededSuffix(String(store.version))) } =
+    draft.metadata;
+  const keys =
+    generator && (generator.make === 'token' ? [generator.key] : [generator.privateKey, generator.publicKey]);
   const created = simulation.apply({
-    ...wanted,
+    ...draft,
+    metadata: { ...draft.metadata, name },
     ...(keys && { data: Object.fromEntries(keys.map((key) => [key, ''])) }),
-  });
-  assumeHealthy(created, simulation.store, simulation.now, simulation.assume.starts ?? (() => true));
+  } as Manifest);
+  assumeHealthy(created, store, now, assume.starts ?? (() => true));
   return created;
 }
 
-function performKeep(keep: Keep, scope: Scope): Outcome {
+export function perform(action: Action, scope: Scope): Outcome {
   const { simulation, controller, resource } = scope;
   const { store, assume } = simulation;
-  const wanted = completed(keep, resource, controller.uses) as Manifest;
-  const { metadata } = wanted;
-  metadata.name ??= generatedName(metadata.generateName ?? '', seededSuffix(String(store.version)));
-  const live = store.find(wanted);
-  if (!live) {
-    if (keep.draft.metadata.name) assume.missed?.(keep.kind, metadata.name, metadata.namespace);
-    return write(keep, 'create', scope, () => create(keep, wanted, simulation));
-  }
-  const adopts = !hasWantedOwner(wanted, live);
-  if (adopts && !isOrphanOf(resource, wanted, live)) return keep.shared ? 'done' : NAME_TAKEN;
-  if (isTerminating(live)) return 'waiting';
-  const missed =
-    declared(controller, keep.kind).some(({ watch }) => watch) && !isWatched(controller, keep.kind, live);
-  const patch = adopts ? adoption(wanted) : correction(keep, wanted, live, missed);
-  return patch ? write(keep, 'update', scope, () => store.patch(live, patch) ?? live) : 'done';
-}
-
-export function perform(action: Action, scope: Scope): Outcome {
-  const { store } = scope.simulation;
-  assertInScope(action, scope.resource);
-  if (action.type === 'keep') return performKeep(action, scope);
-  if (action.type === 'call')
-    return objection(action, scope.simulation) ?? write(action, 'call', scope, () => action.endpoint.pod);
-
-  const live = store.find(action.target);
-  if (live?.metadata.uid !== action.target.metadata.uid) return 'done';
-  if (action.type === 'patch') {
-    if (!changes(action.patch, live)) return 'done';
-    return write(action, 'update', scope, () => store.patch(live, action.patch) ?? live);
-  }
-  if (isTerminating(live)) return 'done';
-  return write(action, action.type, scope, () => {
-    store.delete(live);
-    return live;
+  const resolution = resolveAction(action, {
+    controller,
+    resource,
+    find(kind, name, namespace) {
+      const live = store.get(kind, name, namespace);
+      if (!live && action.type === 'keep' && action.draft.metadata.name)
+        assume.missed?.(kind, name, namespace);
+      return live;
+    },
+    refresh(target) {
+      const live = store.find(target);
+      return live?.metadata.uid === target.metadata.uid ? live : undefined;
+    },
   });
+  switch (resolution.type) {
+    case 'nothing':
+      return 'done';
+    case 'wait':
+      return 'waiting';
+    case 'refuse':
+      return NAME_TAKEN;
+    case 'create':
+      return write(action, 'create', scope, () => create(resolution.draft, resolution.generate, simulation));
+    case 'patch':
+      // OwnerReferencesPermissionEnforcement lets only those who may delete an object change its owner.
+      if (resolution.adopts) assertDeclared(action, 'delete', scope);
+      return write(
+        action,
+        'update',
+        scope,
+        () => store.patch(resolution.target, resolution.patch) ?? resolution.target,
+      );
+    case 'call':
+      return (
+        callFailure(resolution, simulation) ?? write(action, 'call', scope, () => resolution.endpoint.pod)
+      );
+    default:
+      return write(action, resolution.type, scope, () => {
+        const live = store.find(resolution.target) ?? resolution.target;
+        store.delete(live);
+        return live;
+      });
+  }
 }

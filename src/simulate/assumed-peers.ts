@@ -2,6 +2,7 @@
 import { type Job, jobs, pods } from '../api/core-kinds.ts';
 import { isOfKind } from '../api/kind.ts';
 import { isOwnedBy, type KubeObject } from '../api/objects.ts';
+import { jobResult } from '../common/jobs.ts';
 import { isFinished } from '../common/pods/state.ts';
 import { valueAt } from '../lib/json.ts';
 import { timestamp } from '../lib/time.ts';
@@ -11,9 +12,8 @@ import type { Simulation } from './simulation.ts';
 const GATEWAY_API = 'gateway.networking.k8s.io/';
 
 function followSuspension(job: Job, { store, now, assume }: Simulation): void {
-  const { conditions = [], startTime, active } = job.status ?? {};
-  if (conditions.some(({ type, status }) => status === 'True' && (type === 'Complete' || type === 'Failed')))
-    return;
+  const { startTime, active } = job.status ?? {};
+  if (jobResult(job)) return;
   if (job.spec?.suspend && (startTime ?? active)) {
     for (const pod of store.list(pods))
       if (isOwnedBy(pod, job.metadata) && !isFinished(pod)) store.delete(pod);

@@ -1,18 +1,14 @@
 import { createHash } from 'node:crypto';
-import type { Kind } from '../api/kind.ts';
+import { asCached, type Kind } from '../api/kind.ts';
 import { suffixFrom } from '../api/names.ts';
 import type { KubeObject } from '../api/objects.ts';
 import type { Controller } from '../plan/controller.ts';
 import type { Seen } from '../plan/seen.ts';
-import { declared, isIndexedBy, isSelected, scopeOf, selectorOf } from '../plan/selection.ts';
+import { declared, isIndexedBy, isWatched, scopeOf } from '../plan/selection.ts';
 import type { MemoryStore } from './store.ts';
 
 export function seededSuffix(seed: string): string {
   return suffixFrom(createHash('sha256').update(seed).digest());
-}
-
-export function isWatched(controller: Controller, kind: Kind, object: KubeObject): boolean {
-  return declared(controller, kind).some(({ watch }) => watch && isSelected(object, selectorOf(watch)));
 }
 
 interface SimulatedCluster extends Pick<Seen, 'now' | 'refusals' | 'serves' | 'answer'> {
@@ -26,11 +22,10 @@ export function simulatedSeen(
   resource: KubeObject,
   { missed, ...rest }: SimulatedCluster,
 ): Seen {
-  const trim = <T extends KubeObject>(kind: Kind<T>, object: T) => kind.trim?.(object) ?? object;
   const find: Seen['lookUp'] = (kind, name, namespace) => {
     declared(controller, kind);
     const object = store.get(kind, name, scopeOf(resource, kind, namespace));
-    return object && trim(kind, object);
+    return object && asCached(kind, object);
   };
   const { version } = store;
   return {
@@ -54,7 +49,7 @@ export function simulatedSeen(
           (object) => (!namespace || object.metadata.namespace === namespace) && isIndexedBy(object, by),
         )
         .filter((object) => isWatched(controller, kind, object))
-        .map((object) => trim(kind, object));
+        .map((object) => asCached(kind, object));
     },
   };
 }

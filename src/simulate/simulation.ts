@@ -1,5 +1,5 @@
 import type { ResourceDefinition } from '../api/crd.ts';
-import type { Kind } from '../api/kind.ts';
+import { asCached, type Kind } from '../api/kind.ts';
 import type { KubeObject, Pod } from '../api/objects.ts';
 import { sameJson } from '../lib/json.ts';
 import { earliest } from '../lib/time.ts';
@@ -100,7 +100,8 @@ export class Simulation {
           controller.manages?.(resource) === false
         )
           continue;
-        if (this.writes.length < limit && this.#pass(controller, resource, limit)) learned = true;
+        if (this.writes.length < limit && this.#pass(controller, asCached(controller.kind, resource), limit))
+          learned = true;
       }
     }
     return learned || this.store.version !== version;

@@ -1,6 +1,6 @@
 // Which runs there are, how they share the machine, and what they add up to.
 import fc from 'fast-check';
-import { Limiter } from '../../src/engine/limiter.ts';
+import pLimit from 'p-limit';
 import { replacedLabels, stampedWrites } from './admission.ts';
 import * as faults from './faults.ts';
 import { gpuPoolLife } from './lives/gpu-pool.ts';
@@ -92,8 +92,8 @@ export function report() {
 /** Call it inside a test. */
 export async function campaign({ atOnce = AT_ONCE } = {}) {
   const mirror = await mirrorCluster();
-  const lanes = { shared: new Limiter(atOnce), serial: new Limiter(1) };
-  const inLane = (life, task) => lanes[life.serial ? 'serial' : 'shared'].run(task);
+  const lanes = { shared: pLimit(atOnce), serial: pLimit(1) };
+  const inLane = (life, task) => lanes[life.serial ? 'serial' : 'shared'](task);
   const failures = [];
 
   const referenceOf = (life) => {

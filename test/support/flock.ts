@@ -1,13 +1,12 @@
 // A workload made for testing the engine alone: a Flock keeps `size` pods, a Service and a Secret.
 import * as z from 'zod';
-import { withCause } from '../../src/api/conditions.ts';
 import { pods, secrets, services } from '../../src/api/core-kinds.ts';
 import { customResourceDefinition } from '../../src/api/crd.ts';
 import { isTerminating, oldestFirst } from '../../src/api/objects.ts';
 import { conditions, freeForm } from '../../src/api/schema.ts';
 import { isReady } from '../../src/common/pods/state.ts';
 import { call, keep, remove } from '../../src/plan/actions.ts';
-import { waiting } from '../../src/plan/cause.ts';
+import { waiting, withCause } from '../../src/plan/cause.ts';
 
 export const flocks = { group: 'test.muster.dev', version: 'v1', kind: 'Flock', plural: 'flocks' };
 
@@ -50,7 +49,7 @@ function children({ metadata: { name }, spec }) {
       owns: ['metadata', 'spec.ports', 'spec.selector'],
       events: { taken: 'ErrResourceExists' },
     }),
-    keep(secrets, { metadata: { name } }, { recipe: { make: 'token', key: 'token' } }),
+    keep(secrets, { metadata: { name } }, { generate: { make: 'token', key: 'token' } }),
   ];
 }
 

@@ -21,7 +21,7 @@ const clusterWide = ({ kind, plural, ...rest }) => ({
 /** Returns the path of a kubeconfig. */
 export async function grantOperatorRole({ kubeconfig, dir }) {
   const permissions = permissionsFor([
-    ...(await Promise.all(FAMILIES.map(everyAccessOf))).flat(),
+    ...FAMILIES.flatMap(everyAccessOf),
     ...accessFor(flockController),
     PROXY_ACCESS,
     { kind: leases, verbs: ['create', 'update'] },

@@ -60,7 +60,7 @@ export function sharedCluster(more = {}) {
 }
 
 export async function raySimulation({ flags = {}, env = {}, ...assume } = {}) {
-  const controllers = await rayFamily.controllers({ flags, env });
+  const controllers = rayFamily.controllers({ flags, env });
   return new Simulation({ controllers, definitions: rayFamily.definitions, ...assume });
 }
 

@@ -1,9 +1,7 @@
-import { Option } from 'commander';
 import { labelOf } from '../../api/objects.ts';
 import { UserError } from '../../lib/user-error.ts';
-import { booleanOption } from '../../operator/options.ts';
-import { knownSchedulers } from '../../operator/plugins.ts';
-import type { Settings } from '../family.ts';
+import type { Flag, Settings } from '../family.ts';
+import { BUILT_IN_SCHEDULERS } from './built-in.ts';
 import { chosenByLabel, defaultScheduler, type GangScheduler } from './scheduler.ts';
 
 /** A ModelServing names its scheduler in its spec. */
@@ -14,20 +12,26 @@ const NATIVE_API =
   "Kubernetes' own gang scheduling API is not supported yet; use --batch-scheduler with another scheduler";
 
 /** The flags that several families read. */
-export function gangOptions(): Option[] {
-  return [
-    new Option(
-      '--batch-scheduler <name>',
+export const GANG_FLAGS: readonly Flag[] = [
+  {
+    usage: '--batch-scheduler <name>',
+    description:
       'gang scheduler: volcano, scheduler-plugins, yunikorn or kai-scheduler; per family, as in ray=volcano,mpi=default',
-    ),
-    booleanOption(
-      '--enable-batch-scheduler',
-      'let each Ray resource name its scheduler in the label ray.io/scheduler-name',
-    ),
-    new Option('--plugin <module>', 'add the schedulers of a JavaScript module; may be repeated').argParser(
-      (specifier, earlier: string[] | undefined) => [...(earlier ?? []), specifier],
-    ),
-  ];
+  },
+  {
+    usage: '--enable-batch-scheduler',
+    description: 'let each Ray resource name its scheduler in the label ray.io/scheduler-name',
+    type: 'boolean',
+  },
+  {
+    usage: '--plugin <module>',
+    description: 'add the schedulers of a JavaScript module; may be repeated',
+    type: 'list',
+  },
+];
+
+export function knownSchedulers({ plugins = [] }: Settings): GangScheduler[] {
+  return [...BUILT_IN_SCHEDULERS, ...plugins];
 }
 
 function named(name: string, known: readonly GangScheduler[]): GangScheduler {
@@ -68,11 +72,11 @@ function withPodPriority(scheduler: GangScheduler): GangScheduler {
 }
 
 /** The scheduler that the flags give a family. */
-export async function gangSchedulerFor(family: GangFamily, settings: Settings): Promise<GangScheduler> {
+export function gangSchedulerFor(family: GangFamily, settings: Settings): GangScheduler {
   const { batchScheduler, enableBatchScheduler, featureGates } = settings.flags;
   if (/KubernetesWAS\W+true/i.test(JSON.stringify(featureGates ?? '')))
     throw new UserError(`--feature-gates KubernetesWAS: ${NATIVE_API}`);
-  const known = await knownSchedulers(settings);
+  const known = knownSchedulers(settings);
   const choices = parseChoices(batchScheduler, known);
   const chosen = choices.get(family) ?? choices.get('');
   if (family !== 'ray' || enableBatchScheduler !== true) return chosen ?? defaultScheduler;

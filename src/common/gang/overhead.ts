@@ -17,7 +17,7 @@ function overheadOf({ overhead, runtimeClassName }: PodSpec, seen: Seen): PodSpe
   try {
     return seen.lookUp(runtimeClasses, runtimeClassName)?.overhead?.podFixed;
   } catch (error) {
-    // An operator confined to some namespaces may not read one, and a gang a little too small beats none.
+    // An operator confined to some namespaces may not read one, and a slightly small reservation is better than none.
     if (error instanceof UserError) return undefined;
     throw error;
   }

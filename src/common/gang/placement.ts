@@ -6,16 +6,17 @@ import {
   type Labels,
   type Pod,
   type PodTemplate,
+  type Problem,
 } from '../../api/objects.ts';
 import { type Action, type Announced, remove } from '../../plan/actions.ts';
-import type { Problem } from '../../plan/cause.ts';
+import type { Wait } from '../../plan/cause.ts';
 import type { Access, Event } from '../../plan/controller.ts';
 import type { Seen } from '../../plan/seen.ts';
 import type { Gang } from './gang.ts';
 import { keepObject, unsupported } from './objects.ts';
 import { runtimeClasses, withOverhead } from './overhead.ts';
 import { defaultScheduler, GANG_FEATURES, type GangScheduler } from './scheduler.ts';
-import { type Wait, whyGangWaits } from './waiting.ts';
+import { whyGangWaits } from './waiting.ts';
 
 /** One gang under one scheduler, for one pass. */
 export interface Placement {

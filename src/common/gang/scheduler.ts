@@ -1,6 +1,5 @@
 import { isOfKind, type Kind } from '../../api/kind.ts';
-import { type Draft, type KubeObject, labelOf, type Labels } from '../../api/objects.ts';
-import type { Problem } from '../../plan/cause.ts';
+import { type Draft, type KubeObject, labelOf, type Labels, type Problem } from '../../api/objects.ts';
 import type { Seen } from '../../plan/seen.ts';
 import type { Gang } from './gang.ts';
 

@@ -95,7 +95,7 @@ export const volcano: GangScheduler = {
   whyWaiting(gang, seen) {
     const group = liveGroup(gang, seen);
     const { phase, conditions } = group?.status ?? {};
-    // Volcano never clears its condition, so once the group runs it is old news.
+    // Volcano never clears its condition, so it is ignored once the group runs.
     if (phase === 'Running') return undefined;
     const refusal = conditions?.find(({ type, status }) => type === 'Unschedulable' && status === 'True');
     // Volcano quotes a pod picked at random, which would rewrite the workload's status for ever.

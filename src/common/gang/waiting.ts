@@ -2,16 +2,10 @@ import { findCondition } from '../../api/conditions.ts';
 import { type Kind, resourceNameOf } from '../../api/kind.ts';
 import { isTerminating, type Pod } from '../../api/objects.ts';
 import { earliest, parseTimestamp, SECOND } from '../../lib/time.ts';
-import { type Cause, stuck, waiting } from '../../plan/cause.ts';
+import { stuck, type Wait, waiting } from '../../plan/cause.ts';
 import type { Seen } from '../../plan/seen.ts';
 import type { Gang } from './gang.ts';
 import type { GangObject, GangScheduler } from './scheduler.ts';
-
-/** Both go into the plan. */
-export interface Wait {
-  cause?: Cause;
-  wakeAt?: number;
-}
 
 interface Placed {
   scheduler: GangScheduler;

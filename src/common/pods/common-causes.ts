@@ -5,16 +5,11 @@ import { type Kind, resourceNameOf } from '../../api/kind.ts';
 import { isTerminating, type KubeObject, oldestFirst, type Pod } from '../../api/objects.ts';
 import { earliest, MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
 import { UserError } from '../../lib/user-error.ts';
-import { type Cause, stuck } from '../../plan/cause.ts';
+import { stuck, type Wait } from '../../plan/cause.ts';
 import type { Access, Controller } from '../../plan/controller.ts';
 import { causeOfFailedCreate } from '../../plan/refusals.ts';
 import type { Seen } from '../../plan/seen.ts';
 import { causeOfMissing, whyStuckTerminating } from './diagnosis.ts';
-
-interface Finding {
-  cause?: Cause;
-  wakeAt?: number;
-}
 
 const MOUNTING_TAKES = 10 * SECOND;
 const CREATING_A_POD_TAKES = 5 * SECOND;
@@ -31,8 +26,8 @@ function* mountedBy({ spec }: Pod): Iterable<[Kind, string]> {
   }
 }
 
-/** The kubelet tells of a missing volume only in Events, so what a slow pod mounts is read by name. */
-function missingMount(owned: readonly Pod[], seen: Seen): Finding {
+/** The kubelet reports a missing volume only in Events, so what a slow pod mounts is read by name. */
+function missingMount(owned: readonly Pod[], seen: Seen): Wait {
   let wakeAt: number | undefined;
   const pending = owned.filter((pod) => pod.status?.phase === 'Pending' && !isTerminating(pod));
   for (const pod of pending.toSorted(oldestFirst)) {
@@ -58,8 +53,8 @@ function ifAllowed<T>(read: () => T): T | undefined {
   }
 }
 
-/** The Job controller tells of a pod that admission refuses only in Events. */
-function refusedPod(owned: readonly Job[], seen: Seen): Finding {
+/** The Job controller reports a pod that admission refuses only in Events. */
+function refusedPod(owned: readonly Job[], seen: Seen): Wait {
   const job = owned.find(({ metadata, spec, status }) => {
     const hasEnded =
       status?.succeeded || status?.conditions?.some((condition) => condition.status === 'True');
@@ -73,7 +68,7 @@ function refusedPod(owned: readonly Job[], seen: Seen): Finding {
 }
 
 /** Why an object that was deleted a while ago is still there. */
-export function heldByFinalizer({ kind, metadata }: KubeObject, now: number): Finding {
+export function heldByFinalizer({ kind, metadata }: KubeObject, now: number): Wait {
   const { name, namespace, finalizers = [], deletionTimestamp } = metadata;
   const deletedAt = parseTimestamp(deletionTimestamp);
   if (deletedAt === undefined || finalizers.length === 0) return {};
@@ -92,7 +87,7 @@ export function withCommonCauses(controller: Controller): Controller {
   const lookedUp = watchesPods ? [secrets, configMaps].filter((kind) => accessTo(kind).length === 0) : [];
   const listsEvents: Access[] = watchesJobs ? [{ kind: events, verbs: ['list'] }] : [];
 
-  function find(resource: KubeObject, seen: Seen, isWaiting: boolean): Finding[] {
+  function find(resource: KubeObject, seen: Seen, isWaiting: boolean): Wait[] {
     // A deletion that the planner is still working on is not stuck.
     if (isTerminating(resource)) return isWaiting ? [] : [heldByFinalizer(resource, seen.now)];
     const ownJobs = watchesJobs ? seen.list(jobs, { owner: resource.metadata.uid }) : [];
@@ -111,9 +106,9 @@ export function withCommonCauses(controller: Controller): Controller {
     plan(resource, seen, notes) {
       const plan = controller.plan(resource, seen, notes);
       if (plan.cause?.stuck) return plan;
-      const findings = find(resource, seen, plan.cause !== undefined);
-      const cause = findings.find((finding) => finding.cause)?.cause ?? plan.cause;
-      return { ...plan, cause, wakeAt: earliest(plan.wakeAt, ...findings.map(({ wakeAt }) => wakeAt)) };
+      const waits = find(resource, seen, plan.cause !== undefined);
+      const cause = waits.find((wait) => wait.cause)?.cause ?? plan.cause;
+      return { ...plan, cause, wakeAt: earliest(plan.wakeAt, ...waits.map(({ wakeAt }) => wakeAt)) };
     },
   };
 }

@@ -1,7 +1,7 @@
 import { findCondition } from '../../api/conditions.ts';
 import { compareText, type ContainerStatus, isTerminating, type Pod } from '../../api/objects.ts';
 import { MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
-import { type Cause, stuck } from '../../plan/cause.ts';
+import { type Cause, stuck, type Wait } from '../../plan/cause.ts';
 import { containerStatuses, isReady } from './state.ts';
 
 const PULL_FAILURES = new Set(['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull']);
@@ -131,7 +131,7 @@ export function overdueAt(pod: Pod): number {
 }
 
 /** Names the pod that has been terminating for longest, once that is too long. Until then, says when to look again. */
-export function whyStuckTerminating(pods: readonly Pod[], now: number): { cause?: Cause; wakeAt?: number } {
+export function whyStuckTerminating(pods: readonly Pod[], now: number): Wait {
   const [pod] = pods
     .filter(isTerminating)
     .toSorted((a, b) => overdueAt(a) - overdueAt(b) || compareText(a.metadata.name, b.metadata.name));

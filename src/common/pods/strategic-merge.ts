@@ -1,6 +1,6 @@
 // Kubernetes' strategic merge patch, for a pod or a part of one: a JSON merge patch in which some lists merge by a key.
+import type { Problem } from '../../api/objects.ts';
 import { isObject, type JsonObject } from '../../lib/json.ts';
-import type { Problem } from '../../plan/cause.ts';
 
 const DIRECTIVE = '$patch';
 

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import pLimit from 'p-limit';
 import * as z from 'zod';
 import { resourceNameOf } from '../../api/kind.ts';
 import { suffixFrom } from '../../api/names.ts';
@@ -8,7 +9,6 @@ import { hasStatus } from '../../kube/errors.ts';
 import { isObject, parseJson, sameJson } from '../../lib/json.ts';
 import type { AdmissionContext, AdmissionResult, Claim, Webhook } from '../../plan/admission.ts';
 import { patched } from '../../plan/resolve.ts';
-import { Limiter } from '../limiter.ts';
 
 const admissionReview = z.object({
   request: z.object({
@@ -41,15 +41,15 @@ function jsonPatch(before: unknown, after: unknown, path = ''): object[] {
   );
 }
 
-function responseTo({ uid, object }: Request, verdict: AdmissionResult<KubeObject>): object {
-  if (verdict.refusal !== undefined)
-    return { uid, allowed: false, status: { code: 400, message: verdict.refusal } };
-  const operations = jsonPatch(object, verdict.object ?? object);
+function responseTo({ uid, object }: Request, result: AdmissionResult<KubeObject>): object {
+  if (result.refusal !== undefined)
+    return { uid, allowed: false, status: { code: 400, message: result.refusal } };
+  const operations = jsonPatch(object, result.object ?? object);
   const patch = Buffer.from(JSON.stringify(operations)).toString('base64');
   return {
     uid,
     allowed: true,
-    warnings: verdict.warnings,
+    warnings: result.warnings,
     ...(operations.length > 0 && { patchType: 'JSONPatch', patch }),
   };
 }
@@ -59,7 +59,7 @@ export class Reviewer {
   readonly #webhook: Webhook;
   readonly #sources: Sources;
   /** Requests that lost a race take turns, or each would lose again to all the others. */
-  readonly #retries = new Limiter(1);
+  readonly #retries = pLimit(1);
 
   constructor(webhook: Webhook, sources: Sources) {
     this.#webhook = webhook;
@@ -69,16 +69,16 @@ export class Reviewer {
   /** Rejects if the API server fails, or once `signal` says that nobody waits for the answer. */
   async answer(request: Request, signal: AbortSignal): Promise<object> {
     const attempt = async () => {
-      const verdict = await this.#decide(request, signal);
-      if (verdict.refusal !== undefined || !verdict.claim || request.dryRun) return verdict;
-      return (await this.#claim(verdict.claim, request.namespace)) ? verdict : undefined;
+      const result = await this.#decide(request, signal);
+      if (result.refusal !== undefined || !result.claim || request.dryRun) return result;
+      return (await this.#claim(result.claim, request.namespace)) ? result : undefined;
     };
-    let verdict = await attempt();
-    while (!verdict) verdict = await this.#retries.run(attempt);
+    let result = await attempt();
+    while (!result) result = await this.#retries(attempt);
     return {
       apiVersion: 'admission.k8s.io/v1',
       kind: 'AdmissionReview',
-      response: responseTo(request, verdict),
+      response: responseTo(request, result),
     };
   }
 
@@ -91,7 +91,7 @@ export class Reviewer {
       return known.get(key) as T | undefined;
     };
     const suffixes = new Map<string, string>();
-    const surroundings: AdmissionContext = {
+    const context: AdmissionContext = {
       now: Date.now(),
       namespace,
       cached,
@@ -110,9 +110,9 @@ export class Reviewer {
     };
     for (;;) {
       signal.throwIfAborted();
-      const verdict = this.#webhook.admit(object, surroundings);
+      const result = this.#webhook.admit(object, context);
       const load = next;
-      if (!load) return verdict;
+      if (!load) return result;
       next = undefined;
       await load();
     }

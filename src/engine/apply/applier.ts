@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { randomBytes } from 'node:crypto';
 import { pods } from '../../api/core-kinds.ts';
 import { apiVersionOf, type Kind } from '../../api/kind.ts';
 import { generatedName, suffixFrom } from '../../api/names.ts';
@@ -8,17 +8,9 @@ import { ApiError, hasStatus, isInDoubt } from '../../kube/errors.ts';
 import { changes } from '../../lib/json.ts';
 import { SECOND } from '../../lib/time.ts';
 import { messageOf } from '../../lib/user-error.ts';
-import type { Action, Call, Delete, Evict, Keep, Patch, PatchOptions } from '../../plan/actions.ts';
+import type { Action, Call, Delete, Evict, Patch, SecretGenerator } from '../../plan/actions.ts';
 import { NAME_TAKEN, whyCallFailed } from '../../plan/refusals.ts';
-import {
-  adoption,
-  assertInScope,
-  completed,
-  correction,
-  hasWantedOwner,
-  identityLost,
-  isOrphanOf,
-} from '../../plan/resolve.ts';
+import { identityLost, type Resolution, resolveAction, type ResolveContext } from '../../plan/resolve.ts';
 import { topics } from '../cache/cache.ts';
 import type { ControllerContext } from '../context.ts';
 import type { View } from '../reconcile/view.ts';
@@ -51,17 +43,13 @@ export interface Scope {
 const keyFor = (verb: string, { kind, metadata }: KubeObject) =>
   `${verb} ${kind} ${metadata.namespace}/${metadata.name}`;
 
-function soleName({ metadata: { generateName = '' } }: Draft, resource: KubeObject): string {
-  return generatedName(generateName, suffixFrom(createHash('sha256').update(resource.metadata.uid).digest()));
-}
-
 /** Turns one resource's actions into requests, and gives every answer to the cache. */
 export class Applier {
   readonly #context: ControllerContext;
   /** Generated names whose create got no answer. They are used again, so that a lost answer never makes a second object. */
-  readonly #namesInDoubt = new Map<string, string[]>();
+  readonly #unconfirmedNames = new Map<string, string[]>();
   /** Patches that the server accepted without keeping all of them, and the version that came of each. */
-  readonly #patchesInVain = new Map<string, string>();
+  readonly #ineffectivePatches = new Map<string, string>();
   /** Creates whose last pod admission made unrecognisable. They are tried as dry runs until it stops. */
   readonly #altered = new Set<string>();
 
@@ -70,79 +58,75 @@ export class Applier {
   }
 
   needOf(action: Action, scope: Scope): Need | Promise<Need> {
-    assertInScope(action, scope.read);
-    switch (action.type) {
-      case 'keep':
-        return this.#keep(action, scope);
-      case 'patch':
-        return this.#patch(action, scope);
-      case 'delete':
-        return isTerminating(action.target) ? 'nothing' : this.#delete(action);
-      case 'evict':
-        return isTerminating(action.target) ? 'nothing' : this.#evict(action);
-      case 'call':
-        return this.#call(action);
-    }
-  }
-
-  #keep(keep: Keep, scope: Scope): Need | Promise<Need> {
-    const { read, view } = scope;
     const { cache, controller } = this.#context;
-    const kind = cache.served(keep.kind);
-    const wanted = Object.assign(completed(keep, read, controller.uses), { apiVersion: apiVersionOf(kind) });
-    if (keep.sole) wanted.metadata.name ??= soleName(wanted, read);
-    const { name, namespace } = wanted.metadata;
-    if (name === undefined) return this.#create(keep, kind, wanted);
-
-    const watched = view.get(kind, name, namespace);
-    if (watched) return this.#correct(keep, kind, wanted, watched, false, scope);
-    const act = (live: KubeObject | undefined) =>
-      live
-        ? this.#correct(keep, kind, wanted, live, view.isWatched(kind), scope)
-        : this.#create(keep, kind, wanted);
-    const known = cache.lookups.peek<KubeObject | undefined>(topics.object(kind, { name, namespace }));
-    if (known && known.error === undefined) return act(known.value);
-    // Where a watch would have shown our own object, creating straight away saves a read.
-    if (view.isWatched(kind) && !keep.shared) return act(undefined);
-    return cache.read(kind, { name, namespace }).then(({ value, error }): Need => {
-      return error === undefined
-        ? act(value)
-        : { key: `read ${kind.kind} ${name}`, problem: 'failed', message: error };
+    const { read, committed, view } = scope;
+    const resolveWith = (find: ResolveContext['find']) =>
+      resolveAction(action, {
+        controller,
+        resource: read,
+        find,
+        refresh: (target) => (target.metadata.uid === read.metadata.uid ? committed : target),
+      });
+    let unread: { kind: Kind; name: string; namespace?: string } | undefined;
+    const resolution = resolveWith((kind, name, namespace) => {
+      const watched = view.get(kind, name, namespace);
+      if (watched) return watched;
+      const known = cache.lookups.peek<KubeObject | undefined>(topics.object(kind, { name, namespace }));
+      if (known && known.error === undefined) return known.value;
+      // Where a watch would have shown our own object, creating straight away saves a read.
+      if (!view.isWatched(kind) || (action.type === 'keep' && action.shared))
+        unread = { kind, name, namespace };
+      return undefined;
+    });
+    if (!unread) return this.#needFor(resolution, scope);
+    const { kind, ...address } = unread;
+    return cache.read(kind, address).then(({ value, error }): Need => {
+      if (error !== undefined)
+        return { key: `read ${kind.kind} ${address.name}`, problem: 'failed', message: error };
+      return this.#needFor(
+        resolveWith(() => value),
+        scope,
+      );
     });
   }
 
-  #correct(
-    keep: Keep,
-    kind: Kind,
-    wanted: Draft,
-    live: KubeObject,
-    missedByWatch: boolean,
-    scope: Scope,
-  ): Need {
-    const adopts = !hasWantedOwner(wanted, live);
-    if (adopts && !isOrphanOf(scope.read, wanted, live))
-      return keep.shared ? 'nothing' : { key: keyFor('take', live), ...NAME_TAKEN };
-    if (isTerminating(live)) return 'wait';
-    if (adopts) return this.#update(kind, live, adoption(wanted), { atVersion: true, adopts }, scope);
-    const patch = correction(keep, wanted, live, missedByWatch);
-    return patch ? this.#update(kind, live, patch, {}, scope) : 'nothing';
+  #needFor(resolution: Resolution, scope: Scope): Need {
+    switch (resolution.type) {
+      case 'nothing':
+      case 'wait':
+        return resolution.type;
+      case 'refuse':
+        return { key: keyFor('take', resolution.holder), ...NAME_TAKEN };
+      case 'create':
+        return this.#create(resolution.kind, resolution.draft, resolution.generate);
+      case 'patch':
+        return this.#patch(resolution, scope);
+      case 'delete':
+        return this.#delete(resolution);
+      case 'evict':
+        return this.#evict(resolution);
+      case 'call':
+        return this.#call(resolution);
+    }
   }
 
-  #create({ recipe }: Keep, kind: Kind, wanted: Draft): Write {
+  #create(asked: Kind, wanted: Draft, generator: SecretGenerator | undefined): Write {
     const { cache, client } = this.#context;
+    const kind = cache.served(asked);
     const { name: fixedName, generateName: prefix = '', namespace } = wanted.metadata;
     // Siblings fail for the same reason, so they back off together.
     const key = `create ${kind.kind} ${namespace}/${fixedName?.replaceAll(/\d+/g, '#') ?? prefix}`;
     const send: Write['send'] = async () => {
       const name =
-        fixedName ?? this.#takeNameInDoubt(key) ?? generatedName(prefix, suffixFrom(randomBytes(8)));
-      const doubt = () =>
-        fixedName ?? this.#namesInDoubt.set(key, [...(this.#namesInDoubt.get(key) ?? []), name]);
+        fixedName ?? this.#takeUnconfirmedName(key) ?? generatedName(prefix, suffixFrom(randomBytes(8)));
+      const keepNameForRetry = () =>
+        fixedName ?? this.#unconfirmedNames.set(key, [...(this.#unconfirmedNames.get(key) ?? []), name]);
       try {
         const draft = {
           ...wanted,
+          apiVersion: apiVersionOf(kind),
           metadata: { ...wanted.metadata, name },
-          ...(recipe && { stringData: generateSecret(recipe) }),
+          ...(generator && { stringData: generateSecret(generator) }),
         };
         cache.wrote(kind, await (kind === pods ? this.#createPod(key, draft) : client.create(kind, draft)));
         return { name };
@@ -151,11 +135,11 @@ export class Applier {
           const { value, error: unread } = await cache.read(kind, { name, namespace });
           if (value) cache.wrote(kind, value);
           if (unread === undefined) return 'stale';
-          doubt();
+          keepNameForRetry();
           throw new Error(unread, { cause: error });
         }
-        if (isInDoubt(error)) doubt();
-        // Without its random part, the same refusal reads the same each time and the status stays quiet.
+        if (isInDoubt(error)) keepNameForRetry();
+        // Without its random part, the same refusal reads the same each time and the status is not rewritten.
         if (error instanceof Error && !fixedName) error.message = error.message.replaceAll(name, prefix);
         throw error;
       }
@@ -179,42 +163,28 @@ export class Applier {
     return create();
   }
 
-  #takeNameInDoubt(key: string): string | undefined {
-    const names = this.#namesInDoubt.get(key);
-    if (names?.length === 1) this.#namesInDoubt.delete(key);
+  #takeUnconfirmedName(key: string): string | undefined {
+    const names = this.#unconfirmedNames.get(key);
+    if (names?.length === 1) this.#unconfirmedNames.delete(key);
     return names?.pop();
   }
 
-  #patch(action: Patch, scope: Scope): Need {
-    const { read, committed } = scope;
-    const isOwn = action.target.metadata.uid === read.metadata.uid;
-    const target = isOwn ? committed : action.target;
-    return changes(action.patch, target)
-      ? this.#update(this.#context.cache.served(action.kind), target, action.patch, action, scope)
-      : 'nothing';
-  }
-
-  #update(
-    kind: Kind,
-    target: KubeObject,
-    patch: object,
-    { atVersion, subresource, adopts }: PatchOptions,
-    scope: Scope,
-  ): Need {
+  #patch({ kind: asked, target, patch, atVersion, subresource, adopts }: Patch, scope: Scope): Need {
     const { cache, client } = this.#context;
+    const kind = cache.served(asked);
     const { uid, name, resourceVersion } = target.metadata;
     const attempt = `${uid} ${JSON.stringify(patch)}`;
-    if (this.#patchesInVain.get(attempt) === resourceVersion) return 'nothing';
-    const metadata = atVersion ? { resourceVersion } : { uid };
+    if (this.#ineffectivePatches.get(attempt) === resourceVersion) return 'nothing';
+    const precondition = atVersion ? { resourceVersion } : { uid };
     const send: Write['send'] = async () => {
       if (adopts && !(await (scope.mayAdopt ??= this.#isAlive(scope.read)))) return 'stale';
       try {
-        const body = { ...patch, metadata: metadataWith(patch, metadata) };
+        const body = { ...patch, metadata: metadataWith(patch, precondition) };
         const answer = cache.wrote(kind, await client.patch(kind, target.metadata, body, { subresource }));
         const isUnchanged = answer.metadata.resourceVersion === resourceVersion;
         if (isUnchanged || changes(patch, answer)) {
-          if (this.#patchesInVain.size >= MAX_REMEMBERED_PATCHES) this.#patchesInVain.clear();
-          this.#patchesInVain.set(attempt, answer.metadata.resourceVersion);
+          if (this.#ineffectivePatches.size >= MAX_REMEMBERED_PATCHES) this.#ineffectivePatches.clear();
+          this.#ineffectivePatches.set(attempt, answer.metadata.resourceVersion);
         }
         return isUnchanged ? 'needless' : { name };
       } catch (error) {
@@ -287,8 +257,8 @@ export class Applier {
     const { pod } = call.endpoint;
     const send: Write['send'] = async () => {
       try {
-        const objection = whyCallFailed(await podRequests.send({ ...call, timeout: CALL_TIMEOUT }), call);
-        if (objection !== undefined) throw new Error(objection);
+        const failure = whyCallFailed(await podRequests.send({ ...call, timeout: CALL_TIMEOUT }), call);
+        if (failure !== undefined) throw new Error(failure);
         return pod.metadata;
       } catch (error) {
         if (!call.bestEffort) throw error;
@@ -298,7 +268,7 @@ export class Applier {
         );
         return 'needless';
       } finally {
-        prober.voidAnswers(pod);
+        prober.discardAnswers(pod);
       }
     };
     return { key: `${keyFor('call', pod)} ${call.method} ${call.path}`, verb: 'Called', send };

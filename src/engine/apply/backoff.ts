@@ -8,13 +8,15 @@ import type { Refusal } from '../../plan/seen.ts';
 const FIRST_RETRY = 250;
 const SLOWEST_RETRY = 30 * SECOND;
 
-export type Failure = Pick<Refusal, 'problem' | 'message'>;
+export type Failure = Pick<Refusal, 'problem' | 'message' | 'namespaceTerminating'>;
 
 export class AlteredByAdmission extends Error {}
 
 export function failureOf(error: unknown, action: Action): Failure {
   const message = messageOf(error);
   if (error instanceof AlteredByAdmission) return { problem: 'altered', message };
+  if (error instanceof ApiError && error.causes.includes('NamespaceTerminating'))
+    return { problem: 'forbidden', message, namespaceTerminating: true };
   const status = error instanceof ApiError && action.type !== 'call' ? error.status : 0;
   if (status === 403) return { problem: isQuotaMessage(message) ? 'quota' : 'forbidden', message };
   if (status === 400 || status === 413 || status === 422) return { problem: 'invalid', message };
@@ -27,12 +29,12 @@ interface Entry {
   retryAt: number | undefined;
   lastPlannedIn: number;
   lastFailedIn: number;
-  /** A failed call voids the answer that led to it, and is planned again only once the next has come. */
+  /** A failed call discards the probe answer that led to it, so it is not planned again until the next answer. */
   awaitsAnswer?: boolean;
 }
 
-/** One failure with no stated reason is usually a blip, and not worth a status. */
-const isWorthTelling = ({ refusal, failures }: Entry) => refusal.problem !== 'failed' || failures > 1;
+/** One failure with no stated reason is usually transient, so it stays out of the status. */
+const isReported = ({ refusal, failures }: Entry) => refusal.problem !== 'failed' || failures > 1;
 
 /** One resource's failed actions, and when each may be tried again. */
 export class ActionBackoff {
@@ -40,7 +42,7 @@ export class ActionBackoff {
   #pass = 0;
 
   get refusals(): Refusal[] {
-    return [...this.#byKey.values()].filter(isWorthTelling).map(({ refusal }) => refusal);
+    return [...this.#byKey.values()].filter(isReported).map(({ refusal }) => refusal);
   }
 
   get isEmpty(): boolean {
@@ -59,31 +61,31 @@ export class ActionBackoff {
   }
 
   mustWait(key: string): boolean {
-    const setback = this.#byKey.get(key);
-    if (!setback) return false;
-    setback.lastPlannedIn = this.#pass;
-    return setback.lastFailedIn === this.#pass || Date.now() < (setback.retryAt ?? 0);
+    const entry = this.#byKey.get(key);
+    if (!entry) return false;
+    entry.lastPlannedIn = this.#pass;
+    return entry.lastFailedIn === this.#pass || Date.now() < (entry.retryAt ?? 0);
   }
 
-  /** Returns the refusal if it is news. A name that is taken needs no retry, since its holder is watched. */
+  /** Returns the refusal unless it was already reported. A name that is taken needs no retry, since its holder is watched. */
   failed(key: string, action: Action, failure: Failure): Refusal | undefined {
     const earlier = this.#byKey.get(key);
     if (earlier?.lastFailedIn === this.#pass) return undefined;
     const now = Date.now();
     const failures = (earlier?.failures ?? 0) + 1;
-    const setback: Entry = {
+    const entry: Entry = {
       refusal: { ...failure, action, since: earlier?.refusal.since ?? now },
       failures,
       retryAt: failure.problem === 'taken' ? undefined : now + backOff(failures, FIRST_RETRY, SLOWEST_RETRY),
       lastPlannedIn: this.#pass,
       lastFailedIn: this.#pass,
     };
-    this.#byKey.set(key, setback);
-    const told = earlier && isWorthTelling(earlier) && earlier.refusal.message === failure.message;
-    return isWorthTelling(setback) && !told ? setback.refusal : undefined;
+    this.#byKey.set(key, entry);
+    const wasReported = earlier && isReported(earlier) && earlier.refusal.message === failure.message;
+    return isReported(entry) && !wasReported ? entry.refusal : undefined;
   }
 
-  /** A success beside a failure, as when a quota fills up, does not undo it. */
+  /** A failure in the same pass stands, as when a quota fills up halfway through. */
   succeeded(key: string): void {
     if (this.#byKey.get(key)?.lastFailedIn !== this.#pass) this.#byKey.delete(key);
   }
@@ -91,15 +93,15 @@ export class ActionBackoff {
   /** Forgets what this pass did not plan again, and says whether there was any. */
   dropUnplanned(unanswered = false): boolean {
     const { size } = this.#byKey;
-    for (const [key, setback] of this.#byKey) {
-      const unplanned = setback.lastPlannedIn !== this.#pass;
-      setback.awaitsAnswer = unplanned && unanswered && setback.refusal.action.type === 'call';
-      if (unplanned && !setback.awaitsAnswer) this.#byKey.delete(key);
+    for (const [key, entry] of this.#byKey) {
+      const unplanned = entry.lastPlannedIn !== this.#pass;
+      entry.awaitsAnswer = unplanned && unanswered && entry.refusal.action.type === 'call';
+      if (unplanned && !entry.awaitsAnswer) this.#byKey.delete(key);
     }
     return this.#byKey.size < size;
   }
 
-  /** An edit may be the cure, so it is tried at once. */
+  /** For an edit, which may have fixed the cause. */
   clear(): void {
     this.#byKey.clear();
   }

@@ -12,7 +12,7 @@ function sshString(data: Buffer): Buffer {
 
 /** An ECDSA P-521 key: the private half as SEC1 PEM, the public half as a line of authorized_keys (RFC 5656). */
 function sshKeyPair(): { privateKey: string; publicKey: string } {
-  // Encoded as it is made: exporting a fresh KeyObject as JWK deadlocks Node 20 if a collection strikes meanwhile.
+  // Encoded as it is made: exporting a fresh KeyObject as JWK deadlocks Node 20 if garbage collection runs meanwhile.
   const { privateKey, publicKey } = generateKeyPairSync('ec', {
     namedCurve: 'P-521',
     privateKeyEncoding: { format: 'pem', type: 'sec1' },
@@ -24,9 +24,9 @@ function sshKeyPair(): { privateKey: string; publicKey: string } {
   return { privateKey, publicKey: `${algorithm} ${blob.toString('base64')}\n` };
 }
 
-/** Makes up the values of a Secret, for its `stringData`. */
-export function generateSecret(recipe: SecretGenerator): Record<string, string> {
-  if (recipe.make === 'token') return { [recipe.key]: randomBytes(32).toString('base64') };
+/** Generates the values of a Secret, for its `stringData`. */
+export function generateSecret(generator: SecretGenerator): Record<string, string> {
+  if (generator.make === 'token') return { [generator.key]: randomBytes(32).toString('base64') };
   const { privateKey, publicKey } = sshKeyPair();
-  return { [recipe.privateKey]: privateKey, [recipe.publicKey]: publicKey };
+  return { [generator.privateKey]: privateKey, [generator.publicKey]: publicKey };
 }

@@ -12,7 +12,7 @@ const FIRST_WINDOW = 8;
 /** Half of all, so that a small workload beside a large one waits neither here nor long in the server. */
 const WIDEST_WINDOW = 16;
 const MAX_FAILURES_PER_PASS = 32;
-/** A call voids answers, and a new answer plans again, so a call that changes nothing could otherwise spin. */
+/** A call discards probe answers, and a new answer plans again, so a call that changes nothing could otherwise spin. */
 const REPEAT_CALL_AFTER = SECOND;
 
 export interface StepsResult {
@@ -35,7 +35,7 @@ interface Run extends Scope, StepsResult {
 
 /** Runs one resource's steps: in order, concurrently within each, and only for a slice of time before planning again. */
 export class Steps {
-  readonly setbacks = new ActionBackoff();
+  readonly backoff = new ActionBackoff();
   readonly #context: ControllerContext;
   readonly #applier: Applier;
   #lastCall = { key: '', at: 0 };
@@ -50,7 +50,7 @@ export class Steps {
     scope: Scope & Pick<Run, 'superseded' | 'slice'>,
   ): Promise<StepsResult> {
     // After a failure, one write finds out whether the rest are worth sending.
-    const window = this.setbacks.isEmpty ? FIRST_WINDOW : 1;
+    const window = this.backoff.isEmpty ? FIRST_WINDOW : 1;
     const run: Run = {
       ...scope,
       changed: false,
@@ -61,9 +61,9 @@ export class Steps {
       sent: 0,
       failures: 0,
     };
-    this.setbacks.beginPass();
+    this.backoff.beginPass();
     for (const step of steps) if (!(await this.#runStep(step, run))) break;
-    if (!run.cut && this.setbacks.dropUnplanned(run.view.unanswered)) run.changed = true;
+    if (!run.cut && this.backoff.dropUnplanned(run.view.unanswered)) run.changed = true;
     return run;
   }
 
@@ -81,7 +81,7 @@ export class Steps {
         const need = pending instanceof Promise ? await pending : pending;
         if (need === 'nothing') continue;
         if (isWrite(need) && inFlight >= run.window) await untilFewerThan(() => run.window);
-        if (!isWrite(need) || this.setbacks.mustWait(need.key)) {
+        if (!isWrite(need) || this.backoff.mustWait(need.key)) {
           if (typeof need === 'object' && !isWrite(need)) this.#fail(need.key, action, need, run);
           done = false;
           continue;
@@ -107,18 +107,18 @@ export class Steps {
     const { writes, mayWrite } = this.#context;
     const send = async () => (mayWrite() && !run.superseded() ? write.send() : 'dropped');
     try {
-      // A pod may take long to answer a call, and must not hold a place that others wait for.
-      const result = action.type === 'call' ? await this.#spaced(write.key, send) : await writes.run(send);
+      // A pod may take long to answer a call, and must not hold a slot that other writes wait for.
+      const result = action.type === 'call' ? await this.#spaced(write.key, send) : await writes(send);
       run.cut ||= result === 'dropped';
       run.stale ||= result === 'stale';
       if (result === 'dropped' || result === 'stale') return false;
-      this.setbacks.succeeded(write.key);
+      this.backoff.succeeded(write.key);
       // The next step may record that the call was made. Cut off before that, a slow call would be made for ever.
       if (action.type === 'call') run.endsAt = Infinity;
       run.window = Math.min(run.window + 1, WIDEST_WINDOW);
       if (result === 'needless') return true;
       run.changed = true;
-      this.#announce(run.read, action, write, result.name);
+      this.#recordSuccess(run.read, action, write, result.name);
       return true;
     } catch (error) {
       run.failures++;
@@ -135,7 +135,7 @@ export class Steps {
     return send();
   }
 
-  #announce(resource: KubeObject, action: Action, { verb }: Write, name: string): void {
+  #recordSuccess(resource: KubeObject, action: Action, { verb }: Write, name: string): void {
     const reason =
       action.type === 'keep' && verb === 'Updated' ? action.events?.updated : action.events?.done;
     const message =
@@ -144,12 +144,12 @@ export class Steps {
   }
 
   #fail(key: string, action: Action, { problem, message }: Failure, run: Run, updating = false): void {
-    const news = this.setbacks.failed(key, action, { problem, message });
-    if (!news) return;
+    const refusal = this.backoff.failed(key, action, { problem, message });
+    if (!refusal) return;
     run.changed = true;
-    const reason = (updating && action.events?.failedUpdate) || failureEventOf(news);
+    const reason = (updating && action.events?.failedUpdate) || failureEventOf(refusal);
     if (reason)
-      this.#context.recorder.record(run.read, { type: 'Warning', reason, message: describeRefusal(news) });
+      this.#context.recorder.record(run.read, { type: 'Warning', reason, message: describeRefusal(refusal) });
   }
 }
 

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
-import { type Kind, resourceNameOf } from '../../api/kind.ts';
-import { type KubeObject, LAST_APPLIED } from '../../api/objects.ts';
+import { asCached, type Kind, resourceNameOf } from '../../api/kind.ts';
+import type { KubeObject } from '../../api/objects.ts';
 import type { Client } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { watch, type WatchTiming } from '../../kube/watch.ts';
@@ -8,19 +8,11 @@ import { messageOf, UserError } from '../../lib/user-error.ts';
 import { isSelected, type Selector } from '../../plan/selection.ts';
 import { type Change, Store } from './store.ts';
 
-/** Changes the object, which must be fresh from the server. */
-export function trimmed<T extends KubeObject>(kind: Kind<T>, object: T): T {
-  const { metadata } = object;
-  metadata.managedFields &&= undefined;
-  if (metadata.annotations?.[LAST_APPLIED] !== undefined) delete metadata.annotations[LAST_APPLIED];
-  return kind.trim?.(object) ?? object;
-}
-
 export interface InformerContext {
   client: Client;
   log: Logger;
   timing?: Partial<WatchTiming>;
-  onServedChange: (source: Informer) => void;
+  onServedChange: (informer: Informer) => void;
 }
 
 /** One watch, of one kind under one selector in one namespace or all, and the store that it fills. */
@@ -61,7 +53,7 @@ export class Informer {
 
   /**
    * Starts afresh from a consistent list, and resolves once that is in or the kind is known not to be served.
-   * Rejects if the list is not permitted, which waiting would not cure.
+   * Rejects if the list is not permitted, which a retry would not change.
    */
   start({ client, log, timing, onServedChange }: InformerContext): Promise<void> {
     this.stop();
@@ -79,7 +71,7 @@ export class Informer {
       };
       options.signal.addEventListener('abort', () => resolve());
       void watch(client, kind, options, {
-        trim: (object) => trimmed(kind, object),
+        trim: (object) => asCached(kind, object),
         heard: () => (this.heardAt = performance.now()),
         changed: (object) => store.changed(object),
         deleted: (object) => store.deleted(object),

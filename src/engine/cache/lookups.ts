@@ -1,7 +1,7 @@
+import pLimit from 'p-limit';
 import { sameJson } from '../../lib/json.ts';
 import { backOff, SECOND } from '../../lib/time.ts';
 import { messageOf } from '../../lib/user-error.ts';
-import { Limiter } from '../limiter.ts';
 import type { Subscriptions } from './subscriptions.ts';
 
 export type Known<T> = { value: T; error?: undefined } | { value?: undefined; error: string };
@@ -18,13 +18,13 @@ interface Entry {
 const AT_ONCE = 16;
 const FIRST_REFRESH = SECOND;
 const SLOWEST_REFRESH = 30 * SECOND;
-/** What is missing is usually about to be made. What exists seldom changes, and skips this far into the back-off. */
+/** A missing object is usually about to be created. One that exists seldom changes, so its back-off starts at this step. */
 const HEAD_START = 4;
 
-/** What no watch holds: read on demand, then again ever less often, for as long as some plan reads its topic. */
+/** Objects that no watch holds. Each is read on demand, and again with a back-off for as long as a plan asks for it. */
 export class Lookups {
   readonly #entries = new Map<string, Entry>();
-  readonly #limiter = new Limiter(AT_ONCE);
+  readonly #limiter = pLimit(AT_ONCE);
   readonly #subscriptions: Subscriptions;
 
   constructor(subscriptions: Subscriptions) {
@@ -63,12 +63,12 @@ export class Lookups {
   }
 
   async #refresh(topic: string, entry: Entry): Promise<Known<unknown>> {
-    const known = await this.#limiter.run(entry.load).then(
+    const known = await this.#limiter(entry.load).then(
       (value) => ({ value }),
       (error: unknown) => ({ error: messageOf(error) }),
     );
     entry.loading = undefined;
-    // A passing failure does not unsay what was read before.
+    // Keep the cached value on an error.
     const kept = 'error' in known && entry.known && entry.known.error === undefined ? entry.known : known;
     if (this.#entries.get(topic) === entry) this.#learn(topic, entry, kept);
     return known;

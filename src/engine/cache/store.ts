@@ -152,7 +152,7 @@ export class Store {
     this.#onChange({ before, after, buckets });
   }
 
-  /** Siblings mostly come one after another. */
+  /** Pods of one template mostly arrive together, so the last object is a good one to share with. */
   #compacted(object: KubeObject, before: KubeObject | undefined): KubeObject {
     const [owner, sibling] = [ownerOf(object), this.#lastStored];
     if (owner && sibling && ownerOf(sibling) === owner) shareWith(sibling, object);

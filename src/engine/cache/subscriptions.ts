@@ -45,7 +45,7 @@ export class Subscriber {
     this.#subscriptions.add(topic, this.#reader);
   }
 
-  /** Lets go of whatever was not read since the last call. */
+  /** Unsubscribes from whatever was not read since the last call. */
   dropUnread(): void {
     for (const topic of this.#held) {
       if (this.#fresh.has(topic)) continue;

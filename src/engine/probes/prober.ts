@@ -1,3 +1,4 @@
+import pLimit, { type LimitFunction } from 'p-limit';
 import type { Pod } from '../../api/objects.ts';
 import { sameJson } from '../../lib/json.ts';
 import { SECOND } from '../../lib/time.ts';
@@ -5,7 +6,6 @@ import { messageOf } from '../../lib/user-error.ts';
 import { oneLine } from '../../plan/cause.ts';
 import type { Answer, Probe, Reply } from '../../plan/probe.ts';
 import type { Subscriptions } from '../cache/subscriptions.ts';
-import { Limiter } from '../limiter.ts';
 import type { PodRequest } from './pod-requests.ts';
 
 const TIMEOUT = 10 * SECOND;
@@ -16,19 +16,19 @@ const JITTER = 0.2;
 const PODS_A_SECOND = 100;
 const SLOWEST = 3 * SECOND;
 
-interface Question {
+interface Entry {
   probe: Probe<unknown>;
   answer?: Answer<unknown>;
-  /** Outlasts a void answer, so that a call does not reset the count. */
+  /** Kept when the answer is discarded, so that a call does not reset it. */
   failingSince?: number;
-  /** Grows when answers are voided, so that one already on its way is dropped. */
+  /** Grows when answers are discarded, so that one in flight is dropped too. */
   round: number;
   timer?: NodeJS.Timeout;
 }
 
-interface Peer {
-  limiter: Limiter;
-  questions: Map<string, Question>;
+interface PodProbes {
+  limiter: LimitFunction;
+  entries: Map<string, Entry>;
 }
 
 export function pause(every: number, pods: number): number {
@@ -37,10 +37,10 @@ export function pause(every: number, pods: number): number {
 
 /** Repeats probes beside the queue, so that a pod that is slow to answer delays no plan and no other pod. */
 export class Prober {
-  readonly #peers = new Map<string, Peer>();
-  // Probes that failed last time wait in a line of their own, which hung pods can fill without harm.
-  readonly #healthy = new Limiter(AT_ONCE);
-  readonly #failing = new Limiter(AT_ONCE);
+  readonly #pods = new Map<string, PodProbes>();
+  // Probes that failed last time have their own limit, so that hung pods cannot delay healthy ones.
+  readonly #healthy = pLimit(AT_ONCE);
+  readonly #failing = pLimit(AT_ONCE);
   readonly #subscriptions: Subscriptions;
   readonly #send: (request: PodRequest) => Promise<Reply>;
 
@@ -57,58 +57,58 @@ export class Prober {
   /** The latest answer. The probe is repeated for as long as somebody reads `topic`. */
   answer<T>(topic: string, probe: Probe<T>): Answer<T> | undefined {
     const { uid } = probe.endpoint.pod.metadata;
-    const peer = this.#peers.get(uid) ?? {
-      limiter: new Limiter(AT_ONCE_PER_POD),
-      questions: new Map<string, Question>(),
+    const probes = this.#pods.get(uid) ?? {
+      limiter: pLimit(AT_ONCE_PER_POD),
+      entries: new Map<string, Entry>(),
     };
-    this.#peers.set(uid, peer);
-    const known = peer.questions.get(topic);
-    const question = known ?? { probe, round: 0 };
-    const { epoch } = question.probe;
-    question.probe = probe;
-    peer.questions.set(topic, question);
-    if (!known || epoch !== probe.epoch) this.#startOver(peer, topic, question);
-    return question.answer as Answer<T> | undefined;
+    this.#pods.set(uid, probes);
+    const known = probes.entries.get(topic);
+    const entry = known ?? { probe, round: 0 };
+    const { epoch } = entry.probe;
+    entry.probe = probe;
+    probes.entries.set(topic, entry);
+    if (!known || epoch !== probe.epoch) this.#startOver(probes, topic, entry);
+    return entry.answer as Answer<T> | undefined;
   }
 
   /** Drops every answer from a pod, and those on their way, and asks again. */
-  voidAnswers(pod: Pod): void {
-    const peer = this.#peers.get(pod.metadata.uid);
-    for (const [topic, question] of peer?.questions ?? []) if (peer) this.#startOver(peer, topic, question);
+  discardAnswers(pod: Pod): void {
+    const probes = this.#pods.get(pod.metadata.uid);
+    for (const [topic, entry] of probes?.entries ?? []) if (probes) this.#startOver(probes, topic, entry);
   }
 
   stop(): void {
-    for (const { questions } of this.#peers.values()) {
-      for (const question of questions.values()) {
-        question.round++;
-        clearTimeout(question.timer);
+    for (const { entries } of this.#pods.values()) {
+      for (const entry of entries.values()) {
+        entry.round++;
+        clearTimeout(entry.timer);
       }
     }
-    this.#peers.clear();
+    this.#pods.clear();
   }
 
-  #startOver(peer: Peer, topic: string, question: Question): void {
-    question.round++;
-    question.answer = undefined;
-    this.#askIn(0, peer, topic, question);
+  #startOver(probes: PodProbes, topic: string, entry: Entry): void {
+    entry.round++;
+    entry.answer = undefined;
+    this.#askIn(0, probes, topic, entry);
   }
 
-  #askIn(delay: number, peer: Peer, topic: string, question: Question): void {
-    clearTimeout(question.timer);
-    question.timer = setTimeout(() => {
-      if (this.#subscriptions.isRead(topic)) return void this.#ask(peer, topic, question);
-      peer.questions.delete(topic);
-      if (peer.questions.size === 0) this.#peers.delete(question.probe.endpoint.pod.metadata.uid);
+  #askIn(delay: number, probes: PodProbes, topic: string, entry: Entry): void {
+    clearTimeout(entry.timer);
+    entry.timer = setTimeout(() => {
+      if (this.#subscriptions.isRead(topic)) return void this.#ask(probes, topic, entry);
+      probes.entries.delete(topic);
+      if (probes.entries.size === 0) this.#pods.delete(entry.probe.endpoint.pod.metadata.uid);
     }, delay);
   }
 
-  async #ask(peer: Peer, topic: string, question: Question): Promise<void> {
-    const { round } = question;
-    const line = question.failingSince === undefined ? this.#healthy : this.#failing;
+  async #ask(probes: PodProbes, topic: string, entry: Entry): Promise<void> {
+    const { round } = entry;
+    const limit = entry.failingSince === undefined ? this.#healthy : this.#failing;
     let changed = true;
     const request = async (): Promise<Answer<unknown> | undefined> => {
-      if (question.round !== round) return undefined;
-      const { probe } = question;
+      if (entry.round !== round) return undefined;
+      const { probe } = entry;
       try {
         const reply = await this.#send({
           endpoint: probe.endpoint,
@@ -116,23 +116,23 @@ export class Prober {
           path: probe.path,
           timeout: TIMEOUT,
         });
-        const answer = { ok: true as const, value: question.probe.read(reply) };
+        const answer = { ok: true as const, value: entry.probe.read(reply) };
         // Comparing can fail too, on a reply that is nested deeper than the stack.
-        changed = !sameJson(question.answer, answer);
+        changed = !sameJson(entry.answer, answer);
         return answer;
       } catch (error) {
-        return { ok: false, error: oneLine(messageOf(error)), since: question.failingSince ?? Date.now() };
+        return { ok: false, error: oneLine(messageOf(error)), since: entry.failingSince ?? Date.now() };
       }
     };
-    const answer = await peer.limiter.run(() => line.run(request));
-    if (!answer || question.round !== round) return;
-    question.answer = answer;
-    question.failingSince = answer.ok ? undefined : answer.since;
+    const answer = await probes.limiter(() => limit(request));
+    if (!answer || entry.round !== round) return;
+    entry.answer = answer;
+    entry.failingSince = answer.ok ? undefined : answer.since;
     this.#askIn(
-      pause(question.probe.every, this.#peers.size) * (1 + JITTER * (Math.random() - 0.5)),
-      peer,
+      pause(entry.probe.every, this.#pods.size) * (1 + JITTER * (Math.random() - 0.5)),
+      probes,
       topic,
-      question,
+      entry,
     );
     if (changed) this.#subscriptions.notify(topic);
   }

@@ -6,47 +6,47 @@ import { type Reader, Subscriber } from '../cache/subscriptions.ts';
 import type { ControllerContext } from '../context.ts';
 import { isEdited, type PassResult, Reconciler, TIME_PER_PLANNING_TIME } from './reconciler.ts';
 
-const SHORTEST_REST = 10;
-const LONGEST_REST = SECOND;
+const SHORTEST_PAUSE = 10;
+const LONGEST_PAUSE = SECOND;
 const FIRST_RETRY = 50;
 const SLOWEST_RETRY = 30 * SECOND;
 /** Node's timers overflow at 25 days. Waking early only plans again. */
 const LONGEST_SLEEP = 24 * 3600 * SECOND;
 
 /**
- * The queue, for one resource. A change only marks it dirty; passes never overlap, and rest in proportion to what
- * planning cost, so that a storm of pod events becomes a few passes.
+ * The work queue of one resource. A change only marks it dirty. Passes never overlap, and pause in proportion to
+ * how long planning took, so that many pod events become a few passes.
  */
 export class ReconcileLoop implements Reader {
   /** When the pass under way began, by `performance.now()`. */
   passBegan: number | undefined;
   readonly #context: ControllerContext;
-  readonly #reading: Subscriber;
-  readonly #passes: Reconciler;
+  readonly #subscriber: Subscriber;
+  readonly #reconciler: Reconciler;
   #resource: KubeObject | undefined;
   #dirty = false;
   #wokenAt: number | undefined;
   #unfinished = false;
   #running: Promise<void> | undefined;
   #timer: NodeJS.Timeout | undefined;
-  #restUntil = 0;
-  #setbacksInARow = 0;
+  #pausedUntil = 0;
+  #failuresInARow = 0;
 
   constructor(context: ControllerContext) {
     this.#context = context;
-    this.#reading = new Subscriber(context.cache.subscriptions, this);
-    this.#passes = new Reconciler(context, this.#reading, () => this.#resource);
+    this.#subscriber = new Subscriber(context.cache.subscriptions, this);
+    this.#reconciler = new Reconciler(context, this.#subscriber, () => this.#resource);
   }
 
   get cause(): Cause | undefined {
-    return this.#passes.cause;
+    return this.#reconciler.cause;
   }
 
   get isBusy(): boolean {
     return this.#dirty || this.#unfinished || this.#running !== undefined;
   }
 
-  /** An edit skips the rest, so that a suspend takes effect at once. */
+  /** An edit skips the pause, so that a suspend takes effect at once. */
   update(resource: KubeObject): void {
     const edited = !this.#resource || isEdited(this.#resource, resource);
     this.#resource = resource;
@@ -56,16 +56,16 @@ export class ReconcileLoop implements Reader {
 
   wake(): void {
     if (this.#dirty) return;
-    this.#markDirty(Math.max(this.#restUntil - performance.now(), this.#context.crowd.planDelay(this)));
+    this.#markDirty(Math.max(this.#pausedUntil - performance.now(), this.#context.throttle.planDelay(this)));
   }
 
   /** Resolves once no pass is running. */
-  async retire(): Promise<void> {
+  async stop(): Promise<void> {
     this.#resource = undefined;
     clearTimeout(this.#timer);
     await this.#running;
-    this.#reading.dropAll();
-    this.#context.crowd.set(this, false);
+    this.#subscriber.dropAll();
+    this.#context.throttle.set(this, false);
   }
 
   #markDirty(delay: number): void {
@@ -84,7 +84,7 @@ export class ReconcileLoop implements Reader {
   }
 
   async #run(): Promise<void> {
-    // Lets `#running` be set before anything in the pass can wake this worker.
+    // Lets `#running` be set before anything in the pass can wake this loop.
     await Promise.resolve();
     const read = this.#resource;
     this.#dirty = false;
@@ -92,26 +92,26 @@ export class ReconcileLoop implements Reader {
     this.#running = undefined;
     if (!read || !this.#resource) return;
 
-    const { crowd } = this.#context;
-    crowd.set(this, this.#passes.hasUnsavedStatus);
+    const { throttle } = this.#context;
+    throttle.set(this, this.#reconciler.hasUnsavedStatus);
     this.#unfinished = !result || result.stale || result.cut || result.unfinished === true;
-    this.#setbacksInARow = !result || result.stale ? this.#setbacksInARow + 1 : 0;
-    const retryIn = backOff(this.#setbacksInARow, FIRST_RETRY, SLOWEST_RETRY);
+    this.#failuresInARow = !result || result.stale ? this.#failuresInARow + 1 : 0;
+    const retryIn = backOff(this.#failuresInARow, FIRST_RETRY, SLOWEST_RETRY);
     const hurry = isEdited(read, this.#resource) || (result?.cut && result.changed);
     const byCost = Math.min(
-      Math.max((result?.cost ?? 0) * TIME_PER_PLANNING_TIME, SHORTEST_REST),
-      LONGEST_REST,
+      Math.max((result?.cost ?? 0) * TIME_PER_PLANNING_TIME, SHORTEST_PAUSE),
+      LONGEST_PAUSE,
     );
-    const rest = hurry ? 0 : result ? byCost : retryIn;
-    this.#restUntil = performance.now() + rest;
+    const pause = hurry ? 0 : result ? byCost : retryIn;
+    this.#pausedUntil = performance.now() + pause;
     this.#dirty ||= result?.changed ?? false;
-    if (this.#dirty) return this.#runIn(hurry ? 0 : Math.max(rest, crowd.planDelay(this)));
+    if (this.#dirty) return this.#runIn(hurry ? 0 : Math.max(pause, throttle.planDelay(this)));
     const wakeIn = earliest(
       result?.wakeAt === undefined ? undefined : result.wakeAt - Date.now() + 1,
       retryIn || undefined,
-      result?.cut ? LONGEST_REST : undefined,
+      result?.cut ? LONGEST_PAUSE : undefined,
     );
-    if (wakeIn !== undefined) this.#runIn(Math.max(wakeIn, rest));
+    if (wakeIn !== undefined) this.#runIn(Math.max(wakeIn, pause));
   }
 
   async #pass(resource: KubeObject): Promise<PassResult | undefined> {
@@ -124,7 +124,7 @@ export class ReconcileLoop implements Reader {
       metrics.passed(controller.name, result, { waited, took: performance.now() - began });
     };
     try {
-      const result = await this.#passes.run(resource);
+      const result = await this.#reconciler.run(resource);
       passed(result.stale ? 'requeue' : 'success');
       return result;
     } catch (error) {

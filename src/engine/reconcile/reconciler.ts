@@ -11,6 +11,7 @@ import {
   commitPatch,
   decide,
   type Decision,
+  reportCause,
   RETRY_AFTER_ERROR,
 } from '../../plan/decide.ts';
 import { failureEventOf } from '../../plan/refusals.ts';
@@ -52,7 +53,7 @@ export class Reconciler {
   /** From the latest plan. */
   cause: Cause | undefined;
   readonly #context: ControllerContext;
-  readonly #reading: Subscriber;
+  readonly #subscriber: Subscriber;
   readonly #current: () => AnyResource | undefined;
   readonly #steps: Steps;
   readonly #status = new StatusTracker();
@@ -62,11 +63,11 @@ export class Reconciler {
   #failure: Cause | undefined;
   /** A commit that admission undid, and the version that came of it. */
   #undoneCommit: string | undefined;
-  #announced: readonly Event[] = [];
+  #recorded: readonly Event[] = [];
 
-  constructor(context: ControllerContext, reading: Subscriber, current: () => AnyResource | undefined) {
+  constructor(context: ControllerContext, subscriber: Subscriber, current: () => AnyResource | undefined) {
     this.#context = context;
-    this.#reading = reading;
+    this.#subscriber = subscriber;
     this.#current = current;
     this.#steps = new Steps(context);
   }
@@ -77,21 +78,21 @@ export class Reconciler {
 
   /** Throws if the resource itself cannot be written. */
   async run(live: AnyResource): Promise<PassResult> {
-    const { setbacks } = this.#steps;
-    if (this.#lastRead && isEdited(this.#lastRead, live)) setbacks.clear();
+    const { backoff } = this.#steps;
+    if (this.#lastRead && isEdited(this.#lastRead, live)) backoff.clear();
     this.#lastRead = live;
 
     const began = performance.now();
     const read = this.#status.overlay(live);
-    const view = new View(this.#context, read, this.#reading, setbacks.refusals);
+    const view = new View(this.#context, read, this.#subscriber, backoff.refusals);
     const plan = decide(this.#context.controller, read, view, this.#notes);
     const idle = { cost: performance.now() - began, changed: false, cut: false, stale: false };
     if (view.incomplete) return { ...idle, unfinished: true };
     this.#logBug(plan.error, live);
 
     try {
-      const outcome = await this.#carryOut(plan, live, view, idle.cost);
-      if (!outcome.cut) this.#reading.dropUnread();
+      const outcome = await this.#apply(plan, live, view, idle.cost);
+      if (!outcome.cut) this.#subscriber.dropUnread();
       const unfinished = view.unanswered || outcome.reportAt !== undefined;
       return {
         ...idle,
@@ -101,7 +102,7 @@ export class Reconciler {
           outcome.reportAt,
           this.#failure && view.now + RETRY_AFTER_ERROR,
           plan.wakeAt,
-          setbacks.nextRetry,
+          backoff.nextRetry,
         ),
       };
     } catch (error) {
@@ -110,7 +111,7 @@ export class Reconciler {
     }
   }
 
-  async #carryOut(
+  async #apply(
     plan: Decision,
     live: AnyResource,
     view: View,
@@ -119,9 +120,9 @@ export class Reconciler {
     const statusIsNew = this.#status.isNew(plan.status);
     const committed = await this.#commit(plan, live);
     this.#notes = plan.notes;
-    this.#announceEvents(plan, live);
-    // While steps keep throwing, the plan's own cause is not announced in between.
-    let turnedStuck = !this.#failure && this.#announceCause(plan, live, statusIsNew);
+    this.#recordEvents(plan, live);
+    // While steps keep throwing, the plan's own cause gets no Event in between.
+    let turnedStuck = !this.#failure && this.#recordCause(plan, live, statusIsNew);
 
     const superseded = () => {
       const now = this.#current();
@@ -132,21 +133,21 @@ export class Reconciler {
     let progress: StepsResult = { changed: false, cut: false, stale: false };
     try {
       progress = await this.#steps.run(plan.steps ?? [], { read: live, committed, view, superseded, slice });
-      if (this.#failure) turnedStuck = this.#announceCause(plan, live, statusIsNew);
+      if (this.#failure) turnedStuck = this.#recordCause(plan, live, statusIsNew);
       this.#failure = undefined;
     } catch (error) {
-      // A lazy step threw, or an action was out of reach.
+      // A lazy step threw, or an action was out of scope.
       this.#logBug(error, live);
       const planned: AnyResource = { ...live, status };
       this.#failure = causeOfError(error);
-      status = this.#context.controller.report(planned, this.#failure, view.now);
-      turnedStuck = this.#announceCause({ cause: this.#failure }, live, this.#status.isNew(status));
+      status = reportCause(this.#context.controller, planned, this.#failure, view.now);
+      turnedStuck = this.#recordCause({ cause: this.#failure }, live, this.#status.isNew(status));
     }
     progress.changed ||= committed !== live;
 
     const unsavedSince = this.#status.planned(status, view.now);
     if (unsavedSince === undefined) return progress;
-    const dueAt = unsavedSince + this.#context.crowd.reportDelay;
+    const dueAt = unsavedSince + this.#context.throttle.reportDelay;
     const hasArrived = !plan.cause && !progress.changed && !progress.cut;
     if (!hasArrived && !turnedStuck && Date.now() < dueAt) return { ...progress, reportAt: dueAt };
     const latest = this.#current();
@@ -189,19 +190,19 @@ export class Reconciler {
 
   #write<T>(send: () => Promise<T>): Promise<T> {
     const { writes, mayWrite } = this.#context;
-    return writes.run(() => (mayWrite() ? send() : Promise.reject(new Superseded())));
+    return writes(() => (mayWrite() ? send() : Promise.reject(new Superseded())));
   }
 
-  #announceEvents({ events = [] }: Decision, resource: KubeObject): void {
+  #recordEvents({ events = [] }: Decision, resource: KubeObject): void {
     const { recorder } = this.#context;
     for (const event of events) {
-      if (!this.#announced.some((earlier) => sameJson(earlier, event))) recorder.record(resource, event);
+      if (!this.#recorded.some((earlier) => sameJson(earlier, event))) recorder.record(resource, event);
     }
-    this.#announced = events;
+    this.#recorded = events;
   }
 
   /** Says whether the resource has just become stuck, or stuck for another reason. */
-  #announceCause(
+  #recordCause(
     { events = [], cause, refusal }: Decision,
     resource: KubeObject,
     statusIsNew: boolean,
@@ -210,7 +211,7 @@ export class Reconciler {
     const earlier = this.cause;
     this.cause = cause;
     if (!cause?.stuck || (earlier?.stuck && earlier.message === cause.message)) return false;
-    // After a restart, a status that already tells the cause shows that it was announced.
+    // After a restart, a status that already has the cause shows that its Event was recorded.
     const told =
       (!earlier && !statusIsNew) ||
       events.some(({ reason }) => reason === cause.reason) ||

@@ -51,8 +51,8 @@ const REPORT_SHARE = 200;
 const PLAN_SHARE = 5;
 
 /**
- * The resources that are on their way and have progress to report. When many are, the API server is what they wait
- * for, and a report or a plan at every step would only hold them all up. A few never notice this.
+ * Tracks the resources that have unsaved progress. When there are many, the API server is the bottleneck, so their
+ * status writes and plans are spaced out. With a few, nothing is delayed by more than a second.
  */
 export class StatusThrottle {
   readonly #members = new Set<object>();
@@ -62,12 +62,12 @@ export class StatusThrottle {
     else this.#members.delete(member);
   }
 
-  /** How long mere progress may go unreported: a second, or as long as keeps such writes to five a second in all. */
+  /** How long progress may stay unsaved: from a second to a minute, to keep such writes to five a second in all. */
   get reportDelay(): number {
     return Math.min(Math.max(this.#members.size * REPORT_SHARE, SECOND), MINUTE);
   }
 
-  /** How long a member lets changes gather before it plans again. */
+  /** How long a member collects changes before it plans again. */
   planDelay(member: object): number {
     return this.#members.has(member) ? Math.min((this.#members.size - 1) * PLAN_SHARE, SECOND) : 0;
   }

@@ -30,7 +30,7 @@ export function newestOfEach(lists: readonly Iterable<KubeObject>[]): KubeObject
   return [...newest.values()];
 }
 
-/** One pass's window on the cache. It subscribes the resource to whatever is read through it. */
+/** The cache as one pass reads it. It subscribes the resource to whatever is read through it. */
 export class View implements Seen {
   readonly now = Date.now();
   readonly refusals: readonly Refusal[];
@@ -40,18 +40,18 @@ export class View implements Seen {
   unanswered = false;
   readonly #context: ControllerContext;
   readonly #resource: KubeObject;
-  readonly #reading: Subscriber;
+  readonly #subscriber: Subscriber;
   readonly #suffixes = new Map<string, string>();
 
   constructor(
     context: ControllerContext,
     resource: KubeObject,
-    reading: Subscriber,
+    subscriber: Subscriber,
     refusals: readonly Refusal[],
   ) {
     this.#context = context;
     this.#resource = resource;
-    this.#reading = reading;
+    this.#subscriber = subscriber;
     this.refusals = refusals;
   }
 
@@ -63,9 +63,9 @@ export class View implements Seen {
 
   list<T extends KubeObject>(kind: Kind<T>, by: Index): readonly T[] {
     const namespace = scopeOf(this.#resource, kind);
-    const lists = this.#sources(kind, namespace).map((source) => {
-      const { bucket, objects } = source.store.list(by, namespace);
-      this.#reading.read(topics.bucket(source, bucket));
+    const lists = this.#informers(kind, namespace).map((informer) => {
+      const { bucket, objects } = informer.store.list(by, namespace);
+      this.#subscriber.read(topics.bucket(informer, bucket));
       return objects;
     });
     return newestOfEach(lists) as T[];
@@ -73,8 +73,8 @@ export class View implements Seen {
 
   get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): T | undefined {
     const address = this.#address(kind, name, namespace);
-    this.#reading.read(topics.object(kind, address));
-    const held = this.#sources(kind, address.namespace).flatMap(
+    this.#subscriber.read(topics.object(kind, address));
+    const held = this.#informers(kind, address.namespace).flatMap(
       ({ store }) => store.get(keyOf(address)) ?? [],
     );
     return (held.length > 1 ? newestOfEach(held.map((object) => [object])) : held)[0] as T | undefined;
@@ -92,16 +92,16 @@ export class View implements Seen {
 
   serves(kind: Kind, field?: string): boolean {
     const { cache, client } = this.#context;
-    const [source] = cache.sourcesOf(kind);
-    if (source) {
-      this.#reading.read(topics.served(kind));
-      if (!source.served || field === undefined) return source.served !== undefined;
+    const [informer] = cache.informersOf(kind);
+    if (informer) {
+      this.#subscriber.read(topics.served(kind));
+      if (!informer.served || field === undefined) return informer.served !== undefined;
     }
     const topic = topics.served(kind, field);
     const hasField = field && fieldCheck(client, field);
     const ask = async () =>
       hasField ? hasField(cache.served(kind)) : (await servedVersion(client, kind)) !== undefined;
-    this.#reading.read(topic);
+    this.#subscriber.read(topic);
     return (
       this.#known(topic, `the definition of ${kind.kind}`, () => cache.lookups.load(topic, ask)) ?? false
     );
@@ -113,7 +113,7 @@ export class View implements Seen {
     const topic = `events ${fieldSelector}`;
     const ask = async () =>
       (await client.list(events, { namespace, fieldSelector })).toSorted(oldestFirst).at(-1)?.message;
-    this.#reading.read(topic);
+    this.#subscriber.read(topic);
     return this.#known(topic, `the Events of ${kind} ${name}`, () => cache.lookups.load(topic, ask));
   }
 
@@ -122,24 +122,24 @@ export class View implements Seen {
     if (namespace && probe.endpoint.pod.metadata.namespace !== namespace)
       throw new Error("a probe may not leave the resource's namespace");
     const topic = Prober.topicOf(probe, `${this.#context.controller.name}/${uid}`);
-    this.#reading.read(topic);
+    this.#subscriber.read(topic);
     const answer = this.#context.prober.answer(topic, probe);
     this.unanswered ||= !answer;
     return answer;
   }
 
   isWatched(kind: Kind): boolean {
-    return this.#sources(kind, undefined).length > 0;
+    return this.#informers(kind, undefined).length > 0;
   }
 
   #address(kind: Kind, name: string, namespace: string | undefined): Address {
     return { name, namespace: scopeOf(this.#resource, kind, namespace) };
   }
 
-  #sources(kind: Kind, namespace: string | undefined): Informer[] {
-    const sources = this.#context.sources.get(resourceNameOf(kind));
-    if (!sources) declared(this.#context.controller, kind);
-    return sources?.filter((source) => source.covers(namespace)) ?? [];
+  #informers(kind: Kind, namespace: string | undefined): Informer[] {
+    const informers = this.#context.informers.get(resourceNameOf(kind));
+    if (!informers) declared(this.#context.controller, kind);
+    return informers?.filter((informer) => informer.covers(namespace)) ?? [];
   }
 
   #known<T>(topic: string, what: string, load: () => Promise<Known<T>>): T | undefined {

@@ -1,12 +1,12 @@
 // Runs a workload's planner once on the live objects, and carries nothing out.
-import { isTerminating, type KubeObject } from '../../api/objects.ts';
-import { changes } from '../../lib/json.ts';
+import type { KubeObject } from '../../api/objects.ts';
 import { UserError } from '../../lib/user-error.ts';
 import type { Action } from '../../plan/actions.ts';
 import type { Cause } from '../../plan/cause.ts';
 import type { Controller } from '../../plan/controller.ts';
 import { type AnyResource, decide } from '../../plan/decide.ts';
 import { subjectOf } from '../../plan/refusals.ts';
+import { resolveAction } from '../../plan/resolve.ts';
 import { simulatedSeen } from '../../simulate/seen.ts';
 import { summaryOf } from './standing.ts';
 import type { World } from './world.ts';
@@ -19,25 +19,40 @@ export interface Replan {
   overdue?: string;
 }
 
-function describeIfDue(action: Action, workload: KubeObject, world: World): string | undefined {
-  const { kind, name, namespace = workload.metadata.namespace } = subjectOf(action);
-  if (action.type === 'call') return undefined;
-  if (action.type === 'patch')
-    return changes(action.patch, action.target) ? `update ${kind} ${name}` : undefined;
-  if (action.type !== 'keep') return isTerminating(action.target) ? undefined : `delete ${kind} ${name}`;
-  if (!action.draft.metadata.name) return `create a ${kind}`;
-  const exists = world.store.get(action.kind, name, namespace) || world.lookUp(action.kind, name, namespace);
-  return exists ? undefined : `create ${kind} ${name}`;
+function describeIfDue(
+  action: Action,
+  controller: Controller,
+  resource: KubeObject,
+  world: World,
+): string | undefined {
+  let isUnknown = false;
+  const { type } = resolveAction(action, {
+    controller,
+    resource,
+    refresh: (target) => target,
+    find(kind, name, namespace) {
+      const live = world.store.get(kind, name, namespace);
+      isUnknown = !live && world.lookUp(kind, name, namespace) !== undefined;
+      return live;
+    },
+  });
+  const { kind, name } = subjectOf(action);
+  if (type === 'delete' || type === 'evict') return `delete ${kind} ${name}`;
+  // A correction of a kept object is left out: it may only show that the operator has other flags than this command.
+  if (action.type !== 'keep') return type === 'patch' ? `update ${kind} ${name}` : undefined;
+  if (type !== 'create' || isUnknown) return undefined;
+  return action.draft.metadata.name ? `create ${kind} ${name}` : `create a ${kind}`;
 }
 
 function firstDue(
   steps: readonly Iterable<Action>[],
+  controller: Controller,
   workload: KubeObject,
   world: World,
 ): string | undefined {
   for (const step of steps) {
     for (const action of step) {
-      const due = describeIfDue(action, workload, world);
+      const due = describeIfDue(action, controller, workload, world);
       if (due) return due;
     }
   }
@@ -70,6 +85,7 @@ export function replan(workload: KubeObject, controller: Controller, world: Worl
   const [before, after] = [workload, planned].map((each) => summaryOf(each, world.planners).state);
   return {
     cause,
-    overdue: firstDue(steps, workload, world) ?? (before === after ? undefined : `mark it ${after}`),
+    overdue:
+      firstDue(steps, controller, workload, world) ?? (before === after ? undefined : `mark it ${after}`),
   };
 }

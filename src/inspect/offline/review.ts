@@ -1,9 +1,8 @@
 // Everything that can be told of some files without a cluster: their problems, and what they would make.
-import { compareText } from '../../api/objects.ts';
+import { compareText, type Problem } from '../../api/objects.ts';
 import { fieldPath } from '../../api/schema.ts';
 import { isObject, valueAt } from '../../lib/json.ts';
 import { UserError } from '../../lib/user-error.ts';
-import type { Problem } from '../../plan/cause.ts';
 import { causeOfError } from '../../plan/decide.ts';
 import type { Manifest } from '../../simulate/store.ts';
 import { Claims } from '../claims.ts';

@@ -1,7 +1,4 @@
 import type { Family } from '../../common/family.ts';
-import { admissionAccess } from '../../engine/admission/registration.ts';
-import { serveAdmission } from '../../engine/admission/server.ts';
-import { gpuPoolOptions, gpuPoolSettings, webhookSettings } from '../../operator/gpu-pool-settings.ts';
 import { gpuDefinition, gpuNodeDefinition } from './api/node.ts';
 import { gpuPoolDefinition } from './api/pool.ts';
 import { connectionDefinition, workloadDefinition, workloadProfileDefinition } from './api/workload.ts';
@@ -9,10 +6,8 @@ import { podController } from './client/controller.ts';
 import { clientWebhook } from './client/webhook.ts';
 import { nodeController } from './node/controller.ts';
 import { poolController } from './pool/controller.ts';
-import { DEFAULT_SETTINGS } from './settings.ts';
+import { GPU_POOL_FLAGS, gpuPoolSettings } from './settings.ts';
 import { workloadController } from './worker/controller.ts';
-
-const REGISTRATION = 'muster-gpupool';
 
 export const gpuPoolFamily: Family = {
   name: 'gpupool',
@@ -26,29 +21,11 @@ export const gpuPoolFamily: Family = {
     workloadProfileDefinition,
     connectionDefinition,
   ],
-  uses: admissionAccess({ name: REGISTRATION, webhooks: [clientWebhook(DEFAULT_SETTINGS)] }),
-  options: gpuPoolOptions,
-
+  predecessors: [{ name: 'TensorFusion', toStop: 'scale its controller to zero' }],
+  flags: GPU_POOL_FLAGS,
   controllers(given) {
     const settings = gpuPoolSettings(given);
     return [poolController(settings), nodeController(settings), workloadController(settings), podController];
   },
-
-  async serve(given, runtime) {
-    const settings = webhookSettings(given);
-    if (!settings) return () => Promise.resolve();
-    const { client, log } = runtime;
-    if (!client.inCluster && 'service' in settings.route)
-      log.warn(
-        'outside the cluster, no Service leads to the webhook and no client is injected; give --webhook-url',
-      );
-    const webhooks = [clientWebhook(gpuPoolSettings(given))];
-    return serveAdmission({
-      ...settings,
-      ...runtime,
-      name: REGISTRATION,
-      namespace: client.namespace,
-      webhooks,
-    });
-  },
+  webhooks: (given) => [clientWebhook(gpuPoolSettings(given))],
 };

@@ -1,3 +1,7 @@
+import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue } from '../../api/names.ts';
+import { checkedSetting, type Flag, flagText, type Settings } from '../../common/family.ts';
+import { UserError } from '../../lib/user-error.ts';
+
 export interface GpuPoolSettings {
   /** Where hypervisor pods and discovery Jobs run. */
   namespace: string;
@@ -15,3 +19,42 @@ export const DEFAULT_SETTINGS: GpuPoolSettings = {
   nodeLabel: { key: 'nvidia.com/gpu.present', value: 'true' },
   detectUsedGpus: false,
 };
+
+export const GPU_POOL_FLAGS: readonly Flag[] = [
+  {
+    usage: '--gpu-pool-namespace <name>',
+    description: `where hypervisors run (default: OPERATOR_NAMESPACE, or ${DEFAULT_SETTINGS.namespace})`,
+  },
+  {
+    usage: '--gpu-worker-scheduler <name>',
+    description: `the scheduler of GPU workers (default: ${DEFAULT_SETTINGS.schedulerName})`,
+  },
+  {
+    usage: '--gpu-node-label <key=value>',
+    description: `only such Nodes join a GPUPool (default: INITIAL_GPU_NODE_LABEL_SELECTOR, or ${DEFAULT_SETTINGS.nodeLabel.key}=${DEFAULT_SETTINGS.nodeLabel.value})`,
+  },
+];
+
+function nodeLabelOf(text: string): GpuPoolSettings['nodeLabel'] {
+  const [key = '', value, ...more] = text.split('=');
+  if (value === undefined || more.length > 0 || !isLabelKey(key) || !isLabelValue(value))
+    throw new UserError(`--gpu-node-label: "${text}" is not one label, as in nvidia.com/gpu.present=true`);
+  return { key, value };
+}
+
+export function gpuPoolSettings({ flags, env }: Settings): GpuPoolSettings {
+  if ((flagText(flags.watchNamespace) ?? '').replaceAll(/[\s,]/g, '') !== '')
+    throw new UserError(
+      '--watch-namespace: a GPUPool spans the cluster; leave out this flag, or gpupool from --controllers',
+    );
+  const namespace =
+    flagText(flags.gpuPoolNamespace) ?? (env.OPERATOR_NAMESPACE || DEFAULT_SETTINGS.namespace);
+  const scheduler = flagText(flags.gpuWorkerScheduler) ?? DEFAULT_SETTINGS.schedulerName;
+  const nodeLabel = flagText(flags.gpuNodeLabel) ?? env.INITIAL_GPU_NODE_LABEL_SELECTOR ?? '';
+  return {
+    namespace: checkedSetting('--gpu-pool-namespace', namespace, isDnsLabel, "a namespace's name"),
+    schedulerName: checkedSetting('--gpu-worker-scheduler', scheduler, isDnsSubdomain, "a scheduler's name"),
+    nodeLabel: nodeLabel ? nodeLabelOf(nodeLabel) : DEFAULT_SETTINGS.nodeLabel,
+    detectUsedGpus: env.NVIDIA_OPERATOR_PROGRESSIVE_MIGRATION === 'true',
+  };
+}

@@ -7,11 +7,10 @@ import {
   oldestFirst,
   type Pod,
 } from '../../api/objects.ts';
-import type { Wait } from '../../common/gang/waiting.ts';
 import { whyStuck } from '../../common/pods/diagnosis.ts';
 import { isReady } from '../../common/pods/state.ts';
 import { earliest, MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
-import { aboutOf, type Cause, mostSerious, stuck, waiting } from '../../plan/cause.ts';
+import { aboutOf, type Cause, mostSerious, stuck, type Wait, waiting } from '../../plan/cause.ts';
 import type { Children, Placements } from './children.ts';
 import { firstFailedFirst } from './failures.ts';
 import {

@@ -1,10 +1,10 @@
-import { withCause } from '../../api/conditions.ts';
 import { controllerRevisions, pods, services } from '../../api/core-kinds.ts';
 import { isTerminating } from '../../api/objects.ts';
 import { parseSpec } from '../../api/schema.ts';
 import { gangAccess } from '../../common/gang/placement.ts';
 import type { GangScheduler } from '../../common/gang/scheduler.ts';
 import { earliest } from '../../lib/time.ts';
+import { withCause } from '../../plan/cause.ts';
 import type { Controller, Plan } from '../../plan/controller.ts';
 import type { Seen } from '../../plan/seen.ts';
 import { causeOfLeftover, whyAtPartition, whyNotReady } from './causes.ts';

@@ -1,5 +1,5 @@
 import type { Family } from '../../common/family.ts';
-import { knownSchedulers } from '../../operator/plugins.ts';
+import { knownSchedulers } from '../../common/gang/flags.ts';
 import { modelServingController } from './controller.ts';
 import { modelServingDefinition } from './schema.ts';
 
@@ -7,5 +7,6 @@ export const modelServingFamily: Family = {
   name: 'modelserving',
   onByDefault: true,
   definitions: [modelServingDefinition],
-  controllers: async (settings) => [modelServingController(await knownSchedulers(settings))],
+  predecessors: [{ name: 'Kthena', toStop: 'run it with --controllers=*,-modelserving' }],
+  controllers: (settings) => [modelServingController(knownSchedulers(settings))],
 };

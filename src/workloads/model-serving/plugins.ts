@@ -1,10 +1,9 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
-import type { EnvVar, KubeObject, PodTemplate } from '../../api/objects.ts';
+import type { EnvVar, KubeObject, PodTemplate, Problem } from '../../api/objects.ts';
 import { fieldPath, stringMap } from '../../api/schema.ts';
 import { appendEnv } from '../../common/pods/edit.ts';
 import { isObject } from '../../lib/json.ts';
-import type { Problem } from '../../plan/cause.ts';
 import type { Spec } from './schema.ts';
 
 type Plugin = NonNullable<Spec['plugins']>[number];

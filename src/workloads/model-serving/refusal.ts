@@ -1,5 +1,6 @@
 import { withoutCondition } from '../../api/conditions.ts';
-import { invalid, type Problem } from '../../plan/cause.ts';
+import type { Problem } from '../../api/objects.ts';
+import { invalid } from '../../plan/cause.ts';
 import type { Plan } from '../../plan/controller.ts';
 import type { Children } from './children.ts';
 import { revisionsOf } from './groups.ts';

@@ -1,6 +1,6 @@
 // The CRD refuses most of this too, but Kthena's own CRD may be the one installed, and it leaves all to a webhook.
 import { isServiceName, MAX_LABEL_LENGTH } from '../../api/names.ts';
-import { labelOf } from '../../api/objects.ts';
+import { labelOf, type Problem } from '../../api/objects.ts';
 import { resolveCount } from '../../common/replicas.ts';
 import {
   bulkProblems,
@@ -9,7 +9,6 @@ import {
   lengthProblems,
   MAX_PODS_PER_WORKLOAD,
 } from '../../common/validation.ts';
-import type { Problem } from '../../plan/cause.ts';
 import { MAX_GROUPS } from './groups.ts';
 import { LABELS } from './labels.ts';
 import { rollsByRole } from './pace.ts';

@@ -1,9 +1,8 @@
 import type { Pod } from '../../api/objects.ts';
-import type { Wait } from '../../common/gang/waiting.ts';
 import { whyAnyStuck } from '../../common/pods/diagnosis.ts';
 import { containerStatuses, isFinished, isReady, isRunning } from '../../common/pods/state.ts';
 import { MINUTE } from '../../lib/time.ts';
-import { stuck, waiting } from '../../plan/cause.ts';
+import { stuck, type Wait, waiting } from '../../plan/cause.ts';
 import { allWorkers } from './members.ts';
 import { ANNOTATIONS } from './names.ts';
 import type { Outcome, PlacedRun, Run } from './runtime.ts';

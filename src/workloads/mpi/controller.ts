@@ -8,17 +8,12 @@ import {
   serviceAccounts,
   services,
 } from '../../api/core-kinds.ts';
-import { isTerminating } from '../../api/objects.ts';
+import { isTerminating, type Problem } from '../../api/objects.ts';
 import { parseSpec } from '../../api/schema.ts';
 import { gangAccess } from '../../common/gang/placement.ts';
-import { invalid, type Problem, waiting } from '../../plan/cause.ts';
-import {
-  type Access,
-  type Controller,
-  type Event,
-  MULTI_KUEUE,
-  TAKEN_OVER_AT,
-} from '../../plan/controller.ts';
+import { TAKEN_OVER_AT } from '../../common/takeover.ts';
+import { invalid, waiting } from '../../plan/cause.ts';
+import { type Access, type Controller, type Event, MULTI_KUEUE } from '../../plan/controller.ts';
 import type { Seen } from '../../plan/seen.ts';
 import { attemptOf } from './attempt.ts';
 import { blueprintOf } from './blueprint.ts';

@@ -1,15 +1,8 @@
-import {
-  type Condition,
-  findCondition,
-  isTrue,
-  STALLED,
-  withCause,
-  withoutCondition,
-} from '../../api/conditions.ts';
+import { type Condition, findCondition, isTrue, STALLED, withoutCondition } from '../../api/conditions.ts';
 import type { Pod } from '../../api/objects.ts';
 import { isRunning } from '../../common/pods/state.ts';
 import { timestamp } from '../../lib/time.ts';
-import { type Cause, oneLine } from '../../plan/cause.ts';
+import { type Cause, oneLine, withCause } from '../../plan/cause.ts';
 import type { Event, Summary } from '../../plan/controller.ts';
 import { hasFailed, hasSucceeded } from './members.ts';
 import type { MpiJob } from './resource.ts';

@@ -1,8 +1,7 @@
 import { isLabelValue, isServiceName, MAX_LABEL_LENGTH } from '../../api/names.ts';
-import { annotationOf } from '../../api/objects.ts';
+import { annotationOf, type Problem } from '../../api/objects.ts';
 import { bulkProblems, jsonSize, MAX_PODS_PER_WORKLOAD } from '../../common/validation.ts';
 import { parseQuantity } from '../../lib/quantity.ts';
-import type { Problem } from '../../plan/cause.ts';
 import { type Event, MULTI_KUEUE } from '../../plan/controller.ts';
 import type { Blueprint } from './blueprint.ts';
 import { ANNOTATIONS, workerName } from './names.ts';

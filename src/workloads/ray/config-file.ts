@@ -1,10 +1,8 @@
-import { readFileSync } from 'node:fs';
 import * as z from 'zod';
 import type { Container, EnvVar } from '../../api/objects.ts';
 import { fieldPath, stringMap } from '../../api/schema.ts';
 import type { Settings } from '../../common/family.ts';
-import { textOf } from '../../lib/encoding.ts';
-import { messageOf, UserError } from '../../lib/user-error.ts';
+import { UserError } from '../../lib/user-error.ts';
 import { parseYaml } from '../../lib/yaml.ts';
 import type { RaySettings } from './settings.ts';
 
@@ -50,22 +48,20 @@ export interface RayConfig {
   >;
 }
 
-function readDocument(path: string): unknown {
-  try {
-    const { value, error } = parseYaml(textOf(readFileSync(path)));
-    if (error !== undefined) throw new Error(error);
-    // A key with no value, as a chart's template leaves it, is as good as absent.
-    return Object.fromEntries(Object.entries(value ?? {}).filter(([, field]) => field !== null));
-  } catch (error) {
-    throw new UserError(`--config ${path}: ${messageOf(error)}`);
-  }
+function parseDocument(path: string, content: string): unknown {
+  const { value, error } = parseYaml(content);
+  if (error !== undefined) throw new UserError(`--config ${path}: ${error}`);
+  // A key with no value, as a chart's template leaves it, is as good as absent.
+  return Object.fromEntries(Object.entries(value ?? {}).filter(([, field]) => field !== null));
 }
 
-/** Reads KubeRay's Configuration file, if `path` names one. */
-export function readRayConfig(path: unknown): RayConfig {
+/** Reads KubeRay's Configuration file, if `--config` names one. */
+export function readRayConfig({ flags: { config: path }, files }: Settings): RayConfig {
   const file = typeof path === 'string' && path !== '' ? path : undefined;
   const result = configuration.safeParse(
-    file ? readDocument(file) : { apiVersion: 'config.ray.io/v1alpha1', kind: 'Configuration' },
+    file
+      ? parseDocument(file, files?.[file] ?? '')
+      : { apiVersion: 'config.ray.io/v1alpha1', kind: 'Configuration' },
   );
   if (!result.success) {
     const issues = result.error.issues.map(({ path, message }) =>

@@ -1,24 +1,39 @@
-import { Option } from 'commander';
 import { isDnsSubdomain } from '../../api/names.ts';
-import type { Settings } from '../../common/family.ts';
+import { type Flag, parseBoolean, type Settings } from '../../common/family.ts';
+import type { GangScheduler } from '../../common/gang/scheduler.ts';
+import { SECOND } from '../../lib/time.ts';
 import { UserError } from '../../lib/user-error.ts';
-import { booleanOption, parseBoolean } from '../../operator/options.ts';
 import { parseInitResources } from './cluster/wait-for-gcs.ts';
 import { readRayConfig } from './config-file.ts';
+import type { RayJobSettings } from './job/settings.ts';
 import { DEFAULT_GATES, DEFAULT_RAY_SETTINGS, type FeatureGates, type RaySettings } from './settings.ts';
 
-export function rayOptions(): Option[] {
-  return [
-    new Option('--config <file>', "KubeRay's Configuration file; what it sets replaces the flags"),
-    new Option('--feature-gates <gates>', "KubeRay's feature gates, as Name=true,Other=false"),
-    booleanOption('--enable-metrics', 'serve the kuberay_* metrics (default: true)'),
-    booleanOption('--forced-cluster-upgrade', 'replace the outdated pods of every standalone RayCluster'),
-    new Option(
-      '--wait-gcs-ready-resources <amounts>',
-      "size of Ray workers' init container (default: cpu=200m,memory=256Mi)",
-    ),
-  ];
-}
+const DEFAULT_TIMEOUT = 300 * SECOND;
+
+export const RAY_FLAGS: readonly Flag[] = [
+  {
+    usage: '--config <file>',
+    description: "KubeRay's Configuration file; what it sets replaces the flags",
+    type: 'file',
+  },
+  { usage: '--feature-gates <gates>', description: "KubeRay's feature gates, as Name=true,Other=false" },
+  { usage: '--enable-metrics', description: 'serve the kuberay_* metrics (default: true)', type: 'boolean' },
+  {
+    usage: '--forced-cluster-upgrade',
+    description: 'replace the outdated pods of every standalone RayCluster',
+    type: 'boolean',
+  },
+  {
+    usage: '--wait-gcs-ready-resources <amounts>',
+    description: "size of Ray workers' init container (default: cpu=200m,memory=256Mi)",
+  },
+  {
+    usage: '--expand-in-submitter',
+    description:
+      "let the submitter's shell expand every RayJob's entrypoint and runtime env, as KubeRay's does",
+    type: 'boolean',
+  },
+];
 
 /** As in KubeRay, only the opposite of the default has any effect. */
 export function envSwitch({ env }: Settings, name: string, fallback: boolean): boolean {
@@ -50,7 +65,7 @@ function initContainerResources(flag: unknown): RaySettings['initContainerResour
 }
 
 export function raySettings(settings: Settings): RaySettings {
-  const config = readRayConfig(settings.flags.config);
+  const config = readRayConfig(settings);
   const flags = { ...settings.flags, ...config.flags };
   const clusterDomain = settings.env.CLUSTER_DOMAIN || DEFAULT_RAY_SETTINGS.clusterDomain;
   if (!isDnsSubdomain(clusterDomain.toLowerCase().replace(/\.$/, ''))) {
@@ -71,5 +86,25 @@ export function raySettings(settings: Settings): RaySettings {
     headClusterIp: envSwitch(settings, 'ENABLE_RAY_HEAD_CLUSTER_IP_SERVICE', false),
     loginShell: envSwitch(settings, 'ENABLE_LOGIN_SHELL', false),
     deterministicHeadName: envSwitch(settings, 'ENABLE_DETERMINISTIC_HEAD_POD_NAME', false),
+  };
+}
+
+function envSeconds({ env }: Settings, name: string): number {
+  const text = env[name];
+  if (!text) return DEFAULT_TIMEOUT;
+  if (!/^\d{1,9}$/.test(text)) throw new UserError(`${name}: "${text}" is not a whole number of seconds`);
+  return Number(text) * SECOND;
+}
+
+export function rayJobSettings(given: Settings, ray: RaySettings, scheduler: GangScheduler): RayJobSettings {
+  const { expandInSubmitter, deleteRayJobAfterJobFinishes } = given.flags;
+  return {
+    ...ray,
+    scheduler,
+    submitterGrace: envSeconds(given, 'RAYJOB_DEPLOYMENT_STATUS_TRANSITION_GRACE_PERIOD_SECONDS'),
+    statusCheckTimeout: envSeconds(given, 'RAYJOB_STATUS_CHECK_TIMEOUT_SECONDS'),
+    deletesJobOnShutdown:
+      deleteRayJobAfterJobFinishes === true || envSwitch(given, 'DELETE_RAYJOB_CR_AFTER_JOB_FINISHES', false),
+    expandsInSubmitter: expandInSubmitter === true,
   };
 }

@@ -1,6 +1,6 @@
+import pLimit from 'p-limit';
 import pino from 'pino';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { Limiter } from '../../../src/engine/limiter.ts';
 import { MAX_BACKLOG, Recorder } from '../../../src/engine/recorder.ts';
 
 const CREATED = { type: 'Normal', reason: 'Created', message: 'Created a pod' };
@@ -21,7 +21,7 @@ async function churn({ perSecond, seconds }) {
       seen.written++;
     },
   };
-  const recorder = new Recorder(client, pino({ level: 'silent' }), () => true, new Limiter(SHARED_SLOTS));
+  const recorder = new Recorder(client, pino({ level: 'silent' }), () => true, pLimit(SHARED_SLOTS));
   for (let second = 0; second < seconds; second++) {
     for (let each = 0; each < perSecond; each++) {
       const name = `job-${seen.recorded++}`;

@@ -24,14 +24,14 @@ test('the public half of an SSH key is the point of its private half', () => {
 test('a garbage collection while a key is made does not freeze the process', () => {
   const contents = `
     import { getHeapSpaceStatistics } from 'node:v8';
-    import { cook } from '../../../src/engine/apply/secrets.ts';
+    import { generateSecret } from '../../../src/engine/apply/secrets.ts';
     const room = () => getHeapSpaceStatistics().find((each) => each.space_name === 'new_space').space_available_size;
     // Each key finds a little more room in the nursery, so that the collection strikes at every step in turn.
     for (let spare = 0; spare < 32768; spare += 48) {
       gc({ type: 'minor' });
       for (let excess = room() - spare; excess > 64; excess -= 4096)
         globalThis.filler = new Array(Math.floor((Math.min(excess, 4096) - 48) / 8));
-      cook(${JSON.stringify(SSH_KEYS)});
+      generateSecret(${JSON.stringify(SSH_KEYS)});
     }`;
   const { outputFiles } = buildSync({
     stdin: { contents, resolveDir: fileURLToPath(new URL('.', import.meta.url)) },

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { pods } from '../../../src/api/core-kinds.ts';
+import { withPlugins } from '../../../src/operator/plugins.ts';
 import { Simulation } from '../../../src/simulate/simulation.ts';
 import { mpiFamily } from '../../../src/workloads/mpi/index.ts';
 import { rayFamily } from '../../../src/workloads/ray/index.ts';
@@ -17,9 +18,8 @@ const NONE = 'default-scheduler';
 /** One workload of each kind, under an operator with these flags. */
 async function simulate(flags, labels = OPTED_IN) {
   const families = [rayFamily, mpiFamily];
-  const controllers = (
-    await Promise.all(families.map(async (family) => family.controllers({ flags, env: {} })))
-  ).flat();
+  const settings = await withPlugins({ flags, env: {} });
+  const controllers = families.flatMap((family) => family.controllers(settings));
   const sim = new Simulation({
     controllers,
     definitions: families.flatMap(({ definitions }) => definitions),

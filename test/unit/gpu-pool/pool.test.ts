@@ -4,10 +4,11 @@ import { Lineage } from '../../../src/inspect/lineage.ts';
 import { rowOf } from '../../../src/inspect/live/overview.ts';
 import { MINUTE } from '../../../src/lib/time.ts';
 import { chooseFamilies } from '../../../src/operator/families.ts';
-import { gpuPoolSettings, webhookSettings } from '../../../src/operator/gpu-pool-settings.ts';
+import { webhookSettings } from '../../../src/operator/webhooks.ts';
 import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
 import { gpuPoolFamily } from '../../../src/workloads/gpu-pool/index.ts';
 import { selects } from '../../../src/workloads/gpu-pool/pool/node-selector.ts';
+import { gpuPoolSettings } from '../../../src/workloads/gpu-pool/settings.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
 import { gpuMachine, gpuPool, gpuWorkload, tf } from '../../support/gpu-pool.ts';
 

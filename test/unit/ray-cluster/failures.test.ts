@@ -7,8 +7,8 @@ function delayAfterDeath(world, group) {
   const [pod] = world.pods(group);
   world.kill(pod, { exitCode: 3 });
   let seconds = 0;
-  for (; namesOf(world.pods(group)).includes(pod.metadata.name) && seconds < 1000; seconds++)
-    world.sim.advance(SECOND);
+  const isThere = () => world.pods(group).some(({ metadata }) => metadata.uid === pod.metadata.uid);
+  for (; isThere() && seconds < 1000; seconds++) world.sim.advance(SECOND);
   return seconds;
 }
 

@@ -12,7 +12,8 @@ const lineOf = (pod) => pod.spec.containers[0].args[0].replaceAll(/ +/g, ' ');
 const envOf = (container) =>
   Object.fromEntries(container.env.map(({ name, value, valueFrom }) => [name, value ?? valueFrom]));
 const limited = (limits) => rayTemplate({ resources: { limits } });
-const under = (env, flags = {}) => simulateCluster(rayCluster(), { settings: raySettings({ env, flags }) });
+const under = (env, flags = {}) =>
+  simulateCluster(rayCluster(), { settings: raySettings(settingsFor({ env, flags })) });
 
 describe('ray start', () => {
   test.for([
@@ -169,7 +170,7 @@ defaultPodAnnotations: { note: default }`);
       metadata: { labels: { team: 'own' } },
     };
     const world = simulateCluster(rayCluster({ head: { template } }), {
-      settings: raySettings({ env: {}, flags: { config } }),
+      settings: raySettings(settingsFor({ env: {}, flags: { config } })),
     });
     expect([world.head, world.pods('small')[0]].map(({ spec }) => spec.containers[1].name)).toEqual([
       'logs',

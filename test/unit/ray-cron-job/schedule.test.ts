@@ -104,7 +104,7 @@ test.for<[string, object, object?]>([
 });
 
 test('the gate turns the controller off', async () => {
-  const controllers = await rayFamily.controllers({ flags: { featureGates: 'RayCronJob=false' }, env: {} });
+  const controllers = rayFamily.controllers({ flags: { featureGates: 'RayCronJob=false' }, env: {} });
   expect(controllers.map(({ name }) => name)).not.toContain('raycronjob');
 });
 

@@ -138,9 +138,7 @@ test('a phase that Muster does not know is reported, and nothing is touched', as
   expect(run.cluster).toBeDefined();
 });
 
-test('a timeout that is not a number stops the operator with one line', async () => {
+test('a timeout that is not a number stops the operator with one line', () => {
   const env = { RAYJOB_STATUS_CHECK_TIMEOUT_SECONDS: '5m' };
-  await expect(rayFamily.controllers({ flags: {}, env })).rejects.toThrow(
-    '"5m" is not a whole number of seconds',
-  );
+  expect(() => rayFamily.controllers({ flags: {}, env })).toThrow('"5m" is not a whole number of seconds');
 });

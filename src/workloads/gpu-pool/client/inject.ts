@@ -1,7 +1,6 @@
-import type { Container, Draft, Pod, PodSpec } from '../../../api/objects.ts';
+import type { Container, Draft, Pod, PodSpec, Problem } from '../../../api/objects.ts';
 import { defaultEnv, literal, overrideEnv } from '../../../common/pods/edit.ts';
 import { patchProblems, strategicMerge } from '../../../common/pods/strategic-merge.ts';
-import type { Problem } from '../../../plan/cause.ts';
 import { COMPONENT, HASH, NATIVE_GPU, POOL, tf, WORKLOAD } from '../labels.ts';
 import { BUILT_FROM, type ConfigOf, type Revision } from '../ledger.ts';
 import { linkToHypervisor, mount } from '../template.ts';

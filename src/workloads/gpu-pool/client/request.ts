@@ -1,9 +1,8 @@
 // What a client pod asks for, read from its annotations.
 import { isDnsSubdomain, isLabelValue } from '../../../api/names.ts';
-import { annotationOf, type Draft, type Metadata, type Pod } from '../../../api/objects.ts';
+import { annotationOf, type Draft, type Metadata, type Pod, type Problem } from '../../../api/objects.ts';
 import { formatQuantity, parseQuantity, ZERO } from '../../../lib/quantity.ts';
 import type { AdmissionContext } from '../../../plan/admission.ts';
-import type { Problem } from '../../../plan/cause.ts';
 import { qosLevel } from '../api/common.ts';
 import { type GpuPool, gpuPools } from '../api/pool.ts';
 import { workloadProfiles, type WorkloadSpec } from '../api/workload.ts';

@@ -1,10 +1,10 @@
 import { leases, pods } from '../../../api/core-kinds.ts';
 import type { Kind } from '../../../api/kind.ts';
 import { MAX_LABEL_LENGTH } from '../../../api/names.ts';
-import { controllerOf, type Draft, isOwnedBy, type Pod } from '../../../api/objects.ts';
+import { controllerOf, type Draft, isOwnedBy, type Pod, type Problem } from '../../../api/objects.ts';
 import { sameJson } from '../../../lib/json.ts';
 import type { AdmissionContext, AdmissionResult, Webhook } from '../../../plan/admission.ts';
-import { invalid, type Problem } from '../../../plan/cause.ts';
+import { invalid } from '../../../plan/cause.ts';
 import { restoreNameOf } from '../../../plan/stored-state.ts';
 import { gpuNodes } from '../api/node.ts';
 import { gpuPools } from '../api/pool.ts';

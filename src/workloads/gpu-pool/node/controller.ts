@@ -1,10 +1,9 @@
-import { withCause } from '../../../api/conditions.ts';
 import { jobs, nodes, pods } from '../../../api/core-kinds.ts';
 import { isTerminating } from '../../../api/objects.ts';
 import { whyStuck } from '../../../common/pods/diagnosis.ts';
 import { isAvailable } from '../../../common/pods/state.ts';
 import { type Action, keep, patch, remove } from '../../../plan/actions.ts';
-import { type Cause, stuck, waiting } from '../../../plan/cause.ts';
+import { type Cause, stuck, waiting, withCause } from '../../../plan/cause.ts';
 import type { Controller, Plan } from '../../../plan/controller.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { restoreNameOf } from '../../../plan/stored-state.ts';

@@ -1,9 +1,9 @@
-import { withCause, withCondition } from '../../../api/conditions.ts';
+import { withCondition } from '../../../api/conditions.ts';
 import { nodes, pods } from '../../../api/core-kinds.ts';
-import { isTerminating } from '../../../api/objects.ts';
+import { isTerminating, type Problem } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
 import { earliest } from '../../../lib/time.ts';
-import { invalid, mostSerious, type Problem } from '../../../plan/cause.ts';
+import { invalid, mostSerious, withCause } from '../../../plan/cause.ts';
 import type { Controller, Plan } from '../../../plan/controller.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { gpuNodes } from '../api/node.ts';

@@ -2,9 +2,8 @@
 // leaving and then joining, so that the hypervisor and the GPU objects are made anew for the new pool.
 import { type Node, nodes } from '../../../api/core-kinds.ts';
 import { isLabelKey } from '../../../api/names.ts';
-import { isOwnedBy, isTerminating, labelOf, oldestFirst } from '../../../api/objects.ts';
+import { isOwnedBy, isTerminating, labelOf, oldestFirst, type Problem } from '../../../api/objects.ts';
 import { type Action, keep, patch, remove } from '../../../plan/actions.ts';
-import type { Problem } from '../../../plan/cause.ts';
 import { type GpuNode, gpuNodes } from '../api/node.ts';
 import { type GpuPool, gpuPools } from '../api/pool.ts';
 import { objectHash } from '../config-hash.ts';

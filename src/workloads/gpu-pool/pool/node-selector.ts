@@ -1,6 +1,6 @@
 import type { INodeSelector, INodeSelectorRequirement } from 'kubernetes-models/v1';
 import type { Node } from '../../../api/core-kinds.ts';
-import type { Problem } from '../../../plan/cause.ts';
+import type { Problem } from '../../../api/objects.ts';
 
 const integer = (text: string | undefined) => (/^[+-]?\d+$/.test(text ?? '') ? Number(text) : Number.NaN);
 

@@ -1,9 +1,9 @@
-import type { KubeObject, Pod } from '../../../api/objects.ts';
+import type { KubeObject, Pod, Problem } from '../../../api/objects.ts';
 import { fieldPath } from '../../../api/schema.ts';
 import { whyStuck } from '../../../common/pods/diagnosis.ts';
 import { isAvailable } from '../../../common/pods/state.ts';
 import type { Action } from '../../../plan/actions.ts';
-import type { Cause, Problem } from '../../../plan/cause.ts';
+import type { Cause } from '../../../plan/cause.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import type { GpuNode } from '../api/node.ts';
 import type { GpuPool } from '../api/pool.ts';

@@ -1,6 +1,6 @@
+import type { Problem } from '../../../api/objects.ts';
 import { parseSchedule, type Schedule } from '../../../lib/cron.ts';
 import { MINUTE, parseDuration } from '../../../lib/time.ts';
-import type { Problem } from '../../../plan/cause.ts';
 import type { PoolSpec } from '../api/pool.ts';
 import type { ComponentName } from '../config-hash.ts';
 

@@ -1,9 +1,9 @@
 // One component's rollout, from the pool's spec to its annotations, status and actions.
 import type { ConditionUpdate } from '../../../api/conditions.ts';
-import { annotationOf } from '../../../api/objects.ts';
+import { annotationOf, type Problem } from '../../../api/objects.ts';
 import { earliest, MINUTE, parseTimestamp } from '../../../lib/time.ts';
 import type { Action } from '../../../plan/actions.ts';
-import type { Cause, Problem } from '../../../plan/cause.ts';
+import type { Cause } from '../../../plan/cause.ts';
 import type { Event } from '../../../plan/controller.ts';
 import type { PoolStatus } from '../api/pool.ts';
 import type { ComponentName } from '../config-hash.ts';

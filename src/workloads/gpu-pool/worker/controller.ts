@@ -1,14 +1,14 @@
-import { withCause, withCondition, withoutCondition } from '../../../api/conditions.ts';
+import { withCondition, withoutCondition } from '../../../api/conditions.ts';
 import { pods } from '../../../api/core-kinds.ts';
 import { canonical } from '../../../api/hash.ts';
 import { isLabelValue } from '../../../api/names.ts';
-import { annotationOf, isTerminating, type Pod } from '../../../api/objects.ts';
+import { annotationOf, isTerminating, type Pod, type Problem } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
 import { whyAnyStuck } from '../../../common/pods/diagnosis.ts';
 import { isAvailable } from '../../../common/pods/state.ts';
 import { bulkProblems, depthProblems, jsonSize, MAX_PODS_PER_WORKLOAD } from '../../../common/validation.ts';
 import { earliest } from '../../../lib/time.ts';
-import { type Cause, invalid, type Problem, stuck, waiting } from '../../../plan/cause.ts';
+import { type Cause, invalid, stuck, waiting, withCause } from '../../../plan/cause.ts';
 import type { Controller, Plan } from '../../../plan/controller.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { type GpuPool, gpuPools } from '../api/pool.ts';

@@ -1,6 +1,6 @@
 import { annotationOf } from '../../../api/objects.ts';
+import { TAKEN_OVER_AT } from '../../../common/takeover.ts';
 import { stuck } from '../../../plan/cause.ts';
-import { TAKEN_OVER_AT } from '../../../plan/controller.ts';
 import { howItEnded } from '../causes.ts';
 import { hasFailed } from '../members.ts';
 import { storedLedger } from '../retries.ts';

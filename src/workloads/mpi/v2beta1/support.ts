@@ -41,7 +41,7 @@ function keepKeys({ job, seen }: Run): Action {
   const isBroken = live && Object.values(SSH_KEYS).some((key) => live.data?.[key] === undefined);
   if (isBroken && isOwnedBy(live, job.owner)) return remove(secrets, live);
   const draft = { metadata: childMetadata(job, secretName(job)), type: 'kubernetes.io/ssh-auth' };
-  return keep(secrets, draft, { recipe: { make: 'ssh-key', ...SSH_KEYS }, ...TAKEN });
+  return keep(secrets, draft, { generate: { make: 'ssh-key', ...SSH_KEYS }, ...TAKEN });
 }
 
 export const support = (run: Run): Steps => [[keepService(run.job), keepConfig(run), keepKeys(run)]];

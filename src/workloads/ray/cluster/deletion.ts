@@ -55,7 +55,7 @@ function planCleanup(cluster: Blueprint, observed: Observed): ClusterPlan {
     return giveUp('RedisCleanupFailed', `Job ${name} failed`);
   if (finalizers.includes('orphan') || census.foreignHead)
     return giveUp('RedisCleanupSkipped', 'a head outlives the cluster, and needs its state');
-  if (seen.refusals.some(({ message }) => message.includes('because it is being terminated')))
+  if (seen.refusals.some(({ namespaceTerminating }) => namespaceTerminating))
     return giveUp('RedisCleanupSkipped', 'no Job can run in a namespace that is being deleted');
   const seconds = timeoutSeconds(resource);
   const deadline = (parseTimestamp(deletionTimestamp) ?? seen.now) + seconds * SECOND;

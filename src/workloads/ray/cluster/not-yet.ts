@@ -1,4 +1,5 @@
-import { type Cause, invalid, type Problem } from '../../../plan/cause.ts';
+import type { Problem } from '../../../api/objects.ts';
+import { type Cause, invalid } from '../../../plan/cause.ts';
 import type { RayClusterSpec } from './schema.ts';
 
 /** The fields that ask for something Muster cannot do yet. `prefix` is the spec's own path. */

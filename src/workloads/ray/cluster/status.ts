@@ -2,7 +2,6 @@ import {
   type ConditionUpdate,
   findCondition,
   isTrue,
-  withCause,
   withCondition,
   withoutCondition,
 } from '../../../api/conditions.ts';
@@ -11,7 +10,7 @@ import { isTerminating, type Pod } from '../../../api/objects.ts';
 import { containerStatuses, isReady, isRunning } from '../../../common/pods/state.ts';
 import { sameJson } from '../../../lib/json.ts';
 import { timestamp } from '../../../lib/time.ts';
-import { type Cause, oneLine } from '../../../plan/cause.ts';
+import { type Cause, oneLine, withCause } from '../../../plan/cause.ts';
 import { describeRefusal } from '../../../plan/refusals.ts';
 import type { Refusal } from '../../../plan/seen.ts';
 import type { RayCluster } from './resource.ts';

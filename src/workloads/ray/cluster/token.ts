@@ -37,5 +37,5 @@ export function planToken(
     return { actions: [], cause: stuck(MISSING, message, { next }) };
   }
   const draft = { metadata: { name, labels: { [CLUSTER_LABEL]: cluster.metadata.name } }, type: 'Opaque' };
-  return { actions: [keep(secrets, draft, { shared: true, recipe: { make: 'token', key: TOKEN_KEY } })] };
+  return { actions: [keep(secrets, draft, { shared: true, generate: { make: 'token', key: TOKEN_KEY } })] };
 }

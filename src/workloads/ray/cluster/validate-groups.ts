@@ -1,7 +1,7 @@
 import { isDnsSubdomain, isLabelKey, isLabelValue } from '../../../api/names.ts';
+import type { Problem } from '../../../api/objects.ts';
 import { bulkProblems, jsonSize, MAX_PODS_PER_WORKLOAD } from '../../../common/validation.ts';
 import { parseQuantity } from '../../../lib/quantity.ts';
-import type { Problem } from '../../../plan/cause.ts';
 import { HEAD_GROUP } from '../labels.ts';
 import { podNamePrefix } from '../names.ts';
 import type { RaySettings } from '../settings.ts';

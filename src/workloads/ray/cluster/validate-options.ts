@@ -1,5 +1,4 @@
-import { annotationOf } from '../../../api/objects.ts';
-import type { Problem } from '../../../plan/cause.ts';
+import { annotationOf, type Problem } from '../../../api/objects.ts';
 import { usesAuth } from './auth.ts';
 import { AUTOSCALER_COMMAND_ENV, AUTOSCALER_CONTAINER, AUTOSCALER_V2_ENV } from './autoscaler.ts';
 import {

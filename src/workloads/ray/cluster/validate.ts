@@ -1,8 +1,7 @@
 import { isServiceName } from '../../../api/names.ts';
-import { annotationOf } from '../../../api/objects.ts';
+import { annotationOf, type Problem } from '../../../api/objects.ts';
 import { resolveCount } from '../../../common/replicas.ts';
 import { lengthProblems } from '../../../common/validation.ts';
-import type { Problem } from '../../../plan/cause.ts';
 import type { RaySettings } from '../settings.ts';
 import { containersOf } from './groups.ts';
 import { servePorts } from './head-service.ts';

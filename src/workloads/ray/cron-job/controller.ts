@@ -1,10 +1,16 @@
-import { isTrue, withCause, withCondition, withoutCondition } from '../../../api/conditions.ts';
-import { annotationOf, isOwnerless, isTerminating, type Metadata } from '../../../api/objects.ts';
+import { isTrue, withCondition, withoutCondition } from '../../../api/conditions.ts';
+import {
+  annotationOf,
+  isOwnerless,
+  isTerminating,
+  type Metadata,
+  type Problem,
+} from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
 import { isTimeZone, parseSchedule, type Schedule } from '../../../lib/cron.ts';
 import { MINUTE, parseTimestamp, timestamp } from '../../../lib/time.ts';
 import { adopt, keep, type Patch } from '../../../plan/actions.ts';
-import { invalid, type Problem, waiting } from '../../../plan/cause.ts';
+import { invalid, waiting, withCause } from '../../../plan/cause.ts';
 import type { Controller, Event, Plan } from '../../../plan/controller.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { nameProblems } from '../cluster/validate.ts';

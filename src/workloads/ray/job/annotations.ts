@@ -1,5 +1,5 @@
 // A RayJob's own annotations. Private state is kept here because upstream's CRDs would prune it from the status.
-import { TAKEN_OVER_AT } from '../../../plan/controller.ts';
+import { TAKEN_OVER_AT } from '../../../common/takeover.ts';
 
 /** Set by users: "true" has the submitter's shell read the entrypoint and the JSON arguments. */
 export const EXPAND = 'muster.dev/expand-in-submitter';

@@ -1,6 +1,5 @@
 // What one pass knows of a RayJob's present attempt. Every phase plans from this.
-import { isOwnedBy, labelOf, type Pod } from '../../../api/objects.ts';
-import type { Problem } from '../../../plan/cause.ts';
+import { isOwnedBy, labelOf, type Pod, type Problem } from '../../../api/objects.ts';
 import type { Plan } from '../../../plan/controller.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { findHeadPod } from '../cluster/head.ts';

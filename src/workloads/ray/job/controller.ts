@@ -1,9 +1,10 @@
 import { configMaps, jobs, pods, secrets, services } from '../../../api/core-kinds.ts';
 import { isOwnerless, isTerminating } from '../../../api/objects.ts';
 import { gangAccess } from '../../../common/gang/placement.ts';
+import { TAKEN_OVER_AT } from '../../../common/takeover.ts';
 import { releaseFinalizer, remove } from '../../../plan/actions.ts';
 import { stuck } from '../../../plan/cause.ts';
-import { type Controller, TAKEN_OVER_AT } from '../../../plan/controller.ts';
+import type { Controller } from '../../../plan/controller.ts';
 import { rayClusters } from '../cluster/resource.ts';
 import { CLUSTER_LABEL, ORIGIN_KIND_LABEL } from '../labels.ts';
 import { isManagedByUs } from '../managed-by.ts';

@@ -67,7 +67,7 @@ export function submitJob(endpoint: Endpoint, request: SubmitRequest): Call {
     method: 'POST',
     path: '/api/jobs/',
     body: request,
-    objection: (reply) => (succeeded(reply) || isDuplicate(reply) ? undefined : describeError(reply)),
+    whyFailed: (reply) => (succeeded(reply) || isDuplicate(reply) ? undefined : describeError(reply)),
   });
 }
 
@@ -77,7 +77,7 @@ export function stopJob(endpoint: Endpoint, jobId: string): Call {
     endpoint,
     method: 'POST',
     path: `${pathOf(jobId)}/stop`,
-    objection: (reply) => (succeeded(reply) || isUnknownJob(reply) ? undefined : describeError(reply)),
+    whyFailed: (reply) => (succeeded(reply) || isUnknownJob(reply) ? undefined : describeError(reply)),
     bestEffort: true,
   });
 }

@@ -1,5 +1,4 @@
-import { withCause } from '../../../api/conditions.ts';
-import { type Cause, oneLine } from '../../../plan/cause.ts';
+import { type Cause, oneLine, withCause } from '../../../plan/cause.ts';
 import type { Summary } from '../../../plan/controller.ts';
 import type { RayJob, RayJobStatus } from './schema.ts';
 

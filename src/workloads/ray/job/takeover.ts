@@ -1,6 +1,6 @@
 // Jobs that KubeRay began. What it would have left alone, a change of operator leaves alone too, until the next edit.
 import { annotationOf } from '../../../api/objects.ts';
-import { TAKEN_OVER_AT } from '../../../plan/controller.ts';
+import { TAKEN_OVER_AT } from '../../../common/takeover.ts';
 import type { RayJob } from './schema.ts';
 
 /** The generation at which Muster first saw the job. KubeRay never sets `observedGeneration`, and Muster always does. */

@@ -1,4 +1,4 @@
-import type { Problem } from '../../../plan/cause.ts';
+import type { Problem } from '../../../api/objects.ts';
 import { DELETION_POLICIES, type DeletionPolicy, type RayJobSpec } from './schema.ts';
 
 type Strategy = NonNullable<RayJobSpec['deletionStrategy']>;

@@ -1,7 +1,7 @@
 import { isDnsSubdomain } from '../../../api/names.ts';
-import { annotationOf, type Metadata } from '../../../api/objects.ts';
+import { annotationOf, type Metadata, type Problem } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
-import { type Cause, invalid, type Problem } from '../../../plan/cause.ts';
+import { type Cause, invalid } from '../../../plan/cause.ts';
 import { containersOf, isRayAtLeast } from '../cluster/groups.ts';
 import { notYetSupported, unsupportedFields } from '../cluster/not-yet.ts';
 import { problem } from '../cluster/validate-groups.ts';

@@ -139,7 +139,7 @@ export function deploy(endpoint: Endpoint, config: ServeConfig, change: 'applica
     method: 'PUT',
     path: PATH,
     body: config,
-    objection(reply) {
+    whyFailed(reply) {
       if (reply.status >= 200 && reply.status < 300) return undefined;
       return reply.status === 400 ? describeRejection(reply.body) : describeError(reply);
     },

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
+import type { Problem } from '../../../api/objects.ts';
 import { isObject, type JsonObject, valueAt } from '../../../lib/json.ts';
-import { listSome, type Problem } from '../../../plan/cause.ts';
+import { listSome } from '../../../plan/cause.ts';
 import { SERVE_PORT } from '../cluster/groups.ts';
 import { readYamlField } from '../yaml-field.ts';
 import { unknownFields } from './serve-fields.ts';

@@ -2,13 +2,12 @@ import {
   type Condition,
   type ConditionUpdate,
   findCondition,
-  withCause,
   withCondition,
   withoutCondition,
 } from '../../../api/conditions.ts';
 import { sameJson } from '../../../lib/json.ts';
 import { timestamp } from '../../../lib/time.ts';
-import { type Cause, oneLine } from '../../../plan/cause.ts';
+import { type Cause, oneLine, withCause } from '../../../plan/cause.ts';
 import type { Member } from './member.ts';
 import { type RayService, rayServices } from './resource.ts';
 import { endpointsOf, exposedClusters, hasEverServed, type Scene } from './scene.ts';

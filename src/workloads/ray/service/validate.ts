@@ -1,9 +1,9 @@
 import { isServiceName } from '../../../api/names.ts';
-import { annotationOf } from '../../../api/objects.ts';
+import { annotationOf, type Problem } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
 import { lengthProblems } from '../../../common/validation.ts';
 import { parseDuration, SECOND } from '../../../lib/time.ts';
-import { type Cause, invalid, type Problem } from '../../../plan/cause.ts';
+import { type Cause, invalid } from '../../../plan/cause.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { notYetSupported, unsupportedFields } from '../cluster/not-yet.ts';
 import { problem } from '../cluster/validate-groups.ts';
