@@ -119,7 +119,7 @@ export function rayCronJobController(settings: RayCronJobSettings): Controller<R
   return {
     name: 'raycronjob',
     kind: rayCronJobs,
-    uses: [{ kind: rayJobs, watch: 'all', verbs: ['create', 'patch'] }],
+    uses: [{ kind: rayJobs, watch: 'all', verbs: ['create', 'patch', 'delete'] }],
     orphans,
     plan: (cronJob, seen) => plan(cronJob, seen, settings),
     summarize: ({ spec }) => ({ state: spec?.suspend ? 'Suspended' : 'Scheduled' }),
