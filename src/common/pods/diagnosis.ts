@@ -2,7 +2,7 @@ import { findCondition } from '../../api/conditions.ts';
 import { compareText, type ContainerStatus, isTerminating, type Pod } from '../../api/objects.ts';
 import { MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
 import { type Cause, stuck, type Wait } from '../../plan/cause.ts';
-import { containerStatuses, isReady } from './state.ts';
+import { containerStatuses, isFinished, isReady } from './state.ts';
 
 const PULL_FAILURES = new Set(['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull']);
 const START_FAILURES = new Set(['CreateContainerConfigError', 'CreateContainerError']);
@@ -144,4 +144,16 @@ export function whyStuckTerminating(pods: readonly Pod[], now: number): Wait {
   return {
     cause: stuck('PodStuckTerminating', `pod ${name} is stuck terminating`, { about: aboutPod(pod), next }),
   };
+}
+
+/** `pod a was evicted (…)`, or preempted, or deleted. Undefined for a pod that runs on, or that ended by itself. */
+export function disruptionOf(pod: Pod): string | undefined {
+  if (!isTerminating(pod) && !isFinished(pod)) return undefined;
+  const { reason, message, conditions } = pod.status ?? {};
+  const was = (what: string, why?: string) => `pod ${pod.metadata.name} was ${what}${why ? ` (${why})` : ''}`;
+  if (reason === 'Evicted') return was('evicted', message);
+  const target = findCondition(conditions, 'DisruptionTarget');
+  if (target?.status === 'True')
+    return was(target.reason === 'PreemptionByScheduler' ? 'preempted' : 'evicted', target.message);
+  return isFinished(pod) ? undefined : was('deleted');
 }

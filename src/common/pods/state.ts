@@ -26,3 +26,16 @@ export function containerStatuses(pod: Pod): ContainerStatus[] {
 export function restartCount(pod: Pod): number {
   return containerStatuses(pod).reduce((sum, status) => sum + status.restartCount, 0);
 }
+
+/** By default of the pod's first container. */
+export function containerStatusOf(
+  pod: Pod,
+  name = pod.spec.containers[0]?.name,
+): ContainerStatus | undefined {
+  return pod.status?.containerStatuses?.find((status) => status.name === name);
+}
+
+/** How a container last ended, whether or not it has restarted since. */
+export function latestExit(status: ContainerStatus | undefined) {
+  return status?.state?.terminated ?? status?.lastState?.terminated;
+}
