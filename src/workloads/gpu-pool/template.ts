@@ -1,19 +1,14 @@
 // What the pods of a pool have in common.
 import type { IVolume, IVolumeMount } from 'kubernetes-models/v1';
 import * as z from 'zod';
-import { type Container, isTerminating, type Metadata, type Pod, type PodSpec } from '../../api/objects.ts';
+import type { Container, Metadata, PodSpec } from '../../api/objects.ts';
 import { defaultEnv, defaultMount, defaultVolume, envFromField } from '../../common/pods/edit.ts';
-import { isFinished } from '../../common/pods/state.ts';
-import { parseTimestamp, SECOND } from '../../lib/time.ts';
 
 export const GRACE_SECONDS = 5;
 export const DATA_PATH = '/run/tensor-fusion';
 export const GPU_INFO_PATH = '/etc/tensor-fusion/gpu-info.yaml';
 export const ALL_DEVICES = { name: 'NVIDIA_VISIBLE_DEVICES', value: 'all' };
 export const DEFAULT_HYPERVISOR_PORT = 8000;
-
-/** So that a pod which ends at once is not made again in a tight loop. */
-const SHORTEST_LIFE = 30 * SECOND;
 
 const mappings = z.array(z.looseObject({})).nullish();
 const texts = z.record(z.string(), z.string()).nullish();
@@ -123,10 +118,4 @@ export function linkToHypervisor(spec: PodSpec, container: Container, port = DEF
     envFromField('POD_NAMESPACE', 'metadata.namespace'),
     { name: 'CONTAINER_NAME', value: container.name },
   );
-}
-
-/** When a pod that has ended is to be replaced. */
-export function replaceFinishedAt(pod: Pod): number | undefined {
-  if (!isFinished(pod) || isTerminating(pod)) return undefined;
-  return (parseTimestamp(pod.metadata.creationTimestamp) ?? 0) + SHORTEST_LIFE;
 }

@@ -1,5 +1,6 @@
 import { jobs, nodes, pods } from '../../../api/core-kinds.ts';
 import { isTerminating } from '../../../api/objects.ts';
+import { replaceFinishedAt } from '../../../common/crash-backoff.ts';
 import { whyStuck } from '../../../common/pods/diagnosis.ts';
 import { isAvailable } from '../../../common/pods/state.ts';
 import { type Action, keep, patch, remove } from '../../../plan/actions.ts';
@@ -24,7 +25,6 @@ import { orphansOfNode } from '../orphans.ts';
 import { poolNameOf } from '../pools.ts';
 import { withUnsupported } from '../reports.ts';
 import type { GpuPoolSettings } from '../settings.ts';
-import { replaceFinishedAt } from '../template.ts';
 import { capacityOf } from './capacity.ts';
 import { discoveryOf, planDiscovery } from './discovery.ts';
 import { hypervisorOf, whyNodeIsDown } from './health.ts';

@@ -4,6 +4,7 @@ import { canonical } from '../../../api/hash.ts';
 import { isLabelValue } from '../../../api/names.ts';
 import { annotationOf, isTerminating, type Pod, type Problem } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
+import { replaceFinishedAt } from '../../../common/crash-backoff.ts';
 import { whyAnyStuck } from '../../../common/pods/diagnosis.ts';
 import { isAvailable } from '../../../common/pods/state.ts';
 import { bulkProblems, depthProblems, jsonSize, MAX_PODS_PER_WORKLOAD } from '../../../common/validation.ts';
@@ -28,7 +29,6 @@ import { orphansOfWorkload } from '../orphans.ts';
 import { defaultPool, IS_DEFAULT } from '../pools.ts';
 import { withUnsupported } from '../reports.ts';
 import type { GpuPoolSettings } from '../settings.ts';
-import { replaceFinishedAt } from '../template.ts';
 import { type Crew, crewOf } from './crew.ts';
 import {
   admissionOfWorkload,

@@ -1,12 +1,12 @@
 // Which workers go, which are made, and whom they serve.
 import { pods } from '../../../api/core-kinds.ts';
 import { controllerOf, type Draft, oldestFirst, ownerReferenceTo, type Pod } from '../../../api/objects.ts';
+import { replaceFinishedAt } from '../../../common/crash-backoff.ts';
 import { isAvailable, isRunning } from '../../../common/pods/state.ts';
 import { nextToReplace } from '../../../common/replicas.ts';
 import { type Action, keep, remove } from '../../../plan/actions.ts';
 import type { Workload } from '../api/workload.ts';
 import { tf } from '../labels.ts';
-import { replaceFinishedAt } from '../template.ts';
 import { assignWorkers } from './assignment.ts';
 import type { Crew } from './crew.ts';
 
