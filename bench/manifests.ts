@@ -5,7 +5,7 @@ import type { Resource } from '../src/api/objects.ts';
 import { modelServings } from '../src/workloads/model-serving/schema.ts';
 import { mpiJobs } from '../src/workloads/mpi/resource.ts';
 import { rayClusters } from '../src/workloads/ray/cluster/resource.ts';
-import { rayJobs } from '../src/workloads/ray/job/schema.ts';
+import { rayJobs } from '../src/workloads/ray/job/api.ts';
 
 export const NAMESPACE = 'default';
 

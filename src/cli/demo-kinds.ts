@@ -7,7 +7,7 @@ import { type Client, pathOf } from '../kube/client.ts';
 import type { Summary } from '../plan/controller.ts';
 import type { MpiJob } from '../workloads/mpi/resource.ts';
 import { summarize as summarizeMpiJob } from '../workloads/mpi/status.ts';
-import type { RayJob } from '../workloads/ray/job/schema.ts';
+import type { RayJob } from '../workloads/ray/job/api.ts';
 import { summarize as summarizeRayJob } from '../workloads/ray/job/status.ts';
 
 export type Job = Resource<

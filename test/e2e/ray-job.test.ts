@@ -4,7 +4,7 @@ import { PodRequests } from '../../src/engine/probes/pod-requests.ts';
 import { pathOf } from '../../src/kube/client.ts';
 import { dashboardEndpoint } from '../../src/workloads/ray/cluster/head.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
-import { rayJobs } from '../../src/workloads/ray/job/schema.ts';
+import { rayJobs } from '../../src/workloads/ray/job/api.ts';
 import { testBed, until } from '../support/cluster.ts';
 import { RAY_IMAGE, RAY_VERSION } from '../support/ray-image.ts';
 import { untilHead, untilJob } from '../support/ray-job-bed.ts';

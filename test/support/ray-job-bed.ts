@@ -1,7 +1,7 @@
 // Following RayJobs on a test bed.
 import { expect } from 'vitest';
 import { pods } from '../../src/api/core-kinds.ts';
-import { rayJobs } from '../../src/workloads/ray/job/schema.ts';
+import { rayJobs } from '../../src/workloads/ray/job/api.ts';
 import { until } from './cluster.ts';
 import { StandInDashboard } from './stand-in-dashboard.ts';
 

@@ -6,7 +6,7 @@ import { assumeHealthy } from '../../src/simulate/assumed-health.ts';
 import { Simulation } from '../../src/simulate/simulation.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
 import { rayFamily } from '../../src/workloads/ray/index.ts';
-import { rayJobs } from '../../src/workloads/ray/job/schema.ts';
+import { rayJobs } from '../../src/workloads/ray/job/api.ts';
 import { standInDashboards } from './stand-in-dashboard.ts';
 
 export function jobClusterSpec({ workers = 1, image = 'ray:2.54.0', ...more } = {}) {

@@ -5,7 +5,7 @@ import { SECOND } from '../../lib/time.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { parseInitResources } from './cluster/wait-for-gcs.ts';
 import { readRayConfig } from './config-file.ts';
-import type { RayJobSettings } from './job/settings.ts';
+import type { RayJobSettings } from './job/observe.ts';
 import { DEFAULT_GATES, DEFAULT_RAY_SETTINGS, type FeatureGates, type RaySettings } from './settings.ts';
 
 const DEFAULT_TIMEOUT = 300 * SECOND;

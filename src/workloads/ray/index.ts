@@ -3,11 +3,11 @@ import { GANG_FLAGS, gangSchedulerFor } from '../../common/gang/flags.ts';
 import { rayClusterController } from './cluster/controller.ts';
 import { rayClusterDefinition } from './cluster/resource.ts';
 import { readRayConfig } from './config-file.ts';
+import { rayCronJobDefinition } from './cron-job/api.ts';
 import { rayCronJobController } from './cron-job/controller.ts';
-import { rayCronJobDefinition } from './cron-job/schema.ts';
 import { envSwitch, RAY_FLAGS, rayJobSettings, raySettings } from './flags.ts';
+import { rayJobDefinition } from './job/api.ts';
 import { rayJobController } from './job/controller.ts';
-import { rayJobDefinition } from './job/schema.ts';
 import { rayServiceController } from './service/controller.ts';
 import { rayServiceDefinition } from './service/resource.ts';
 

@@ -5,7 +5,7 @@ import { ownerReferenceTo } from '../../../src/api/objects.ts';
 import { freeForm } from '../../../src/api/schema.ts';
 import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
 import { JOB_LABEL, kueueWorkloads, QUEUE_LABEL } from '../../../src/inspect/kueue.ts';
-import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
+import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { useCrds } from '../../support/crds.ts';
 import { rayJob } from '../../support/ray-job.ts';

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { jobs, namespaces, pods, services } from '../../../src/api/core-kinds.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
-import { rayCronJobs } from '../../../src/workloads/ray/cron-job/schema.ts';
-import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
+import { rayCronJobs } from '../../../src/workloads/ray/cron-job/api.ts';
+import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { metric, testBed, until } from '../../support/cluster.ts';
 import { finishSubmitter, untilHead, untilJob, untilRunning } from '../../support/ray-job-bed.ts';
 import { jobClusterSpec, ON_SHARED, rayJob, sharedCluster } from '../../support/ray-job.ts';

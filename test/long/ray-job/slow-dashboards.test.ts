@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
+import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { untilHead } from '../../support/ray-job-bed.ts';
 import { rayJob, sharedCluster } from '../../support/ray-job.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { jobs } from '../../../src/api/core-kinds.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
-import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
+import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { useCrds } from '../../support/crds.ts';
 import { finishSubmitter, untilJob, untilRunning } from '../../support/ray-job-bed.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MINUTE } from '../../../src/lib/time.ts';
-import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
+import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { rayCronJob, raySimulation } from '../../support/ray-job.ts';
 import { expectAlways } from '../../support/seeded.ts';
 import { storiesOf, tell } from '../../support/stories.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { isOwnedBy } from '../../../src/api/objects.ts';
 import { rayFamily } from '../../../src/workloads/ray/index.ts';
-import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
+import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { copyOf, orphan, rayCronJob, raySimulation, restore } from '../../support/ray-job.ts';
 
 const HOUR = 3_600_000;

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { pods } from '../../../src/api/core-kinds.ts';
-import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
+import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { raySimulation, sharedCluster } from '../../support/ray-job.ts';
 import { expectRecorded, hideRayPodDifferences } from '../../support/recorded.ts';
 import { describeWithUpstream, upstreamSamples } from '../../support/upstream.ts';

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { configMaps } from '../../../src/api/core-kinds.ts';
-import { intactScript } from '../../../src/workloads/ray/job/submitter-script.ts';
+import { intactScript } from '../../../src/workloads/ray/job/build/submitter-script.ts';
 import { folderWith } from '../../support/files.ts';
 import { jobClusterSpec, ON_SHARED, simulatedJob } from '../../support/ray-job.ts';
 import { expectAlways } from '../../support/seeded.ts';

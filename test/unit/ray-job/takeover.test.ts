@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { jobs, pods } from '../../../src/api/core-kinds.ts';
 import { ownerReferenceTo } from '../../../src/api/objects.ts';
 import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
-import { rayJobs } from '../../../src/workloads/ray/job/schema.ts';
+import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { jobClusterSpec, rayJob, raySimulation } from '../../support/ray-job.ts';
 import { standInDashboards } from '../../support/stand-in-dashboard.ts';
 

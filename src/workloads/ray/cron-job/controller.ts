@@ -14,12 +14,12 @@ import { invalid, waiting, withCause } from '../../../plan/cause.ts';
 import type { Controller, Event, Plan } from '../../../plan/controller.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { nameProblems } from '../cluster/validate.ts';
-import { EXPAND } from '../job/annotations.ts';
+import { rayJobs } from '../job/api.ts';
+import { EXPAND } from '../job/names.ts';
+import type { RayJobSettings } from '../job/observe.ts';
 import { localPathWarnings } from '../job/request.ts';
-import { rayJobs } from '../job/schema.ts';
-import type { RayJobSettings } from '../job/settings.ts';
 import { specProblems } from '../job/validate.ts';
-import { type RayCronJob, rayCronJobs, rayCronJobSpec } from './schema.ts';
+import { type RayCronJob, rayCronJobs, rayCronJobSpec } from './api.ts';
 
 export interface RayCronJobSettings extends RayJobSettings {
   /** For a schedule that names none. */

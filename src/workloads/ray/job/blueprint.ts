@@ -5,8 +5,8 @@ import { SHARED_STATE_ANNOTATIONS } from '../../../plan/stored-state.ts';
 import type { Blueprint } from '../cluster/resource.ts';
 import { rayClusterSpec, type StoredClusterSpec } from '../cluster/schema.ts';
 import { CLUSTER_LABEL, NO_HEAD_RESTART_ANNOTATION, originLabels } from '../labels.ts';
-import { STATE_ANNOTATIONS } from './annotations.ts';
-import { type RayJobSpec, SUBMISSION_MODES, type SubmissionMode } from './schema.ts';
+import { type RayJobSpec, SUBMISSION_MODES, type SubmissionMode } from './api.ts';
+import { STATE_ANNOTATIONS } from './names.ts';
 
 export const MODE_LABEL = 'ray.io/job-submission-mode';
 /** Leaves room for the cluster's suffix and for the names made from that. */

@@ -8,22 +8,21 @@ import type { Controller } from '../../../plan/controller.ts';
 import { rayClusters } from '../cluster/resource.ts';
 import { CLUSTER_LABEL, ORIGIN_KIND_LABEL } from '../labels.ts';
 import { isManagedByUs } from '../managed-by.ts';
-import { ATTEMPT, STATE_ANNOTATIONS } from './annotations.ts';
-import { type Attempt, type JobPlan, type Notes, observe } from './attempt.ts';
+import { type RayJob, rayJobs } from './api.ts';
 import { selectedCluster } from './blueprint.ts';
-import { planFinished } from './cleanup.ts';
 import { dashboardOf } from './dashboard.ts';
 import { stopJob } from './jobs-api.ts';
 import { rayJobGauges } from './metrics.ts';
+import { ATTEMPT, STATE_ANNOTATIONS } from './names.ts';
+import { type JobPlan, type Notes, observe, type Observed, type RayJobSettings } from './observe.ts';
+import { planFinished } from './plan/cleanup.ts';
+import { planRunning } from './plan/running.ts';
+import { planInitializing, planNew, planRejected, planWaiting } from './plan/starting.ts';
+import { isStopping } from './plan/stopping.ts';
+import { planSuspended, planTeardown } from './plan/teardown.ts';
 import { attemptRecord, orphans } from './resuming.ts';
-import { planRunning } from './running.ts';
-import { type RayJob, rayJobs } from './schema.ts';
-import type { RayJobSettings } from './settings.ts';
-import { planInitializing, planNew, planRejected, planWaiting } from './starting.ts';
 import { isFinished, isTerminal, report, summarize } from './status.ts';
-import { isStopping } from './stopping.ts';
 import { takenOverAt } from './takeover.ts';
-import { planSuspended, planTeardown } from './teardown.ts';
 import { causeOfProblems } from './validate.ts';
 
 const FINALIZER = 'ray.io/rayjob-finalizer';
@@ -42,13 +41,13 @@ const PHASES = new Map([
 ]);
 
 /** Whether the job is deleted with `--cascade=orphan`, and leaves something from which its successor can go on. */
-function leavesOrphans({ job, spec, cluster, seen }: Attempt): boolean {
+function leavesOrphans({ job, spec, cluster, seen }: Observed): boolean {
   const child = selectedCluster(spec) === undefined ? cluster : seen.get(jobs, job.metadata.name);
   return child !== undefined && (isOwnerless(child) || job.metadata.finalizers?.includes('orphan') === true);
 }
 
 /** Ray gets one request to stop, and the finalizer goes whatever comes of it. Garbage collection does the rest. */
-function planDeletion(attempt: Attempt): JobPlan {
+function planDeletion(attempt: Observed): JobPlan {
   const { job, status } = attempt;
   if (!job.metadata.finalizers?.includes(FINALIZER)) return {};
   const dashboard = dashboardOf(attempt);
@@ -58,7 +57,7 @@ function planDeletion(attempt: Attempt): JobPlan {
 }
 
 /** Every plan asks for these, since `kubectl replace` drops a resource's annotations and finalizers. */
-function withBookkeeping(attempt: Attempt, planned: JobPlan): JobPlan {
+function withBookkeeping(attempt: Observed, planned: JobPlan): JobPlan {
   const status = planned.status ?? attempt.status;
   const generation = takenOverAt(attempt.job);
   const isUnderWay = status.startTime !== undefined && !isFinished(status);
@@ -71,7 +70,7 @@ function withBookkeeping(attempt: Attempt, planned: JobPlan): JobPlan {
   return { ...planned, commit: { ...planned.commit, annotations, addFinalizer } };
 }
 
-function plan(attempt: Attempt): JobPlan {
+function plan(attempt: Observed): JobPlan {
   const { job, status, problems, seen } = attempt;
   if (isTerminating(job)) return planDeletion(attempt);
   const planPhase = PHASES.get(status.jobDeploymentStatus ?? '');

@@ -5,21 +5,21 @@ import { containersOf, namedPort } from '../cluster/groups.ts';
 import { DASHBOARD_PORT, dashboardEndpoint, findHeadService } from '../cluster/head.ts';
 import type { StoredClusterSpec } from '../cluster/schema.ts';
 import { serviceHost } from '../names.ts';
-import type { Attempt } from './attempt.ts';
 import type { ClusterDraft } from './blueprint.ts';
+import type { Observed } from './observe.ts';
 
 export function dashboardPort({ headGroupSpec: { template, rayStartParams } }: StoredClusterSpec): number {
   const configured = Number(rayStartParams?.['dashboard-port']) || DASHBOARD_PORT;
   return namedPort(containersOf(template)[0], 'dashboard') ?? configured;
 }
 
-export function dashboardOf({ cluster, head }: Attempt): Endpoint | undefined {
+export function dashboardOf({ cluster, head }: Observed): Endpoint | undefined {
   return cluster && head && isRunning(head) ? dashboardEndpoint(cluster, head) : undefined;
 }
 
 /** Host and port, with no scheme. */
 export function dashboardUrl(
-  { job, cluster, seen, settings }: Attempt,
+  { job, cluster, seen, settings }: Observed,
   { metadata, spec }: ClusterDraft,
 ): string {
   const service = cluster && findHeadService(cluster, seen);

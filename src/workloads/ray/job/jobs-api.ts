@@ -4,8 +4,8 @@ import { SECOND, timestamp } from '../../../lib/time.ts';
 import { type Call, call } from '../../../plan/actions.ts';
 import type { Endpoint, Probe, Reply } from '../../../plan/probe.ts';
 import { describeError, withoutMiddle } from '../replies.ts';
+import { JOB_STATUSES, type JobStatus } from './api.ts';
 import type { SubmitRequest } from './request.ts';
-import { JOB_STATUSES, type JobStatus } from './schema.ts';
 
 export interface JobInfo {
   status: JobStatus;

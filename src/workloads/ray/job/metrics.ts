@@ -2,8 +2,8 @@ import { annotationOf } from '../../../api/objects.ts';
 import { parseTimestamp, SECOND } from '../../../lib/time.ts';
 import type { Gauge } from '../../../plan/controller.ts';
 import { IDENTITY, identityOf } from '../metric-labels.ts';
-import { RETRIED } from './annotations.ts';
-import type { RayJob } from './schema.ts';
+import type { RayJob } from './api.ts';
+import { RETRIED } from './names.ts';
 
 const REMEMBERED_ATTEMPTS = 20;
 

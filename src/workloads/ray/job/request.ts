@@ -3,10 +3,10 @@ import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
 import { oneLine } from '../../../plan/cause.ts';
 import type { Event } from '../../../plan/controller.ts';
 import { readYamlField } from '../yaml-field.ts';
-import { EXPAND } from './annotations.ts';
+import type { RayJobSpec } from './api.ts';
 import { modeNamed } from './blueprint.ts';
-import type { RayJobSpec } from './schema.ts';
-import type { RayJobSettings } from './settings.ts';
+import { EXPAND } from './names.ts';
+import type { RayJobSettings } from './observe.ts';
 
 /** The body of a submission. Its keys are also the keywords of `submit_job` in Ray's Python client. */
 export interface SubmitRequest {

@@ -16,10 +16,10 @@ import { restoreNameOf } from '../../../plan/stored-state.ts';
 import { containersOf } from '../cluster/groups.ts';
 import { rayClusters } from '../cluster/resource.ts';
 import { ORIGIN_NAME_LABEL } from '../labels.ts';
-import { ATTEMPT } from './annotations.ts';
-import type { Attempt } from './attempt.ts';
+import type { RayJob, RayJobStatus } from './api.ts';
 import { jobOriginLabels, namePrefix, selectedCluster } from './blueprint.ts';
-import type { RayJob, RayJobStatus } from './schema.ts';
+import { ATTEMPT } from './names.ts';
+import type { Observed } from './observe.ts';
 import { JOB_ID_ENV } from './submitter-state.ts';
 
 const record = z.object({ rayClusterName: z.string(), jobId: z.string(), failed: z.int().min(0) }).partial();
@@ -77,7 +77,7 @@ export function orphans(job: RayJob, seen: Seen): Patch[] {
 }
 
 /** What a job that has never been planned takes over from an earlier one of its name. */
-export function resumed({ job, spec, status, submitter, seen }: Attempt): RayJobStatus {
+export function resumed({ job, spec, status, submitter, seen }: Observed): RayJobStatus {
   if (status.startTime) return {};
   const [cluster] = seen.list(rayClusters, { owner: job.metadata.uid });
   const recorded = recordOn(job) ?? recordOn(cluster);

@@ -1,6 +1,6 @@
 import { type Cause, oneLine, withCause } from '../../../plan/cause.ts';
 import type { Summary } from '../../../plan/controller.ts';
-import type { RayJob, RayJobStatus } from './schema.ts';
+import type { RayJob, RayJobStatus } from './api.ts';
 
 /** A cause takes the last line of `message` when Ray or a failure has written the rest. */
 const CAUSE_PREFIX = 'Muster: ';

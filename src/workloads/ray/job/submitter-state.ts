@@ -5,8 +5,8 @@ import { whyAnyStuck } from '../../../common/pods/diagnosis.ts';
 import { parseTimestamp } from '../../../lib/time.ts';
 import { type Cause, stuck } from '../../../plan/cause.ts';
 import type { Seen } from '../../../plan/seen.ts';
-import type { RayJob } from './schema.ts';
-import { NOT_AUTHENTICATED } from './submitter-script.ts';
+import type { RayJob } from './api.ts';
+import { NOT_AUTHENTICATED } from './build/submitter-script.ts';
 
 export const SUBMITTER_CONTAINER = 'ray-job-submitter';
 export const JOB_ID_ENV = 'RAY_JOB_SUBMISSION_ID';

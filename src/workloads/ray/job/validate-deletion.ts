@@ -1,5 +1,5 @@
 import type { Problem } from '../../../api/objects.ts';
-import { DELETION_POLICIES, type DeletionPolicy, type RayJobSpec } from './schema.ts';
+import { DELETION_POLICIES, type DeletionPolicy, type RayJobSpec } from './api.ts';
 
 type Strategy = NonNullable<RayJobSpec['deletionStrategy']>;
 type Rules = NonNullable<Strategy['deletionRules']>;

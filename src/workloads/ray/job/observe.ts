@@ -1,12 +1,13 @@
 // What one pass knows of a RayJob's present attempt. Every phase plans from this.
 import { isOwnedBy, labelOf, type Pod, type Problem } from '../../../api/objects.ts';
+import type { GangScheduler } from '../../../common/gang/scheduler.ts';
 import type { Plan } from '../../../plan/controller.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { findHeadPod } from '../cluster/head.ts';
 import { type RayCluster, rayClusters } from '../cluster/resource.ts';
+import type { RaySettings } from '../settings.ts';
+import type { RayJob, RayJobSpec, RayJobStatus, SubmissionMode } from './api.ts';
 import { MODE_LABEL, modeNamed, selectedCluster } from './blueprint.ts';
-import type { RayJob, RayJobSpec, RayJobStatus, SubmissionMode } from './schema.ts';
-import type { RayJobSettings } from './settings.ts';
 import { findSubmitterJob, sidecarOf, type Submitter } from './submitter-state.ts';
 import { jobProblems } from './validate.ts';
 
@@ -19,7 +20,7 @@ export interface Notes {
 
 export type JobPlan = Plan<RayJob, Notes>;
 
-export interface Attempt {
+export interface Observed {
   job: RayJob;
   spec: RayJobSpec;
   status: RayJobStatus;
@@ -37,7 +38,7 @@ export interface Attempt {
 }
 
 /** An attempt with a cluster. */
-export type Live = Attempt & { cluster: RayCluster };
+export type Live = Observed & { cluster: RayCluster };
 
 const UNDER_WAY = new Set<string | undefined>(['Initializing', 'Waiting', 'Running']);
 /** Here a missing child fails the attempt or starts the next, so the server confirms what the cache says. */
@@ -53,7 +54,7 @@ function findCluster({ metadata, spec = {}, status = {} }: RayJob, seen: Seen): 
   return isMeant ? cluster : undefined;
 }
 
-export function observe(job: RayJob, seen: Seen, settings: RayJobSettings, notes: Notes = {}): Attempt {
+export function observe(job: RayJob, seen: Seen, settings: RayJobSettings, notes: Notes = {}): Observed {
   const { spec = {}, status = {} } = job;
   const phase = status.jobDeploymentStatus;
   const cluster = findCluster(job, seen);
@@ -81,11 +82,11 @@ export function observe(job: RayJob, seen: Seen, settings: RayJobSettings, notes
   };
 }
 
-export function isValid({ problems }: Attempt, ...fields: readonly (keyof RayJobSpec)[]): boolean {
+export function isValid({ problems }: Observed, ...fields: readonly (keyof RayJobSpec)[]): boolean {
   return !problems.some(({ field }) => fields.some((name) => field.split(/[.[]/)[1] === name));
 }
 
-export function canSubmit(attempt: Attempt): boolean {
+export function canSubmit(attempt: Observed): boolean {
   return isValid(
     attempt,
     'entrypoint',
@@ -96,4 +97,16 @@ export function canSubmit(attempt: Attempt): boolean {
     'submitterConfig',
     'submitterPodTemplate',
   );
+}
+
+export interface RayJobSettings extends RaySettings {
+  scheduler: GangScheduler;
+  /** Milliseconds that a submitter may outlive its Ray job. */
+  submitterGrace: number;
+  /** Milliseconds for which Ray may fail to answer, or refuse a submission. */
+  statusCheckTimeout: number;
+  /** `shutdownAfterJobFinishes` deletes the RayJob itself. */
+  deletesJobOnShutdown: boolean;
+  /** For jobs whose annotation does not say. */
+  expandsInSubmitter: boolean;
 }

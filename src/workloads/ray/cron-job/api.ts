@@ -3,7 +3,7 @@ import type { ResourceDefinition } from '../../../api/crd.ts';
 import type { Kind } from '../../../api/kind.ts';
 import type { Resource } from '../../../api/objects.ts';
 import { conditions, dateTime } from '../../../api/schema.ts';
-import { rayJobSpec } from '../job/schema.ts';
+import { rayJobSpec } from '../job/api.ts';
 
 export const rayCronJobSpec = z.object({
   schedule: z.string().describe('Five cron fields, a descriptor such as @daily, or "@every <duration>".'),

@@ -1,31 +1,37 @@
 // From a new RayJob to one whose cluster is ready and whose submitter exists.
-import { generatedName } from '../../../api/names.ts';
-import { annotationOf, isTerminating } from '../../../api/objects.ts';
-import { isReady } from '../../../common/pods/state.ts';
-import { earliest, timestamp } from '../../../lib/time.ts';
-import { type Cause, stuck, waiting } from '../../../plan/cause.ts';
-import { EARLY_HEAD, OF_ONE_ATTEMPT } from './annotations.ts';
-import { type Attempt, canSubmit, isValid, type JobPlan } from './attempt.ts';
-import { namePrefix, selectedCluster } from './blueprint.ts';
-import { clusterLoss, clusterToCreate, keepCluster, SIDECAR_LOSS, whyClusterIsStuck } from './cluster.ts';
-import { dashboardUrl } from './dashboard.ts';
-import { jobGang } from './gang.ts';
+import { generatedName } from '../../../../api/names.ts';
+import { annotationOf, isTerminating } from '../../../../api/objects.ts';
+import { isReady } from '../../../../common/pods/state.ts';
+import { earliest, timestamp } from '../../../../lib/time.ts';
+import { type Cause, stuck, waiting } from '../../../../plan/cause.ts';
+import { namePrefix, selectedCluster } from '../blueprint.ts';
+import {
+  clusterLoss,
+  clusterToCreate,
+  keepCluster,
+  SIDECAR_LOSS,
+  whyClusterIsStuck,
+} from '../build/cluster.ts';
+import { keepSubmitter, removeSubmitter } from '../build/submitter.ts';
+import { dashboardUrl } from '../dashboard.ts';
+import { jobGang } from '../gang.ts';
+import { EARLY_HEAD, OF_ONE_ATTEMPT } from '../names.ts';
+import { canSubmit, isValid, type JobPlan, type Observed } from '../observe.ts';
+import { localPathWarnings } from '../request.ts';
+import { resumed } from '../resuming.ts';
+import { betweenAttempts } from '../status.ts';
+import { isAsKubeRayLeftIt } from '../takeover.ts';
+import { causeOfProblems } from '../validate.ts';
 import { activeDeadline, fail, moveTo, preRunningDeadline, wantsSuspension } from './outcome.ts';
-import { localPathWarnings } from './request.ts';
-import { resumed } from './resuming.ts';
-import { betweenAttempts } from './status.ts';
-import { keepSubmitter, removeSubmitter } from './submitter.ts';
-import { isAsKubeRayLeftIt } from './takeover.ts';
-import { causeOfProblems } from './validate.ts';
 
-function newClusterName(attempt: Attempt): string {
+function newClusterName(attempt: Observed): string {
   return (
     selectedCluster(attempt.spec) ?? generatedName(namePrefix(attempt.job), attempt.seen.suffix('cluster'))
   );
 }
 
 /** Names are saved before anything is created, so that a crash never makes a second cluster or Ray job. */
-export function planNew(attempt: Attempt): JobPlan {
+export function planNew(attempt: Observed): JobPlan {
   const { spec, status, problems, mode, seen } = attempt;
   if (problems.length > 0)
     return moveTo('ValidationFailed', { ...betweenAttempts(status), reason: 'ValidationFailed' });
@@ -56,7 +62,7 @@ function heldUntilEdited(why: string): Cause {
 }
 
 /** KubeRay also rejects jobs that have started or ended. Those go back to where they were, and never run again. */
-export function planRejected(attempt: Attempt): JobPlan {
+export function planRejected(attempt: Observed): JobPlan {
   if (isAsKubeRayLeftIt(attempt.job)) return { cause: heldUntilEdited('KubeRay rejected this job for good') };
   const status = { ...attempt.status, reason: undefined, message: undefined };
   if (status.endTime)
@@ -70,7 +76,7 @@ export function planRejected(attempt: Attempt): JobPlan {
 }
 
 /** `plan`, unless a deadline has passed. The failure then says what the attempt was waiting for. */
-function withinDeadlines(attempt: Attempt, plan: JobPlan): JobPlan {
+function withinDeadlines(attempt: Observed, plan: JobPlan): JobPlan {
   const deadlines = [activeDeadline(attempt), preRunningDeadline(attempt)].filter(
     (limit) => limit !== undefined,
   );
@@ -80,7 +86,7 @@ function withinDeadlines(attempt: Attempt, plan: JobPlan): JobPlan {
   return fail(attempt, attempt.status, { ...passed, message });
 }
 
-function provision(attempt: Attempt): JobPlan {
+function provision(attempt: Observed): JobPlan {
   const { spec, status, cluster, problems, mode } = attempt;
   const name = status.rayClusterName ?? '';
   const about = { kind: 'RayCluster', name };
@@ -116,13 +122,13 @@ function provision(attempt: Attempt): JobPlan {
 }
 
 /** Whether `clusterSelector` was edited, or removed, while the job waited for the cluster that it named. */
-function isRetargeted(attempt: Attempt): boolean {
+function isRetargeted(attempt: Observed): boolean {
   const [selected, name = ''] = [selectedCluster(attempt.spec), attempt.status.rayClusterName];
   return selected === undefined ? !name.startsWith(namePrefix(attempt.job)) : selected !== name;
 }
 
 /** A sidecar does not wait for the workers. Once its head is ready, another head would run the job a second time. */
-function mindingEarlyStart(attempt: Attempt, plan: JobPlan): JobPlan {
+function mindingEarlyStart(attempt: Observed, plan: JobPlan): JobPlan {
   const { job, status, head } = attempt;
   const [cluster, uid] = annotationOf(job, EARLY_HEAD)?.split('/') ?? [];
   if (cluster === status.rayClusterName && uid !== head?.metadata.uid)
@@ -134,7 +140,7 @@ function mindingEarlyStart(attempt: Attempt, plan: JobPlan): JobPlan {
   };
 }
 
-export function planInitializing(attempt: Attempt): JobPlan {
+export function planInitializing(attempt: Observed): JobPlan {
   const { status, cluster, submitter, mode } = attempt;
   // Ray may have run the job by now, and its answer comes before any deadline. A sidecar that has ended also
   // keeps its cluster from ever being ready.
@@ -152,7 +158,7 @@ export function planInitializing(attempt: Attempt): JobPlan {
   return mode === 'SidecarMode' ? mindingEarlyStart(attempt, plan) : plan;
 }
 
-export function planWaiting(attempt: Attempt): JobPlan {
+export function planWaiting(attempt: Observed): JobPlan {
   const { job, spec, status, cluster, seen } = attempt;
   const isDueToEnd = wantsSuspension(attempt) || (activeDeadline(attempt)?.at ?? Infinity) <= seen.now;
   if (cluster && isDueToEnd && isAsKubeRayLeftIt(job))

@@ -1,14 +1,14 @@
 // What is deleted after a job has finished, and when.
-import { annotationOf, isTerminating } from '../../../api/objects.ts';
-import { earliest, parseTimestamp, SECOND } from '../../../lib/time.ts';
-import { type Action, remove } from '../../../plan/actions.ts';
-import type { Event } from '../../../plan/controller.ts';
-import { WARNED } from './annotations.ts';
-import { type Attempt, isValid, type JobPlan } from './attempt.ts';
-import { selectedCluster } from './blueprint.ts';
-import { removeCluster, suspendWorkers } from './cluster.ts';
-import { jobGang, releaseGang } from './gang.ts';
-import { DELETION_POLICIES, type DeletionPolicy, rayJobs } from './schema.ts';
+import { annotationOf, isTerminating } from '../../../../api/objects.ts';
+import { earliest, parseTimestamp, SECOND } from '../../../../lib/time.ts';
+import { type Action, remove } from '../../../../plan/actions.ts';
+import type { Event } from '../../../../plan/controller.ts';
+import { DELETION_POLICIES, type DeletionPolicy, rayJobs } from '../api.ts';
+import { selectedCluster } from '../blueprint.ts';
+import { removeCluster, suspendWorkers } from '../build/cluster.ts';
+import { jobGang, releaseGang } from '../gang.ts';
+import { WARNED } from '../names.ts';
+import { isValid, type JobPlan, type Observed } from '../observe.ts';
 import { isLeftRunning, isStopping, planStopping } from './stopping.ts';
 
 interface Rule {
@@ -18,7 +18,7 @@ interface Rule {
 
 const FIELDS = ['deletionStrategy', 'shutdownAfterJobFinishes', 'ttlSecondsAfterFinished'] as const;
 
-function matchingRules({ spec, status, settings }: Attempt): Rule[] {
+function matchingRules({ spec, status, settings }: Observed): Rule[] {
   const { deletionStrategy: strategy, ttlSecondsAfterFinished: ttlSeconds = 0 } = spec;
   if (!strategy) {
     const deletesSelf = settings.deletesJobOnShutdown && selectedCluster(spec) === undefined;
@@ -40,13 +40,13 @@ function matchingRules({ spec, status, settings }: Attempt): Rule[] {
   return policy ? [{ policy, ttlSeconds }] : [];
 }
 
-function carryOut(policy: DeletionPolicy | undefined, attempt: Attempt): Action[] {
+function carryOut(policy: DeletionPolicy | undefined, attempt: Observed): Action[] {
   if (policy === 'DeleteSelf') return [remove(rayJobs, attempt.job)];
   if (policy === 'DeleteCluster') return removeCluster(attempt);
   return policy === 'DeleteWorkers' ? suspendWorkers(attempt) : [];
 }
 
-function keptWarning(attempt: Attempt): Event[] {
+function keptWarning(attempt: Observed): Event[] {
   const { spec, status, ownsCluster } = attempt;
   if (!spec.deletionStrategy || !ownsCluster || isStopping(attempt) || matchingRules(attempt).length > 0)
     return [];
@@ -56,7 +56,7 @@ function keptWarning(attempt: Attempt): Event[] {
 }
 
 /** A finished job may stay for months, and no restart of the operator is to repeat its warnings. */
-function warningOnce({ job }: Attempt, plan: JobPlan): JobPlan {
+function warningOnce({ job }: Observed, plan: JobPlan): JobPlan {
   const warned = annotationOf(job, WARNED)?.split(',') ?? [];
   const events = plan.events?.filter(({ reason }) => !warned.includes(reason)) ?? [];
   if (events.length === 0) return { ...plan, events };
@@ -65,7 +65,7 @@ function warningOnce({ job }: Attempt, plan: JobPlan): JobPlan {
   return { ...plan, events, commit: { ...plan.commit, annotations } };
 }
 
-export function planFinished(attempt: Attempt): JobPlan {
+export function planFinished(attempt: Observed): JobPlan {
   const { status, cluster, ownsCluster, seen } = attempt;
   const endTime = parseTimestamp(status.endTime) ?? seen.now;
   // A shared cluster outlives the RayJob, which is all that knows of a job still running there.

@@ -1,22 +1,22 @@
 // A running attempt. Ray's answer decides; the submitter and the timers count only where Ray has none.
-import { annotationOf, isTerminating } from '../../../api/objects.ts';
-import { earliest, parseTimestamp, SECOND, timestamp } from '../../../lib/time.ts';
-import type { Action } from '../../../plan/actions.ts';
-import { type Cause, stuck, waiting } from '../../../plan/cause.ts';
-import type { Endpoint } from '../../../plan/probe.ts';
-import { describeRefusal } from '../../../plan/refusals.ts';
-import { HEAD_LOSS, OUTLIVED } from './annotations.ts';
-import { type Attempt, canSubmit, isValid, type JobPlan, type Live } from './attempt.ts';
-import { clusterLoss, keepHeadService, SIDECAR_LOSS, whyClusterIsStuck } from './cluster.ts';
-import { dashboardOf } from './dashboard.ts';
-import { jobGang } from './gang.ts';
+import { annotationOf, isTerminating } from '../../../../api/objects.ts';
+import { earliest, parseTimestamp, SECOND, timestamp } from '../../../../lib/time.ts';
+import type { Action } from '../../../../plan/actions.ts';
+import { type Cause, stuck, waiting } from '../../../../plan/cause.ts';
+import type { Endpoint } from '../../../../plan/probe.ts';
+import { describeRefusal } from '../../../../plan/refusals.ts';
+import type { RayJobStatus } from '../api.ts';
+import { clusterLoss, keepHeadService, SIDECAR_LOSS, whyClusterIsStuck } from '../build/cluster.ts';
+import { keepSubmitter } from '../build/submitter.ts';
+import { dashboardOf } from '../dashboard.ts';
+import { jobGang } from '../gang.ts';
+import { type JobInfo, jobProbe, submitJob } from '../jobs-api.ts';
+import { HEAD_LOSS, OUTLIVED } from '../names.ts';
+import { canSubmit, isValid, type JobPlan, type Live, type Observed } from '../observe.ts';
+import { submitRequest } from '../request.ts';
+import { isTerminal } from '../status.ts';
 import { afterHeadLoss, headLoss, seenHeadLoss, whyHeadEnds } from './head-loss.ts';
-import { type JobInfo, jobProbe, submitJob } from './jobs-api.ts';
 import { abandon, activeDeadline, complete, fail, moveTo, wantsSuspension } from './outcome.ts';
-import { submitRequest } from './request.ts';
-import type { RayJobStatus } from './schema.ts';
-import { isTerminal } from './status.ts';
-import { keepSubmitter } from './submitter.ts';
 
 const GRACE_EXCEEDED = 'JobDeploymentStatusTransitionGracePeriodExceeded';
 /** How long Ray may stay silent once the submitter has ended, and at least how long after the operator starts. */
@@ -27,7 +27,7 @@ function withInfo(status: RayJobStatus, { status: jobStatus, message, startTime,
   return { ...status, jobStatus, message, rayJobInfo, jobStatusCheckFailureStartTime: undefined };
 }
 
-function conclude(attempt: Attempt, status: RayJobStatus, reason?: string): JobPlan {
+function conclude(attempt: Observed, status: RayJobStatus, reason?: string): JobPlan {
   if (status.jobStatus !== 'FAILED') return complete(attempt, { ...status, reason });
   // Ray fails the jobs of a head that is shutting down.
   const message = [seenHeadLoss(attempt), status.message].filter(Boolean).join(': ') || undefined;
@@ -35,7 +35,7 @@ function conclude(attempt: Attempt, status: RayJobStatus, reason?: string): JobP
 }
 
 /** The Ray job has ended. The submitter gets time to print the rest of its log. */
-function planEnded(attempt: Attempt, status: RayJobStatus): JobPlan {
+function planEnded(attempt: Observed, status: RayJobStatus): JobPlan {
   const { cluster, submitter, seen, notes, settings } = attempt;
   if (!submitter?.active || !cluster || wantsSuspension(attempt)) return conclude(attempt, status);
   const endedAt = notes.endedAt ?? parseTimestamp(status.rayJobInfo?.endTime) ?? seen.now;
@@ -124,7 +124,7 @@ function planSilent(attempt: Live, cause: Cause, action?: Action): JobPlan {
   return carryOn(attempt, { status, cause, wakeAt, notes: { ...notes, silentSince } }, action);
 }
 
-function refusedSubmission({ seen }: Attempt): Cause | undefined {
+function refusedSubmission({ seen }: Observed): Cause | undefined {
   const refusal = seen.refusals.find(({ action }) => action.type === 'call');
   return refusal && stuck('SubmissionRefused', describeRefusal(refusal));
 }
@@ -195,7 +195,7 @@ function planAsking(attempt: Live, dashboard: Endpoint): JobPlan {
   return overdue ? { status, cause, notes } : carryOn(attempt, { status, cause, notes });
 }
 
-function planLive(attempt: Attempt): JobPlan {
+function planLive(attempt: Observed): JobPlan {
   const { status, cluster, head, mode } = attempt;
   if (isTerminal(status.jobStatus)) return planEnded(attempt, status);
   if (wantsSuspension(attempt)) return moveTo('Suspending', status);
@@ -211,7 +211,7 @@ function planLive(attempt: Attempt): JobPlan {
   return dashboard ? planAsking(live, dashboard) : planUnreachable(live, 'no head pod is running');
 }
 
-export function planRunning(attempt: Attempt): JobPlan {
+export function planRunning(attempt: Observed): JobPlan {
   const plan = planLive(attempt);
   const annotations = { [HEAD_LOSS]: seenHeadLoss(attempt) ?? null, ...plan.commit?.annotations };
   return { ...plan, commit: { ...plan.commit, annotations } };

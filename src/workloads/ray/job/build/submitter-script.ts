@@ -1,7 +1,7 @@
-import { shellQuote } from '../../../api/names.ts';
-import { literal } from '../../../common/pods/edit.ts';
-import { PYTHON } from '../settings.ts';
-import type { SubmitRequest } from './request.ts';
+import { shellQuote } from '../../../../api/names.ts';
+import { literal } from '../../../../common/pods/edit.ts';
+import { PYTHON } from '../../settings.ts';
+import type { SubmitRequest } from '../request.ts';
 
 export interface Submission {
   /** The dashboard's URL. */

@@ -1,24 +1,24 @@
 // The attempt's RayCluster, and the Service that follows the head from one attempt to the next.
-import { services } from '../../../api/core-kinds.ts';
-import { isServiceName } from '../../../api/names.ts';
-import { isTerminating, type Labels } from '../../../api/objects.ts';
-import { type Action, type Delete, keep, patch, remove } from '../../../plan/actions.ts';
-import type { Cause } from '../../../plan/cause.ts';
-import { creationEvents, deletionEvents } from '../cluster/events.ts';
-import { headService, headServiceName } from '../cluster/head-service.ts';
-import { type RayCluster, rayClusters } from '../cluster/resource.ts';
-import { stalledCause } from '../cluster/stalled.ts';
-import { IDENTIFIER_LABEL, NODE_TYPE_LABEL } from '../labels.ts';
-import { clipLabel } from '../names.ts';
-import { ATTEMPT } from './annotations.ts';
-import type { Attempt, Live } from './attempt.ts';
-import { blueprintOf, type ClusterDraft, clusterMetadata, jobOriginLabels } from './blueprint.ts';
-import type { Failure } from './outcome.ts';
-import { attemptRecord } from './resuming.ts';
-import type { RayJobStatus } from './schema.ts';
+import { services } from '../../../../api/core-kinds.ts';
+import { isServiceName } from '../../../../api/names.ts';
+import { isTerminating, type Labels } from '../../../../api/objects.ts';
+import { type Action, type Delete, keep, patch, remove } from '../../../../plan/actions.ts';
+import type { Cause } from '../../../../plan/cause.ts';
+import { creationEvents, deletionEvents } from '../../cluster/events.ts';
+import { headService, headServiceName } from '../../cluster/head-service.ts';
+import { type RayCluster, rayClusters } from '../../cluster/resource.ts';
+import { stalledCause } from '../../cluster/stalled.ts';
+import { IDENTIFIER_LABEL, NODE_TYPE_LABEL } from '../../labels.ts';
+import { clipLabel } from '../../names.ts';
+import type { RayJobStatus } from '../api.ts';
+import { blueprintOf, type ClusterDraft, clusterMetadata, jobOriginLabels } from '../blueprint.ts';
+import { ATTEMPT } from '../names.ts';
+import type { Live, Observed } from '../observe.ts';
+import type { Failure } from '../plan/outcome.ts';
+import { attemptRecord } from '../resuming.ts';
 import { withSidecar } from './submitter.ts';
 
-export function clusterToCreate(attempt: Attempt): ClusterDraft | undefined {
+export function clusterToCreate(attempt: Observed): ClusterDraft | undefined {
   const { job, spec, status, mode } = attempt;
   if (!spec.rayClusterSpec || !status.rayClusterName) return undefined;
   const draft = {
@@ -29,7 +29,7 @@ export function clusterToCreate(attempt: Attempt): ClusterDraft | undefined {
 }
 
 export function keepCluster(
-  { status }: Attempt,
+  { status }: Observed,
   { metadata, spec }: ClusterDraft,
   delegation: Labels,
 ): Action {
@@ -37,11 +37,11 @@ export function keepCluster(
   return keep(rayClusters, { metadata: { ...metadata, annotations }, spec }, creationEvents('RayCluster'));
 }
 
-export function removeCluster({ cluster, ownsCluster }: Attempt): Delete[] {
+export function removeCluster({ cluster, ownsCluster }: Observed): Delete[] {
   return cluster && ownsCluster ? [remove(rayClusters, cluster, deletionEvents('RayCluster'))] : [];
 }
 
-export function suspendWorkers({ cluster, ownsCluster }: Attempt): Action[] {
+export function suspendWorkers({ cluster, ownsCluster }: Observed): Action[] {
   const groups = cluster?.spec.workerGroupSpecs ?? [];
   if (!cluster || !ownsCluster || isTerminating(cluster) || groups.every(({ suspend }) => suspend)) return [];
   const spec = { workerGroupSpecs: groups.map((group) => ({ ...group, suspend: true })) };

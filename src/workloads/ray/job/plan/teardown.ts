@@ -1,19 +1,19 @@
 // Suspending and Retrying: both remove the attempt, and run to the end once begun.
-import { jobs, pods } from '../../../api/core-kinds.ts';
-import { controllerOf, type Pod } from '../../../api/objects.ts';
-import { isFinished } from '../../../common/pods/state.ts';
-import { waiting } from '../../../plan/cause.ts';
-import { untilGone } from '../cluster/leaving.ts';
-import { CLUSTER_LABEL } from '../labels.ts';
-import type { Attempt, JobPlan } from './attempt.ts';
-import { removeCluster } from './cluster.ts';
-import { releaseGang } from './gang.ts';
+import { jobs, pods } from '../../../../api/core-kinds.ts';
+import { controllerOf, type Pod } from '../../../../api/objects.ts';
+import { isFinished } from '../../../../common/pods/state.ts';
+import { waiting } from '../../../../plan/cause.ts';
+import { untilGone } from '../../cluster/leaving.ts';
+import { CLUSTER_LABEL } from '../../labels.ts';
+import { removeCluster } from '../build/cluster.ts';
+import { removeSubmitter } from '../build/submitter.ts';
+import { releaseGang } from '../gang.ts';
+import type { JobPlan, Observed } from '../observe.ts';
+import { betweenAttempts } from '../status.ts';
 import { moveTo } from './outcome.ts';
-import { betweenAttempts } from './status.ts';
-import { removeSubmitter } from './submitter.ts';
 
 /** Garbage collection deletes pods after their owners, and they hold their quota until they have ended. */
-function podsLeft({ job, status, cluster, seen }: Attempt): Pod[] {
+function podsLeft({ job, status, cluster, seen }: Observed): Pod[] {
   const of = (kind: string, label: string, value: string | undefined) =>
     value ? seen.list(pods, { label, value }).filter((pod) => controllerOf(pod)?.kind === kind) : [];
   // A cluster or Job that is still there is not the attempt's.
@@ -23,7 +23,7 @@ function podsLeft({ job, status, cluster, seen }: Attempt): Pod[] {
   ].filter((pod) => !isFinished(pod));
 }
 
-export function planTeardown(attempt: Attempt): JobPlan {
+export function planTeardown(attempt: Observed): JobPlan {
   const { status, seen } = attempt;
   const children = [...removeCluster(attempt), ...removeSubmitter(attempt)];
   const [first] = children;
@@ -43,6 +43,6 @@ export function planTeardown(attempt: Attempt): JobPlan {
   );
 }
 
-export function planSuspended({ spec, status }: Attempt): JobPlan {
+export function planSuspended({ spec, status }: Observed): JobPlan {
   return spec.suspend ? { status } : moveTo(undefined, status);
 }

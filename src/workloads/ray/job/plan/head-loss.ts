@@ -1,12 +1,12 @@
 // What became of a head that the job ran in. Its pod is usually gone by the time that the attempt fails.
-import { findCondition } from '../../../api/conditions.ts';
-import { annotationOf, isTerminating, type Pod } from '../../../api/objects.ts';
-import { isFinished } from '../../../common/pods/state.ts';
-import { oneLine } from '../../../plan/cause.ts';
-import { PROVISIONED } from '../cluster/status.ts';
-import { HEAD_LOSS } from './annotations.ts';
-import type { Attempt } from './attempt.ts';
-import { isTerminal } from './status.ts';
+import { findCondition } from '../../../../api/conditions.ts';
+import { annotationOf, isTerminating, type Pod } from '../../../../api/objects.ts';
+import { isFinished } from '../../../../common/pods/state.ts';
+import { oneLine } from '../../../../plan/cause.ts';
+import { PROVISIONED } from '../../cluster/status.ts';
+import { HEAD_LOSS } from '../names.ts';
+import type { Observed } from '../observe.ts';
+import { isTerminal } from '../status.ts';
 
 /** Why a head is on its way out, if it is. */
 export function whyHeadEnds(head: Pod | undefined): string | undefined {
@@ -22,7 +22,7 @@ export function whyHeadEnds(head: Pod | undefined): string | undefined {
 }
 
 /** For a loss that nobody saw: whether Ray has ended or started in the head since the attempt could first submit. */
-function whyHeadIsNew({ status, cluster }: Attempt, head: Pod): string | undefined {
+function whyHeadIsNew({ status, cluster }: Observed, head: Pod): string | undefined {
   const provisioned = findCondition(cluster?.status?.conditions, PROVISIONED)?.lastTransitionTime;
   const since = [status.startTime, provisioned, status.rayJobInfo?.startTime].reduce<string>(
     (latest, time = '') => (time > latest ? time : latest),
@@ -37,16 +37,16 @@ function whyHeadIsNew({ status, cluster }: Attempt, head: Pod): string | undefin
 }
 
 /** The first loss that was seen since Ray last reported the job from a sound head. */
-export function seenHeadLoss({ job, status, head }: Attempt): string | undefined {
+export function seenHeadLoss({ job, status, head }: Observed): string | undefined {
   return annotationOf(job, HEAD_LOSS) ?? (isTerminal(status.jobStatus) ? undefined : whyHeadEnds(head));
 }
 
 /** That, or else what the present head shows of a loss. */
-export function headLoss(attempt: Attempt): string | undefined {
+export function headLoss(attempt: Observed): string | undefined {
   return seenHeadLoss(attempt) ?? (attempt.head && whyHeadIsNew(attempt, attempt.head));
 }
 
 /** `message`, after the loss that led to it. */
-export function afterHeadLoss(attempt: Attempt, message: string): string {
+export function afterHeadLoss(attempt: Observed, message: string): string {
   return [headLoss(attempt), message].filter(Boolean).join(', and ');
 }

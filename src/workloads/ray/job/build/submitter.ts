@@ -1,22 +1,22 @@
 // The submitter: a Job in K8sJobMode, and a container in the head pod in SidecarMode.
-import { jobs, pods } from '../../../api/core-kinds.ts';
-import type { Container, PodTemplate } from '../../../api/objects.ts';
-import type { Placement } from '../../../common/gang/placement.ts';
-import { appendEnv, literal } from '../../../common/pods/edit.ts';
-import { isFinished, isRunning } from '../../../common/pods/state.ts';
-import { type Action, type Delete, keep, patch, remove } from '../../../plan/actions.ts';
-import { defaultAuthMode, keepAuthDefault } from '../cluster/auth-default.ts';
-import { addAuth } from '../cluster/auth.ts';
-import { creationEvents, deletionEvents } from '../cluster/events.ts';
-import { containersOf, rayContainer } from '../cluster/groups.ts';
-import type { StoredClusterSpec } from '../cluster/schema.ts';
-import { APP_LABELS, CREATED_BY_LABEL } from '../labels.ts';
-import type { Attempt } from './attempt.ts';
-import { type ClusterDraft, jobOriginLabels } from './blueprint.ts';
-import { dashboardPort, dashboardUrl } from './dashboard.ts';
-import { expandsInSubmitter, submitRequest } from './request.ts';
+import { jobs, pods } from '../../../../api/core-kinds.ts';
+import type { Container, PodTemplate } from '../../../../api/objects.ts';
+import type { Placement } from '../../../../common/gang/placement.ts';
+import { appendEnv, literal } from '../../../../common/pods/edit.ts';
+import { isFinished, isRunning } from '../../../../common/pods/state.ts';
+import { type Action, type Delete, keep, patch, remove } from '../../../../plan/actions.ts';
+import { defaultAuthMode, keepAuthDefault } from '../../cluster/auth-default.ts';
+import { addAuth } from '../../cluster/auth.ts';
+import { creationEvents, deletionEvents } from '../../cluster/events.ts';
+import { containersOf, rayContainer } from '../../cluster/groups.ts';
+import type { StoredClusterSpec } from '../../cluster/schema.ts';
+import { APP_LABELS, CREATED_BY_LABEL } from '../../labels.ts';
+import { type ClusterDraft, jobOriginLabels } from '../blueprint.ts';
+import { dashboardPort, dashboardUrl } from '../dashboard.ts';
+import type { Observed } from '../observe.ts';
+import { expandsInSubmitter, submitRequest } from '../request.ts';
+import { JOB_ID_ENV, SUBMITTER_CONTAINER } from '../submitter-state.ts';
 import { expandingScript, intactScript } from './submitter-script.ts';
-import { JOB_ID_ENV, SUBMITTER_CONTAINER } from './submitter-state.ts';
 
 export const SUBMITTER_ROLE = 'submittergroup';
 
@@ -47,7 +47,7 @@ function defaultContainer({ spec }: ClusterDraft): Container {
 }
 
 /** Gives a container its script, unless it has a command of its own, and the env that such a command needs. */
-function instruct(container: Container, attempt: Attempt, host: string, isSidecar: boolean): void {
+function instruct(container: Container, attempt: Observed, host: string, isSidecar: boolean): void {
   const { job, spec, status, settings } = attempt;
   const jobId = status.jobId ?? '';
   if (!container.command?.length) {
@@ -64,7 +64,7 @@ function instruct(container: Container, attempt: Attempt, host: string, isSideca
   );
 }
 
-export function withSidecar(attempt: Attempt, cluster: ClusterDraft): StoredClusterSpec {
+export function withSidecar(attempt: Observed, cluster: ClusterDraft): StoredClusterSpec {
   const spec = structuredClone(cluster.spec);
   const pod = spec.headGroupSpec.template.spec;
   const sidecar = defaultContainer(cluster);
@@ -77,14 +77,14 @@ export function withSidecar(attempt: Attempt, cluster: ClusterDraft): StoredClus
 }
 
 /** The submitter's pod before it is told what to do, which is all that a gang needs to know. */
-export function submitterTemplate({ spec }: Attempt, cluster: ClusterDraft): PodTemplate {
+export function submitterTemplate({ spec }: Observed, cluster: ClusterDraft): PodTemplate {
   const own = spec.submitterPodTemplate;
   if (own && containersOf(own).length > 0) return structuredClone(own);
   return { spec: { containers: [defaultContainer(cluster)], restartPolicy: 'Never' } };
 }
 
 /** The steps that create it. A Job that exists, another operator's included, is left as it is. */
-export function keepSubmitter(attempt: Attempt, cluster: ClusterDraft, gang: Placement): Action[][] {
+export function keepSubmitter(attempt: Observed, cluster: ClusterDraft, gang: Placement): Action[][] {
   const { job, spec, status } = attempt;
   const labels = { ...jobOriginLabels(job.metadata), [CREATED_BY_LABEL]: APP_LABELS[CREATED_BY_LABEL] };
   const template = submitterTemplate(attempt, cluster);
@@ -103,12 +103,12 @@ export function keepSubmitter(attempt: Attempt, cluster: ClusterDraft, gang: Pla
   return [defaults, [keep(jobs, draft, creationEvents('RayJobSubmitter'))]];
 }
 
-export function removeSubmitter({ submitter }: Attempt): Delete[] {
+export function removeSubmitter({ submitter }: Observed): Delete[] {
   return submitter?.job ? [remove(jobs, submitter.job, deletionEvents('RayJobSubmitter'))] : [];
 }
 
 /** Has the kubelet kill the submitter and its Job give up, which keeps the log. One that has no log yet is deleted. */
-export function killSubmitter(attempt: Attempt): Action[] {
+export function killSubmitter(attempt: Observed): Action[] {
   const { job, pods: own = [] } = attempt.submitter ?? {};
   if (!job || !own.some((pod) => isRunning(pod) || isFinished(pod))) return removeSubmitter(attempt);
   const live = own.filter((pod) => !isFinished(pod));

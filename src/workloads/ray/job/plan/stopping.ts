@@ -1,19 +1,19 @@
 // After the operator has ended a job: stops the Ray job and the submitter, and records how the Ray job ended.
-import { annotationOf, isTerminating } from '../../../api/objects.ts';
-import { earliest, MINUTE, parseTimestamp, SECOND } from '../../../lib/time.ts';
-import type { Delete } from '../../../plan/actions.ts';
-import { waiting } from '../../../plan/cause.ts';
-import type { Event } from '../../../plan/controller.ts';
-import { restoreNameOf } from '../../../plan/stored-state.ts';
-import { STOPPING } from './annotations.ts';
-import type { Attempt, JobPlan } from './attempt.ts';
-import { removeCluster } from './cluster.ts';
-import { dashboardOf } from './dashboard.ts';
-import { jobProbe, stopJob } from './jobs-api.ts';
-import type { RayJobStatus } from './schema.ts';
-import { isTerminal } from './status.ts';
-import { killSubmitter, removeSubmitter } from './submitter.ts';
-import { isAsKubeRayLeftIt } from './takeover.ts';
+import { annotationOf, isTerminating } from '../../../../api/objects.ts';
+import { earliest, MINUTE, parseTimestamp, SECOND } from '../../../../lib/time.ts';
+import type { Delete } from '../../../../plan/actions.ts';
+import { waiting } from '../../../../plan/cause.ts';
+import type { Event } from '../../../../plan/controller.ts';
+import { restoreNameOf } from '../../../../plan/stored-state.ts';
+import type { RayJobStatus } from '../api.ts';
+import { removeCluster } from '../build/cluster.ts';
+import { killSubmitter, removeSubmitter } from '../build/submitter.ts';
+import { dashboardOf } from '../dashboard.ts';
+import { jobProbe, stopJob } from '../jobs-api.ts';
+import { STOPPING } from '../names.ts';
+import type { JobPlan, Observed } from '../observe.ts';
+import { isTerminal } from '../status.ts';
+import { isAsKubeRayLeftIt } from '../takeover.ts';
 
 const ASK_AGAIN_AFTER = 3 * SECOND;
 /** A submitter ends by itself once the Ray job has, after printing the rest of its log. */
@@ -21,11 +21,11 @@ const SUBMITTER_EXIT = 10 * SECOND;
 /** One that has not died by then is deleted, with its log. */
 const SUBMITTER_DEATH = SUBMITTER_EXIT + MINUTE;
 
-export function isStopping({ job }: Attempt): boolean {
+export function isStopping({ job }: Observed): boolean {
   return annotationOf(job, STOPPING) !== undefined;
 }
 
-export function isLeftRunning({ status, cluster }: Attempt): boolean {
+export function isLeftRunning({ status, cluster }: Observed): boolean {
   return cluster !== undefined && Boolean(status.jobStatus) && !isTerminal(status.jobStatus);
 }
 
@@ -34,7 +34,7 @@ function recorded(status: RayJobStatus, otherwise: 'STOPPED' | 'FAILED'): RayJob
 }
 
 /** The annotation goes only after the status is saved, or a crash between the two would leave RUNNING for good. */
-function stopped(attempt: Attempt, final: RayJobStatus): JobPlan {
+function stopped(attempt: Observed, final: RayJobStatus): JobPlan {
   const status = { ...final, jobStatusCheckFailureStartTime: undefined };
   if (status.jobStatus !== attempt.status.jobStatus || attempt.status.jobStatusCheckFailureStartTime)
     return { commit: { status: true }, status };
@@ -42,7 +42,7 @@ function stopped(attempt: Attempt, final: RayJobStatus): JobPlan {
 }
 
 /** Ray could not be asked to stop. A deadline ends the job all the same, with its cluster if that is its own. */
-function planUnstoppable(attempt: Attempt, plan: JobPlan): JobPlan {
+function planUnstoppable(attempt: Observed, plan: JobPlan): JobPlan {
   const { status, submitter, ownsCluster } = attempt;
   const mayRun = dashboardOf(attempt) && (isLeftRunning(attempt) || status.jobStatusCheckFailureStartTime);
   if (mayRun && ownsCluster && status.reason === 'DeadlineExceeded')
@@ -53,7 +53,7 @@ function planUnstoppable(attempt: Attempt, plan: JobPlan): JobPlan {
   return { ...stopped(attempt, recorded(status, 'FAILED')), events };
 }
 
-function planStop(attempt: Attempt): JobPlan {
+function planStop(attempt: Observed): JobPlan {
   const { status, cluster, submitter, seen, notes, settings } = attempt;
   const endTime = parseTimestamp(status.endTime) ?? 0;
   const cause = waiting('Stopping', 'stopping the Ray job and its submitter');
@@ -107,7 +107,7 @@ function planStop(attempt: Attempt): JobPlan {
 }
 
 /** A restore makes a finished job's submitter anew, and a sidecar with its cluster. Either would run the job again. */
-function removeRestoredSubmitter(attempt: Attempt): Delete[] {
+function removeRestoredSubmitter(attempt: Observed): Delete[] {
   const { status, cluster, submitter } = attempt;
   const holder = submitter?.job ?? cluster;
   if (!submitter?.active || !holder || !restoreNameOf(holder)) return [];
@@ -116,7 +116,7 @@ function removeRestoredSubmitter(attempt: Attempt): Delete[] {
 }
 
 /** What the status and the submitter show of work that may go on, for when the annotation was dropped. */
-function leavesWork(attempt: Attempt): boolean {
+function leavesWork(attempt: Observed): boolean {
   const { status, cluster, submitter } = attempt;
   if (cluster && status.jobStatusCheckFailureStartTime) return true;
   return (
@@ -126,7 +126,7 @@ function leavesWork(attempt: Attempt): boolean {
 }
 
 /** Upstream leaves the Ray job of a failed RayJob running. Ending that takes an edit, not a change of operator. */
-function planLeftRunning(attempt: Attempt): JobPlan {
+function planLeftRunning(attempt: Observed): JobPlan {
   const { job, status } = attempt;
   if (!isAsKubeRayLeftIt(job) && leavesWork(attempt))
     return { commit: { annotations: { [STOPPING]: 'true' } }, status };
@@ -135,7 +135,7 @@ function planLeftRunning(attempt: Attempt): JobPlan {
   return { status, events: [{ type: 'Warning', reason: 'RayJobLeftRunning', message }] };
 }
 
-export function planStopping(attempt: Attempt): JobPlan {
+export function planStopping(attempt: Observed): JobPlan {
   const restored = removeRestoredSubmitter(attempt);
   if (restored.length > 0) return { status: attempt.status, steps: [restored] };
   return isStopping(attempt) ? planStop(attempt) : planLeftRunning(attempt);
