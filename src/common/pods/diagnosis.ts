@@ -1,13 +1,20 @@
 import { findCondition } from '../../api/conditions.ts';
-import { compareText, type ContainerStatus, isTerminating, type Pod } from '../../api/objects.ts';
+import {
+  compareText,
+  type ContainerStatus,
+  isTerminating,
+  oldestFirst,
+  type Pod,
+} from '../../api/objects.ts';
 import { MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
-import { type Cause, stuck, type Wait } from '../../plan/cause.ts';
-import { containerStatuses, isFinished, isReady } from './state.ts';
+import { aboutOf, type Cause, causeFrom, mergeWaits, stuck, type Wait } from '../../plan/cause.ts';
+import { containerStatuses, isFinished, isReady, unreadySince } from './state.ts';
 
 const PULL_FAILURES = new Set(['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull']);
 const START_FAILURES = new Set(['CreateContainerConfigError', 'CreateContainerError']);
 /** The kubelet may restart a container before it reports that the pod is no longer ready. */
 const STATUS_LAG = 10 * SECOND;
+const SCHEDULED_WITHIN = 30 * SECOND;
 
 function aboutPod({ metadata }: Pod, container?: string): NonNullable<Cause['about']> {
   return { kind: 'Pod', name: metadata.name, namespace: metadata.namespace, container };
@@ -36,9 +43,7 @@ export function missingIn(message: string | undefined, pod: Pod): Cause | undefi
 function lastExit(pod: Pod, { state, lastState }: ContainerStatus) {
   if (state?.terminated) return state.terminated;
   const runningSince = parseTimestamp(state?.running?.startedAt) ?? Infinity;
-  const unreadySince =
-    parseTimestamp(findCondition(pod.status?.conditions, 'Ready')?.lastTransitionTime) ?? 0;
-  return unreadySince > runningSince + STATUS_LAG ? undefined : lastState?.terminated;
+  return unreadySince(pod) > runningSince + STATUS_LAG ? undefined : lastState?.terminated;
 }
 
 function whyContainerIsStuck(pod: Pod, status: ContainerStatus): Cause | undefined {
@@ -156,4 +161,55 @@ export function disruptionOf(pod: Pod): string | undefined {
   if (target?.status === 'True')
     return was(target.reason === 'PreemptionByScheduler' ? 'preempted' : 'evicted', target.message);
   return isFinished(pod) ? undefined : was('deleted');
+}
+
+/** Whether a pod that is not ready has failed or restarted. A restart from before it was last ready does not count. */
+export function hasCrashed(pod: Pod): boolean {
+  if (isReady(pod) || pod.status?.phase === 'Succeeded') return false;
+  const hasRestarted = ({ restartCount, state, lastState }: ContainerStatus) => {
+    if (restartCount === 0) return false;
+    if (state?.waiting || state?.terminated?.exitCode) return true;
+    const at = lastState?.terminated?.finishedAt ?? (state?.running ?? state?.terminated)?.startedAt;
+    return (parseTimestamp(at) ?? Infinity) >= unreadySince(pod) - STATUS_LAG;
+  };
+  return pod.status?.phase === 'Failed' || containerStatuses(pod).some(hasRestarted);
+}
+
+/**
+ * Pods that work together fail one after another, and only the first shows why. One that has never run sorts before
+ * those that gave up waiting for it.
+ */
+export function firstFailedFirst(a: Pod, b: Pod): number {
+  const hasExited = (pod: Pod) =>
+    containerStatuses(pod).some(
+      ({ state, lastState }) => (state?.terminated ?? lastState?.terminated)?.exitCode,
+    );
+  return (
+    Number(hasExited(a)) - Number(hasExited(b)) || unreadySince(a) - unreadySince(b) || oldestFirst(a, b)
+  );
+}
+
+/** For a pod that shows no failure, and yet will not turn ready. */
+function whyIdle(pod: Pod, now: number): Wait {
+  const { name, creationTimestamp } = pod.metadata;
+  const about = aboutOf(pod);
+  if (pod.status?.phase === 'Succeeded') {
+    const next = 'Keep its command running, or set restartPolicy: Always; then delete the pod.';
+    return { cause: stuck('PodCompleted', `pod ${name} has exited`, { about, next }) };
+  }
+  if (pod.spec.nodeName || pod.status?.conditions?.length || pod.spec.schedulingGates?.length) return {};
+  const message = `scheduler ${pod.spec.schedulerName ?? 'default-scheduler'} has not looked at pod ${name}`;
+  const cause = stuck('NotScheduled', message, {
+    about,
+    next: 'Check that it runs, or change spec.schedulerName.',
+  });
+  return causeFrom((parseTimestamp(creationTimestamp) ?? now) + SCHEDULED_WITHIN, now, cause);
+}
+
+/** Why pods that should run for ever are not ready: one has failed, has exited, is not scheduled or will not terminate. */
+export function whyPodsNotReady(pods: readonly Pod[], now: number): Wait {
+  const starting = pods.filter((pod) => !isReady(pod) && !isTerminating(pod)).sort(oldestFirst);
+  const [failed] = starting.filter(whyStuck).sort(firstFailedFirst);
+  const idle = starting.map((pod) => whyIdle(pod, now));
+  return mergeWaits([{ cause: failed && whyStuck(failed) }, ...idle, whyStuckTerminating(pods, now)]);
 }

@@ -1,5 +1,6 @@
-import { isTrue } from '../../api/conditions.ts';
+import { findCondition, isTrue } from '../../api/conditions.ts';
 import { type ContainerStatus, isTerminating, type Pod } from '../../api/objects.ts';
+import { parseTimestamp } from '../../lib/time.ts';
 
 export function isRunning(pod: Pod): boolean {
   return pod.status?.phase === 'Running';
@@ -38,4 +39,9 @@ export function containerStatusOf(
 /** How a container last ended, whether or not it has restarted since. */
 export function latestExit(status: ContainerStatus | undefined) {
   return status?.state?.terminated ?? status?.lastState?.terminated;
+}
+
+/** For a pod that is not ready: when it last was. 0 if that is not recorded. */
+export function unreadySince(pod: Pod): number {
+  return parseTimestamp(findCondition(pod.status?.conditions, 'Ready')?.lastTransitionTime) ?? 0;
 }
