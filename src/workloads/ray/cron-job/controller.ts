@@ -1,24 +1,18 @@
-import { isTrue, withCondition, withoutCondition } from '../../../api/conditions.ts';
-import {
-  annotationOf,
-  isOwnerless,
-  isTerminating,
-  type Metadata,
-  type Problem,
-} from '../../../api/objects.ts';
+import { isTrue, setConditions, whileTrue } from '../../../api/conditions.ts';
+import { annotationOf, isOwnerless, isTerminating, type Problem } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
+import { Validator } from '../../../common/validation.ts';
 import { isTimeZone, parseSchedule, type Schedule } from '../../../lib/cron.ts';
 import { MINUTE, parseTimestamp, timestamp } from '../../../lib/time.ts';
 import { adopt, keep, type Patch } from '../../../plan/actions.ts';
 import { invalid, waiting, withCause } from '../../../plan/cause.ts';
-import type { Controller, Event, Plan } from '../../../plan/controller.ts';
+import { type Controller, normalEvent, type Plan } from '../../../plan/controller.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { nameProblems } from '../cluster/validate.ts';
 import { rayJobs } from '../job/api.ts';
 import { EXPAND } from '../job/names.ts';
 import type { RayJobSettings } from '../job/observe.ts';
-import { localPathWarnings } from '../job/request.ts';
-import { specProblems } from '../job/validate.ts';
+import { localPathWarnings, specProblems } from '../job/validate.ts';
 import { type RayCronJob, rayCronJobs, rayCronJobSpec } from './api.ts';
 
 export interface RayCronJobSettings extends RayJobSettings {
@@ -31,33 +25,30 @@ const TICK_ANNOTATION = 'ray.io/cronjob-scheduled-timestamp';
 /** Leaves room for the tick in the job's name. */
 const MAX_NAME_LENGTH = 36;
 
-const SUSPENDED: Event = {
-  type: 'Normal',
-  reason: 'SuspendedRayCronJob',
-  message: 'no job is started while spec.suspend is true',
-};
+const SUSPENDED = normalEvent('SuspendedRayCronJob', 'no job is started while spec.suspend is true');
 
 /** `jobTemplate` has no metadata, so this one annotation is passed on. */
-function jobMetadata(cronJob: RayCronJob, tick: number): Metadata & { name: string } {
+function jobDraft(cronJob: RayCronJob, tick: number) {
   const { name } = cronJob.metadata;
   const expands = annotationOf(cronJob, EXPAND);
-  return {
+  const metadata = {
     name: `${name}-${Math.floor(tick / MINUTE)}`,
     labels: { [CRON_JOB_LABEL]: name },
     annotations: { [TICK_ANNOTATION]: timestamp(tick), ...(expands !== undefined && { [EXPAND]: expands }) },
   };
+  return { metadata, spec: cronJob.spec?.jobTemplate };
 }
 
 /** The jobs of an earlier RayCronJob of this name. A user's copy of one has the label, but another name. */
 function orphans(cronJob: RayCronJob, seen: Seen): Patch[] {
   const made = seen.list(rayJobs, { label: CRON_JOB_LABEL, value: cronJob.metadata.name }).filter((job) => {
     const tick = isOwnerless(job) ? parseTimestamp(annotationOf(job, TICK_ANNOTATION)) : undefined;
-    return tick !== undefined && job.metadata.name === jobMetadata(cronJob, tick).name;
+    return tick !== undefined && job.metadata.name === jobDraft(cronJob, tick).metadata.name;
   });
   return adopt(rayJobs, made, cronJob);
 }
 
-function read(
+function validate(
   cronJob: RayCronJob,
   settings: RayCronJobSettings,
 ): { schedule?: Schedule; problems: Problem[] } {
@@ -65,30 +56,23 @@ function read(
   const { problems: malformed } = parseSpec(rayCronJobSpec, spec);
   if (malformed) return { problems: malformed };
 
-  const problems = nameProblems(metadata.name, MAX_NAME_LENGTH);
+  const check = new Validator('', nameProblems(metadata.name, MAX_NAME_LENGTH));
   const zone = spec.timeZone ?? settings.timeZone();
   if (!isTimeZone(zone))
-    problems.push({
-      field: 'spec.timeZone',
-      message: `"${zone}" is not a time zone; use a name such as Europe/Paris`,
-    });
+    check.add('spec.timeZone', `"${zone}" is not a time zone; use a name such as Europe/Paris`);
   const { schedule, error } = parseSchedule(spec.schedule, isTimeZone(zone) ? zone : 'UTC');
-  if (spec.schedule.includes('TZ'))
-    problems.push({ field: 'spec.schedule', message: 'may not name a time zone; use spec.timeZone' });
-  else if (error) problems.push({ field: 'spec.schedule', message: error });
+  if (spec.schedule.includes('TZ')) check.add('spec.schedule', 'may not name a time zone; use spec.timeZone');
+  else if (error) check.add('spec.schedule', error);
 
-  const job = { metadata: jobMetadata(cronJob, 0), spec: spec.jobTemplate };
-  const ofTemplate = specProblems(job, settings).map(({ field, message }) => ({
-    field: field.replace(/^spec/, 'spec.jobTemplate'),
-    message,
-  }));
-  return { schedule, problems: [...problems, ...ofTemplate] };
+  for (const { field, message } of specProblems(jobDraft(cronJob, 0), settings))
+    check.add(field.replace(/^spec/, 'spec.jobTemplate'), message);
+  return { schedule, problems: check.problems };
 }
 
 /** The tick is recorded only once its job exists, and the name keeps a crash from making a second. */
 function planTick(cronJob: RayCronJob, tick: number, seen: Seen): Plan<RayCronJob> {
-  const { spec, status } = cronJob;
-  const draft = { metadata: jobMetadata(cronJob, tick), spec: spec.jobTemplate };
+  const { status } = cronJob;
+  const draft = jobDraft(cronJob, tick);
   const { name } = draft.metadata;
   if (seen.lookUp(rayJobs, name))
     return { commit: { status: true }, status: { ...status, lastScheduleTime: timestamp(tick) } };
@@ -103,7 +87,7 @@ function planTick(cronJob: RayCronJob, tick: number, seen: Seen): Plan<RayCronJo
 function plan(cronJob: RayCronJob, seen: Seen, settings: RayCronJobSettings): Plan<RayCronJob> {
   const { metadata, spec, status } = cronJob;
   if (isTerminating(cronJob)) return {};
-  const { schedule, problems } = read(cronJob, settings);
+  const { schedule, problems } = validate(cronJob, settings);
   if (!schedule || problems.length > 0) return { cause: invalid('InvalidRayCronJobSpec', problems) };
   if (spec.suspend) return { events: isTrue(status?.conditions, 'Suspended') ? [] : [SUSPENDED] };
 
@@ -124,11 +108,8 @@ export function rayCronJobController(settings: RayCronJobSettings): Controller<R
     plan: (cronJob, seen) => plan(cronJob, seen, settings),
     summarize: ({ spec }) => ({ state: spec?.suspend ? 'Suspended' : 'Scheduled' }),
     report({ spec, status }, cause, now) {
-      const others = withCause(status?.conditions, cause, now);
-      const { reason, message } = SUSPENDED;
-      const conditions = spec?.suspend
-        ? withCondition(others, { type: 'Suspended', status: true, reason, message }, now)
-        : withoutCondition(others, 'Suspended');
+      const suspended = { Suspended: whileTrue(spec?.suspend && SUSPENDED) };
+      const conditions = setConditions(withCause(status?.conditions, cause, now), suspended, now);
       if (!status && conditions.length === 0) return undefined;
       return { ...status, conditions: conditions.length > 0 ? conditions : undefined };
     },

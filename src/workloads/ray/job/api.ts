@@ -4,6 +4,7 @@ import type { Kind } from '../../../api/kind.ts';
 import type { Resource } from '../../../api/objects.ts';
 import { conditions, dateTime, int32, int64, podTemplate, rules, stringMap } from '../../../api/schema.ts';
 import { rayClusterSpec, rayClusterStatus } from '../cluster/schema.ts';
+import { CLUSTER_LABEL } from '../labels.ts';
 import { managedBy } from '../managed-by.ts';
 
 export const SUBMISSION_MODES = ['K8sJobMode', 'HTTPMode', 'InteractiveMode', 'SidecarMode'] as const;
@@ -12,7 +13,6 @@ export const JOB_STATUSES = ['PENDING', 'RUNNING', 'STOPPED', 'SUCCEEDED', 'FAIL
 export const DELETION_POLICIES = ['DeleteNone', 'DeleteWorkers', 'DeleteCluster', 'DeleteSelf'] as const;
 
 export type SubmissionMode = (typeof SUBMISSION_MODES)[number];
-export type JobStatus = (typeof JOB_STATUSES)[number];
 export type DeletionPolicy = (typeof DELETION_POLICIES)[number];
 
 const policy = z
@@ -178,3 +178,14 @@ export const rayJobDefinition: ResourceDefinition = {
     },
   ],
 };
+
+/** Undefined for a name that is not a mode. KubeRay 1.2 called InteractiveMode UserMode. */
+export function modeNamed(name: string | undefined): SubmissionMode | undefined {
+  const wanted = name === 'UserMode' ? 'InteractiveMode' : name || 'K8sJobMode';
+  return SUBMISSION_MODES.find((mode) => mode === wanted);
+}
+
+/** Undefined for a job with a cluster of its own, and empty for a selector that names none. */
+export function selectedCluster({ clusterSelector = {} }: RayJobSpec): string | undefined {
+  return Object.keys(clusterSelector).length > 0 ? (clusterSelector[CLUSTER_LABEL] ?? '') : undefined;
+}

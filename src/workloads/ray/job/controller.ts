@@ -4,38 +4,34 @@ import { gangAccess } from '../../../common/gang/placement.ts';
 import { TAKEN_OVER_AT } from '../../../common/takeover.ts';
 import { releaseFinalizer, remove } from '../../../plan/actions.ts';
 import { stuck } from '../../../plan/cause.ts';
-import type { Controller } from '../../../plan/controller.ts';
+import type { Commit, Controller } from '../../../plan/controller.ts';
+import { mergePlans } from '../../../plan/merge.ts';
 import { rayClusters } from '../cluster/resource.ts';
 import { CLUSTER_LABEL, ORIGIN_KIND_LABEL } from '../labels.ts';
 import { isManagedByUs } from '../managed-by.ts';
-import { type RayJob, rayJobs } from './api.ts';
-import { selectedCluster } from './blueprint.ts';
-import { dashboardOf } from './dashboard.ts';
+import { type RayJob, rayJobs, type RayJobStatus, selectedCluster } from './api.ts';
 import { stopJob } from './jobs-api.ts';
 import { rayJobGauges } from './metrics.ts';
-import { ATTEMPT, STATE_ANNOTATIONS } from './names.ts';
-import { type JobPlan, type Notes, observe, type Observed, type RayJobSettings } from './observe.ts';
+import { attemptAnnotation, FINALIZER, STATE_ANNOTATIONS } from './names.ts';
+import { type JobPlan, type Notes, observe, type Observed, orphans, type RayJobSettings } from './observe.ts';
 import { planFinished } from './plan/cleanup.ts';
 import { planRunning } from './plan/running.ts';
-import { planInitializing, planNew, planRejected, planWaiting } from './plan/starting.ts';
-import { isStopping } from './plan/stopping.ts';
+import { planInitializing, planNew, planValidationFailed, planWaiting } from './plan/starting.ts';
 import { planSuspended, planTeardown } from './plan/teardown.ts';
-import { attemptRecord, orphans } from './resuming.ts';
-import { isFinished, isTerminal, report, summarize } from './status.ts';
-import { takenOverAt } from './takeover.ts';
+import { isJobFinished, isTerminal, report, summarize } from './status.ts';
 import { causeOfProblems } from './validate.ts';
 
-const FINALIZER = 'ray.io/rayjob-finalizer';
-
+/** The planner for each `status.jobDeploymentStatus`, and the phases that it leads to. */
 const PHASES = new Map([
-  ['', planNew],
-  ['ValidationFailed', planRejected],
-  ['Initializing', planInitializing],
-  ['Waiting', planWaiting],
-  ['Running', planRunning],
-  ['Suspending', planTeardown],
-  ['Retrying', planTeardown],
-  ['Suspended', planSuspended],
+  ['', planNew], // Initializing, or ValidationFailed
+  ['ValidationFailed', planValidationFailed], // Initializing, once the spec is corrected
+  ['Initializing', planInitializing], // Running or Waiting, once the cluster is ready
+  ['Waiting', planWaiting], // Running, once the user sets spec.jobId
+  ['Running', planRunning], // Complete, once the job has ended in Ray
+  // Those three also lead to Suspending, and on a failure to Retrying or Failed.
+  ['Suspending', planTeardown], // Suspended
+  ['Suspended', planSuspended], // '', once spec.suspend is cleared
+  ['Retrying', planTeardown], // ''
   ['Complete', planFinished],
   ['Failed', planFinished],
 ]);
@@ -47,45 +43,45 @@ function leavesOrphans({ job, spec, cluster, seen }: Observed): boolean {
 }
 
 /** Ray gets one request to stop, and the finalizer goes whatever comes of it. Garbage collection does the rest. */
-function planDeletion(attempt: Observed): JobPlan {
-  const { job, status } = attempt;
+function planDeletion(observed: Observed): JobPlan {
+  const { job, status, dashboard, isStopping } = observed;
   if (!job.metadata.finalizers?.includes(FINALIZER)) return {};
-  const dashboard = dashboardOf(attempt);
-  const mayRun = (!isTerminal(status.jobStatus) && !leavesOrphans(attempt)) || isStopping(attempt);
+  const mayRun = (!isTerminal(status.jobStatus) && !leavesOrphans(observed)) || isStopping;
   const stop = dashboard && status.jobId && mayRun ? [stopJob(dashboard, status.jobId)] : [];
   return { steps: [stop, [releaseFinalizer(rayJobs, job, FINALIZER)]] };
 }
 
 /** Every plan asks for these, since `kubectl replace` drops a resource's annotations and finalizers. */
-function withBookkeeping(attempt: Observed, planned: JobPlan): JobPlan {
-  const status = planned.status ?? attempt.status;
-  const generation = takenOverAt(attempt.job);
-  const isUnderWay = status.startTime !== undefined && !isFinished(status);
-  const annotations = {
-    ...planned.commit?.annotations,
-    ...(generation && { [TAKEN_OVER_AT]: generation }),
-    ...(isUnderWay && { [ATTEMPT]: attemptRecord(status) }),
+function keepMetadata({ takeover, isStopping }: Observed, status: RayJobStatus): Commit {
+  const isUnderWay = status.startTime !== undefined && !isJobFinished(status);
+  return {
+    annotations: {
+      ...(takeover && { [TAKEN_OVER_AT]: takeover.at }),
+      ...(isUnderWay && attemptAnnotation(status)),
+    },
+    addFinalizer: isUnderWay || isStopping ? FINALIZER : undefined,
   };
-  const addFinalizer = isUnderWay || isStopping(attempt) ? FINALIZER : undefined;
-  return { ...planned, commit: { ...planned.commit, annotations, addFinalizer } };
 }
 
-function plan(attempt: Observed): JobPlan {
-  const { job, status, problems, seen } = attempt;
-  if (isTerminating(job)) return planDeletion(attempt);
+function plan(observed: Observed): JobPlan {
+  const { job, status, desired, seen } = observed;
+  if (isTerminating(job)) return planDeletion(observed);
+
   const planPhase = PHASES.get(status.jobDeploymentStatus ?? '');
   if (!planPhase) {
     const message = `status.jobDeploymentStatus is "${status.jobDeploymentStatus}", which is not a phase`;
-    return {
-      cause: stuck('InvalidRayJobStatus', message, { next: 'Delete the RayJob and create it again.' }),
-    };
+    const next = 'Delete the RayJob and create it again.';
+    return { cause: stuck('InvalidRayJobStatus', message, { next }) };
   }
-  const planned = planPhase(attempt);
-  if (problems.length > 0) planned.cause = causeOfProblems(problems);
+  const planned = planPhase(observed);
   // The only pods that a RayJob owns are those that it adopted to delete.
-  const strays = seen.list(pods, { owner: job.metadata.uid }).filter((pod) => !isTerminating(pod));
-  if (strays.length > 0) planned.steps = [strays.map((pod) => remove(pods, pod)), ...(planned.steps ?? [])];
-  return withBookkeeping(attempt, planned);
+  const adopted = seen.list(pods, { owner: job.metadata.uid }).filter((pod) => !isTerminating(pod));
+  return mergePlans<RayJob, Notes>(
+    adopted.length > 0 ? { steps: [adopted.map((pod) => remove(pods, pod))] } : {},
+    planned,
+    desired.problems.length > 0 && { cause: causeOfProblems(desired.problems) },
+    { commit: keepMetadata(observed, planned.status ?? status) },
+  );
 }
 
 export function rayJobController(settings: RayJobSettings): Controller<RayJob, Notes> {

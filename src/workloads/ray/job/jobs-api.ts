@@ -1,17 +1,57 @@
-// Ray's Jobs API, as questions and calls for the engine to carry out.
+// Ray's Jobs API: the body of a submission, and the probe and calls for the engine to carry out.
 import * as z from 'zod';
+import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
 import { SECOND, timestamp } from '../../../lib/time.ts';
 import { type Call, call } from '../../../plan/actions.ts';
 import type { Endpoint, Probe, Reply } from '../../../plan/probe.ts';
 import { describeError, withoutMiddle } from '../replies.ts';
-import { JOB_STATUSES, type JobStatus } from './api.ts';
-import type { SubmitRequest } from './request.ts';
+import { readYamlField } from '../yaml-field.ts';
+import { JOB_STATUSES, type RayJobSpec } from './api.ts';
 
+/** A field that holds an object as text. Both are missing for one that is blank. */
+interface ParsedField {
+  value?: JsonObject;
+  error?: string;
+}
+
+export function readRuntimeEnv(text = ''): ParsedField {
+  const { value, error } = readYamlField(text);
+  if (error !== undefined) return { error };
+  if (value === null) return {};
+  return isObject(value) ? { value } : { error: 'must be a YAML mapping, such as "pip: [numpy]"' };
+}
+
+export function readResources(text = ''): ParsedField {
+  if (text.trim() === '') return {};
+  const error = 'must be a JSON object of numbers, such as {"TPU": 1}';
+  const value = parseJson(text);
+  const valid = isObject(value) && Object.values(value).every((amount) => typeof amount === 'number');
+  return valid ? { value } : { error };
+}
+
+const unlessEmpty = <T extends object>(map?: T) => (map && Object.keys(map).length > 0 ? map : undefined);
+const ifPositive = (amount = 0) => (amount > 0 ? amount : undefined);
+
+/** The body of a submission. Its keys are also the keywords of `submit_job` in Ray's Python client. */
+export function submitRequest(spec: RayJobSpec, jobId: string) {
+  return {
+    entrypoint: spec.entrypoint?.trim() ?? '',
+    submission_id: jobId,
+    runtime_env: unlessEmpty(readRuntimeEnv(spec.runtimeEnvYAML).value),
+    metadata: unlessEmpty(spec.metadata),
+    entrypoint_num_cpus: ifPositive(spec.entrypointNumCpus),
+    entrypoint_num_gpus: ifPositive(spec.entrypointNumGpus),
+    entrypoint_resources: unlessEmpty(readResources(spec.entrypointResources).value),
+  };
+}
+
+export type SubmitRequest = ReturnType<typeof submitRequest>;
+
+/** What Ray reports of a job, as the fields of the status that hold it. */
 export interface JobInfo {
-  status: JobStatus;
-  message?: string;
-  startTime?: string;
-  endTime?: string;
+  jobStatus: string;
+  message: string | undefined;
+  rayJobInfo: { startTime?: string; endTime?: string };
 }
 
 /** Ray appends the end of a failed job's log, and the error is usually last. */
@@ -41,23 +81,18 @@ function readJob(reply: Reply): JobInfo | 'unknown' {
   const { data } = jobReply.safeParse(JSON.parse(reply.body));
   if (!data) throw new Error("Ray's answer does not describe a job");
   const message = data.message ? withoutMiddle(data.message, MESSAGE_HEAD, MESSAGE_TAIL) : undefined;
-  return { status: data.status, message, startTime: data.start_time, endTime: data.end_time };
+  const rayJobInfo = { startTime: data.start_time, endTime: data.end_time };
+  return { jobStatus: data.status, message, rayJobInfo };
 }
 
 const pathOf = (jobId: string) => `/api/jobs/${encodeURIComponent(jobId)}`;
-
-export function jobProbe(endpoint: Endpoint, jobId: string, epoch: string): Probe<JobInfo | 'unknown'> {
-  return {
-    endpoint,
-    path: pathOf(jobId),
-    every: SECOND,
-    epoch,
-    read: readJob,
-    assumed: { status: 'RUNNING' },
-  };
-}
-
 const succeeded = ({ status }: Reply) => status >= 200 && status < 300;
+
+/** Answers from before a change of `epoch` are discarded. */
+export function jobProbe(endpoint: Endpoint, jobId: string, epoch: string): Probe<JobInfo | 'unknown'> {
+  const assumed = { jobStatus: 'RUNNING', message: undefined, rayJobInfo: {} };
+  return { endpoint, path: pathOf(jobId), every: SECOND, epoch, read: readJob, assumed };
+}
 
 export function submitJob(endpoint: Endpoint, request: SubmitRequest): Call {
   const isDuplicate = ({ body }: Reply) => body.includes('use a different submission_id');

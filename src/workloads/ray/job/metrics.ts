@@ -10,11 +10,7 @@ const REMEMBERED_ATTEMPTS = 20;
 function retriedAttempts(job: RayJob) {
   return [...(annotationOf(job, RETRIED) ?? '').matchAll(/(\d+)=(\d+)/g)]
     .slice(-REMEMBERED_ATTEMPTS)
-    .map(([, retries, seconds]) => ({
-      phase: 'Retrying',
-      retries: Number(retries),
-      seconds: Number(seconds),
-    }));
+    .map((match) => ({ phase: 'Retrying', retries: Number(match[1]), seconds: Number(match[2]) }));
 }
 
 /** The annotation's value once the present attempt is added, which may be done twice after a crash. */

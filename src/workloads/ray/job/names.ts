@@ -1,24 +1,72 @@
-// A RayJob's own annotations. Private state is kept here because upstream's CRDs would prune it from the status.
+// A RayJob's names, labels and annotations. Its own state is in annotations, since upstream's CRDs prune the status.
+import * as z from 'zod';
+import type { Labels, Metadata } from '../../../api/objects.ts';
+import { jsonAnnotation } from '../../../common/annotations.ts';
 import { TAKEN_OVER_AT } from '../../../common/takeover.ts';
+import { SHARED_STATE_ANNOTATIONS } from '../../../plan/stored-state.ts';
+import { NO_HEAD_RESTART_ANNOTATION, originLabels } from '../labels.ts';
+import { modeNamed, type RayJob, type RayJobSpec, type RayJobStatus } from './api.ts';
+
+export const FINALIZER = 'ray.io/rayjob-finalizer';
+export const MODE_LABEL = 'ray.io/job-submission-mode';
+export const SUBMITTER_CONTAINER = 'ray-job-submitter';
+export const JOB_ID_ENV = 'RAY_JOB_SUBMISSION_ID';
+/** Leaves room for the cluster's suffix and for the names made from that. */
+export const MAX_NAME_LENGTH = 47;
 
 /** Set by users: "true" has the submitter's shell read the entrypoint and the JSON arguments. */
 export const EXPAND = 'muster.dev/expand-in-submitter';
-
 /** Present while a job that the operator ended may have left its Ray job or its submitter running. */
 export const STOPPING = 'muster.dev/stopping';
 /** The reasons of the warnings that a finished job has had, so that a restart does not repeat them. */
 export const WARNED = 'muster.dev/warned';
 /** How long the latest retried attempts took, as `<retry count>=<seconds>,…`. */
 export const RETRIED = 'muster.dev/retried-attempts';
-/** `<cluster>/<pod UID>` of a head whose sidecar may have begun the job while the workers were still awaited. */
+/** `<cluster>/<pod UID>` of a head whose sidecar may have begun the job before the workers were ready. */
 export const EARLY_HEAD = 'muster.dev/early-head';
-/** Why the head ended, from when that is seen until Ray reports the job from another. */
+/** Why the head ended, from when that is seen until Ray reports the job from another head. */
 export const HEAD_LOSS = 'muster.dev/head-loss';
-/** Present once Ray has had the job after the submitter ended, so that ending says nothing about it. */
+/** Present once Ray has reported the job after the submitter ended, which shows that the job does not need it. */
 export const OUTLIVED = 'muster.dev/outlived-submitter';
-/** The attempt's names and the count of failures, as JSON. Its cluster has it too, for a job that is applied anew. */
-export const ATTEMPT = 'muster.dev/attempt';
+/** The attempt's names and the count of failures. Its cluster has it too, for a job that is applied anew. */
+export const ATTEMPT = jsonAnnotation(
+  'muster.dev/attempt',
+  z.object({ rayClusterName: z.string(), jobId: z.string(), failed: z.int().min(0) }).partial(),
+);
 
-/** What no attempt inherits from the one before. */
-export const OF_ONE_ATTEMPT = [EARLY_HEAD, HEAD_LOSS, OUTLIVED];
-export const STATE_ANNOTATIONS = [...OF_ONE_ATTEMPT, STOPPING, WARNED, RETRIED, ATTEMPT, TAKEN_OVER_AT];
+/** Removed when an attempt begins. */
+export const PER_ATTEMPT = [EARLY_HEAD, HEAD_LOSS, OUTLIVED];
+export const STATE_ANNOTATIONS = [...PER_ATTEMPT, STOPPING, WARNED, RETRIED, ATTEMPT.key, TAKEN_OVER_AT];
+
+/** An attempt that is being removed leaves only the count. */
+export function attemptAnnotation(status: RayJobStatus): Labels {
+  const { jobDeploymentStatus: phase, rayClusterName, jobId, failed = 0 } = status;
+  const isOver = phase === 'Retrying' || phase === 'Suspending';
+  return ATTEMPT.write(isOver ? { failed } : { rayClusterName, jobId, failed });
+}
+
+export type Named = Metadata & { name: string };
+
+/** Of generated names. An older KubeRay accepted job names that a cluster's name cannot begin with. */
+export function namePrefix({ metadata }: RayJob): string {
+  return `${metadata.name.slice(0, MAX_NAME_LENGTH).replaceAll('.', '-').replace(/^\d/, 'r')}-`;
+}
+
+export const jobOriginLabels = (metadata: Named): Labels => originLabels({ kind: 'RayJob', metadata });
+
+export function clusterMetadata(job: Named, spec: RayJobSpec, name: string): Named {
+  const mode = modeNamed(spec.submissionMode);
+  const inherited = Object.entries(job.annotations ?? {}).filter(
+    ([key]) => !STATE_ANNOTATIONS.includes(key) && !SHARED_STATE_ANNOTATIONS.includes(key),
+  );
+  return {
+    name,
+    namespace: job.namespace,
+    labels: { ...job.labels, ...jobOriginLabels(job), ...(mode && { [MODE_LABEL]: mode }) },
+    annotations: {
+      ...Object.fromEntries(inherited),
+      // A new head would bring a new sidecar, which would run the job again.
+      ...(mode === 'SidecarMode' && { [NO_HEAD_RESTART_ANNOTATION]: 'true' }),
+    },
+  };
+}

@@ -1,17 +1,79 @@
-// What one pass knows of a RayJob's present attempt. Every phase plans from this.
-import { isOwnedBy, labelOf, type Pod, type Problem } from '../../../api/objects.ts';
+import { type Job, jobs, pods, services } from '../../../api/core-kinds.ts';
+import {
+  annotationOf,
+  isOwnedBy,
+  isOwnerless,
+  type KubeObject,
+  labelOf,
+  oldestFirst,
+  type Pod,
+} from '../../../api/objects.ts';
 import type { GangScheduler } from '../../../common/gang/scheduler.ts';
+import { jobResult } from '../../../common/jobs.ts';
+import { whyAnyStuck } from '../../../common/pods/diagnosis.ts';
+import { containerStatusOf, isRunning, latestExit } from '../../../common/pods/state.ts';
+import type { Takeover } from '../../../common/takeover.ts';
+import { parseTimestamp } from '../../../lib/time.ts';
+import { adopt, type Patch } from '../../../plan/actions.ts';
+import { type Cause, stuck } from '../../../plan/cause.ts';
 import type { Plan } from '../../../plan/controller.ts';
+import type { Endpoint } from '../../../plan/probe.ts';
 import type { Seen } from '../../../plan/seen.ts';
-import { findHeadPod } from '../cluster/head.ts';
+import { restoreNameOf } from '../../../plan/stored-state.ts';
+import { dashboardEndpoint, findHeadPod } from '../cluster/head.ts';
 import { type RayCluster, rayClusters } from '../cluster/resource.ts';
+import { stalledCause } from '../cluster/stalled.ts';
+import { ORIGIN_NAME_LABEL } from '../labels.ts';
 import type { RaySettings } from '../settings.ts';
-import type { RayJob, RayJobSpec, RayJobStatus, SubmissionMode } from './api.ts';
-import { MODE_LABEL, modeNamed, selectedCluster } from './blueprint.ts';
-import { findSubmitterJob, sidecarOf, type Submitter } from './submitter-state.ts';
-import { jobProblems } from './validate.ts';
+import {
+  modeNamed,
+  type RayJob,
+  type RayJobSpec,
+  type RayJobStatus,
+  selectedCluster,
+  type SubmissionMode,
+} from './api.ts';
+import { NOT_AUTHENTICATED } from './build/submitter-script.ts';
+import { ATTEMPT, jobOriginLabels, MODE_LABEL, namePrefix, STOPPING, SUBMITTER_CONTAINER } from './names.ts';
+import { jobTakeover } from './takeover.ts';
+import { type Desired, validate } from './validate.ts';
 
-/** Times in milliseconds. Losing any of it only lengthens a wait. */
+export interface RayJobSettings extends RaySettings {
+  scheduler: GangScheduler;
+  /** Milliseconds that a submitter may outlive its Ray job. */
+  submitterGrace: number;
+  /** Milliseconds for which Ray may fail to answer, or refuse a submission. */
+  statusCheckTimeout: number;
+  /** `shutdownAfterJobFinishes` deletes the RayJob itself. */
+  deletesJobOnShutdown: boolean;
+  /** For jobs whose annotation does not say. */
+  expandsInSubmitter: boolean;
+}
+
+/** The submitter: a Job in K8sJobMode, and a container in the head pod in SidecarMode. */
+interface Submitter {
+  job?: Job;
+  /** The Job's pods. */
+  pods?: readonly Pod[];
+  /** The Job has had a pod, or has ended. */
+  started?: boolean;
+  active: boolean;
+  endedAt?: number;
+  /** Why it failed, if it did. */
+  failure?: string;
+  stuck?: Cause;
+}
+
+/** Of the present attempt. */
+interface Children {
+  /** The job's own, or the one that it selects. */
+  cluster: RayCluster | undefined;
+  ownsCluster: boolean;
+  head: Pod | undefined;
+  submitter: Submitter | undefined;
+}
+
+/** Times in milliseconds. Losing any of them only lengthens a wait. */
 export interface Notes {
   silentSince?: number;
   endedAt?: number;
@@ -20,28 +82,28 @@ export interface Notes {
 
 export type JobPlan = Plan<RayJob, Notes>;
 
-export interface Observed {
+export interface Observed extends Children {
   job: RayJob;
   spec: RayJobSpec;
+  desired: Desired;
+  /** With the cluster's latest status copied in, while the attempt is under way. */
   status: RayJobStatus;
-  /** What is wrong with the spec. A job that has started goes on as far as they allow. */
-  problems: readonly Problem[];
   /** An edit does not change it once the attempt has its own cluster. */
   mode: SubmissionMode | undefined;
-  cluster: RayCluster | undefined;
-  ownsCluster: boolean;
-  head: Pod | undefined;
-  submitter: Submitter | undefined;
+  /** Why the cluster is stuck, if it is. */
+  clusterCause: Cause | undefined;
+  /** Where the operator reaches Ray, while the head is running. */
+  dashboard: Endpoint | undefined;
+  takeover: Takeover | undefined;
+  /** See `STOPPING`. */
+  isStopping: boolean;
   settings: RayJobSettings;
   seen: Seen;
   notes: Notes;
 }
 
-/** An attempt with a cluster. */
-export type Live = Observed & { cluster: RayCluster };
-
 const UNDER_WAY = new Set<string | undefined>(['Initializing', 'Waiting', 'Running']);
-/** Here a missing child fails the attempt or starts the next, so the server confirms what the cache says. */
+/** In these phases a missing child fails the attempt or starts the next, so the API server must confirm the cache. */
 const ACTS_ON_ABSENCE = new Set<string | undefined>(['Waiting', 'Running', 'Suspending', 'Retrying']);
 
 function findCluster({ metadata, spec = {}, status = {} }: RayJob, seen: Seen): RayCluster | undefined {
@@ -54,6 +116,36 @@ function findCluster({ metadata, spec = {}, status = {} }: RayJob, seen: Seen): 
   return isMeant ? cluster : undefined;
 }
 
+const TOKEN_REFUSED = stuck(
+  'TokenRefused',
+  "Ray refused the submitter's token; its RAY_AUTH_MODE and RAY_AUTH_TOKEN must match the head's",
+  { next: 'Correct or remove those variables in spec.submitterPodTemplate.' },
+);
+
+function findSubmitterJob({ metadata }: RayJob, seen: Seen, confirms: boolean): Submitter | undefined {
+  const job = confirms ? seen.lookUp(jobs, metadata.name) : seen.get(jobs, metadata.name);
+  if (!job || !isOwnedBy(job, metadata)) return undefined;
+  const result = jobResult(job);
+  const own = seen.list(pods, { owner: job.metadata.uid });
+  const { active, failed, succeeded } = job.status ?? {};
+  const started = Boolean(result || own.length || active || failed || succeeded);
+  const found = { job, pods: own, started, active: !result, endedAt: parseTimestamp(result?.endedAt) };
+  if (result?.succeeded) return found;
+  const exits = own.flatMap((pod) => pod.status?.containerStatuses ?? []).map(latestExit);
+  const cause = exits.some((exit) => exit?.exitCode === NOT_AUTHENTICATED) ? TOKEN_REFUSED : whyAnyStuck(own);
+  if (!result) return { ...found, stuck: cause };
+  const details = [result.message || result.reason, cause?.message].filter(Boolean).join('; ');
+  return { ...found, failure: `the submitter Job failed: ${details}` };
+}
+
+function sidecarOf(head: Pod): Submitter {
+  const exit = containerStatusOf(head, SUBMITTER_CONTAINER)?.state?.terminated;
+  const found = { active: !exit, endedAt: parseTimestamp(exit?.finishedAt) };
+  if (!exit?.exitCode) return found;
+  const exited = `container ${SUBMITTER_CONTAINER} of pod ${head.metadata.name} exited with code ${exit.exitCode}`;
+  return { ...found, failure: exit.exitCode === NOT_AUTHENTICATED ? TOKEN_REFUSED.message : exited };
+}
+
 export function observe(job: RayJob, seen: Seen, settings: RayJobSettings, notes: Notes = {}): Observed {
   const { spec = {}, status = {} } = job;
   const phase = status.jobDeploymentStatus;
@@ -63,50 +155,63 @@ export function observe(job: RayJob, seen: Seen, settings: RayJobSettings, notes
   const mode = modeNamed((ownsCluster && labelOf(cluster, MODE_LABEL)) || spec.submissionMode);
   const submitter =
     mode === 'SidecarMode'
-      ? sidecarOf(head)
+      ? head && sidecarOf(head)
       : findSubmitterJob(job, seen, mode === 'K8sJobMode' && ACTS_ON_ABSENCE.has(phase));
+  const rayClusterStatus = UNDER_WAY.has(phase) && cluster?.status;
   return {
     job,
     spec,
-    status:
-      cluster?.status && UNDER_WAY.has(phase) ? { ...status, rayClusterStatus: cluster.status } : status,
-    problems: jobProblems(job, settings),
+    desired: validate(job, settings),
+    status: rayClusterStatus ? { ...status, rayClusterStatus } : status,
     mode,
     cluster,
     ownsCluster,
     head,
     submitter,
+    clusterCause: cluster && stalledCause(cluster, 'RayClusterStuck'),
+    dashboard: cluster && head && isRunning(head) ? dashboardEndpoint(cluster, head) : undefined,
+    takeover: jobTakeover(job),
+    isStopping: annotationOf(job, STOPPING) !== undefined,
     settings,
     seen,
     notes,
   };
 }
 
-export function isValid({ problems }: Observed, ...fields: readonly (keyof RayJobSpec)[]): boolean {
-  return !problems.some(({ field }) => fields.some((name) => field.split(/[.[]/)[1] === name));
+/** The one cluster that may be adopted. If no name is recorded, a generated name tells it from a user's copy. */
+function orphanedCluster(job: RayJob, seen: Seen) {
+  const { metadata, spec = {}, status } = job;
+  if (selectedCluster(spec) !== undefined) return undefined;
+  const name = status?.startTime ? (status.rayClusterName ?? '') : ATTEMPT.read(job)?.rayClusterName;
+  if (name !== undefined) return name ? seen.get(rayClusters, name) : undefined;
+  if (seen.list(rayClusters, { owner: metadata.uid }).length > 0) return undefined;
+  const generated = new RegExp(`^${namePrefix(job)}(raycluster-)?[a-z0-9]{5}$`);
+  return seen
+    .list(rayClusters, { label: ORIGIN_NAME_LABEL, value: metadata.name })
+    .filter((cluster) => isOwnerless(cluster) && generated.test(cluster.metadata.name))
+    .toSorted(oldestFirst)[0];
 }
 
-export function canSubmit(attempt: Observed): boolean {
-  return isValid(
-    attempt,
-    'entrypoint',
-    'entrypointResources',
-    'runtimeEnvYAML',
-    'metadata',
-    'submissionMode',
-    'submitterConfig',
-    'submitterPodTemplate',
-  );
+/** A restored Job has a new selector, so it starts a second pod beside its restored one. Adopted, that one is deleted. */
+function restoredSubmitterPods({ metadata: { name } }: RayJob, seen: Seen): Pod[] {
+  const selector = Object.entries(seen.get(jobs, name)?.spec?.selector?.matchLabels ?? {});
+  const isSelected = (pod: Pod) =>
+    selector.length > 0 && selector.every(([key, value]) => labelOf(pod, key) === value);
+  return seen
+    .list(pods, { label: 'job-name', value: name })
+    .filter((pod) => restoreNameOf(pod) && !isSelected(pod));
 }
 
-export interface RayJobSettings extends RaySettings {
-  scheduler: GangScheduler;
-  /** Milliseconds that a submitter may outlive its Ray job. */
-  submitterGrace: number;
-  /** Milliseconds for which Ray may fail to answer, or refuse a submission. */
-  statusCheckTimeout: number;
-  /** `shutdownAfterJobFinishes` deletes the RayJob itself. */
-  deletesJobOnShutdown: boolean;
-  /** For jobs whose annotation does not say. */
-  expandsInSubmitter: boolean;
+/** What a job finds of its own after a restore from a backup, or after `kubectl delete --cascade=orphan`. */
+export function orphans(job: RayJob, seen: Seen): Patch[] {
+  const { name } = job.metadata;
+  const origin = Object.entries(jobOriginLabels(job.metadata));
+  const ifOurs = <T extends KubeObject>(child: T | undefined) =>
+    child && origin.every(([key, value]) => labelOf(child, key) === value) ? [child] : [];
+  return [
+    ...adopt(rayClusters, ifOurs(orphanedCluster(job, seen)), job),
+    ...adopt(jobs, ifOurs(seen.get(jobs, name)), job),
+    ...adopt(pods, restoredSubmitterPods(job, seen).flatMap(ifOurs), job),
+    ...adopt(services, ifOurs(seen.get(services, `${name}-head-svc`)), job),
+  ];
 }

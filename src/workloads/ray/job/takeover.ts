@@ -1,15 +1,24 @@
 // Jobs that KubeRay began. What it would have left alone, a change of operator leaves alone too, until the next edit.
-import { annotationOf } from '../../../api/objects.ts';
-import { TAKEN_OVER_AT } from '../../../common/takeover.ts';
-import type { RayJob } from './api.ts';
+import { annotatedTakeover, type Takeover } from '../../../common/takeover.ts';
+import { type Cause, stuck } from '../../../plan/cause.ts';
+import type { RayJob, RayJobStatus } from './api.ts';
 
-/** The generation at which Muster first saw the job. KubeRay never sets `observedGeneration`, and Muster always does. */
-export function takenOverAt(job: RayJob): string | undefined {
+/** KubeRay never sets `observedGeneration`, and Muster always does. */
+export function jobTakeover(job: RayJob): Takeover | undefined {
   const { jobDeploymentStatus, observedGeneration } = job.status ?? {};
-  const isFirstSight = jobDeploymentStatus && !observedGeneration;
-  return annotationOf(job, TAKEN_OVER_AT) ?? (isFirstSight ? String(job.metadata.generation) : undefined);
+  return annotatedTakeover(job, Boolean(jobDeploymentStatus && !observedGeneration));
 }
 
-export function isAsKubeRayLeftIt(job: RayJob): boolean {
-  return takenOverAt(job) === String(job.metadata.generation);
+export function heldUntilEdited(why: string): Cause {
+  const next = 'Edit any field of the spec.';
+  return stuck('HeldSinceTakeover', `${why}; edit the spec to have Muster go on`, { next });
+}
+
+/** KubeRay also moves jobs that have started or ended to ValidationFailed. Undefined for one that never started. */
+export function phaseBeforeRejection(status: RayJobStatus): string | undefined {
+  const { endTime, jobStatus, rayClusterName, dashboardURL, jobId } = status;
+  if (endTime) return jobStatus === 'SUCCEEDED' || jobStatus === 'STOPPED' ? 'Complete' : 'Failed';
+  if (!rayClusterName) return undefined;
+  if (!dashboardURL) return 'Initializing';
+  return jobId ? 'Running' : 'Waiting';
 }

@@ -1,72 +1,63 @@
-// The attempt's RayCluster, and the Service that follows the head from one attempt to the next.
+// The attempt's RayCluster and gang, and the Service that follows the head from one attempt to the next.
 import { services } from '../../../../api/core-kinds.ts';
 import { isServiceName } from '../../../../api/names.ts';
-import { isTerminating, type Labels } from '../../../../api/objects.ts';
-import { type Action, type Delete, keep, patch, remove } from '../../../../plan/actions.ts';
-import type { Cause } from '../../../../plan/cause.ts';
-import { creationEvents, deletionEvents } from '../../cluster/events.ts';
+import { placeGang, type Placement } from '../../../../common/gang/placement.ts';
+import { defaultScheduler } from '../../../../common/gang/scheduler.ts';
+import { type Action, keep } from '../../../../plan/actions.ts';
+import { creationEvents } from '../../cluster/events.ts';
 import { headService, headServiceName } from '../../cluster/head-service.ts';
-import { type RayCluster, rayClusters } from '../../cluster/resource.ts';
-import { stalledCause } from '../../cluster/stalled.ts';
+import { rayClusters } from '../../cluster/resource.ts';
+import { clusterRoles } from '../../cluster/roles.ts';
+import { rayGang } from '../../gang.ts';
 import { IDENTIFIER_LABEL, NODE_TYPE_LABEL } from '../../labels.ts';
 import { clipLabel } from '../../names.ts';
-import type { RayJobStatus } from '../api.ts';
-import { blueprintOf, type ClusterDraft, clusterMetadata, jobOriginLabels } from '../blueprint.ts';
-import { ATTEMPT } from '../names.ts';
-import type { Live, Observed } from '../observe.ts';
-import type { Failure } from '../plan/outcome.ts';
-import { attemptRecord } from '../resuming.ts';
-import { withSidecar } from './submitter.ts';
+import { attemptAnnotation, clusterMetadata, jobOriginLabels } from '../names.ts';
+import type { Observed } from '../observe.ts';
+import { isJobFinished } from '../status.ts';
+import { type ClusterDraft, parseCluster } from '../validate.ts';
+import { SUBMITTER_ROLE, submitterTemplate, withSidecar } from './submitter.ts';
 
-export function clusterToCreate(attempt: Observed): ClusterDraft | undefined {
-  const { job, spec, status, mode } = attempt;
+export function clusterDraft(observed: Observed): ClusterDraft | undefined {
+  const { job, spec, status, mode } = observed;
   if (!spec.rayClusterSpec || !status.rayClusterName) return undefined;
-  const draft = {
-    metadata: clusterMetadata(job.metadata, spec, status.rayClusterName),
-    spec: spec.rayClusterSpec,
-  };
-  return mode === 'SidecarMode' ? { ...draft, spec: withSidecar(attempt, draft) } : draft;
+  const metadata = clusterMetadata(job.metadata, spec, status.rayClusterName);
+  const draft = { metadata, spec: spec.rayClusterSpec };
+  return mode === 'SidecarMode' ? { metadata, spec: withSidecar(observed, draft) } : draft;
 }
 
-export function keepCluster(
-  { status }: Observed,
-  { metadata, spec }: ClusterDraft,
-  delegation: Labels,
-): Action {
-  const annotations = { ...metadata.annotations, ...delegation, [ATTEMPT]: attemptRecord(status) };
+export function keepCluster({ status }: Observed, { metadata, spec }: ClusterDraft, gang: Placement): Action {
+  const annotations = { ...metadata.annotations, ...gang.delegation, ...attemptAnnotation(status) };
   return keep(rayClusters, { metadata: { ...metadata, annotations }, spec }, creationEvents('RayCluster'));
 }
 
-export function removeCluster({ cluster, ownsCluster }: Observed): Delete[] {
-  return cluster && ownsCluster ? [remove(rayClusters, cluster, deletionEvents('RayCluster'))] : [];
+/** A selected cluster is not the job's to size, and under KubeRay 1.1 a job's cluster got a group of its own. */
+function keepsGang({ cluster, ownsCluster, settings, seen }: Observed): boolean {
+  if (!cluster) return true;
+  const groups = settings.scheduler.kinds.flatMap((kind) => seen.list(kind, { owner: cluster.metadata.uid }));
+  return ownsCluster && groups.length === 0;
 }
 
-export function suspendWorkers({ cluster, ownsCluster }: Observed): Action[] {
-  const groups = cluster?.spec.workerGroupSpecs ?? [];
-  if (!cluster || !ownsCluster || isTerminating(cluster) || groups.every(({ suspend }) => suspend)) return [];
-  const spec = { workerGroupSpecs: groups.map((group) => ({ ...group, suspend: true })) };
-  const events = { done: 'UpdatedRayCluster', failed: 'FailedToUpdateRayCluster' };
-  return [patch(rayClusters, cluster, { spec }, { atVersion: true, events })];
+/** The job keeps its cluster's gang, so that there is room in it for the submitter too. */
+export function jobGang(observed: Observed, cluster: ClusterDraft): Placement {
+  const { job, status, mode, settings, seen } = observed;
+  const parsed = settings.scheduler !== defaultScheduler && keepsGang(observed) && parseCluster(cluster);
+  if (!parsed) return placeGang(defaultScheduler, rayGang(job, []), seen);
+  const roles = [...clusterRoles(parsed, settings)];
+  if (mode === 'K8sJobMode' && !isJobFinished(status))
+    roles.push({
+      name: SUBMITTER_ROLE,
+      count: 1,
+      spec: submitterTemplate(observed, cluster).spec,
+      late: true,
+    });
+  return placeGang(settings.scheduler, rayGang(job, roles), seen);
 }
 
-export function clusterLoss({ rayClusterName }: RayJobStatus): Failure {
-  return { reason: 'AppFailed', message: `RayCluster ${rayClusterName} was deleted before the job ended` };
-}
-
-export const SIDECAR_LOSS: Failure = {
-  reason: 'AppFailed',
-  message: 'the head pod, which ran the submitter, is gone',
-};
-
-export function whyClusterIsStuck(cluster: RayCluster): Cause | undefined {
-  return stalledCause(cluster, 'RayClusterStuck');
-}
-
-export function keepHeadService({ job, cluster, ownsCluster, head, settings }: Live): Action[] {
+export function keepHeadService({ job, cluster, ownsCluster, head, settings }: Observed): Action[] {
   const name = `${job.metadata.name}-head-svc`;
-  const blueprint = ownsCluster && blueprintOf(cluster);
-  if (!blueprint || !isServiceName(name) || name === headServiceName(blueprint)) return [];
-  const { metadata, spec: original = {} } = headService(blueprint, settings, head);
+  const parsed = cluster && ownsCluster && parseCluster(cluster);
+  if (!parsed || !isServiceName(name) || name === headServiceName(parsed)) return [];
+  const { metadata, spec: original = {} } = headService(parsed, settings, head);
   // The cluster's own Service holds any fixed address or node port, and two cannot share one.
   const { clusterIP, clusterIPs, externalIPs, loadBalancerIP, healthCheckNodePort, ports, ...shared } =
     original;

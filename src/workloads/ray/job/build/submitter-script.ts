@@ -1,9 +1,9 @@
 import { shellQuote } from '../../../../api/names.ts';
 import { literal } from '../../../../common/pods/edit.ts';
 import { PYTHON } from '../../settings.ts';
-import type { SubmitRequest } from '../request.ts';
+import type { SubmitRequest } from '../jobs-api.ts';
 
-export interface Submission {
+interface Submission {
   /** The dashboard's URL. */
   address: string;
   request: SubmitRequest;

@@ -1,26 +1,40 @@
 // The submitter: a Job in K8sJobMode, and a container in the head pod in SidecarMode.
-import { jobs, pods } from '../../../../api/core-kinds.ts';
+import { jobs } from '../../../../api/core-kinds.ts';
 import type { Container, PodTemplate } from '../../../../api/objects.ts';
 import type { Placement } from '../../../../common/gang/placement.ts';
 import { appendEnv, literal } from '../../../../common/pods/edit.ts';
-import { isFinished, isRunning } from '../../../../common/pods/state.ts';
-import { type Action, type Delete, keep, patch, remove } from '../../../../plan/actions.ts';
+import { type Action, keep } from '../../../../plan/actions.ts';
 import { defaultAuthMode, keepAuthDefault } from '../../cluster/auth-default.ts';
 import { addAuth } from '../../cluster/auth.ts';
-import { creationEvents, deletionEvents } from '../../cluster/events.ts';
-import { containersOf, rayContainer } from '../../cluster/groups.ts';
+import { creationEvents } from '../../cluster/events.ts';
+import { containersOf, namedPort, rayContainer } from '../../cluster/groups.ts';
+import { DASHBOARD_PORT, findHeadService } from '../../cluster/head.ts';
 import type { StoredClusterSpec } from '../../cluster/schema.ts';
 import { APP_LABELS, CREATED_BY_LABEL } from '../../labels.ts';
-import { type ClusterDraft, jobOriginLabels } from '../blueprint.ts';
-import { dashboardPort, dashboardUrl } from '../dashboard.ts';
+import { serviceHost } from '../../names.ts';
+import { submitRequest } from '../jobs-api.ts';
+import { JOB_ID_ENV, jobOriginLabels, SUBMITTER_CONTAINER } from '../names.ts';
 import type { Observed } from '../observe.ts';
-import { expandsInSubmitter, submitRequest } from '../request.ts';
-import { JOB_ID_ENV, SUBMITTER_CONTAINER } from '../submitter-state.ts';
+import { type ClusterDraft, expandsInSubmitter } from '../validate.ts';
 import { expandingScript, intactScript } from './submitter-script.ts';
 
 export const SUBMITTER_ROLE = 'submittergroup';
-
 const DEFAULT_BACKOFF_LIMIT = 2;
+
+function dashboardPort({ headGroupSpec: { template, rayStartParams } }: StoredClusterSpec): number {
+  const configured = Number(rayStartParams?.['dashboard-port']) || DASHBOARD_PORT;
+  return namedPort(containersOf(template)[0], 'dashboard') ?? configured;
+}
+
+/** Where the submitter and users reach Ray: a host and a port, with no scheme. */
+export function dashboardUrl(observed: Observed, { metadata, spec }: ClusterDraft): string {
+  const { job, cluster, seen, settings } = observed;
+  const service = cluster && findHeadService(cluster, seen);
+  const name =
+    service?.metadata.name ?? (spec.headGroupSpec.headService?.metadata?.name || `${metadata.name}-head-svc`);
+  const port = service?.spec?.ports?.find((each) => each.name === 'dashboard')?.port ?? dashboardPort(spec);
+  return `${serviceHost(name, job.metadata.namespace, settings.clusterDomain)}:${port}`;
+}
 
 /** What Pod Security asks of a container, as the head has it. None of the head's privileges is passed on. */
 function restrictionsOf(head: PodTemplate): Container['securityContext'] {
@@ -47,8 +61,8 @@ function defaultContainer({ spec }: ClusterDraft): Container {
 }
 
 /** Gives a container its script, unless it has a command of its own, and the env that such a command needs. */
-function instruct(container: Container, attempt: Observed, host: string, isSidecar: boolean): void {
-  const { job, spec, status, settings } = attempt;
+function addCommand(container: Container, observed: Observed, host: string, isSidecar: boolean): void {
+  const { job, spec, status, settings } = observed;
   const jobId = status.jobId ?? '';
   if (!container.command?.length) {
     const script = expandsInSubmitter(job, settings) ? expandingScript : intactScript;
@@ -64,11 +78,11 @@ function instruct(container: Container, attempt: Observed, host: string, isSidec
   );
 }
 
-export function withSidecar(attempt: Observed, cluster: ClusterDraft): StoredClusterSpec {
+export function withSidecar(observed: Observed, cluster: ClusterDraft): StoredClusterSpec {
   const spec = structuredClone(cluster.spec);
   const pod = spec.headGroupSpec.template.spec;
   const sidecar = defaultContainer(cluster);
-  instruct(sidecar, attempt, `127.0.0.1:${dashboardPort(spec)}`, true);
+  addCommand(sidecar, observed, `127.0.0.1:${dashboardPort(spec)}`, true);
   addAuth(pod, sidecar, cluster);
   defaultAuthMode(sidecar, cluster);
   pod.containers.push(sidecar);
@@ -76,7 +90,7 @@ export function withSidecar(attempt: Observed, cluster: ClusterDraft): StoredClu
   return spec;
 }
 
-/** The submitter's pod before it is told what to do, which is all that a gang needs to know. */
+/** The submitter's pod without its command, which is all that a gang needs to know. */
 export function submitterTemplate({ spec }: Observed, cluster: ClusterDraft): PodTemplate {
   const own = spec.submitterPodTemplate;
   if (own && containersOf(own).length > 0) return structuredClone(own);
@@ -84,13 +98,13 @@ export function submitterTemplate({ spec }: Observed, cluster: ClusterDraft): Po
 }
 
 /** The steps that create it. A Job that exists, another operator's included, is left as it is. */
-export function keepSubmitter(attempt: Observed, cluster: ClusterDraft, gang: Placement): Action[][] {
-  const { job, spec, status } = attempt;
+export function keepSubmitter(observed: Observed, cluster: ClusterDraft, gang: Placement): Action[][] {
+  const { job, spec, status } = observed;
   const labels = { ...jobOriginLabels(job.metadata), [CREATED_BY_LABEL]: APP_LABELS[CREATED_BY_LABEL] };
-  const template = submitterTemplate(attempt, cluster);
+  const template = submitterTemplate(observed, cluster);
   template.metadata = { ...template.metadata, labels: { ...template.metadata?.labels, ...labels } };
   const container = rayContainer(template);
-  instruct(container, attempt, status.dashboardURL || dashboardUrl(attempt, cluster), false);
+  addCommand(container, observed, status.dashboardURL || dashboardUrl(observed, cluster), false);
   addAuth(template.spec, container, cluster);
   const owner = `${job.metadata.name}-submitter`;
   const defaults = keepAuthDefault([container], cluster, owner);
@@ -101,21 +115,4 @@ export function keepSubmitter(attempt: Observed, cluster: ClusterDraft, gang: Pl
     spec: { backoffLimit, template: gang.template(SUBMITTER_ROLE, template) },
   };
   return [defaults, [keep(jobs, draft, creationEvents('RayJobSubmitter'))]];
-}
-
-export function removeSubmitter({ submitter }: Observed): Delete[] {
-  return submitter?.job ? [remove(jobs, submitter.job, deletionEvents('RayJobSubmitter'))] : [];
-}
-
-/** Has the kubelet kill the submitter and its Job give up, which keeps the log. One that has no log yet is deleted. */
-export function killSubmitter(attempt: Observed): Action[] {
-  const { job, pods: own = [] } = attempt.submitter ?? {};
-  if (!job || !own.some((pod) => isRunning(pod) || isFinished(pod))) return removeSubmitter(attempt);
-  const live = own.filter((pod) => !isFinished(pod));
-  // Once a pod has failed within this limit, it must not rise with the count.
-  const backoffLimit = Math.min(job.spec?.backoffLimit ?? Infinity, job.status?.failed ?? 0);
-  return [
-    patch(jobs, job, { spec: { backoffLimit } }),
-    ...live.map((pod) => patch(pods, pod, { spec: { activeDeadlineSeconds: 1 } })),
-  ];
 }

@@ -1,10 +1,13 @@
-// How an attempt ends: for good, or with a retry.
-import { parseTimestamp, SECOND, timestamp } from '../../../../lib/time.ts';
+// How a job leaves a phase, and how an attempt ends: for good, or with a retry.
+import { expiryOf, isDue } from '../../../../common/jobs.ts';
+import { timestamp } from '../../../../lib/time.ts';
 import { oneLine } from '../../../../plan/cause.ts';
+import { warningEvent } from '../../../../plan/controller.ts';
+import { mergePlans } from '../../../../plan/merge.ts';
 import type { RayJobStatus } from '../api.ts';
 import { withRetriedAttempt } from '../metrics.ts';
 import { RETRIED, STOPPING } from '../names.ts';
-import { isValid, type JobPlan, type Observed } from '../observe.ts';
+import type { JobPlan, Observed } from '../observe.ts';
 import { isTerminal } from '../status.ts';
 
 export interface Failure {
@@ -14,8 +17,20 @@ export interface Failure {
   final?: boolean;
 }
 
-export interface Deadline extends Failure {
-  at: number;
+const DEADLINES = {
+  activeDeadlineSeconds: { reason: 'DeadlineExceeded', final: true },
+  preRunningDeadlineSeconds: { reason: 'PreRunningDeadlineExceeded' },
+};
+
+/** The failure that a deadline leads to, and `at` what time, if the spec sets it. */
+export function deadlineOf({ spec, status }: Observed, field: keyof typeof DEADLINES) {
+  const seconds = spec[field] ?? 0;
+  const at = seconds > 0 ? expiryOf(status.startTime, seconds) : undefined;
+  return { ...DEADLINES[field], at, message: `the attempt passed its ${field} of ${seconds}` };
+}
+
+export function isPastDeadline(observed: Observed): boolean {
+  return isDue(deadlineOf(observed, 'activeDeadlineSeconds').at, observed.seen.now);
 }
 
 export function moveTo(phase: string | undefined, status: RayJobStatus): JobPlan {
@@ -23,58 +38,32 @@ export function moveTo(phase: string | undefined, status: RayJobStatus): JobPlan
 }
 
 function finish({ seen, submitter }: Observed, phase: 'Complete' | 'Failed', status: RayJobStatus): JobPlan {
-  const leavesWork =
-    !isTerminal(status.jobStatus) || status.jobStatusCheckFailureStartTime || submitter?.active;
+  const mayRun = !isTerminal(status.jobStatus) || status.jobStatusCheckFailureStartTime || submitter?.active;
   return {
-    commit: { status: true, annotations: leavesWork ? { [STOPPING]: 'true' } : undefined },
+    commit: { status: true, annotations: mayRun ? { [STOPPING]: 'true' } : undefined },
     status: { ...status, jobDeploymentStatus: phase, endTime: timestamp(seen.now) },
   };
 }
 
-export function complete(attempt: Observed, status: RayJobStatus): JobPlan {
+export function complete(observed: Observed, status: RayJobStatus): JobPlan {
   const succeeded = (status.succeeded ?? 0) + Number(status.jobStatus === 'SUCCEEDED');
-  return finish(attempt, 'Complete', { ...status, succeeded });
+  return finish(observed, 'Complete', { ...status, succeeded });
 }
 
-/** The next attempt clears the status, so an event keeps the reason. Below its first line, Ray's message is the job's log. */
-function retry({ job, seen }: Observed, status: RayJobStatus): JobPlan {
-  const { failed, reason, message = '' } = status;
-  const told = oneLine(`attempt ${failed} failed with ${reason}: ${message.split('\n')[0]}`);
-  return {
-    ...moveTo('Retrying', status),
-    commit: { status: true, annotations: { [RETRIED]: withRetriedAttempt(job, seen.now) } },
-    events: [{ type: 'Warning', reason: 'RetryingRayJob', message: told }],
-  };
-}
-
-export function fail(attempt: Observed, before: RayJobStatus, { reason, message, final }: Failure): JobPlan {
+export function fail(observed: Observed, before: RayJobStatus, { reason, message, final }: Failure): JobPlan {
+  const { job, desired, seen } = observed;
   const failed = (before.failed ?? 0) + 1;
   const status = { ...before, failed, reason, message };
-  const retries = !final && isValid(attempt, 'backoffLimit') && failed <= (attempt.spec.backoffLimit ?? 0);
-  return retries ? retry(attempt, status) : finish(attempt, 'Failed', status);
+  if (final || failed > desired.backoffLimit) return finish(observed, 'Failed', status);
+  // The next attempt clears the status, so an Event keeps the reason. Below its first line, Ray's message is a log.
+  const why = oneLine(`attempt ${failed} failed with ${reason}: ${message?.split('\n')[0] ?? ''}`);
+  return mergePlans(moveTo('Retrying', status), {
+    commit: { annotations: { [RETRIED]: withRetriedAttempt(job, seen.now) } },
+    events: [warningEvent('RetryingRayJob', why)],
+  });
 }
 
-/** Fails an attempt whose Ray job is beyond reach, so that `jobStatus` does not go on saying that it runs. */
-export function abandon(attempt: Observed, status: RayJobStatus, failure: Failure): JobPlan {
-  return fail(attempt, { ...status, jobStatus: status.jobStatus ? 'FAILED' : undefined }, failure);
-}
-
-function deadline({ status, spec }: Observed, field: 'activeDeadlineSeconds' | 'preRunningDeadlineSeconds') {
-  const [start, seconds = 0] = [parseTimestamp(status.startTime), spec[field]];
-  if (start === undefined || seconds <= 0) return undefined;
-  return { at: start + seconds * SECOND, message: `the attempt passed its ${field} of ${seconds}` };
-}
-
-export function activeDeadline(attempt: Observed): Deadline | undefined {
-  const limit = deadline(attempt, 'activeDeadlineSeconds');
-  return limit && { ...limit, reason: 'DeadlineExceeded', final: true };
-}
-
-export function preRunningDeadline(attempt: Observed): Deadline | undefined {
-  const limit = deadline(attempt, 'preRunningDeadlineSeconds');
-  return limit && { ...limit, reason: 'PreRunningDeadlineExceeded' };
-}
-
-export function wantsSuspension(attempt: Observed): boolean {
-  return attempt.spec.suspend === true && isValid(attempt, 'suspend');
+/** Fails an attempt whose Ray job cannot be reached, so that `jobStatus` does not go on saying that it runs. */
+export function failUnreachable(observed: Observed, status: RayJobStatus, failure: Failure): JobPlan {
+  return fail(observed, { ...status, jobStatus: status.jobStatus ? 'FAILED' : undefined }, failure);
 }

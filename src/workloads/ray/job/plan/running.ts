@@ -1,127 +1,134 @@
-// A running attempt. Ray's answer decides; the submitter and the timers count only where Ray has none.
+// A running attempt. Ray's answer decides; the submitter and the timers count only where Ray gives none.
 import { annotationOf, isTerminating } from '../../../../api/objects.ts';
+import { isDue } from '../../../../common/jobs.ts';
 import { earliest, parseTimestamp, SECOND, timestamp } from '../../../../lib/time.ts';
-import type { Action } from '../../../../plan/actions.ts';
+import type { Call } from '../../../../plan/actions.ts';
 import { type Cause, stuck, waiting } from '../../../../plan/cause.ts';
+import { mergePlans } from '../../../../plan/merge.ts';
 import type { Endpoint } from '../../../../plan/probe.ts';
 import { describeRefusal } from '../../../../plan/refusals.ts';
-import type { RayJobStatus } from '../api.ts';
-import { clusterLoss, keepHeadService, SIDECAR_LOSS, whyClusterIsStuck } from '../build/cluster.ts';
+import type { RayCluster } from '../../cluster/resource.ts';
+import type { RayJob, RayJobStatus } from '../api.ts';
+import { jobGang, keepHeadService } from '../build/cluster.ts';
 import { keepSubmitter } from '../build/submitter.ts';
-import { dashboardOf } from '../dashboard.ts';
-import { jobGang } from '../gang.ts';
-import { type JobInfo, jobProbe, submitJob } from '../jobs-api.ts';
+import { type JobInfo, jobProbe, submitJob, submitRequest } from '../jobs-api.ts';
 import { HEAD_LOSS, OUTLIVED } from '../names.ts';
-import { canSubmit, isValid, type JobPlan, type Live, type Observed } from '../observe.ts';
-import { submitRequest } from '../request.ts';
+import type { JobPlan, Notes, Observed } from '../observe.ts';
 import { isTerminal } from '../status.ts';
-import { afterHeadLoss, headLoss, seenHeadLoss, whyHeadEnds } from './head-loss.ts';
-import { abandon, activeDeadline, complete, fail, moveTo, wantsSuspension } from './outcome.ts';
+import {
+  afterHeadLoss,
+  clusterLoss,
+  headDisruption,
+  headLoss,
+  seenHeadLoss,
+  sidecarLoss,
+} from './head-loss.ts';
+import { complete, deadlineOf, fail, failUnreachable, isPastDeadline, moveTo } from './outcome.ts';
+
+type WithCluster = Observed & { cluster: RayCluster };
 
 const GRACE_EXCEEDED = 'JobDeploymentStatusTransitionGracePeriodExceeded';
 /** How long Ray may stay silent once the submitter has ended, and at least how long after the operator starts. */
 const SILENCE = 30 * SECOND;
 
-function withInfo(status: RayJobStatus, { status: jobStatus, message, startTime, endTime }: JobInfo) {
-  const rayJobInfo = { startTime, endTime };
-  return { ...status, jobStatus, message, rayJobInfo, jobStatusCheckFailureStartTime: undefined };
-}
-
-function conclude(attempt: Observed, status: RayJobStatus, reason?: string): JobPlan {
-  if (status.jobStatus !== 'FAILED') return complete(attempt, { ...status, reason });
+/** Ends the attempt with the result that Ray reported. */
+function conclude(observed: Observed, status: RayJobStatus, reason?: string): JobPlan {
+  if (status.jobStatus !== 'FAILED') return complete(observed, { ...status, reason });
   // Ray fails the jobs of a head that is shutting down.
-  const message = [seenHeadLoss(attempt), status.message].filter(Boolean).join(': ') || undefined;
-  return fail(attempt, status, { reason: reason ?? 'AppFailed', message });
+  const message = [seenHeadLoss(observed), status.message].filter(Boolean).join(': ') || undefined;
+  return fail(observed, status, { reason: reason ?? 'AppFailed', message });
 }
 
 /** The Ray job has ended. The submitter gets time to print the rest of its log. */
-function planEnded(attempt: Observed, status: RayJobStatus): JobPlan {
-  const { cluster, submitter, seen, notes, settings } = attempt;
-  if (!submitter?.active || !cluster || wantsSuspension(attempt)) return conclude(attempt, status);
+function planEnded(observed: Observed, status: RayJobStatus): JobPlan {
+  const { desired, cluster, submitter, seen, notes, settings } = observed;
+  if (!submitter?.active || !cluster || desired.suspend) return conclude(observed, status);
   const endedAt = notes.endedAt ?? parseTimestamp(status.rayJobInfo?.endTime) ?? seen.now;
   const graceEnds = endedAt + settings.submitterGrace;
-  if (graceEnds <= seen.now) return conclude(attempt, status, GRACE_EXCEEDED);
-  const deadline = activeDeadline(attempt)?.at;
-  if (deadline !== undefined && deadline <= seen.now) return conclude(attempt, status);
+  if (graceEnds <= seen.now) return conclude(observed, status, GRACE_EXCEEDED);
+  if (isPastDeadline(observed)) return conclude(observed, status);
   const cause = waiting('SubmitterFinishing', 'the job has ended; waiting for its submitter to exit');
-  return {
-    commit: { status: true },
-    status,
-    cause,
-    notes: { endedAt },
-    wakeAt: earliest(graceEnds, deadline),
-  };
+  const wakeAt = earliest(graceEnds, deadlineOf(observed, 'activeDeadlineSeconds').at);
+  return { commit: { status: true }, status, cause, notes: { endedAt }, wakeAt };
 }
 
-/** Goes on with the attempt, unless its deadline has passed. */
-function carryOn(attempt: Live, plan: JobPlan & { status: RayJobStatus }, action?: Action): JobPlan {
-  const deadline = activeDeadline(attempt);
-  if (deadline && deadline.at <= attempt.seen.now) {
-    const silent = plan.status.jobStatusCheckFailureStartTime !== undefined;
-    return (silent ? abandon : fail)(attempt, plan.status, deadline);
+/** `plan`, with the gang and the Service kept up to date, unless the deadline has passed. */
+function keepRunning(
+  observed: WithCluster,
+  plan: JobPlan & { status: RayJobStatus },
+  calls: Call[] = [],
+): JobPlan {
+  const deadline = deadlineOf(observed, 'activeDeadlineSeconds');
+  if (isDue(deadline.at, observed.seen.now)) {
+    const isSilent = plan.status.jobStatusCheckFailureStartTime !== undefined;
+    return (isSilent ? failUnreachable : fail)(observed, plan.status, deadline);
   }
-  const upkeep = [...jobGang(attempt, attempt.cluster).keep, ...keepHeadService(attempt)];
-  return {
-    ...plan,
-    steps: [...(plan.steps ?? []), action ? [action, ...upkeep] : upkeep],
-    wakeAt: earliest(plan.wakeAt, deadline?.at),
-  };
+  const step = [...calls, ...jobGang(observed, observed.cluster).keep, ...keepHeadService(observed)];
+  return mergePlans<RayJob, Notes>(plan, { steps: [step], wakeAt: deadline.at });
 }
 
-function planInRay(attempt: Live, info: JobInfo): JobPlan {
-  const { cluster, head, submitter, status: before } = attempt;
-  const status = withInfo(before, info);
-  if (isTerminal(info.status)) return planEnded(attempt, status);
+/** Ray has the job. */
+function planInRay(observed: WithCluster, info: JobInfo): JobPlan {
+  const { submitter, clusterCause, status: before } = observed;
+  const status = { ...before, ...info, jobStatusCheckFailureStartTime: undefined };
+  if (isTerminal(info.jobStatus)) return planEnded(observed, status);
 
-  const received = before.rayJobInfo?.startTime;
-  if (before.jobStatus === 'RUNNING' && received && info.startTime && received !== info.startTime)
-    return fail(attempt, status, {
-      reason: 'AppFailed',
-      message: afterHeadLoss(attempt, 'Ray lost the job, which was then submitted again'),
-    });
-  return carryOn(attempt, {
-    // That Ray has had the job is what keeps it from being submitted twice.
-    commit: {
-      status: before.jobStatus !== info.status,
-      annotations: {
-        [HEAD_LOSS]: whyHeadEnds(head) ?? null,
-        ...(submitter?.active === false && { [OUTLIVED]: 'true' }),
-      },
-    },
-    status,
-    cause: whyClusterIsStuck(cluster) ?? waiting('JobRunning', `Ray reports the job as ${info.status}`),
-  });
+  const [earlierStart, start] = [before.rayJobInfo?.startTime, info.rayJobInfo.startTime];
+  if (before.jobStatus === 'RUNNING' && earlierStart && start && earlierStart !== start)
+    return fail(
+      observed,
+      status,
+      afterHeadLoss(observed, 'Ray lost the job, which was then submitted again'),
+    );
+  const annotations = {
+    [HEAD_LOSS]: headDisruption(observed) ?? null,
+    ...(submitter?.active === false && { [OUTLIVED]: 'true' }),
+  };
+  // A new jobStatus is saved at once, since it is what keeps the job from being submitted twice.
+  const commit = { status: before.jobStatus !== info.jobStatus, annotations };
+  const cause = clusterCause ?? waiting('JobRunning', `Ray reports the job as ${info.jobStatus}`);
+  return keepRunning(observed, { commit, status, cause });
 }
 
 /** Ray is not answering, or is refusing the submission. */
-function planSilent(attempt: Live, cause: Cause, action?: Action): JobPlan {
-  const { submitter, seen, notes, settings } = attempt;
+function planSilent(observed: WithCluster, cause: Cause, calls?: Call[]): JobPlan {
+  const { job, submitter, seen, notes, settings } = observed;
   const silentSince = notes.silentSince ?? seen.now;
-  const recorded = parseTimestamp(attempt.status.jobStatusCheckFailureStartTime) ?? silentSince;
-  const status = { ...attempt.status, jobStatusCheckFailureStartTime: timestamp(recorded) };
+  const recorded = parseTimestamp(observed.status.jobStatusCheckFailureStartTime) ?? silentSince;
+  const status = { ...observed.status, jobStatusCheckFailureStartTime: timestamp(recorded) };
 
   const timeout = settings.statusCheckTimeout;
   const givesUpAt = Math.max(recorded + timeout, silentSince + Math.min(SILENCE, timeout));
   if (givesUpAt <= seen.now) {
     const message = `gave up after ${timeout / SECOND} s: ${cause.message}`;
-    return abandon(attempt, status, { reason: 'JobStatusCheckTimeoutExceeded', message, final: true });
+    return failUnreachable(observed, status, {
+      reason: 'JobStatusCheckTimeoutExceeded',
+      message,
+      final: true,
+    });
   }
-  // The times show it too, for a job whose annotations were replaced.
+  // A submitter that ends while Ray is silent fails the attempt sooner, unless the job has already run on without it.
+  // The times show that too, for a job whose annotations were replaced.
   const outlived =
-    annotationOf(attempt.job, OUTLIVED) ??
+    annotationOf(job, OUTLIVED) ??
     (status.jobStatus && (submitter?.endedAt ?? Infinity) + SILENCE < recorded);
-  const orphanedAt =
-    submitter && !submitter.active && !outlived
-      ? Math.max(submitter.endedAt ?? 0, silentSince) + SILENCE
-      : undefined;
-  if (orphanedAt !== undefined && orphanedAt <= seen.now) {
+  const failsSooner = submitter?.active === false && !outlived;
+  const failsAt = failsSooner ? Math.max(submitter.endedAt ?? 0, silentSince) + SILENCE : undefined;
+  if (isDue(failsAt, seen.now)) {
     const message = `${submitter?.failure ?? 'the submitter has ended'}, and ${cause.message}`;
     if (submitter?.failure && !status.jobStatus)
-      return fail(attempt, status, { reason: 'SubmissionFailed', message });
-    return fail(attempt, { ...status, jobStatus: 'FAILED' }, { reason: GRACE_EXCEEDED, message });
+      return fail(observed, status, { reason: 'SubmissionFailed', message });
+    return fail(observed, { ...status, jobStatus: 'FAILED' }, { reason: GRACE_EXCEEDED, message });
   }
-  const wakeAt = earliest(givesUpAt, orphanedAt);
-  return carryOn(attempt, { status, cause, wakeAt, notes: { ...notes, silentSince } }, action);
+  const wakeAt = earliest(givesUpAt, failsAt);
+  return keepRunning(observed, { status, cause, wakeAt, notes: { ...notes, silentSince } }, calls);
+}
+
+function planUnreachable(observed: WithCluster, why: string): JobPlan {
+  const about = { kind: 'RayCluster', name: observed.cluster.metadata.name };
+  const details = [seenHeadLoss(observed), why, observed.clusterCause?.message].filter(Boolean).join('; ');
+  const cause = stuck('DashboardUnreachable', `Ray cannot be asked about the job: ${details}`, { about });
+  return planSilent(observed, cause);
 }
 
 function refusedSubmission({ seen }: Observed): Cause | undefined {
@@ -129,90 +136,72 @@ function refusedSubmission({ seen }: Observed): Cause | undefined {
   return refusal && stuck('SubmissionRefused', describeRefusal(refusal));
 }
 
-function planNotInRay(attempt: Live, dashboard: Endpoint): JobPlan {
-  const { spec, cluster, submitter, mode } = attempt;
-  const status = { ...attempt.status, jobStatusCheckFailureStartTime: undefined };
+/** Ray does not have the job: it has lost it, or has yet to receive it. */
+function planNotInRay(observed: WithCluster, dashboard: Endpoint): JobPlan {
+  const { spec, desired, cluster, submitter, mode } = observed;
+  const status = { ...observed.status, jobStatusCheckFailureStartTime: undefined };
   const jobId = status.jobId ?? '';
-  if (status.jobStatus) {
-    const message = afterHeadLoss(attempt, `Ray no longer knows job ${jobId}`);
-    return abandon(attempt, status, { reason: 'AppFailed', message });
-  }
+  if (status.jobStatus)
+    return failUnreachable(observed, status, afterHeadLoss(observed, `Ray no longer knows job ${jobId}`));
   if (submitter?.failure)
-    return fail(attempt, status, { reason: 'SubmissionFailed', message: submitter.failure });
-  if (submitter?.active === false)
-    return fail(attempt, status, {
-      reason: 'AppFailed',
-      message: afterHeadLoss(attempt, `Ray has no job ${jobId} although the submitter has ended`),
-    });
+    return fail(observed, status, { reason: 'SubmissionFailed', message: submitter.failure });
+  if (submitter?.active === false) {
+    const message = `Ray has no job ${jobId} although the submitter has ended`;
+    return fail(observed, status, afterHeadLoss(observed, message));
+  }
   if (mode === 'InteractiveMode') {
-    if (spec.jobId && spec.jobId !== jobId && isValid(attempt, 'jobId'))
-      return moveTo('Running', { ...status, jobId: spec.jobId });
+    if (desired.jobId && desired.jobId !== jobId)
+      return moveTo('Running', { ...status, jobId: desired.jobId });
     const next = 'Submit it with that ID, or correct spec.jobId.';
-    return carryOn(attempt, { status, cause: stuck('JobNotFound', `Ray has no job ${jobId}`, { next }) });
+    return keepRunning(observed, {
+      status,
+      cause: stuck('JobNotFound', `Ray has no job ${jobId}`, { next }),
+    });
   }
 
   const cause = submitter?.stuck ?? waiting('Submitting', `waiting for Ray to receive job ${jobId}`);
-  if (submitter || mode === 'SidecarMode' || !canSubmit(attempt)) return carryOn(attempt, { status, cause });
-  if (mode === 'K8sJobMode' && headLoss(attempt)) {
-    const message = afterHeadLoss(attempt, `the submitter Job is gone, so job ${jobId} may have run already`);
-    return fail(attempt, status, { reason: 'SubmitterLost', message, final: true });
+  if (submitter || mode === 'SidecarMode' || !desired.canSubmit)
+    return keepRunning(observed, { status, cause });
+  if (mode === 'K8sJobMode' && headLoss(observed)) {
+    const message = `the submitter Job is gone, so job ${jobId} may have run already`;
+    return fail(observed, status, { ...afterHeadLoss(observed, message, 'SubmitterLost'), final: true });
   }
-  if (mode === 'K8sJobMode')
-    return carryOn(attempt, {
-      status,
-      cause,
-      steps: keepSubmitter(attempt, cluster, jobGang(attempt, cluster)),
-    });
-  const submit = submitJob(dashboard, submitRequest(spec, jobId));
-  const refused = refusedSubmission(attempt);
-  return refused ? planSilent(attempt, refused, submit) : carryOn(attempt, { status, cause }, submit);
+  if (mode === 'K8sJobMode') {
+    const steps = keepSubmitter(observed, cluster, jobGang(observed, cluster));
+    return keepRunning(observed, { status, cause, steps });
+  }
+  const calls = [submitJob(dashboard, submitRequest(spec, jobId))];
+  const refused = refusedSubmission(observed);
+  return refused ? planSilent(observed, refused, calls) : keepRunning(observed, { status, cause }, calls);
 }
 
-function planUnreachable(attempt: Live, why: string): JobPlan {
-  const about = { kind: 'RayCluster', name: attempt.cluster.metadata.name };
-  const details = [seenHeadLoss(attempt), why, whyClusterIsStuck(attempt.cluster)?.message]
-    .filter(Boolean)
-    .join('; ');
-  return planSilent(
-    attempt,
-    stuck('DashboardUnreachable', `Ray cannot be asked about the job: ${details}`, { about }),
-  );
-}
-
-function planAsking(attempt: Live, dashboard: Endpoint): JobPlan {
-  const { status, submitter, seen, notes, cluster } = attempt;
-  const overdue = (activeDeadline(attempt)?.at ?? Infinity) <= seen.now;
-  // An answer from before the submitter ended, or before the deadline, must not decide what those mean.
-  const epoch = `${submitter?.active === false} ${overdue}`;
+function askRay(observed: WithCluster): JobPlan {
+  const { status, dashboard, submitter, clusterCause, seen, notes } = observed;
+  if (!dashboard) return planUnreachable(observed, 'no head pod is running');
+  const isOverdue = isPastDeadline(observed);
+  // Ray is asked afresh once the submitter has ended or the deadline has passed, since the job may have ended too.
+  const epoch = `${submitter?.active === false} ${isOverdue}`;
   const answer = seen.answer(jobProbe(dashboard, status.jobId ?? '', epoch));
-  if (answer?.ok === false) return planUnreachable(attempt, answer.error);
-  if (answer?.ok && answer.value !== 'unknown') return planInRay(attempt, answer.value);
-  // A refused call voids the answer that led to it. Dropping the call meanwhile would reset its back-off.
-  if (answer || (!status.jobStatus && refusedSubmission(attempt))) return planNotInRay(attempt, dashboard);
+  if (answer?.ok === false) return planUnreachable(observed, answer.error);
+  if (answer?.ok && answer.value !== 'unknown') return planInRay(observed, answer.value);
+  // A call discards the last answer. A refused call must stay in the plan until the next, or its back-off is reset.
+  if (answer || (!status.jobStatus && refusedSubmission(observed))) return planNotInRay(observed, dashboard);
 
-  const cause =
-    whyClusterIsStuck(cluster) ?? submitter?.stuck ?? waiting('AskingRay', 'asking Ray about the job');
-  return overdue ? { status, cause, notes } : carryOn(attempt, { status, cause, notes });
+  const cause = clusterCause ?? submitter?.stuck ?? waiting('AskingRay', 'asking Ray about the job');
+  return isOverdue ? { status, cause, notes } : keepRunning(observed, { status, cause, notes });
 }
 
-function planLive(attempt: Observed): JobPlan {
-  const { status, cluster, head, mode } = attempt;
-  if (isTerminal(status.jobStatus)) return planEnded(attempt, status);
-  if (wantsSuspension(attempt)) return moveTo('Suspending', status);
-  if (!cluster || isTerminating(cluster)) return abandon(attempt, status, clusterLoss(status));
+function planAttempt(observed: Observed): JobPlan {
+  const { status, desired, cluster, head, mode } = observed;
+  if (isTerminal(status.jobStatus)) return planEnded(observed, status);
+  if (desired.suspend) return moveTo('Suspending', status);
+  if (!cluster || isTerminating(cluster)) return failUnreachable(observed, status, clusterLoss(status));
   if (mode === 'SidecarMode' && !head)
-    return abandon(attempt, status, {
-      ...SIDECAR_LOSS,
-      message: seenHeadLoss(attempt) ?? SIDECAR_LOSS.message,
-    });
-
-  const live = { ...attempt, cluster };
-  const dashboard = dashboardOf(attempt);
-  return dashboard ? planAsking(live, dashboard) : planUnreachable(live, 'no head pod is running');
+    return failUnreachable(observed, status, sidecarLoss(seenHeadLoss(observed)));
+  return askRay({ ...observed, cluster });
 }
 
-export function planRunning(attempt: Observed): JobPlan {
-  const plan = planLive(attempt);
-  const annotations = { [HEAD_LOSS]: seenHeadLoss(attempt) ?? null, ...plan.commit?.annotations };
-  return { ...plan, commit: { ...plan.commit, annotations } };
+export function planRunning(observed: Observed): JobPlan {
+  const annotations = { [HEAD_LOSS]: seenHeadLoss(observed) ?? null };
+  return mergePlans<RayJob, Notes>({ commit: { annotations } }, planAttempt(observed));
 }

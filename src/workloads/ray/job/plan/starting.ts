@@ -1,180 +1,165 @@
 // From a new RayJob to one whose cluster is ready and whose submitter exists.
 import { generatedName } from '../../../../api/names.ts';
 import { annotationOf, isTerminating } from '../../../../api/objects.ts';
+import { isDue } from '../../../../common/jobs.ts';
 import { isReady } from '../../../../common/pods/state.ts';
 import { earliest, timestamp } from '../../../../lib/time.ts';
-import { type Cause, stuck, waiting } from '../../../../plan/cause.ts';
-import { namePrefix, selectedCluster } from '../blueprint.ts';
-import {
-  clusterLoss,
-  clusterToCreate,
-  keepCluster,
-  SIDECAR_LOSS,
-  whyClusterIsStuck,
-} from '../build/cluster.ts';
-import { keepSubmitter, removeSubmitter } from '../build/submitter.ts';
-import { dashboardUrl } from '../dashboard.ts';
-import { jobGang } from '../gang.ts';
-import { EARLY_HEAD, OF_ONE_ATTEMPT } from '../names.ts';
-import { canSubmit, isValid, type JobPlan, type Observed } from '../observe.ts';
-import { localPathWarnings } from '../request.ts';
-import { resumed } from '../resuming.ts';
+import { stuck, waiting } from '../../../../plan/cause.ts';
+import { containersOf } from '../../cluster/groups.ts';
+import { rayClusters } from '../../cluster/resource.ts';
+import { type RayJobStatus, selectedCluster } from '../api.ts';
+import { clusterDraft, jobGang, keepCluster } from '../build/cluster.ts';
+import { dashboardUrl, keepSubmitter } from '../build/submitter.ts';
+import { ATTEMPT, EARLY_HEAD, JOB_ID_ENV, namePrefix, PER_ATTEMPT } from '../names.ts';
+import type { JobPlan, Observed } from '../observe.ts';
 import { betweenAttempts } from '../status.ts';
-import { isAsKubeRayLeftIt } from '../takeover.ts';
-import { causeOfProblems } from '../validate.ts';
-import { activeDeadline, fail, moveTo, preRunningDeadline, wantsSuspension } from './outcome.ts';
+import { heldUntilEdited, phaseBeforeRejection } from '../takeover.ts';
+import { causeOfProblems, localPathWarnings } from '../validate.ts';
+import { clusterLoss, sidecarLoss } from './head-loss.ts';
+import { deadlineOf, fail, isPastDeadline, moveTo } from './outcome.ts';
+import { removeSubmitter } from './teardown.ts';
 
-function newClusterName(attempt: Observed): string {
-  return (
-    selectedCluster(attempt.spec) ?? generatedName(namePrefix(attempt.job), attempt.seen.suffix('cluster'))
-  );
+function newClusterName({ job, spec, seen }: Observed): string {
+  return selectedCluster(spec) ?? generatedName(namePrefix(job), seen.suffix('cluster'));
+}
+
+/** A job that was restored from a backup, or applied over its orphans, has no status. It goes on from what is left. */
+function recoveredStatus({ job, spec, status, submitter, seen }: Observed): RayJobStatus {
+  if (status.startTime) return {};
+  const [cluster] = seen.list(rayClusters, { owner: job.metadata.uid });
+  const recorded = ATTEMPT.read(job) ?? (cluster && ATTEMPT.read(cluster));
+  const rayClusterName = selectedCluster(spec) ?? cluster?.metadata.name ?? recorded?.rayClusterName;
+  // A cluster without the annotation has the ID only in its submitter.
+  const template = submitter?.job?.spec?.template ?? cluster?.spec.headGroupSpec.template;
+  const given = containersOf(template)
+    .flatMap(({ env = [] }) => env)
+    .findLast(({ name }) => name === JOB_ID_ENV)?.value;
+  return {
+    rayClusterName,
+    jobId: rayClusterName && (recorded?.jobId ?? given?.replaceAll('$$', '$')),
+    failed: recorded?.failed,
+    startTime: cluster?.metadata.creationTimestamp,
+  };
 }
 
 /** Names are saved before anything is created, so that a crash never makes a second cluster or Ray job. */
-export function planNew(attempt: Observed): JobPlan {
-  const { spec, status, problems, mode, seen } = attempt;
-  if (problems.length > 0)
+export function planNew(observed: Observed): JobPlan {
+  const { job, spec, status, desired, mode, seen } = observed;
+  if (desired.problems.length > 0)
     return moveTo('ValidationFailed', { ...betweenAttempts(status), reason: 'ValidationFailed' });
-  const earlier = resumed(attempt);
+  const earlier = recoveredStatus(observed);
   // An adopted submitter whose cluster is gone belongs to a run that is over.
-  const outdated = earlier.rayClusterName ? [] : removeSubmitter(attempt);
+  const outdated = earlier.rayClusterName ? [] : removeSubmitter(observed);
   if (outdated.length > 0)
     return { steps: [outdated], cause: waiting('TearingDown', 'deleting the submitter of an earlier run') };
-  const jobId = earlier.jobId || spec.jobId || generatedName(namePrefix(attempt.job), seen.suffix('job'));
+  const jobId = earlier.jobId || spec.jobId || generatedName(namePrefix(job), seen.suffix('job'));
   return {
-    commit: { status: true, annotations: Object.fromEntries(OF_ONE_ATTEMPT.map((key) => [key, null])) },
+    commit: { status: true, annotations: Object.fromEntries(PER_ATTEMPT.map((key) => [key, null])) },
     events: localPathWarnings(spec),
     status: {
       ...betweenAttempts(status),
       jobDeploymentStatus: 'Initializing',
       jobId: mode === 'InteractiveMode' ? undefined : jobId,
-      rayClusterName: earlier.rayClusterName || newClusterName(attempt),
+      rayClusterName: earlier.rayClusterName || newClusterName(observed),
       startTime: earlier.startTime ?? timestamp(seen.now),
       failed: earlier.failed ?? status.failed,
     },
   };
 }
 
-function heldUntilEdited(why: string): Cause {
-  return stuck('HeldSinceTakeover', `${why}; edit the spec to have Muster go on`, {
-    next: 'Edit any field of the spec.',
-  });
-}
-
-/** KubeRay also rejects jobs that have started or ended. Those go back to where they were, and never run again. */
-export function planRejected(attempt: Observed): JobPlan {
-  if (isAsKubeRayLeftIt(attempt.job)) return { cause: heldUntilEdited('KubeRay rejected this job for good') };
-  const status = { ...attempt.status, reason: undefined, message: undefined };
-  if (status.endTime)
-    return moveTo(
-      status.jobStatus === 'SUCCEEDED' || status.jobStatus === 'STOPPED' ? 'Complete' : 'Failed',
-      status,
-    );
-  if (!status.rayClusterName) return planNew(attempt);
-  if (!status.dashboardURL) return moveTo('Initializing', status);
-  return moveTo(status.jobId ? 'Running' : 'Waiting', status);
+/** A job that had started goes back to where it was, and never runs again. */
+export function planValidationFailed(observed: Observed): JobPlan {
+  const { status, takeover } = observed;
+  if (takeover?.isHeld) return { cause: heldUntilEdited('KubeRay rejected this job for good') };
+  const phase = phaseBeforeRejection(status);
+  return phase ? moveTo(phase, { ...status, reason: undefined, message: undefined }) : planNew(observed);
 }
 
 /** `plan`, unless a deadline has passed. The failure then says what the attempt was waiting for. */
-function withinDeadlines(attempt: Observed, plan: JobPlan): JobPlan {
-  const deadlines = [activeDeadline(attempt), preRunningDeadline(attempt)].filter(
-    (limit) => limit !== undefined,
-  );
-  const passed = deadlines.find(({ at }) => at <= attempt.seen.now);
-  if (!passed) return { ...plan, wakeAt: earliest(plan.wakeAt, ...deadlines.map(({ at }) => at)) };
+function withinDeadlines(observed: Observed, plan: JobPlan): JobPlan {
+  const active = deadlineOf(observed, 'activeDeadlineSeconds');
+  const preRunning = deadlineOf(observed, 'preRunningDeadlineSeconds');
+  const passed = [active, preRunning].find(({ at }) => isDue(at, observed.seen.now));
+  if (!passed) return { ...plan, wakeAt: earliest(plan.wakeAt, active.at, preRunning.at) };
   const message = [passed.message, plan.cause?.message].filter(Boolean).join(': ');
-  return fail(attempt, attempt.status, { ...passed, message });
+  return fail(observed, observed.status, { ...passed, message });
 }
 
-function provision(attempt: Observed): JobPlan {
-  const { spec, status, cluster, problems, mode } = attempt;
+/** Creates the cluster, waits until it is ready, and then creates the submitter. */
+function provision(observed: Observed): JobPlan {
+  const { spec, status, desired, cluster, mode } = observed;
   const name = status.rayClusterName ?? '';
-  const about = { kind: 'RayCluster', name };
-  const starting = waiting('RayClusterStarting', `waiting for RayCluster ${name} to become ready`, { about });
-
   if (!cluster && selectedCluster(spec) !== undefined) {
     const next = 'Create the cluster, or correct spec.clusterSelector.';
     return { status, cause: stuck('RayClusterNotFound', `there is no RayCluster ${name}`, { next }) };
   }
-  if (!cluster) {
-    const wanted = problems.length === 0 && clusterToCreate(attempt);
-    if (!wanted) return { status };
-    const gang = jobGang(attempt, wanted);
-    if (gang.problems.length > 0) return { status, cause: causeOfProblems(gang.problems) };
-    const steps = [gang.keep, [keepCluster(attempt, wanted, gang.delegation)]];
-    return { status, steps, events: gang.events, cause: starting };
-  }
+  const wanted = cluster ?? (desired.problems.length === 0 && clusterDraft(observed));
+  if (!wanted) return { status };
 
-  const gang = jobGang(attempt, cluster);
+  const gang = jobGang(observed, wanted);
   const plan = { status, steps: [gang.keep], events: gang.events };
+  const about = { kind: 'RayCluster', name };
+  const starting = waiting('RayClusterStarting', `waiting for RayCluster ${name} to become ready`, { about });
+  if (!cluster && gang.problems.length > 0) return { status, cause: causeOfProblems(gang.problems) };
+  if (!cluster)
+    return { ...plan, steps: [gang.keep, [keepCluster(observed, wanted, gang)]], cause: starting };
   if (cluster.status?.state !== 'ready' || isTerminating(cluster))
-    return { ...plan, cause: whyClusterIsStuck(cluster) ?? starting };
-  if (!canSubmit(attempt)) return plan;
+    return { ...plan, cause: observed.clusterCause ?? starting };
+  if (!desired.canSubmit) return plan;
 
-  const ready = { ...status, dashboardURL: dashboardUrl(attempt, cluster) };
+  const ready = { ...status, dashboardURL: dashboardUrl(observed, cluster) };
   if (mode !== 'K8sJobMode') return moveTo(mode === 'InteractiveMode' ? 'Waiting' : 'Running', ready);
-  return {
-    ...plan,
-    status: ready,
-    steps: [gang.keep, ...keepSubmitter(attempt, cluster, gang)],
-    cause: waiting('Submitting', "waiting for the submitter's pod"),
-  };
+  const steps = [gang.keep, ...keepSubmitter(observed, cluster, gang)];
+  return { ...plan, status: ready, steps, cause: waiting('Submitting', "waiting for the submitter's pod") };
 }
 
 /** Whether `clusterSelector` was edited, or removed, while the job waited for the cluster that it named. */
-function isRetargeted(attempt: Observed): boolean {
-  const [selected, name = ''] = [selectedCluster(attempt.spec), attempt.status.rayClusterName];
-  return selected === undefined ? !name.startsWith(namePrefix(attempt.job)) : selected !== name;
+function hasNewSelector({ job, spec, status: { rayClusterName: name = '' } }: Observed): boolean {
+  const selected = selectedCluster(spec);
+  return selected === undefined ? !name.startsWith(namePrefix(job)) : selected !== name;
 }
 
 /** A sidecar does not wait for the workers. Once its head is ready, another head would run the job a second time. */
-function mindingEarlyStart(attempt: Observed, plan: JobPlan): JobPlan {
-  const { job, status, head } = attempt;
+function withinOneHead(observed: Observed, plan: JobPlan): JobPlan {
+  const { job, status, head } = observed;
   const [cluster, uid] = annotationOf(job, EARLY_HEAD)?.split('/') ?? [];
   if (cluster === status.rayClusterName && uid !== head?.metadata.uid)
-    return fail(attempt, status, SIDECAR_LOSS);
+    return fail(observed, status, sidecarLoss());
   if (plan.commit || !head || !isReady(head)) return plan;
-  return {
-    ...plan,
-    commit: { annotations: { [EARLY_HEAD]: `${status.rayClusterName}/${head.metadata.uid}` } },
-  };
+  const annotations = { [EARLY_HEAD]: `${status.rayClusterName}/${head.metadata.uid}` };
+  return { ...plan, commit: { annotations } };
 }
 
-export function planInitializing(attempt: Observed): JobPlan {
-  const { status, cluster, submitter, mode } = attempt;
+export function planInitializing(observed: Observed): JobPlan {
+  const { status, desired, cluster, submitter, mode } = observed;
   // Ray may have run the job by now, and its answer comes before any deadline. A sidecar that has ended also
   // keeps its cluster from ever being ready.
   if (cluster && submitter && (mode === 'K8sJobMode' ? submitter.started : !submitter.active))
-    return moveTo('Running', { ...status, dashboardURL: dashboardUrl(attempt, cluster) });
-  if (wantsSuspension(attempt)) return moveTo('Suspending', status);
-
-  if (!cluster && isValid(attempt, 'clusterSelector') && isRetargeted(attempt))
-    return moveTo('Initializing', {
-      ...status,
-      rayClusterName: newClusterName(attempt),
-      rayClusterStatus: undefined,
-    });
-  const plan = withinDeadlines(attempt, provision(attempt));
-  return mode === 'SidecarMode' ? mindingEarlyStart(attempt, plan) : plan;
+    return moveTo('Running', { ...status, dashboardURL: dashboardUrl(observed, cluster) });
+  if (desired.suspend) return moveTo('Suspending', status);
+  if (!cluster && desired.canSelectCluster && hasNewSelector(observed)) {
+    const rayClusterName = newClusterName(observed);
+    return moveTo('Initializing', { ...status, rayClusterName, rayClusterStatus: undefined });
+  }
+  const plan = withinDeadlines(observed, provision(observed));
+  return mode === 'SidecarMode' ? withinOneHead(observed, plan) : plan;
 }
 
-export function planWaiting(attempt: Observed): JobPlan {
-  const { job, spec, status, cluster, seen } = attempt;
-  const isDueToEnd = wantsSuspension(attempt) || (activeDeadline(attempt)?.at ?? Infinity) <= seen.now;
-  if (cluster && isDueToEnd && isAsKubeRayLeftIt(job))
-    return {
-      status,
-      cause: heldUntilEdited('KubeRay let this job wait despite its suspend or activeDeadlineSeconds'),
-    };
-  if (wantsSuspension(attempt)) return moveTo('Suspending', status);
-  if (!cluster || isTerminating(cluster)) return fail(attempt, status, clusterLoss(status));
-  if (attempt.mode !== 'InteractiveMode') {
+export function planWaiting(observed: Observed): JobPlan {
+  const { status, desired, cluster, takeover } = observed;
+  if (cluster && takeover?.isHeld && (desired.suspend || isPastDeadline(observed))) {
+    const cause = heldUntilEdited('KubeRay let this job wait despite its suspend or activeDeadlineSeconds');
+    return { status, cause };
+  }
+  if (desired.suspend) return moveTo('Suspending', status);
+  if (!cluster || isTerminating(cluster)) return fail(observed, status, clusterLoss(status));
+  if (observed.mode !== 'InteractiveMode') {
     const message = 'the job is Waiting, which only InteractiveMode does';
     const cause = stuck('InvalidRayJobStatus', message, { next: 'Set spec.submissionMode back.' });
-    return withinDeadlines(attempt, { status, cause });
+    return withinDeadlines(observed, { status, cause });
   }
-  if (spec.jobId && isValid(attempt, 'jobId')) return moveTo('Running', { ...status, jobId: spec.jobId });
+  if (desired.jobId) return moveTo('Running', { ...status, jobId: desired.jobId });
   const next = `Submit a job to http://${status.dashboardURL}, then set spec.jobId to its submission ID.`;
-  const cause = whyClusterIsStuck(cluster) ?? waiting('WaitingForJobId', 'waiting for spec.jobId', { next });
-  return withinDeadlines(attempt, { status, steps: [jobGang(attempt, cluster).keep], cause });
+  const cause = observed.clusterCause ?? waiting('WaitingForJobId', 'waiting for spec.jobId', { next });
+  return withinDeadlines(observed, { status, steps: [jobGang(observed, cluster).keep], cause });
 }

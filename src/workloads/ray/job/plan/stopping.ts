@@ -1,142 +1,132 @@
 // After the operator has ended a job: stops the Ray job and the submitter, and records how the Ray job ended.
-import { annotationOf, isTerminating } from '../../../../api/objects.ts';
+import { jobs, pods } from '../../../../api/core-kinds.ts';
+import { isTerminating } from '../../../../api/objects.ts';
+import { isFinished, isRunning } from '../../../../common/pods/state.ts';
 import { earliest, MINUTE, parseTimestamp, SECOND } from '../../../../lib/time.ts';
-import type { Delete } from '../../../../plan/actions.ts';
+import { type Action, type Delete, patch } from '../../../../plan/actions.ts';
 import { waiting } from '../../../../plan/cause.ts';
-import type { Event } from '../../../../plan/controller.ts';
+import { warningEvent } from '../../../../plan/controller.ts';
+import { mergePlans } from '../../../../plan/merge.ts';
 import { restoreNameOf } from '../../../../plan/stored-state.ts';
 import type { RayJobStatus } from '../api.ts';
-import { removeCluster } from '../build/cluster.ts';
-import { killSubmitter, removeSubmitter } from '../build/submitter.ts';
-import { dashboardOf } from '../dashboard.ts';
 import { jobProbe, stopJob } from '../jobs-api.ts';
 import { STOPPING } from '../names.ts';
 import type { JobPlan, Observed } from '../observe.ts';
 import { isTerminal } from '../status.ts';
-import { isAsKubeRayLeftIt } from '../takeover.ts';
+import { removeCluster, removeSubmitter } from './teardown.ts';
 
 const ASK_AGAIN_AFTER = 3 * SECOND;
-/** A submitter ends by itself once the Ray job has, after printing the rest of its log. */
-const SUBMITTER_EXIT = 10 * SECOND;
-/** One that has not died by then is deleted, with its log. */
-const SUBMITTER_DEATH = SUBMITTER_EXIT + MINUTE;
+/** A submitter gets this long to end by itself, which it does once it has printed the rest of the job's log. */
+const KILL_SUBMITTER_AFTER = 10 * SECOND;
+/** One that is still running after this long is deleted, with its log. */
+const DELETE_SUBMITTER_AFTER = KILL_SUBMITTER_AFTER + MINUTE;
 
-export function isStopping({ job }: Observed): boolean {
-  return annotationOf(job, STOPPING) !== undefined;
-}
+const isActiveInRay = ({ jobStatus }: RayJobStatus) => Boolean(jobStatus) && !isTerminal(jobStatus);
 
 export function isLeftRunning({ status, cluster }: Observed): boolean {
-  return cluster !== undefined && Boolean(status.jobStatus) && !isTerminal(status.jobStatus);
+  return cluster !== undefined && isActiveInRay(status);
 }
 
-function recorded(status: RayJobStatus, otherwise: 'STOPPED' | 'FAILED'): RayJobStatus {
-  return status.jobStatus && !isTerminal(status.jobStatus) ? { ...status, jobStatus: otherwise } : status;
+function endedAs(status: RayJobStatus, jobStatus: 'STOPPED' | 'FAILED'): RayJobStatus {
+  return isActiveInRay(status) ? { ...status, jobStatus } : status;
+}
+
+/** Has the kubelet kill the submitter and its Job give up, which keeps the log. One that has no log yet is deleted. */
+function killSubmitter(observed: Observed): Action[] {
+  const { job, pods: own = [] } = observed.submitter ?? {};
+  if (!job || !own.some((pod) => isRunning(pod) || isFinished(pod))) return removeSubmitter(observed);
+  const live = own.filter((pod) => !isFinished(pod));
+  // The limit is only ever lowered: the killed pod adds to the count of failures, and must stay over it.
+  const backoffLimit = Math.min(job.spec?.backoffLimit ?? Infinity, job.status?.failed ?? 0);
+  return [
+    patch(jobs, job, { spec: { backoffLimit } }),
+    ...live.map((pod) => patch(pods, pod, { spec: { activeDeadlineSeconds: 1 } })),
+  ];
 }
 
 /** The annotation goes only after the status is saved, or a crash between the two would leave RUNNING for good. */
-function stopped(attempt: Observed, final: RayJobStatus): JobPlan {
+function planStopped({ status: before }: Observed, final: RayJobStatus): JobPlan {
   const status = { ...final, jobStatusCheckFailureStartTime: undefined };
-  if (status.jobStatus !== attempt.status.jobStatus || attempt.status.jobStatusCheckFailureStartTime)
-    return { commit: { status: true }, status };
-  return { commit: { annotations: { [STOPPING]: null } }, status };
+  const isSaved = status.jobStatus === before.jobStatus && !before.jobStatusCheckFailureStartTime;
+  return { commit: isSaved ? { annotations: { [STOPPING]: null } } : { status: true }, status };
 }
 
 /** Ray could not be asked to stop. A deadline ends the job all the same, with its cluster if that is its own. */
-function planUnstoppable(attempt: Observed, plan: JobPlan): JobPlan {
-  const { status, submitter, ownsCluster } = attempt;
-  const mayRun = dashboardOf(attempt) && (isLeftRunning(attempt) || status.jobStatusCheckFailureStartTime);
+function planUnstoppable(observed: Observed, plan: JobPlan): JobPlan {
+  const { status, submitter, ownsCluster, dashboard } = observed;
+  const mayRun = dashboard && (isLeftRunning(observed) || status.jobStatusCheckFailureStartTime);
   if (mayRun && ownsCluster && status.reason === 'DeadlineExceeded')
-    return { ...plan, steps: [removeCluster(attempt)] };
+    return { ...plan, steps: [removeCluster(observed)] };
   if (submitter?.active) return plan;
   const message = `Ray could not be asked to stop job ${status.jobId}, which may still be running`;
-  const events: Event[] = mayRun ? [{ type: 'Warning', reason: 'RayJobLeftRunning', message }] : [];
-  return { ...stopped(attempt, recorded(status, 'FAILED')), events };
+  const events = mayRun ? [warningEvent('RayJobLeftRunning', message)] : [];
+  return { ...planStopped(observed, endedAs(status, 'FAILED')), events };
 }
 
-function planStop(attempt: Observed): JobPlan {
-  const { status, cluster, submitter, seen, notes, settings } = attempt;
+function planStop(observed: Observed): JobPlan {
+  const { status, cluster, dashboard, submitter, seen, notes, settings } = observed;
   const endTime = parseTimestamp(status.endTime) ?? 0;
+  const pending = (delay: number) => (seen.now < endTime + delay ? endTime + delay : undefined);
   const cause = waiting('Stopping', 'stopping the Ray job and its submitter');
-  const deletesAt =
-    submitter?.active && seen.now < endTime + SUBMITTER_DEATH ? endTime + SUBMITTER_DEATH : undefined;
-  const submitterLeft = submitter?.active ? (deletesAt ? killSubmitter : removeSubmitter)(attempt) : [];
-  const hasCluster = cluster && !isTerminating(cluster);
-  if (!hasCluster || !status.jobId) {
-    if (submitterLeft.length > 0) return { status, cause, steps: [submitterLeft], wakeAt: deletesAt };
-    return stopped(attempt, recorded(status, 'STOPPED'));
+  const deletesAt = submitter?.active ? pending(DELETE_SUBMITTER_AFTER) : undefined;
+  const endSubmitter = submitter?.active ? (deletesAt ? killSubmitter : removeSubmitter)(observed) : [];
+  if (!cluster || isTerminating(cluster) || !status.jobId) {
+    if (endSubmitter.length > 0) return { status, cause, steps: [endSubmitter], wakeAt: deletesAt };
+    return planStopped(observed, endedAs(status, 'STOPPED'));
   }
 
-  const dashboard = dashboardOf(attempt);
-  const epoch = `stopping ${submitter?.active}`;
-  const answer = dashboard && seen.answer(jobProbe(dashboard, status.jobId, epoch));
+  const answer = dashboard && seen.answer(jobProbe(dashboard, status.jobId, `stopping ${submitter?.active}`));
   const info = answer?.ok && answer.value !== 'unknown' ? answer.value : undefined;
-  const asking = dashboard && !answer;
-  const exitBy =
-    (info || asking) && seen.now < endTime + SUBMITTER_EXIT ? endTime + SUBMITTER_EXIT : undefined;
-  const plan = { status, cause, notes, steps: [exitBy ? [] : submitterLeft], wakeAt: exitBy ?? deletesAt };
+  const isAsking = dashboard && !answer;
+  // The submitter can end by itself only if Ray has the job.
+  const killsAt = info || isAsking ? pending(KILL_SUBMITTER_AFTER) : undefined;
+  const step = killsAt ? [] : endSubmitter;
+  const plan: JobPlan = { status, cause, notes, steps: [step], wakeAt: killsAt ?? deletesAt };
 
-  if (dashboard && info && !isTerminal(info.status)) {
-    const again = (notes.stopAskedAt ?? -Infinity) + ASK_AGAIN_AFTER;
-    if (seen.now < again) return { ...plan, wakeAt: earliest(plan.wakeAt, again) };
-    const steps = [[stopJob(dashboard, status.jobId), ...plan.steps.flat()]];
-    return {
-      ...plan,
-      steps,
-      notes: { stopAskedAt: seen.now },
-      wakeAt: earliest(plan.wakeAt, seen.now + ASK_AGAIN_AFTER),
-    };
+  if (dashboard && info && !isTerminal(info.jobStatus)) {
+    const asksAt = (notes.stopAskedAt ?? -Infinity) + ASK_AGAIN_AFTER;
+    if (seen.now < asksAt) return mergePlans(plan, { wakeAt: asksAt });
+    const steps = [[stopJob(dashboard, status.jobId), ...step]];
+    const wakeAt = earliest(plan.wakeAt, seen.now + ASK_AGAIN_AFTER);
+    return { status, cause, steps, notes: { stopAskedAt: seen.now }, wakeAt };
   }
   if (answer?.ok) {
-    const final = info
-      ? {
-          ...status,
-          jobStatus: info.status,
-          rayJobInfo: { startTime: info.startTime, endTime: info.endTime },
-        }
-      : recorded(status, 'FAILED');
+    // The message stays, since it says why the operator ended the job.
+    const final = info ? { ...status, ...info, message: status.message } : endedAs(status, 'FAILED');
     // A submitter that has yet to submit would start the job after all.
-    const mayStart = submitterLeft.length > 0 || (!info && submitter?.active);
-    return mayStart
-      ? { ...plan, status: { ...final, jobStatusCheckFailureStartTime: undefined } }
-      : stopped(attempt, final);
+    const mayStart = endSubmitter.length > 0 || (!info && submitter?.active);
+    if (!mayStart) return planStopped(observed, final);
+    return { ...plan, status: { ...final, jobStatusCheckFailureStartTime: undefined } };
   }
-
-  const givesUpAt = endTime + settings.statusCheckTimeout;
-  if (seen.now < givesUpAt) return { ...plan, wakeAt: earliest(plan.wakeAt, givesUpAt) };
-  return asking ? plan : planUnstoppable(attempt, plan);
+  const givesUpAt = pending(settings.statusCheckTimeout);
+  return givesUpAt || isAsking ? mergePlans(plan, { wakeAt: givesUpAt }) : planUnstoppable(observed, plan);
 }
 
 /** A restore makes a finished job's submitter anew, and a sidecar with its cluster. Either would run the job again. */
-function removeRestoredSubmitter(attempt: Observed): Delete[] {
-  const { status, cluster, submitter } = attempt;
+function removeRestoredSubmitter(observed: Observed): Delete[] {
+  const { status, cluster, submitter } = observed;
   const holder = submitter?.job ?? cluster;
   if (!submitter?.active || !holder || !restoreNameOf(holder)) return [];
   if (holder.metadata.creationTimestamp < (status.endTime ?? '')) return [];
-  return submitter.job ? removeSubmitter(attempt) : removeCluster(attempt);
+  return submitter.job ? removeSubmitter(observed) : removeCluster(observed);
 }
 
-/** What the status and the submitter show of work that may go on, for when the annotation was dropped. */
-function leavesWork(attempt: Observed): boolean {
-  const { status, cluster, submitter } = attempt;
-  if (cluster && status.jobStatusCheckFailureStartTime) return true;
-  return (
-    isLeftRunning(attempt) ||
-    Boolean(submitter?.active && (submitter.job ?? (!status.jobStatus && cluster && !isTerminating(cluster))))
-  );
+/** Whether the status or the submitter shows that something may still run, for a job without the annotation. */
+function needsStopping(observed: Observed): boolean {
+  const { status, cluster, submitter } = observed;
+  if (isLeftRunning(observed) || (cluster && status.jobStatusCheckFailureStartTime)) return true;
+  const sidecarMaySubmit = !status.jobStatus && cluster !== undefined && !isTerminating(cluster);
+  return submitter?.active === true && (submitter.job !== undefined || sidecarMaySubmit);
 }
 
-/** Upstream leaves the Ray job of a failed RayJob running. Ending that takes an edit, not a change of operator. */
-function planLeftRunning(attempt: Observed): JobPlan {
-  const { job, status } = attempt;
-  if (!isAsKubeRayLeftIt(job) && leavesWork(attempt))
+export function planStopping(observed: Observed): JobPlan {
+  const { status, isStopping, takeover } = observed;
+  const restored = removeRestoredSubmitter(observed);
+  if (restored.length > 0) return { status, steps: [restored] };
+  if (isStopping) return planStop(observed);
+  // KubeRay leaves the Ray job of a failed RayJob running. Ending that takes an edit, not a change of operator.
+  if (!takeover?.isHeld && needsStopping(observed))
     return { commit: { annotations: { [STOPPING]: 'true' } }, status };
-  if (!isLeftRunning(attempt)) return { status };
   const message = `job ${status.jobId} may still be running in Ray; edit or delete this RayJob to stop it`;
-  return { status, events: [{ type: 'Warning', reason: 'RayJobLeftRunning', message }] };
-}
-
-export function planStopping(attempt: Observed): JobPlan {
-  const restored = removeRestoredSubmitter(attempt);
-  if (restored.length > 0) return { status: attempt.status, steps: [restored] };
-  return isStopping(attempt) ? planStop(attempt) : planLeftRunning(attempt);
+  return { status, events: isLeftRunning(observed) ? [warningEvent('RayJobLeftRunning', message)] : [] };
 }

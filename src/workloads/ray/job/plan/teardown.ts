@@ -1,16 +1,30 @@
-// Suspending and Retrying: both remove the attempt, and run to the end once begun.
+// Suspending and Retrying: both delete the attempt's children, and run to the end once begun.
 import { jobs, pods } from '../../../../api/core-kinds.ts';
 import { controllerOf, type Pod } from '../../../../api/objects.ts';
+import { releaseGangs } from '../../../../common/gang/placement.ts';
 import { isFinished } from '../../../../common/pods/state.ts';
+import { type Action, type Delete, remove } from '../../../../plan/actions.ts';
 import { waiting } from '../../../../plan/cause.ts';
+import { deletionEvents } from '../../cluster/events.ts';
 import { untilGone } from '../../cluster/leaving.ts';
+import { rayClusters } from '../../cluster/resource.ts';
 import { CLUSTER_LABEL } from '../../labels.ts';
-import { removeCluster } from '../build/cluster.ts';
-import { removeSubmitter } from '../build/submitter.ts';
-import { releaseGang } from '../gang.ts';
 import type { JobPlan, Observed } from '../observe.ts';
 import { betweenAttempts } from '../status.ts';
 import { moveTo } from './outcome.ts';
+
+export function removeCluster({ cluster, ownsCluster }: Observed): Delete[] {
+  return cluster && ownsCluster ? [remove(rayClusters, cluster, deletionEvents('RayCluster'))] : [];
+}
+
+export function removeSubmitter({ submitter }: Observed): Delete[] {
+  return submitter?.job ? [remove(jobs, submitter.job, deletionEvents('RayJobSubmitter'))] : [];
+}
+
+export function releaseGang({ job, settings, seen }: Observed): Action[] {
+  const events = { done: 'BatchSchedulerCleanedUp', failed: 'FailedToCleanupBatchScheduler' };
+  return releaseGangs(settings.scheduler, job, seen, { events });
+}
 
 /** Garbage collection deletes pods after their owners, and they hold their quota until they have ended. */
 function podsLeft({ job, status, cluster, seen }: Observed): Pod[] {
@@ -23,24 +37,21 @@ function podsLeft({ job, status, cluster, seen }: Observed): Pod[] {
   ].filter((pod) => !isFinished(pod));
 }
 
-export function planTeardown(attempt: Observed): JobPlan {
-  const { status, seen } = attempt;
-  const children = [...removeCluster(attempt), ...removeSubmitter(attempt)];
-  const [first] = children;
-  if (first) {
-    const about = { kind: first.target.kind, name: first.target.metadata.name };
+export function planTeardown(observed: Observed): JobPlan {
+  const { status, seen } = observed;
+  const isSuspending = status.jobDeploymentStatus === 'Suspending';
+  const removals = [...removeCluster(observed), ...removeSubmitter(observed)];
+  if (removals[0]) {
+    const about = { kind: removals[0].target.kind, name: removals[0].target.metadata.name };
     const cause = waiting('TearingDown', `waiting for ${about.kind} ${about.name} to be deleted`, { about });
-    return { status, steps: [children], cause };
+    return { status, steps: [removals], cause };
   }
-  const purpose = status.jobDeploymentStatus === 'Suspending' ? 'the job is suspended' : 'the next attempt';
-  const departure = untilGone(podsLeft(attempt), purpose, seen.now);
-  if (departure.cause) return { status, ...departure };
-  const groups = releaseGang(attempt);
+  const purpose = isSuspending ? 'the job is suspended' : 'the next attempt';
+  const wait = untilGone(podsLeft(observed), purpose, seen.now);
+  if (wait.cause) return { status, ...wait };
+  const groups = releaseGang(observed);
   if (groups.length > 0) return { status, steps: [groups] };
-  return moveTo(
-    status.jobDeploymentStatus === 'Suspending' ? 'Suspended' : undefined,
-    betweenAttempts(status),
-  );
+  return moveTo(isSuspending ? 'Suspended' : undefined, betweenAttempts(status));
 }
 
 export function planSuspended({ spec, status }: Observed): JobPlan {
