@@ -2,7 +2,7 @@ import { onTestFinished } from 'vitest';
 import { findCondition, isTrue } from '../../src/api/conditions.ts';
 import { pods } from '../../src/api/core-kinds.ts';
 import { watch } from '../../src/kube/watch.ts';
-import { modelServings } from '../../src/workloads/model-serving/schema.ts';
+import { modelServings } from '../../src/workloads/model-serving/api.ts';
 import { testBed, until } from './cluster.ts';
 import { modelServing, readyGroups } from './model-serving.ts';
 

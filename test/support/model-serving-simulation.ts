@@ -6,8 +6,8 @@ import { volcanoPodGroups } from '../../src/common/gang/volcano.ts';
 import { timestamp } from '../../src/lib/time.ts';
 import { healthyStatus } from '../../src/simulate/assumed-health.ts';
 import { Simulation } from '../../src/simulate/simulation.ts';
+import { modelServingDefinition, modelServings } from '../../src/workloads/model-serving/api.ts';
 import { modelServingController } from '../../src/workloads/model-serving/controller.ts';
-import { modelServingDefinition, modelServings } from '../../src/workloads/model-serving/schema.ts';
 import { imageOf, labelOf, modelServing, namesOf, uidsOf } from './model-serving.ts';
 
 /** One ModelServing in memory. Its pods turn ready at once, except on an image whose name starts with `bad`. */

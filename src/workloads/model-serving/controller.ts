@@ -1,130 +1,95 @@
+import { withoutCondition } from '../../api/conditions.ts';
 import { controllerRevisions, pods, services } from '../../api/core-kinds.ts';
-import { isTerminating } from '../../api/objects.ts';
-import { parseSpec } from '../../api/schema.ts';
+import { isTerminating, type Problem } from '../../api/objects.ts';
 import { gangAccess } from '../../common/gang/placement.ts';
 import type { GangScheduler } from '../../common/gang/scheduler.ts';
-import { earliest } from '../../lib/time.ts';
-import { withCause } from '../../plan/cause.ts';
+import { earliest, parseTimestamp, SECOND } from '../../lib/time.ts';
+import { invalid } from '../../plan/cause.ts';
 import type { Controller, Plan } from '../../plan/controller.ts';
-import type { Seen } from '../../plan/seen.ts';
+import { type ModelServing, modelServings } from './api.ts';
 import { causeOfLeftover, whyAtPartition, whyNotReady } from './causes.ts';
-import { type Children, creations, findChildren, gangUpkeep, type Placements, removals } from './children.ts';
-import { idleFieldEvents, instanceEvents, type Phases } from './events.ts';
-import { cullFailedPods, type Rebuilds } from './failures.ts';
-import { followQueue, placeGroup, schedulerNamed } from './gangs.ts';
-import { type Fleet, isDoomed, revisionsOf } from './groups.ts';
-import { LABELS } from './labels.ts';
-import { orphansOf, releaseRevisions } from './orphans.ts';
-import { rebuildUnplaced, recover } from './recovery.ts';
-import { refuse } from './refusal.ts';
-import { Revisions } from './revisions.ts';
-import { roll } from './rollout.ts';
-import { readRoster, type Roster, ROSTER_ANNOTATION, rosterCommit } from './roster.ts';
-import { scaleGroups, scaleRoles } from './scaling.ts';
-import { type ModelServing, modelServings, specSchema } from './schema.ts';
-import { observedStatus, statusOf, summarize } from './status.ts';
-import { doomedUpTo, survey } from './survey.ts';
+import { GROUP_STATE, groupStateCommit } from './group-state.ts';
+import { revisionsOf } from './groups.ts';
+import { LABELS } from './names.ts';
+import { observe, type Observed, orphans, type Validated } from './observe.ts';
+import { creations, removals } from './plan/children.ts';
+import { type Backoffs, planFailedPods } from './plan/failed-pods.ts';
+import { keepGangs, placeGroups, planQueue } from './plan/gangs.ts';
+import { planGroups } from './plan/groups.ts';
+import { instanceEvents, observedStatus, type Phases, statusOf, summarize } from './status.ts';
 import { whyRolloutIsHeld } from './takeover.ts';
-import { validate } from './validate.ts';
+import { ignoredFields, validate } from './validate.ts';
+
+const ORPHANED_WITHIN = 3 * SECOND;
 
 interface Notes {
-  rebuilds: Rebuilds;
+  backoffs: Backoffs;
   phases: Phases;
 }
 
-/** Decides which groups and instances there are to be, and changes `fleet` to match. Returns the roster that says so. */
-function reshape(fleet: Fleet, before: Roster, isHeld: boolean): Roster {
-  const { schedulerName: scheduler } = fleet.spec;
-  const listed = new Set(before.groups);
-  const adopted = new Set(fleet.groups.filter((group) => !listed.has(group)));
-  scaleGroups(fleet);
-  scaleRoles(fleet, adopted);
-  rebuildUnplaced(fleet, before.scheduler);
-  if (!isHeld) roll(fleet);
-  recover(fleet);
-  const { groups, serving } = fleet;
-  return {
-    groups,
-    scheduler,
-    doomedUpTo: doomedUpTo(groups, before.doomedUpTo),
-    heldAt: isHeld ? serving.metadata.generation : undefined,
-  };
-}
+type ServingPlan = Plan<ModelServing, Notes>;
 
 /** The garbage collector removes the children. While a finalizer holds the ModelServing, its status follows them. */
-function planDeletion(serving: ModelServing, children: Children, now: number): Plan<ModelServing> {
-  if (serving.metadata.finalizers?.includes('orphan')) return releaseRevisions(serving, children, now);
-  const revisions = new Revisions(serving, children.revisions, children.pods);
-  const groups = survey(serving, readRoster(serving), children, revisions);
-  return groups.length > 0 ? { status: observedStatus(serving, groups, now) } : {};
+function planDeletion(observed: Observed): ServingPlan {
+  const { serving, groups, revisions, seen } = observed;
+  const { finalizers, deletionTimestamp } = serving.metadata;
+  if (!finalizers?.includes('orphan')) return groups.length > 0 ? { status: observedStatus(observed) } : {};
+  const dueAt = (parseTimestamp(deletionTimestamp) ?? seen.now) + ORPHANED_WITHIN;
+  return seen.now < dueAt ? { wakeAt: dueAt } : { steps: revisions.orphan() };
 }
 
-function plan(
-  serving: ModelServing,
-  seen: Seen,
-  notes: Notes | undefined,
-  schedulers: readonly GangScheduler[],
-): Plan<ModelServing, Notes> {
-  const { now } = seen;
-  const children = findChildren(serving, schedulers, seen);
-  if (isTerminating(serving)) return planDeletion(serving, children, now);
-  const { spec, problems: malformed } = parseSpec(specSchema, serving.spec);
-  const problems = spec ? validate(serving.metadata.name, spec) : malformed;
-  const revisions = new Revisions(serving, children.revisions, children.pods);
-  const { update } = revisions;
-  if (!spec || !update || problems.length > 0) return { ...refuse(serving, problems, children, now), notes };
+/** Running groups are left alone, and still counted. */
+function planInvalid(observed: Observed, problems: readonly Problem[]): ServingPlan {
+  const { serving, groups, revisions, children, stored } = observed;
+  const [status, cause] = [observedStatus(observed), invalid('InvalidSpec', problems)];
+  // Beside a current generation, this field is taken to describe the spec.
+  if (!revisions.isUpdate(status.updateRevision ?? '')) status.updateRevision = undefined;
+  // No group is unready, but that is not what anybody who waits for `Available` means.
+  if (groups.length === 0)
+    return { cause, status: { ...status, conditions: withoutCondition(status.conditions, 'Available') } };
+  // Revisions that only Kthena's status identifies must be stored before the next edit outdates that status.
+  const steps = [revisions.store(revisionsOf(groups, children.pods))];
+  return { cause, status, steps, commit: groupStateCommit(serving, { ...stored, groups }) };
+}
 
-  const roster = readRoster(serving);
-  const fleet: Fleet = {
-    serving,
-    spec,
-    revisions,
-    update,
-    groups: survey(serving, roster, children, revisions),
-  };
-  const hold = whyRolloutIsHeld(fleet, roster);
-  const queue = followQueue(fleet, roster.queue, children.gangObjects);
-  const commit = rosterCommit(serving, { ...reshape(fleet, roster, hold !== undefined), queue: queue.asked });
-
-  const scheduler = schedulerNamed(spec.schedulerName, schedulers);
-  const placements: Placements = new Map(
-    fleet.groups
-      .filter((group) => !isDoomed(group))
-      .map((group) => [group, placeGroup(scheduler, group, fleet, queue.override, seen)]),
-  );
+/** Returns problems instead if the scheduler cannot take the gangs. */
+function planRunning(observed: Validated, notes: Notes | undefined): ServingPlan | Problem[] {
+  const { serving, children, revisions, update } = observed;
+  const hold = whyRolloutIsHeld(observed);
+  const queue = planQueue(observed);
+  const commit = groupStateCommit(serving, {
+    ...planGroups(observed, hold !== undefined),
+    queue: queue.asked,
+  });
+  const placements = placeGroups(observed, queue.override);
   const [placement] = placements.values();
-  if (placement?.problems.length) return { ...refuse(serving, placement.problems, children, now), notes };
+  if (placement?.problems.length) return [...placement.problems];
 
-  const pause = hold ?? whyAtPartition(fleet);
-  const status = statusOf(fleet, pause, now);
+  const pause = hold ?? whyAtPartition(observed);
+  const status = statusOf(observed, pause);
   const blocker = children.leftovers.get(`${controllerRevisions.kind}/${revisions.objectName(update.name)}`);
   if (blocker) return { commit, status, cause: causeOfLeftover(blocker), notes };
 
-  const inUse = revisionsOf(fleet.groups, children.pods)
+  const inUse = revisionsOf(observed.groups, children.pods)
     .add(update.name)
     .add(status.currentRevision ?? update.name);
-  const gangs = gangUpkeep(serving, placements, seen);
-  const culling = cullFailedPods(fleet, now, notes?.rebuilds);
-  const { events, phases } = instanceEvents(fleet, notes?.phases);
-  const { cause, wakeAt } = whyNotReady(fleet, placements, children, now);
+  const gangs = keepGangs(observed, placements);
+  const failed = planFailedPods(observed, notes?.backoffs);
+  const { events, phases } = instanceEvents(observed, notes?.phases);
+  const { cause, wakeAt } = whyNotReady(observed, placements);
   return {
     commit,
     steps: [
       revisions.store(inUse),
-      [...removals(fleet, children, scheduler), ...culling.actions, ...gangs.actions],
-      creations(fleet, placements, children, scheduler),
+      [...removals(observed), ...failed.actions, ...gangs.actions],
+      creations(observed, placements),
       [...revisions.prune(inUse), ...queue.actions],
     ],
     status,
     cause: gangs.foreign[0] ? causeOfLeftover(gangs.foreign[0]) : (cause ?? pause),
-    events: [
-      ...(placement?.events ?? []),
-      ...idleFieldEvents(fleet, scheduler),
-      ...culling.events,
-      ...events,
-    ],
-    wakeAt: earliest(wakeAt, culling.wakeAt),
-    notes: { rebuilds: culling.rebuilds, phases },
+    events: [...(placement?.events ?? []), ...ignoredFields(observed), ...failed.events, ...events],
+    wakeAt: earliest(wakeAt, failed.wakeAt),
+    notes: { backoffs: failed.backoffs, phases },
   };
 }
 
@@ -141,13 +106,17 @@ export function modelServingController(
       ...[pods, services, controllerRevisions].map((kind) => ({ kind, watch, verbs })),
       ...gangAccess(...schedulers),
     ],
-    stateAnnotations: [ROSTER_ANNOTATION],
-    orphans: (serving, seen) => orphansOf(serving, seen, schedulers),
-    plan: (serving, seen, notes) => plan(serving, seen, notes, schedulers),
-    report: ({ status }, cause, now) => ({
-      ...status,
-      conditions: withCause(status?.conditions, cause, now),
-    }),
+    stateAnnotations: [GROUP_STATE.key],
+    orphans: (serving, seen) => orphans(serving, seen, schedulers),
+    plan(serving, seen, notes) {
+      const observed = observe(serving, seen, schedulers);
+      if (isTerminating(serving)) return planDeletion(observed);
+      const desired = validate(observed, schedulers);
+      if (Array.isArray(desired)) return { ...planInvalid(observed, desired), notes };
+      const plan = planRunning({ ...observed, ...desired }, notes);
+      // Planning has changed the groups, so they are observed again.
+      return Array.isArray(plan) ? { ...planInvalid(observe(serving, seen, schedulers), plan), notes } : plan;
+    },
     summarize,
   };
 }

@@ -1,11 +1,13 @@
-// Groups and instances have no API objects. Each pass builds these from the roster and the pods, changes them
-// as it decides, and writes them back to the roster before it touches a pod.
+// Groups and instances have no API objects. Each pass builds these from the stored state and the pods, changes them
+// as it decides, and stores them again before it touches a pod.
 import type { Service } from '../../api/core-kinds.ts';
 import { labelOf, type Pod } from '../../api/objects.ts';
 import { isAvailable } from '../../common/pods/state.ts';
-import { LABELS } from './labels.ts';
-import { type Revision, type Revisions, roleIn, type RoleVersion } from './revisions.ts';
-import type { ModelServing, Spec } from './schema.ts';
+import { resolveCount, type RolloutBudget } from '../../common/replicas.ts';
+import type { Spec } from './api.ts';
+import { LABELS } from './names.ts';
+import type { Validated } from './observe.ts';
+import { type Revision, roleIn, type RoleVersion } from './revisions.ts';
 
 /** Each is planned in every pass, at several times the cost of a pod. */
 export const MAX_GROUPS = 10_000;
@@ -35,20 +37,10 @@ export interface Group {
   hasGangObject: boolean;
 }
 
-/** All the groups of a ModelServing whose spec is valid. */
-export interface Fleet {
-  serving: ModelServing;
-  spec: Spec;
-  revisions: Revisions;
-  update: Revision;
-  /** By ordinal. */
-  groups: Group[];
-}
-
 export const byOrdinal = (a: { ordinal: number }, b: { ordinal: number }): number => a.ordinal - b.ordinal;
 
 /** Its pods are being deleted, whether or not others will follow. */
-export const isDoomed = ({ state }: Group | Instance): boolean =>
+export const isDeleting = ({ state }: Group | Instance): boolean =>
   state === 'rebuilding' || state === 'leaving';
 export const isStaying = ({ state }: Group | Instance): boolean => state !== 'leaving';
 
@@ -61,8 +53,8 @@ export function instancesOf(group: Group, role: string): Instance[] {
 }
 
 /** The instances whose pods should exist now. */
-export function standing(group: Group): Instance[] {
-  return isDoomed(group) ? [] : group.instances.filter((instance) => !isDoomed(instance));
+export function activeInstances(group: Group): Instance[] {
+  return isDeleting(group) ? [] : group.instances.filter((instance) => !isDeleting(instance));
 }
 
 /** Without its revision, an instance is taken to be as large as its pods show. */
@@ -81,22 +73,26 @@ function everyPod(instance: Instance, test: (pod: Pod) => boolean): boolean {
 export const hasAllPods = (instance: Instance): boolean => everyPod(instance, () => true);
 
 export function isInstanceReady(instance: Instance): boolean {
-  return !isDoomed(instance) && everyPod(instance, isAvailable);
+  return !isDeleting(instance) && everyPod(instance, isAvailable);
 }
 
 export function isInstanceOutdated({ role, version }: Instance, update: Revision): boolean {
-  return !version || version.meaning !== roleIn(update, role)?.meaning;
+  return !version || version.hash !== roleIn(update, role)?.hash;
 }
 
 export function isGroupReady(group: Group): boolean {
-  return !isDoomed(group) && group.instances.filter(isStaying).every(isInstanceReady);
+  return !isDeleting(group) && group.instances.filter(isStaying).every(isInstanceReady);
 }
 
 /** The older revision that a group is still at, if any. */
-export function outdatedRevision(group: Group, { revisions, update }: Fleet): string | undefined {
+export function outdatedRevision(group: Group, { revisions, update }: Validated): string | undefined {
   if (!revisions.isUpdate(group.revision)) return group.revision;
   return group.instances.find((instance) => isStaying(instance) && isInstanceOutdated(instance, update))
     ?.revision;
+}
+
+export function isOutdated(group: Group, observed: Validated): boolean {
+  return outdatedRevision(group, observed) !== undefined;
 }
 
 /** Every revision that something is at, or that a pod is labelled with. */
@@ -107,19 +103,8 @@ export function revisionsOf(groups: readonly Group[], pods: readonly Pod[]): Set
   ]);
 }
 
-export function emptyInstance(role: string, ordinal: number): Instance {
-  return {
-    role,
-    ordinal,
-    state: 'forming',
-    revision: '',
-    version: undefined,
-    pods: new Map(),
-  };
-}
-
-export function newInstance(revision: string, version: RoleVersion, ordinal: number): Instance {
-  return { ...emptyInstance(version.name, ordinal), revision, version };
+export function newInstance(role: string, ordinal: number, revision = '', version?: RoleVersion): Instance {
+  return { role, ordinal, state: 'forming', revision, version, pods: new Map() };
 }
 
 export function newGroup(ordinal: number, revision = '', instances: Instance[] = []): Group {
@@ -127,10 +112,36 @@ export function newGroup(ordinal: number, revision = '', instances: Instance[] =
 }
 
 export function newInstances({ name }: Revision, version: RoleVersion): Instance[] {
-  return Array.from({ length: version.replicas }, (_, ordinal) => newInstance(name, version, ordinal));
+  return Array.from({ length: version.replicas }, (_, ordinal) =>
+    newInstance(version.name, ordinal, name, version),
+  );
 }
 
-export function* freeOrdinals(units: readonly { ordinal: number }[], from = 0): Generator<number, never> {
-  const taken = new Set(units.map(({ ordinal }) => ordinal));
-  for (let ordinal = from; ; ordinal++) if (!taken.has(ordinal)) yield ordinal;
+export const rollsByRole = (spec: Spec): boolean => spec.rolloutStrategy?.type === 'RoleRollingUpdate';
+
+/** How many groups, or instances of a role, there should be, and how a rollout may treat them. */
+export interface Budget extends RolloutBudget {
+  /** So many, counted from the lowest ordinal, are protected. */
+  partition: number;
+}
+
+type Amount = number | string | undefined;
+
+/** A percentage can round to 0 after any scaling, and a budget of 0 would stall a rollout for ever. */
+function budgetOf(wanted: number, maxUnavailable: Amount, partition: Amount): Budget {
+  return {
+    wanted,
+    maxUnavailable: Math.max(resolveCount(maxUnavailable ?? wanted, wanted, 'down') ?? 1, 1),
+    partition: resolveCount(partition ?? 0, wanted, 'up') ?? 0,
+  };
+}
+
+export function groupBudget({ replicas, rolloutStrategy }: Spec): Budget {
+  const { maxUnavailable = 1, partition } = rolloutStrategy?.rollingUpdateConfiguration ?? {};
+  return budgetOf(replicas, maxUnavailable, partition);
+}
+
+export function roleBudget(spec: Spec, name: string): Budget {
+  const role = spec.template.roles.find((candidate) => candidate.name === name);
+  return budgetOf(role?.replicas ?? 0, role?.maxUnavailable, rollsByRole(spec) ? role?.partition : 0);
 }

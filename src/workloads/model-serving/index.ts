@@ -1,7 +1,7 @@
 import type { Family } from '../../common/family.ts';
 import { knownSchedulers } from '../../common/gang/flags.ts';
+import { modelServingDefinition } from './api.ts';
 import { modelServingController } from './controller.ts';
-import { modelServingDefinition } from './schema.ts';
 
 export const modelServingFamily: Family = {
   name: 'modelserving',

@@ -5,18 +5,18 @@ import { specHash } from '../../api/hash.ts';
 import { compareText, type KubeObject, labelOf, oldestFirst, type Pod } from '../../api/objects.ts';
 import { isObject, valueAt } from '../../lib/json.ts';
 import { type Action, keep, remove } from '../../plan/actions.ts';
-import { LABELS } from './labels.ts';
-import { type ModelServing, type Role, storedRole } from './schema.ts';
+import { type ModelServing, type Role, storedRole } from './api.ts';
+import { LABELS } from './names.ts';
 
 /** A role as of one revision. */
 export interface RoleVersion extends Role {
   /** Equal for roles that make the same pods. */
-  meaning: string;
+  hash: string;
 }
 
 export interface Revision {
   name: string;
-  meaning: string;
+  hash: string;
   roles: readonly RoleVersion[];
 }
 
@@ -54,7 +54,7 @@ function versionOf({ name, replicas, entryTemplate, workerReplicas, workerTempla
   return {
     ...covered,
     replicas,
-    meaning: specHash(JSON.parse(JSON.stringify(covered, withoutZeroDefaults))),
+    hash: specHash(JSON.parse(JSON.stringify(covered, withoutZeroDefaults))),
   };
 }
 
@@ -66,7 +66,7 @@ function contentOf(list: unknown): Omit<Revision, 'name'> | undefined {
   if (!Array.isArray(list)) return undefined;
   if (!contents.has(list)) {
     const roles = storedRoles.safeParse(list).data?.map(versionOf);
-    contents.set(list, roles && { roles, meaning: specHash(roles.map(({ meaning }) => meaning)) });
+    contents.set(list, roles && { roles, hash: specHash(roles.map(({ hash }) => hash)) });
   }
   return contents.get(list);
 }
@@ -75,7 +75,7 @@ function contentOf(list: unknown): Omit<Revision, 'name'> | undefined {
  * The API server writes `data` anew, with sorted keys, when it patches a revision, and then refuses the patch if a byte
  * of it differs.
  */
-export function withSortedKeys(value: unknown): unknown {
+function withSortedKeys(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(withSortedKeys);
   if (!isObject(value)) return value;
   const keys = Object.keys(value).toSorted(compareText);
@@ -92,9 +92,9 @@ export class Revisions {
   readonly #serving: ModelServing;
   readonly #stored: readonly StoredRevision[];
   readonly #known = new Map<string, Revision>();
-  /** By the hash that pods carry. */
-  readonly #rolesByHash = new Map<string, RoleVersion>();
-  readonly #hashesByMeaning = new Map<string, string>();
+  /** By the role hash label of pods, which may be Kthena's. */
+  readonly #rolesByLabel = new Map<string, RoleVersion>();
+  readonly #labelsByHash = new Map<string, string>();
   /** The spec's own revision. Undefined while its roles cannot be read. */
   readonly update: Revision | undefined;
 
@@ -107,12 +107,12 @@ export class Revisions {
     }
     const content = contentOf(valueAt(serving.spec, ['template', 'roles']));
     if (content) {
-      for (const name of this.#vouchedFor(pods))
+      for (const name of this.#namedByStatus(pods))
         if (!this.#known.has(name)) this.#known.set(name, { ...content, name });
-      this.update = { ...content, name: this.#nameFor(content.meaning) };
+      this.update = { ...content, name: this.#nameFor(content.hash) };
       if (!this.#known.has(this.update.name)) this.#known.set(this.update.name, this.update);
     }
-    for (const pod of pods) this.#learnHash(pod);
+    for (const pod of pods) this.#learnLabel(pod);
   }
 
   /** With the counts that it was stored with. */
@@ -121,18 +121,18 @@ export class Revisions {
   }
 
   isUpdate(name: string): boolean {
-    return this.update !== undefined && this.get(name)?.meaning === this.update.meaning;
+    return this.update !== undefined && this.get(name)?.hash === this.update.hash;
   }
 
-  /** A role's hash identifies it even when the copy of the pod's own revision is gone. */
+  /** A pod's role hash label identifies it even when the copy of the pod's own revision is gone. */
   roleOf(revision: string, role: string, pod?: Pod): RoleVersion | undefined {
-    const hash = pod && labelOf(pod, LABELS.roleHash);
-    return roleIn(this.get(revision), role) ?? this.#rolesByHash.get(`${role}/${hash}`);
+    const label = pod && labelOf(pod, LABELS.roleHash);
+    return roleIn(this.get(revision), role) ?? this.#rolesByLabel.get(`${role}/${label}`);
   }
 
-  /** The hash that running pods of this role carry, whoever made them. */
-  hashOf({ meaning }: RoleVersion): string {
-    return this.#hashesByMeaning.get(meaning) ?? meaning;
+  /** The role hash label of this role's running pods, whoever made them. */
+  labelOfRole({ hash }: RoleVersion): string {
+    return this.#labelsByHash.get(hash) ?? hash;
   }
 
   objectName(revision: string): string {
@@ -151,7 +151,7 @@ export class Revisions {
             labels: { [LABELS.name]: this.#serving.metadata.name, [LABELS.revision]: name },
           },
           revision: 1,
-          data: { data: roles.map(({ meaning, ...role }) => withSortedKeys(role)) },
+          data: { data: roles.map(({ hash, ...role }) => withSortedKeys(role)) },
         }),
       );
   }
@@ -163,23 +163,38 @@ export class Revisions {
   }
 
   /** The revisions that a status of this very generation says are the spec's. Kthena does not store them all. */
-  #vouchedFor(pods: readonly Pod[]): Iterable<string> {
+  #namedByStatus(pods: readonly Pod[]): Iterable<string> {
     const { status, metadata } = this.#serving;
     if (!status?.updateRevision || status.observedGeneration !== metadata.generation) return [];
     const isRolledOut = (status.updatedReplicas ?? 0) >= (status.replicas ?? Infinity);
     return new Set([status.updateRevision, ...(isRolledOut ? pods.map(revisionOf).filter(Boolean) : [])]);
   }
 
-  #nameFor(meaning: string): string {
+  #nameFor(hash: string): string {
     const announced = this.get(this.#serving.status?.updateRevision);
-    return [announced, ...this.#known.values()].find((known) => known?.meaning === meaning)?.name ?? meaning;
+    return [announced, ...this.#known.values()].find((known) => known?.hash === hash)?.name ?? hash;
   }
 
-  #learnHash(pod: Pod): void {
-    const hash = labelOf(pod, LABELS.roleHash);
+  #learnLabel(pod: Pod): void {
+    const label = labelOf(pod, LABELS.roleHash);
     const role = roleIn(this.get(revisionOf(pod)), labelOf(pod, LABELS.role) ?? '');
-    if (!hash || !role) return;
-    this.#rolesByHash.set(`${role.name}/${hash}`, role);
-    this.#hashesByMeaning.set(role.meaning, hash);
+    if (!label || !role) return;
+    this.#rolesByLabel.set(`${role.name}/${label}`, role);
+    this.#labelsByHash.set(role.hash, label);
+  }
+
+  /**
+   * The garbage collector cannot orphan a revision whose keys are not sorted, as Kthena's and Muster 0.1's are not,
+   * and the deletion would never end. So each that it has not orphaned is replaced with an ownerless copy.
+   */
+  orphan(): Action[][] {
+    const copies = this.#stored.map(({ metadata: { name, labels }, data }) =>
+      keep(controllerRevisions, {
+        metadata: { name: `${name}-copy`, labels, ownerReferences: [] },
+        revision: 1,
+        data: withSortedKeys(data) as object,
+      }),
+    );
+    return [copies, this.#stored.map((object) => remove<KubeObject>(controllerRevisions, object))];
   }
 }

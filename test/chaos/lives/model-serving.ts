@@ -1,5 +1,5 @@
 import { pods } from '../../../src/api/core-kinds.ts';
-import { modelServings } from '../../../src/workloads/model-serving/schema.ts';
+import { modelServings } from '../../../src/workloads/model-serving/api.ts';
 import { byGroup, modelServing, readyGroups, role } from '../../support/model-serving.ts';
 import { hasImage, life } from './life.ts';
 

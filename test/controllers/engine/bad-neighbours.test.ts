@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { pods } from '../../../src/api/core-kinds.ts';
 import { pathOf } from '../../../src/kube/client.ts';
 import { loopbackOf } from '../../../src/sandbox/addresses.ts';
-import { modelServings } from '../../../src/workloads/model-serving/schema.ts';
+import { modelServings } from '../../../src/workloads/model-serving/api.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { BAD_RESOURCES } from '../../support/bad-resources.ts';
 import { testBed, until } from '../../support/cluster.ts';

@@ -3,7 +3,7 @@ import { delimiter, join } from 'node:path';
 import { expect, inject, test } from 'vitest';
 import { pods } from '../../../src/api/core-kinds.ts';
 import { musterCommand, packageFile } from '../../../src/sandbox/paths.ts';
-import { modelServings } from '../../../src/workloads/model-serving/schema.ts';
+import { modelServings } from '../../../src/workloads/model-serving/api.ts';
 import { until } from '../../support/cluster.ts';
 import { faultProxy } from '../../support/fault-proxy.ts';
 import { folderWith } from '../../support/files.ts';

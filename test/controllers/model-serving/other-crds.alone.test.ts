@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { pods } from '../../../src/api/core-kinds.ts';
 import { volcanoPodGroups } from '../../../src/common/gang/volcano.ts';
-import { modelServings } from '../../../src/workloads/model-serving/schema.ts';
+import { modelServings } from '../../../src/workloads/model-serving/api.ts';
 import { until } from '../../support/cluster.ts';
 import { installCrd, removeCrd, useCrds } from '../../support/crds.ts';
 import { kthenaGroup, kthenaRevision, kthenaStatus } from '../../support/kthena.ts';

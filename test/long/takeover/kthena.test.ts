@@ -1,5 +1,5 @@
 import { expect, inject, test } from 'vitest';
-import { modelServings } from '../../../src/workloads/model-serving/schema.ts';
+import { modelServings } from '../../../src/workloads/model-serving/api.ts';
 import { until } from '../../support/cluster.ts';
 import { modelServing, role } from '../../support/model-serving.ts';
 import { describeWithPeer, runPeer } from '../../support/peer.ts';

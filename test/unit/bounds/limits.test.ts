@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { configMaps, pods } from '../../../src/api/core-kinds.ts';
 import { parseYaml } from '../../../src/lib/yaml.ts';
-import { readRoster } from '../../../src/workloads/model-serving/roster.ts';
+import { readGroupState } from '../../../src/workloads/model-serving/group-state.ts';
 import { serveProbe } from '../../../src/workloads/ray/service/serve-api.ts';
 import { BAD_RESOURCES, heavy, many } from '../../support/bad-resources.ts';
 import { simulateEveryFamily } from '../../support/every-family.ts';
@@ -64,7 +64,7 @@ test.for([
 ])("a ModelServing's roster with too many %s is not believed", ([, groups]) => {
   const rosterOf = (listed) => {
     const annotations = { 'muster.dev/roster': JSON.stringify({ uid: 'a', generation: 1, groups: listed }) };
-    return readRoster({ metadata: { uid: 'a', annotations } }).groups;
+    return readGroupState({ metadata: { uid: 'a', annotations } }).groups;
   };
   expect(rosterOf([['0-2', 'active', '', []]])).toHaveLength(3);
   expect(rosterOf(groups())).toHaveLength(0);

@@ -91,7 +91,7 @@ describe('by group', () => {
     expect(sim.status.availableReplicas).toBe(1);
   });
 
-  test('a group that was doomed but still serves is spared if another has failed meanwhile', () => {
+  test('a group that was marked for deletion but still serves is kept if another has failed meanwhile', () => {
     const sim = served(on('v1'));
     sim.apply(modelServing(on('bad')));
     sim.round(1);

@@ -1,32 +1,32 @@
-// What pods cannot tell after a restart: which groups and instances there are, at which revision, whether a missing
+// What pods do not show after a restart: which groups and instances there are, at which revision, whether a missing
 // pod was lost or is yet to be made, and which deletions are under way. Alike neighbours share one entry.
 import * as z from 'zod';
-import { annotationOf, compareText } from '../../api/objects.ts';
+import { compareText } from '../../api/objects.ts';
+import { jsonAnnotation } from '../../common/annotations.ts';
 import { MAX_PODS_PER_WORKLOAD } from '../../common/validation.ts';
-import { parseJson } from '../../lib/json.ts';
 import type { Commit } from '../../plan/controller.ts';
 import { restoreNameOf } from '../../plan/stored-state.ts';
+import type { ModelServing } from './api.ts';
 import {
-  emptyInstance,
   type Group,
   GROUP_STATES,
+  type Instance,
   INSTANCE_STATES,
   isStaying,
   MAX_GROUPS,
   newGroup,
+  newInstance,
 } from './groups.ts';
-import type { ModelServing } from './schema.ts';
 
-export const ROSTER_ANNOTATION = 'muster.dev/roster';
 /** A spec has at most four, and each rollout under way can leave as many behind. */
 const MAX_ROLES = 100;
 
-export interface Roster {
+export interface GroupState {
   groups: Group[];
   /** The `schedulerName` that the groups were last planned under. */
   scheduler?: string;
-  /** When the newest pod that is to be deleted was created. It spares any later pod of the same name. */
-  doomedUpTo?: string;
+  /** When the newest pod that is to be deleted was created. A later pod of the same name is kept. */
+  deletingUpTo?: string;
   /** The generation at which no rollout may start, because it is the one that was taken over. */
   heldAt?: number;
   /** The Volcano queue that was last asked for, until no PodGroup is left in it. */
@@ -34,7 +34,7 @@ export interface Roster {
 }
 
 const ranges = z.string().regex(/^\d{1,9}(-\d{1,9})?(,\d{1,9}(-\d{1,9})?)*$/);
-const storedRoster = z.object({
+const schema = z.object({
   uid: z.string(),
   generation: z.number(),
   scheduler: z.string().optional(),
@@ -50,6 +50,9 @@ const storedRoster = z.object({
     ]),
   ),
 });
+
+type StoredGroups = z.output<typeof schema>['groups'];
+export const GROUP_STATE = jsonAnnotation('muster.dev/roster', schema);
 
 /** `[0, 1, 2, 5]` is `0-2,5`. */
 function formatRanges(ordinals: readonly number[]): string {
@@ -90,29 +93,20 @@ function entries<T extends { ordinal: number }>(
     .map(([, { description, ordinals }]) => [formatRanges(ordinals), ...description]);
 }
 
-export function rosterCommit(
-  { metadata }: ModelServing,
-  { groups, scheduler, doomedUpTo, heldAt, queue }: Roster,
-): Commit {
-  const text = JSON.stringify({
-    uid: metadata.uid,
-    generation: metadata.generation,
-    scheduler,
-    doomedUpTo,
-    heldAt,
-    queue,
-    groups: entries(groups, (group) => [
-      group.state,
-      group.revision,
-      entries(group.instances, ({ state, revision, role }) => [state, revision, role]),
-    ]),
-  });
-  return { annotations: { [ROSTER_ANNOTATION]: text } };
+export function groupStateCommit({ metadata }: ModelServing, state: GroupState): Commit {
+  const { uid, generation = 0 } = metadata;
+  const { scheduler, deletingUpTo: doomedUpTo, heldAt, queue } = state;
+  const groups = entries(state.groups, (group) => [
+    group.state,
+    group.revision,
+    entries(group.instances, ({ state, revision, role }) => [state, revision, role]),
+  ]) as StoredGroups;
+  return {
+    annotations: GROUP_STATE.write({ uid, generation, scheduler, doomedUpTo, heldAt, queue, groups }),
+  };
 }
 
-type StoredGroups = z.output<typeof storedRoster>['groups'];
-
-/** There is room for a full fleet that is leaving, and another that replaces it. */
+/** There is room for all groups to be leaving, and as many that replace them. */
 function isPlausible(stored: StoredGroups): boolean {
   let [groups, units] = [0, 0];
   for (const [ordinals, , , members] of stored) {
@@ -127,7 +121,7 @@ function expand(stored: StoredGroups): Group[] {
   return stored.flatMap(([ordinals, state, revision, members]) =>
     ordinalsIn(ordinals).map((ordinal) => {
       const instances = members.flatMap(([ordinals, state, revision, role]) =>
-        ordinalsIn(ordinals).map((ordinal) => ({ ...emptyInstance(role, ordinal), state, revision })),
+        ordinalsIn(ordinals).map((ordinal) => ({ ...newInstance(role, ordinal, revision), state })),
       );
       return { ...newGroup(ordinal, revision, instances), state };
     }),
@@ -135,27 +129,23 @@ function expand(stored: StoredGroups): Group[] {
 }
 
 /**
- * A roster that is missing, damaged, another object's or older than the status, as when an exported manifest is applied again, reads
- * as empty. Nothing restarts for that: the groups are then taken from their pods, as in a takeover.
+ * State that is missing, damaged, another object's or older than the status reads as empty. Nothing restarts for that:
+ * the groups are then taken from their pods, as in a takeover.
  */
-export function readRoster(serving: ModelServing): Roster {
-  const stored = storedRoster.safeParse(parseJson(annotationOf(serving, ROSTER_ANNOTATION))).data;
+export function readGroupState(serving: ModelServing): GroupState {
+  const stored = GROUP_STATE.read(serving);
   if (!stored || !isPlausible(stored.groups)) return { groups: [] };
-  const { uid, generation, heldAt } = stored;
-  if (uid === serving.metadata.uid)
-    return generation < (serving.status?.observedGeneration ?? 0)
-      ? { groups: [] }
-      : { ...stored, groups: expand(stored.groups) };
+  const { uid, generation, heldAt, doomedUpTo: deletingUpTo, ...rest } = stored;
+  const groups = expand(stored.groups);
+  if (uid === serving.metadata.uid) {
+    const isStale = generation < (serving.status?.observedGeneration ?? 0);
+    return isStale ? { groups: [] } : { ...rest, heldAt, deletingUpTo, groups };
+  }
   if (restoreNameOf(serving) === undefined) return { groups: [] };
   // A restore counts generations from 1 again. It keeps the revisions, and a pod that it left out was not lost.
-  const groups = expand(stored.groups)
-    .filter(isStaying)
-    .map(({ ordinal, revision, instances }) =>
-      newGroup(
-        ordinal,
-        revision,
-        instances.filter(isStaying).map((each) => ({ ...each, state: 'forming' })),
-      ),
-    );
-  return { groups, queue: stored.queue, heldAt: heldAt === generation ? 1 : undefined };
+  const restored = groups.filter(isStaying).map(({ ordinal, revision, instances }) => {
+    const forming = instances.filter(isStaying).map((each): Instance => ({ ...each, state: 'forming' }));
+    return newGroup(ordinal, revision, forming);
+  });
+  return { groups: restored, queue: stored.queue, heldAt: heldAt === generation ? 1 : undefined };
 }

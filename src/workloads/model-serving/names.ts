@@ -1,5 +1,6 @@
 // The names and labels by which Kthena's router and autoscaler find what they need.
 import type { KubeObject, Labels } from '../../api/objects.ts';
+import { listSome } from '../../plan/cause.ts';
 
 const PREFIX = 'modelserving.volcano.sh';
 
@@ -50,7 +51,7 @@ export function groupOf(serving: KubeObject, child: KubeObject): number | undefi
   return /^\d{1,9}$/.test(digits) ? Number(digits) : undefined;
 }
 
-/** Where a pod or a Service belongs. Its name tells, since unlike its labels that cannot be edited. */
+/** Where a pod or a Service belongs. Read from its name, which unlike its labels cannot be edited. */
 export function placeOf(
   serving: KubeObject,
   child: KubeObject,
@@ -69,4 +70,8 @@ export function scaleSelector(serving: KubeObject, role: string): string {
     `${LABELS.role}=${role}`,
     `${LABELS.instance}=${instanceName({ role, ordinal: 0 })}`,
   ].join(',');
+}
+
+export function nameGroups(serving: KubeObject, groups: readonly Numbered[]): string {
+  return listSome(groups.map((group) => groupName(serving, group)));
 }
