@@ -8,7 +8,6 @@ import { CLUSTER_LABEL } from '../labels.ts';
 import { managedBy } from '../managed-by.ts';
 
 export const SUBMISSION_MODES = ['K8sJobMode', 'HTTPMode', 'InteractiveMode', 'SidecarMode'] as const;
-export const JOB_STATUSES = ['PENDING', 'RUNNING', 'STOPPED', 'SUCCEEDED', 'FAILED'] as const;
 /** From the least destructive to the most. */
 export const DELETION_POLICIES = ['DeleteNone', 'DeleteWorkers', 'DeleteCluster', 'DeleteSelf'] as const;
 
@@ -35,6 +34,8 @@ const deletionCondition = z
     }),
   );
 
+const olderForm = z.object({ policy: policy.optional() }).optional();
+
 const deletionStrategy = z
   .object({
     deletionRules: z
@@ -42,14 +43,8 @@ const deletionStrategy = z
       .min(1)
       .optional()
       .describe('Staged clean-up. Of the rules that match and are due, the most destructive runs.'),
-    onSuccess: z
-      .object({ policy: policy.optional() })
-      .optional()
-      .describe('Older form: runs ttlSecondsAfterFinished after Ray reports SUCCEEDED.'),
-    onFailure: z
-      .object({ policy: policy.optional() })
-      .optional()
-      .describe('Older form: runs ttlSecondsAfterFinished after Ray reports FAILED.'),
+    onSuccess: olderForm.describe('Older form: runs ttlSecondsAfterFinished after Ray reports SUCCEEDED.'),
+    onFailure: olderForm.describe('Older form: runs ttlSecondsAfterFinished after Ray reports FAILED.'),
   })
   .meta(
     rules({
@@ -153,6 +148,7 @@ export type RayJob = Resource<RayJobSpec | undefined, RayJobStatus>;
 export const rayJobs: Kind<RayJob> = { group: 'ray.io', version: 'v1', kind: 'RayJob', plural: 'rayjobs' };
 
 const version = { spec: rayJobSpec, status: rayJobStatus };
+const deprecationWarning = 'ray.io/v1alpha1 RayJob is deprecated; use ray.io/v1';
 
 export const rayJobDefinition: ResourceDefinition = {
   kind: rayJobs,
@@ -171,11 +167,7 @@ export const rayJobDefinition: ResourceDefinition = {
         { name: 'age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
       ],
     },
-    {
-      name: 'v1alpha1',
-      ...version,
-      deprecationWarning: 'ray.io/v1alpha1 RayJob is deprecated; use ray.io/v1',
-    },
+    { name: 'v1alpha1', ...version, deprecationWarning },
   ],
 };
 

@@ -6,6 +6,7 @@ import { releaseFinalizer, remove } from '../../../plan/actions.ts';
 import { stuck } from '../../../plan/cause.ts';
 import type { Commit, Controller } from '../../../plan/controller.ts';
 import { mergePlans } from '../../../plan/merge.ts';
+import type { Seen } from '../../../plan/seen.ts';
 import { rayClusters } from '../cluster/resource.ts';
 import { CLUSTER_LABEL, ORIGIN_KIND_LABEL } from '../labels.ts';
 import { isManagedByUs } from '../managed-by.ts';
@@ -14,12 +15,12 @@ import { stopJob } from './jobs-api.ts';
 import { rayJobGauges } from './metrics.ts';
 import { attemptAnnotation, FINALIZER, STATE_ANNOTATIONS } from './names.ts';
 import { type JobPlan, type Notes, observe, type Observed, orphans, type RayJobSettings } from './observe.ts';
-import { planFinished } from './plan/cleanup.ts';
+import { planFinished } from './plan/finished.ts';
 import { planRunning } from './plan/running.ts';
 import { planInitializing, planNew, planValidationFailed, planWaiting } from './plan/starting.ts';
 import { planSuspended, planTeardown } from './plan/teardown.ts';
 import { isJobFinished, isTerminal, report, summarize } from './status.ts';
-import { causeOfProblems } from './validate.ts';
+import { causeOfProblems, validate } from './validate.ts';
 
 /** The planner for each `status.jobDeploymentStatus`, and the phases that it leads to. */
 const PHASES = new Map([
@@ -28,10 +29,10 @@ const PHASES = new Map([
   ['Initializing', planInitializing], // Running or Waiting, once the cluster is ready
   ['Waiting', planWaiting], // Running, once the user sets spec.jobId
   ['Running', planRunning], // Complete, once the job has ended in Ray
-  // Those three also lead to Suspending, and on a failure to Retrying or Failed.
+  // The three above also lead to Suspending, and on a failure to Retrying or Failed.
   ['Suspending', planTeardown], // Suspended
-  ['Suspended', planSuspended], // '', once spec.suspend is cleared
-  ['Retrying', planTeardown], // ''
+  ['Suspended', planSuspended], // A new attempt, once spec.suspend is cleared
+  ['Retrying', planTeardown], // A new attempt
   ['Complete', planFinished],
   ['Failed', planFinished],
 ]);
@@ -63,17 +64,19 @@ function keepMetadata({ takeover, isStopping }: Observed, status: RayJobStatus):
   };
 }
 
-function plan(observed: Observed): JobPlan {
-  const { job, status, desired, seen } = observed;
+function plan(job: RayJob, seen: Seen, settings: RayJobSettings, notes: Notes | undefined): JobPlan {
+  const observed = observe(job, seen, settings, notes);
   if (isTerminating(job)) return planDeletion(observed);
 
+  const { status } = observed;
+  const desired = validate(observed);
   const planPhase = PHASES.get(status.jobDeploymentStatus ?? '');
   if (!planPhase) {
     const message = `status.jobDeploymentStatus is "${status.jobDeploymentStatus}", which is not a phase`;
     const next = 'Delete the RayJob and create it again.';
     return { cause: stuck('InvalidRayJobStatus', message, { next }) };
   }
-  const planned = planPhase(observed);
+  const planned = planPhase({ ...observed, ...desired });
   // The only pods that a RayJob owns are those that it adopted to delete.
   const adopted = seen.list(pods, { owner: job.metadata.uid }).filter((pod) => !isTerminating(pod));
   return mergePlans<RayJob, Notes>(
@@ -105,7 +108,7 @@ export function rayJobController(settings: RayJobSettings): Controller<RayJob, N
     manages: isManagedByUs,
     stateAnnotations: STATE_ANNOTATIONS,
     orphans,
-    plan: (job, seen, notes) => plan(observe(job, seen, settings, notes)),
+    plan: (job, seen, notes) => plan(job, seen, settings, notes),
     report,
     summarize,
     gauges: settings.metrics ? rayJobGauges : [],

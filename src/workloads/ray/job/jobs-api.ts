@@ -6,7 +6,7 @@ import { type Call, call } from '../../../plan/actions.ts';
 import type { Endpoint, Probe, Reply } from '../../../plan/probe.ts';
 import { describeError, withoutMiddle } from '../replies.ts';
 import { readYamlField } from '../yaml-field.ts';
-import { JOB_STATUSES, type RayJobSpec } from './api.ts';
+import type { RayJobSpec } from './api.ts';
 
 /** A field that holds an object as text. Both are missing for one that is blank. */
 interface ParsedField {
@@ -64,7 +64,7 @@ const time = z
   .nullish()
   .transform((milliseconds) => (milliseconds ? timestamp(milliseconds) : undefined));
 const jobReply = z.object({
-  status: z.enum(JOB_STATUSES),
+  status: z.enum(['PENDING', 'RUNNING', 'STOPPED', 'SUCCEEDED', 'FAILED']),
   message: z.string().nullish(),
   start_time: time,
   end_time: time,
@@ -86,7 +86,6 @@ function readJob(reply: Reply): JobInfo | 'unknown' {
 }
 
 const pathOf = (jobId: string) => `/api/jobs/${encodeURIComponent(jobId)}`;
-const succeeded = ({ status }: Reply) => status >= 200 && status < 300;
 
 /** Answers from before a change of `epoch` are discarded. */
 export function jobProbe(endpoint: Endpoint, jobId: string, epoch: string): Probe<JobInfo | 'unknown'> {
@@ -94,25 +93,23 @@ export function jobProbe(endpoint: Endpoint, jobId: string, epoch: string): Prob
   return { endpoint, path: pathOf(jobId), every: SECOND, epoch, read: readJob, assumed };
 }
 
+/** `isHarmless` tells the errors that leave Ray as the call would have. */
+function post(
+  endpoint: Endpoint,
+  path: string,
+  purpose: string,
+  isHarmless: (reply: Reply) => boolean,
+): Call {
+  const whyFailed = (reply: Reply) =>
+    (reply.status >= 200 && reply.status < 300) || isHarmless(reply) ? undefined : describeError(reply);
+  return call({ purpose, endpoint, method: 'POST', path, whyFailed });
+}
+
 export function submitJob(endpoint: Endpoint, request: SubmitRequest): Call {
   const isDuplicate = ({ body }: Reply) => body.includes('use a different submission_id');
-  return call({
-    purpose: 'submit the job',
-    endpoint,
-    method: 'POST',
-    path: '/api/jobs/',
-    body: request,
-    whyFailed: (reply) => (succeeded(reply) || isDuplicate(reply) ? undefined : describeError(reply)),
-  });
+  return { ...post(endpoint, '/api/jobs/', 'submit the job', isDuplicate), body: request };
 }
 
 export function stopJob(endpoint: Endpoint, jobId: string): Call {
-  return call({
-    purpose: 'stop the job',
-    endpoint,
-    method: 'POST',
-    path: `${pathOf(jobId)}/stop`,
-    whyFailed: (reply) => (succeeded(reply) || isUnknownJob(reply) ? undefined : describeError(reply)),
-    bestEffort: true,
-  });
+  return { ...post(endpoint, `${pathOf(jobId)}/stop`, 'stop the job', isUnknownJob), bestEffort: true };
 }

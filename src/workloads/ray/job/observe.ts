@@ -36,7 +36,7 @@ import {
 import { NOT_AUTHENTICATED } from './build/submitter-script.ts';
 import { ATTEMPT, jobOriginLabels, MODE_LABEL, namePrefix, STOPPING, SUBMITTER_CONTAINER } from './names.ts';
 import { jobTakeover } from './takeover.ts';
-import { type Desired, validate } from './validate.ts';
+import type { Desired } from './validate.ts';
 
 export interface RayJobSettings extends RaySettings {
   scheduler: GangScheduler;
@@ -85,7 +85,6 @@ export type JobPlan = Plan<RayJob, Notes>;
 export interface Observed extends Children {
   job: RayJob;
   spec: RayJobSpec;
-  desired: Desired;
   /** With the cluster's latest status copied in, while the attempt is under way. */
   status: RayJobStatus;
   /** An edit does not change it once the attempt has its own cluster. */
@@ -101,6 +100,8 @@ export interface Observed extends Children {
   seen: Seen;
   notes: Notes;
 }
+
+export type Validated = Observed & Desired;
 
 const UNDER_WAY = new Set<string | undefined>(['Initializing', 'Waiting', 'Running']);
 /** In these phases a missing child fails the attempt or starts the next, so the API server must confirm the cache. */
@@ -153,21 +154,16 @@ export function observe(job: RayJob, seen: Seen, settings: RayJobSettings, notes
   const ownsCluster = cluster !== undefined && isOwnedBy(cluster, job.metadata);
   const head = cluster && findHeadPod(cluster, seen);
   const mode = modeNamed((ownsCluster && labelOf(cluster, MODE_LABEL)) || spec.submissionMode);
-  const submitter =
-    mode === 'SidecarMode'
-      ? head && sidecarOf(head)
-      : findSubmitterJob(job, seen, mode === 'K8sJobMode' && ACTS_ON_ABSENCE.has(phase));
+  const confirms = mode === 'K8sJobMode' && ACTS_ON_ABSENCE.has(phase);
+  const submitter = mode === 'SidecarMode' ? head && sidecarOf(head) : findSubmitterJob(job, seen, confirms);
+  const children: Children = { cluster, ownsCluster, head, submitter };
   const rayClusterStatus = UNDER_WAY.has(phase) && cluster?.status;
   return {
+    ...children,
     job,
     spec,
-    desired: validate(job, settings),
     status: rayClusterStatus ? { ...status, rayClusterStatus } : status,
     mode,
-    cluster,
-    ownsCluster,
-    head,
-    submitter,
     clusterCause: cluster && stalledCause(cluster, 'RayClusterStuck'),
     dashboard: cluster && head && isRunning(head) ? dashboardEndpoint(cluster, head) : undefined,
     takeover: jobTakeover(job),

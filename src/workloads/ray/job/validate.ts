@@ -14,7 +14,6 @@ import {
   DELETION_POLICIES,
   type DeletionPolicy,
   modeNamed,
-  type RayJob,
   type RayJobSpec,
   rayJobSpec,
   selectedCluster,
@@ -22,32 +21,23 @@ import {
 } from './api.ts';
 import { readResources, readRuntimeEnv } from './jobs-api.ts';
 import { clusterMetadata, EXPAND, MAX_NAME_LENGTH, type Named, SUBMITTER_CONTAINER } from './names.ts';
-import type { RayJobSettings } from './observe.ts';
-import { jobTakeover } from './takeover.ts';
+import type { Observed, RayJobSettings } from './observe.ts';
 
 /** A RayJob, or the one that a RayCronJob would create. */
-interface JobDraft {
-  metadata: Named;
-  spec: RayJobSpec;
-}
-
-export interface ClusterDraft {
-  metadata: Named;
-  spec: StoredClusterSpec;
-}
+type JobDraft = { metadata: Named; spec: RayJobSpec };
+export type ClusterDraft = { metadata: Named; spec: StoredClusterSpec };
+type DeletionRules = NonNullable<NonNullable<RayJobSpec['deletionStrategy']>['deletionRules']>;
 
 /** An invalid edit does not stop a job that has started: it goes on with the fields that are still valid. */
 export interface Desired {
   problems: readonly Problem[];
-  suspend: boolean;
+  wantsSuspension: boolean;
   backoffLimit: number;
-  jobId: string | undefined;
+  givenJobId: string | undefined;
   canSelectCluster: boolean;
   canSubmit: boolean;
   canCleanUp: boolean;
 }
-
-type DeletionRules = NonNullable<NonNullable<RayJobSpec['deletionStrategy']>['deletionRules']>;
 
 /** Undefined for a spec that is malformed, which the cluster's own status reports. */
 export function parseCluster({ metadata, spec: stored }: ClusterDraft): Blueprint | undefined {
@@ -152,7 +142,6 @@ function checkPolicy(check: Validator, policy: DeletionPolicy | undefined, spec:
 
 /** For each condition, a policy appears once, and runs no sooner than those that delete less. */
 function checkRuleOrder(check: Validator, rules: DeletionRules): void {
-  const rank = (policy: DeletionPolicy) => DELETION_POLICIES.indexOf(policy);
   const firsts = new Map<string, { index: number; policy: DeletionPolicy; on?: string; ttl: number }>();
   for (const [index, { policy, condition }] of rules.entries()) {
     const on = condition.jobStatus ?? condition.jobDeploymentStatus;
@@ -162,11 +151,10 @@ function checkRuleOrder(check: Validator, rules: DeletionRules): void {
   }
   const deleting = [...firsts.values()].filter(({ policy }) => policy !== 'DeleteNone');
   for (const { index, policy, on, ttl } of deleting) {
-    const milder = deleting.find(
-      (rule) => rule.on === on && rank(rule.policy) < rank(policy) && rule.ttl > ttl,
-    );
-    if (milder)
-      check.at(index).add('condition.ttlSeconds', `must be at least ${milder.ttl}, that of ${milder.policy}`);
+    const milder = DELETION_POLICIES.slice(0, DELETION_POLICIES.indexOf(policy));
+    const later = deleting.find((rule) => rule.on === on && milder.includes(rule.policy) && rule.ttl > ttl);
+    if (later)
+      check.at(index).add('condition.ttlSeconds', `must be at least ${later.ttl}, that of ${later.policy}`);
   }
 }
 
@@ -216,12 +204,11 @@ export function specProblems(job: JobDraft, settings: RayJobSettings, allowsUnus
   });
 }
 
-export function validate(job: RayJob, settings: RayJobSettings): Desired {
-  const { metadata, spec = {}, status } = job;
+export function validate({ job: { metadata }, spec, status, takeover, settings }: Observed): Desired {
   // Older releases of KubeRay accepted longer names, and a TTL with nothing to delete. A spec that was never edited
   // is the one that the job started with, even if `kubectl replace` has dropped the takeover's annotation.
-  const hasStarted = Boolean(status?.startTime);
-  const wasAccepted = hasStarted && (jobTakeover(job) !== undefined || metadata.generation === 1);
+  const hasStarted = Boolean(status.startTime);
+  const wasAccepted = hasStarted && (takeover !== undefined || metadata.generation === 1);
   const problems = [
     ...(hasStarted ? [] : nameProblems(metadata.name, MAX_NAME_LENGTH)),
     ...specProblems({ metadata, spec }, settings, wasAccepted),
@@ -230,9 +217,9 @@ export function validate(job: RayJob, settings: RayJobSettings): Desired {
   const isValid = (...fields: (keyof RayJobSpec)[]) => !fields.some((field) => invalidFields.has(field));
   return {
     problems,
-    suspend: isValid('suspend') && spec.suspend === true,
+    wantsSuspension: isValid('suspend') && spec.suspend === true,
     backoffLimit: isValid('backoffLimit') ? (spec.backoffLimit ?? 0) : 0,
-    jobId: isValid('jobId') ? spec.jobId : undefined,
+    givenJobId: isValid('jobId') ? spec.jobId : undefined,
     canSelectCluster: isValid('clusterSelector'),
     canSubmit:
       isValid('entrypoint', 'entrypointResources', 'runtimeEnvYAML', 'metadata') &&

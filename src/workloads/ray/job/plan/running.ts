@@ -13,36 +13,41 @@ import { jobGang, keepHeadService } from '../build/cluster.ts';
 import { keepSubmitter } from '../build/submitter.ts';
 import { type JobInfo, jobProbe, submitJob, submitRequest } from '../jobs-api.ts';
 import { HEAD_LOSS, OUTLIVED } from '../names.ts';
-import type { JobPlan, Notes, Observed } from '../observe.ts';
+import type { JobPlan, Notes, Observed, Validated } from '../observe.ts';
 import { isTerminal } from '../status.ts';
 import {
   afterHeadLoss,
   clusterLoss,
+  complete,
+  deadlineOf,
+  fail,
+  failUnreachable,
   headDisruption,
   headLoss,
+  isPastDeadline,
+  moveTo,
   seenHeadLoss,
   sidecarLoss,
-} from './head-loss.ts';
-import { complete, deadlineOf, fail, failUnreachable, isPastDeadline, moveTo } from './outcome.ts';
+} from './outcome.ts';
 
-type WithCluster = Observed & { cluster: RayCluster };
+type WithCluster = Validated & { cluster: RayCluster };
 
 const GRACE_EXCEEDED = 'JobDeploymentStatusTransitionGracePeriodExceeded';
 /** How long Ray may stay silent once the submitter has ended, and at least how long after the operator starts. */
 const SILENCE = 30 * SECOND;
 
 /** Ends the attempt with the result that Ray reported. */
-function conclude(observed: Observed, status: RayJobStatus, reason?: string): JobPlan {
+function conclude(observed: Validated, status: RayJobStatus, reason?: string): JobPlan {
   if (status.jobStatus !== 'FAILED') return complete(observed, { ...status, reason });
   // Ray fails the jobs of a head that is shutting down.
   const message = [seenHeadLoss(observed), status.message].filter(Boolean).join(': ') || undefined;
-  return fail(observed, status, { reason: reason ?? 'AppFailed', message });
+  return fail(observed, { reason: reason ?? 'AppFailed', message }, status);
 }
 
 /** The Ray job has ended. The submitter gets time to print the rest of its log. */
-function planEnded(observed: Observed, status: RayJobStatus): JobPlan {
-  const { desired, cluster, submitter, seen, notes, settings } = observed;
-  if (!submitter?.active || !cluster || desired.suspend) return conclude(observed, status);
+function planEnded(observed: Validated, status: RayJobStatus): JobPlan {
+  const { wantsSuspension, cluster, submitter, seen, notes, settings } = observed;
+  if (!submitter?.active || !cluster || wantsSuspension) return conclude(observed, status);
   const endedAt = notes.endedAt ?? parseTimestamp(status.rayJobInfo?.endTime) ?? seen.now;
   const graceEnds = endedAt + settings.submitterGrace;
   if (graceEnds <= seen.now) return conclude(observed, status, GRACE_EXCEEDED);
@@ -53,18 +58,13 @@ function planEnded(observed: Observed, status: RayJobStatus): JobPlan {
 }
 
 /** `plan`, with the gang and the Service kept up to date, unless the deadline has passed. */
-function keepRunning(
-  observed: WithCluster,
-  plan: JobPlan & { status: RayJobStatus },
-  calls: Call[] = [],
-): JobPlan {
+function keepRunning(observed: WithCluster, plan: JobPlan, calls: Call[] = []): JobPlan {
+  const { status, cluster, seen } = observed;
   const deadline = deadlineOf(observed, 'activeDeadlineSeconds');
-  if (isDue(deadline.at, observed.seen.now)) {
-    const isSilent = plan.status.jobStatusCheckFailureStartTime !== undefined;
-    return (isSilent ? failUnreachable : fail)(observed, plan.status, deadline);
-  }
-  const step = [...calls, ...jobGang(observed, observed.cluster).keep, ...keepHeadService(observed)];
-  return mergePlans<RayJob, Notes>(plan, { steps: [step], wakeAt: deadline.at });
+  if (isDue(deadline.at, seen.now))
+    return (status.jobStatusCheckFailureStartTime ? failUnreachable : fail)(observed, deadline);
+  const step = [...calls, ...jobGang(observed, cluster).keep, ...keepHeadService(observed)];
+  return mergePlans(plan, { status, steps: [step], wakeAt: deadline.at });
 }
 
 /** Ray has the job. */
@@ -74,12 +74,10 @@ function planInRay(observed: WithCluster, info: JobInfo): JobPlan {
   if (isTerminal(info.jobStatus)) return planEnded(observed, status);
 
   const [earlierStart, start] = [before.rayJobInfo?.startTime, info.rayJobInfo.startTime];
-  if (before.jobStatus === 'RUNNING' && earlierStart && start && earlierStart !== start)
-    return fail(
-      observed,
-      status,
-      afterHeadLoss(observed, 'Ray lost the job, which was then submitted again'),
-    );
+  if (before.jobStatus === 'RUNNING' && earlierStart && start && earlierStart !== start) {
+    const failure = afterHeadLoss(observed, 'Ray lost the job, which was then submitted again');
+    return fail(observed, failure, status);
+  }
   const annotations = {
     [HEAD_LOSS]: headDisruption(observed) ?? null,
     ...(submitter?.active === false && { [OUTLIVED]: 'true' }),
@@ -87,7 +85,7 @@ function planInRay(observed: WithCluster, info: JobInfo): JobPlan {
   // A new jobStatus is saved at once, since it is what keeps the job from being submitted twice.
   const commit = { status: before.jobStatus !== info.jobStatus, annotations };
   const cause = clusterCause ?? waiting('JobRunning', `Ray reports the job as ${info.jobStatus}`);
-  return keepRunning(observed, { commit, status, cause });
+  return keepRunning({ ...observed, status }, { commit, cause });
 }
 
 /** Ray is not answering, or is refusing the submission. */
@@ -101,11 +99,8 @@ function planSilent(observed: WithCluster, cause: Cause, calls?: Call[]): JobPla
   const givesUpAt = Math.max(recorded + timeout, silentSince + Math.min(SILENCE, timeout));
   if (givesUpAt <= seen.now) {
     const message = `gave up after ${timeout / SECOND} s: ${cause.message}`;
-    return failUnreachable(observed, status, {
-      reason: 'JobStatusCheckTimeoutExceeded',
-      message,
-      final: true,
-    });
+    const failure = { reason: 'JobStatusCheckTimeoutExceeded', message, final: true };
+    return failUnreachable(observed, failure, status);
   }
   // A submitter that ends while Ray is silent fails the attempt sooner, unless the job has already run on without it.
   // The times show that too, for a job whose annotations were replaced.
@@ -117,11 +112,11 @@ function planSilent(observed: WithCluster, cause: Cause, calls?: Call[]): JobPla
   if (isDue(failsAt, seen.now)) {
     const message = `${submitter?.failure ?? 'the submitter has ended'}, and ${cause.message}`;
     if (submitter?.failure && !status.jobStatus)
-      return fail(observed, status, { reason: 'SubmissionFailed', message });
-    return fail(observed, { ...status, jobStatus: 'FAILED' }, { reason: GRACE_EXCEEDED, message });
+      return fail(observed, { reason: 'SubmissionFailed', message }, status);
+    return fail(observed, { reason: GRACE_EXCEEDED, message }, { ...status, jobStatus: 'FAILED' });
   }
   const wakeAt = earliest(givesUpAt, failsAt);
-  return keepRunning(observed, { status, cause, wakeAt, notes: { ...notes, silentSince } }, calls);
+  return keepRunning({ ...observed, status }, { cause, wakeAt, notes: { ...notes, silentSince } }, calls);
 }
 
 function planUnreachable(observed: WithCluster, why: string): JobPlan {
@@ -137,42 +132,39 @@ function refusedSubmission({ seen }: Observed): Cause | undefined {
 }
 
 /** Ray does not have the job: it has lost it, or has yet to receive it. */
-function planNotInRay(observed: WithCluster, dashboard: Endpoint): JobPlan {
-  const { spec, desired, cluster, submitter, mode } = observed;
-  const status = { ...observed.status, jobStatusCheckFailureStartTime: undefined };
+function planNotInRay(before: WithCluster, dashboard: Endpoint): JobPlan {
+  const status = { ...before.status, jobStatusCheckFailureStartTime: undefined };
+  const observed = { ...before, status };
+  const { spec, givenJobId, canSubmit, cluster, submitter, mode } = observed;
   const jobId = status.jobId ?? '';
   if (status.jobStatus)
-    return failUnreachable(observed, status, afterHeadLoss(observed, `Ray no longer knows job ${jobId}`));
-  if (submitter?.failure)
-    return fail(observed, status, { reason: 'SubmissionFailed', message: submitter.failure });
-  if (submitter?.active === false) {
-    const message = `Ray has no job ${jobId} although the submitter has ended`;
-    return fail(observed, status, afterHeadLoss(observed, message));
-  }
+    return failUnreachable(observed, afterHeadLoss(observed, `Ray no longer knows job ${jobId}`));
+  if (submitter?.failure) return fail(observed, { reason: 'SubmissionFailed', message: submitter.failure });
+  if (submitter?.active === false)
+    return fail(
+      observed,
+      afterHeadLoss(observed, `Ray has no job ${jobId} although the submitter has ended`),
+    );
   if (mode === 'InteractiveMode') {
-    if (desired.jobId && desired.jobId !== jobId)
-      return moveTo('Running', { ...status, jobId: desired.jobId });
+    if (givenJobId && givenJobId !== jobId) return moveTo('Running', { ...status, jobId: givenJobId });
     const next = 'Submit it with that ID, or correct spec.jobId.';
-    return keepRunning(observed, {
-      status,
-      cause: stuck('JobNotFound', `Ray has no job ${jobId}`, { next }),
-    });
+    return keepRunning(observed, { cause: stuck('JobNotFound', `Ray has no job ${jobId}`, { next }) });
   }
 
   const cause = submitter?.stuck ?? waiting('Submitting', `waiting for Ray to receive job ${jobId}`);
-  if (submitter || mode === 'SidecarMode' || !desired.canSubmit)
-    return keepRunning(observed, { status, cause });
+  if (submitter || mode === 'SidecarMode' || !canSubmit) return keepRunning(observed, { cause });
   if (mode === 'K8sJobMode' && headLoss(observed)) {
     const message = `the submitter Job is gone, so job ${jobId} may have run already`;
-    return fail(observed, status, { ...afterHeadLoss(observed, message, 'SubmitterLost'), final: true });
+    return fail(observed, { ...afterHeadLoss(observed, message, 'SubmitterLost'), final: true });
   }
-  if (mode === 'K8sJobMode') {
-    const steps = keepSubmitter(observed, cluster, jobGang(observed, cluster));
-    return keepRunning(observed, { status, cause, steps });
-  }
+  if (mode === 'K8sJobMode')
+    return keepRunning(observed, {
+      cause,
+      steps: keepSubmitter(observed, cluster, jobGang(observed, cluster)),
+    });
   const calls = [submitJob(dashboard, submitRequest(spec, jobId))];
   const refused = refusedSubmission(observed);
-  return refused ? planSilent(observed, refused, calls) : keepRunning(observed, { status, cause }, calls);
+  return refused ? planSilent(before, refused, calls) : keepRunning(observed, { cause }, calls);
 }
 
 function askRay(observed: WithCluster): JobPlan {
@@ -188,20 +180,19 @@ function askRay(observed: WithCluster): JobPlan {
   if (answer || (!status.jobStatus && refusedSubmission(observed))) return planNotInRay(observed, dashboard);
 
   const cause = clusterCause ?? submitter?.stuck ?? waiting('AskingRay', 'asking Ray about the job');
-  return isOverdue ? { status, cause, notes } : keepRunning(observed, { status, cause, notes });
+  return isOverdue ? { status, cause, notes } : keepRunning(observed, { cause, notes });
 }
 
-function planAttempt(observed: Observed): JobPlan {
-  const { status, desired, cluster, head, mode } = observed;
+function planAttempt(observed: Validated): JobPlan {
+  const { status, wantsSuspension, cluster, head, mode } = observed;
   if (isTerminal(status.jobStatus)) return planEnded(observed, status);
-  if (desired.suspend) return moveTo('Suspending', status);
-  if (!cluster || isTerminating(cluster)) return failUnreachable(observed, status, clusterLoss(status));
-  if (mode === 'SidecarMode' && !head)
-    return failUnreachable(observed, status, sidecarLoss(seenHeadLoss(observed)));
+  if (wantsSuspension) return moveTo('Suspending', status);
+  if (!cluster || isTerminating(cluster)) return failUnreachable(observed, clusterLoss(status));
+  if (mode === 'SidecarMode' && !head) return failUnreachable(observed, sidecarLoss(seenHeadLoss(observed)));
   return askRay({ ...observed, cluster });
 }
 
-export function planRunning(observed: Observed): JobPlan {
+export function planRunning(observed: Validated): JobPlan {
   const annotations = { [HEAD_LOSS]: seenHeadLoss(observed) ?? null };
   return mergePlans<RayJob, Notes>({ commit: { annotations } }, planAttempt(observed));
 }

@@ -11,12 +11,11 @@ import { type RayJobStatus, selectedCluster } from '../api.ts';
 import { clusterDraft, jobGang, keepCluster } from '../build/cluster.ts';
 import { dashboardUrl, keepSubmitter } from '../build/submitter.ts';
 import { ATTEMPT, EARLY_HEAD, JOB_ID_ENV, namePrefix, PER_ATTEMPT } from '../names.ts';
-import type { JobPlan, Observed } from '../observe.ts';
+import type { JobPlan, Observed, Validated } from '../observe.ts';
 import { betweenAttempts } from '../status.ts';
 import { heldUntilEdited, phaseBeforeRejection } from '../takeover.ts';
 import { causeOfProblems, localPathWarnings } from '../validate.ts';
-import { clusterLoss, sidecarLoss } from './head-loss.ts';
-import { deadlineOf, fail, isPastDeadline, moveTo } from './outcome.ts';
+import { clusterLoss, deadlineOf, fail, isPastDeadline, moveTo, sidecarLoss } from './outcome.ts';
 import { removeSubmitter } from './teardown.ts';
 
 function newClusterName({ job, spec, seen }: Observed): string {
@@ -43,9 +42,9 @@ function recoveredStatus({ job, spec, status, submitter, seen }: Observed): RayJ
 }
 
 /** Names are saved before anything is created, so that a crash never makes a second cluster or Ray job. */
-export function planNew(observed: Observed): JobPlan {
-  const { job, spec, status, desired, mode, seen } = observed;
-  if (desired.problems.length > 0)
+export function planNew(observed: Validated): JobPlan {
+  const { job, spec, status, problems, mode, seen } = observed;
+  if (problems.length > 0)
     return moveTo('ValidationFailed', { ...betweenAttempts(status), reason: 'ValidationFailed' });
   const earlier = recoveredStatus(observed);
   // An adopted submitter whose cluster is gone belongs to a run that is over.
@@ -68,7 +67,7 @@ export function planNew(observed: Observed): JobPlan {
 }
 
 /** A job that had started goes back to where it was, and never runs again. */
-export function planValidationFailed(observed: Observed): JobPlan {
+export function planValidationFailed(observed: Validated): JobPlan {
   const { status, takeover } = observed;
   if (takeover?.isHeld) return { cause: heldUntilEdited('KubeRay rejected this job for good') };
   const phase = phaseBeforeRejection(status);
@@ -76,24 +75,24 @@ export function planValidationFailed(observed: Observed): JobPlan {
 }
 
 /** `plan`, unless a deadline has passed. The failure then says what the attempt was waiting for. */
-function withinDeadlines(observed: Observed, plan: JobPlan): JobPlan {
+function withinDeadlines(observed: Validated, plan: JobPlan): JobPlan {
   const active = deadlineOf(observed, 'activeDeadlineSeconds');
   const preRunning = deadlineOf(observed, 'preRunningDeadlineSeconds');
   const passed = [active, preRunning].find(({ at }) => isDue(at, observed.seen.now));
   if (!passed) return { ...plan, wakeAt: earliest(plan.wakeAt, active.at, preRunning.at) };
   const message = [passed.message, plan.cause?.message].filter(Boolean).join(': ');
-  return fail(observed, observed.status, { ...passed, message });
+  return fail(observed, { ...passed, message });
 }
 
 /** Creates the cluster, waits until it is ready, and then creates the submitter. */
-function provision(observed: Observed): JobPlan {
-  const { spec, status, desired, cluster, mode } = observed;
+function provision(observed: Validated): JobPlan {
+  const { spec, status, problems, canSubmit, cluster, mode } = observed;
   const name = status.rayClusterName ?? '';
   if (!cluster && selectedCluster(spec) !== undefined) {
     const next = 'Create the cluster, or correct spec.clusterSelector.';
     return { status, cause: stuck('RayClusterNotFound', `there is no RayCluster ${name}`, { next }) };
   }
-  const wanted = cluster ?? (desired.problems.length === 0 && clusterDraft(observed));
+  const wanted = cluster ?? (problems.length === 0 && clusterDraft(observed));
   if (!wanted) return { status };
 
   const gang = jobGang(observed, wanted);
@@ -105,7 +104,7 @@ function provision(observed: Observed): JobPlan {
     return { ...plan, steps: [gang.keep, [keepCluster(observed, wanted, gang)]], cause: starting };
   if (cluster.status?.state !== 'ready' || isTerminating(cluster))
     return { ...plan, cause: observed.clusterCause ?? starting };
-  if (!desired.canSubmit) return plan;
+  if (!canSubmit) return plan;
 
   const ready = { ...status, dashboardURL: dashboardUrl(observed, cluster) };
   if (mode !== 'K8sJobMode') return moveTo(mode === 'InteractiveMode' ? 'Waiting' : 'Running', ready);
@@ -120,24 +119,23 @@ function hasNewSelector({ job, spec, status: { rayClusterName: name = '' } }: Ob
 }
 
 /** A sidecar does not wait for the workers. Once its head is ready, another head would run the job a second time. */
-function withinOneHead(observed: Observed, plan: JobPlan): JobPlan {
+function withinOneHead(observed: Validated, plan: JobPlan): JobPlan {
   const { job, status, head } = observed;
   const [cluster, uid] = annotationOf(job, EARLY_HEAD)?.split('/') ?? [];
-  if (cluster === status.rayClusterName && uid !== head?.metadata.uid)
-    return fail(observed, status, sidecarLoss());
+  if (cluster === status.rayClusterName && uid !== head?.metadata.uid) return fail(observed, sidecarLoss());
   if (plan.commit || !head || !isReady(head)) return plan;
   const annotations = { [EARLY_HEAD]: `${status.rayClusterName}/${head.metadata.uid}` };
   return { ...plan, commit: { annotations } };
 }
 
-export function planInitializing(observed: Observed): JobPlan {
-  const { status, desired, cluster, submitter, mode } = observed;
+export function planInitializing(observed: Validated): JobPlan {
+  const { status, wantsSuspension, canSelectCluster, cluster, submitter, mode } = observed;
   // Ray may have run the job by now, and its answer comes before any deadline. A sidecar that has ended also
   // keeps its cluster from ever being ready.
   if (cluster && submitter && (mode === 'K8sJobMode' ? submitter.started : !submitter.active))
     return moveTo('Running', { ...status, dashboardURL: dashboardUrl(observed, cluster) });
-  if (desired.suspend) return moveTo('Suspending', status);
-  if (!cluster && desired.canSelectCluster && hasNewSelector(observed)) {
+  if (wantsSuspension) return moveTo('Suspending', status);
+  if (!cluster && canSelectCluster && hasNewSelector(observed)) {
     const rayClusterName = newClusterName(observed);
     return moveTo('Initializing', { ...status, rayClusterName, rayClusterStatus: undefined });
   }
@@ -145,20 +143,20 @@ export function planInitializing(observed: Observed): JobPlan {
   return mode === 'SidecarMode' ? withinOneHead(observed, plan) : plan;
 }
 
-export function planWaiting(observed: Observed): JobPlan {
-  const { status, desired, cluster, takeover } = observed;
-  if (cluster && takeover?.isHeld && (desired.suspend || isPastDeadline(observed))) {
+export function planWaiting(observed: Validated): JobPlan {
+  const { status, wantsSuspension, givenJobId, cluster, takeover } = observed;
+  if (cluster && takeover?.isHeld && (wantsSuspension || isPastDeadline(observed))) {
     const cause = heldUntilEdited('KubeRay let this job wait despite its suspend or activeDeadlineSeconds');
     return { status, cause };
   }
-  if (desired.suspend) return moveTo('Suspending', status);
-  if (!cluster || isTerminating(cluster)) return fail(observed, status, clusterLoss(status));
+  if (wantsSuspension) return moveTo('Suspending', status);
+  if (!cluster || isTerminating(cluster)) return fail(observed, clusterLoss(status));
   if (observed.mode !== 'InteractiveMode') {
     const message = 'the job is Waiting, which only InteractiveMode does';
     const cause = stuck('InvalidRayJobStatus', message, { next: 'Set spec.submissionMode back.' });
     return withinDeadlines(observed, { status, cause });
   }
-  if (desired.jobId) return moveTo('Running', { ...status, jobId: desired.jobId });
+  if (givenJobId) return moveTo('Running', { ...status, jobId: givenJobId });
   const next = `Submit a job to http://${status.dashboardURL}, then set spec.jobId to its submission ID.`;
   const cause = observed.clusterCause ?? waiting('WaitingForJobId', 'waiting for spec.jobId', { next });
   return withinDeadlines(observed, { status, steps: [jobGang(observed, cluster).keep], cause });

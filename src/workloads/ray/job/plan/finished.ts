@@ -1,19 +1,28 @@
-// After the operator has ended a job: stops the Ray job and the submitter, and records how the Ray job ended.
+// Complete and Failed: stops whatever still runs, records how the Ray job ended, and deletes what the spec asks.
 import { jobs, pods } from '../../../../api/core-kinds.ts';
-import { isTerminating } from '../../../../api/objects.ts';
+import { annotationOf, isTerminating } from '../../../../api/objects.ts';
+import { expiryOf, isDue } from '../../../../common/jobs.ts';
 import { isFinished, isRunning } from '../../../../common/pods/state.ts';
 import { earliest, MINUTE, parseTimestamp, SECOND } from '../../../../lib/time.ts';
-import { type Action, type Delete, patch } from '../../../../plan/actions.ts';
+import { type Action, type Delete, patch, remove } from '../../../../plan/actions.ts';
 import { waiting } from '../../../../plan/cause.ts';
-import { warningEvent } from '../../../../plan/controller.ts';
+import { type Event, warningEvent } from '../../../../plan/controller.ts';
 import { mergePlans } from '../../../../plan/merge.ts';
 import { restoreNameOf } from '../../../../plan/stored-state.ts';
-import type { RayJobStatus } from '../api.ts';
+import { rayClusters } from '../../cluster/resource.ts';
+import {
+  DELETION_POLICIES,
+  type DeletionPolicy,
+  rayJobs,
+  type RayJobStatus,
+  selectedCluster,
+} from '../api.ts';
+import { jobGang } from '../build/cluster.ts';
 import { jobProbe, stopJob } from '../jobs-api.ts';
-import { STOPPING } from '../names.ts';
-import type { JobPlan, Observed } from '../observe.ts';
+import { STOPPING, WARNED } from '../names.ts';
+import type { JobPlan, Observed, Validated } from '../observe.ts';
 import { isTerminal } from '../status.ts';
-import { removeCluster, removeSubmitter } from './teardown.ts';
+import { releaseGang, removeCluster, removeSubmitter } from './teardown.ts';
 
 const ASK_AGAIN_AFTER = 3 * SECOND;
 /** A submitter gets this long to end by itself, which it does once it has printed the rest of the job's log. */
@@ -23,7 +32,7 @@ const DELETE_SUBMITTER_AFTER = KILL_SUBMITTER_AFTER + MINUTE;
 
 const isActiveInRay = ({ jobStatus }: RayJobStatus) => Boolean(jobStatus) && !isTerminal(jobStatus);
 
-export function isLeftRunning({ status, cluster }: Observed): boolean {
+function isLeftRunning({ status, cluster }: Observed): boolean {
   return cluster !== undefined && isActiveInRay(status);
 }
 
@@ -119,7 +128,7 @@ function needsStopping(observed: Observed): boolean {
   return submitter?.active === true && (submitter.job !== undefined || sidecarMaySubmit);
 }
 
-export function planStopping(observed: Observed): JobPlan {
+function planStopping(observed: Observed): JobPlan {
   const { status, isStopping, takeover } = observed;
   const restored = removeRestoredSubmitter(observed);
   if (restored.length > 0) return { status, steps: [restored] };
@@ -129,4 +138,72 @@ export function planStopping(observed: Observed): JobPlan {
     return { commit: { annotations: { [STOPPING]: 'true' } }, status };
   const message = `job ${status.jobId} may still be running in Ray; edit or delete this RayJob to stop it`;
   return { status, events: isLeftRunning(observed) ? [warningEvent('RayJobLeftRunning', message)] : [] };
+}
+
+/** The policies that the spec sets for this outcome, and `at` what time each is due. */
+function matchingRules({ spec, status, settings, seen }: Observed): { policy: DeletionPolicy; at: number }[] {
+  const { deletionStrategy: strategy, ttlSecondsAfterFinished } = spec;
+  const after = (ttl = 0) => expiryOf(status.endTime, ttl) ?? seen.now + ttl * SECOND;
+  if (!strategy) {
+    if (!spec.shutdownAfterJobFinishes) return [];
+    const deletesSelf = settings.deletesJobOnShutdown && selectedCluster(spec) === undefined;
+    return [{ policy: deletesSelf ? 'DeleteSelf' : 'DeleteCluster', at: after(ttlSecondsAfterFinished) }];
+  }
+  if (!strategy.deletionRules) {
+    const half = { SUCCEEDED: strategy.onSuccess, FAILED: strategy.onFailure }[status.jobStatus ?? ''];
+    return half?.policy ? [{ policy: half.policy, at: after(ttlSecondsAfterFinished) }] : [];
+  }
+  return strategy.deletionRules.flatMap(({ policy, condition }) => {
+    const field = condition.jobStatus ? 'jobStatus' : 'jobDeploymentStatus';
+    return condition[field] === status[field] ? [{ policy, at: after(condition.ttlSeconds) }] : [];
+  });
+}
+
+function suspendWorkers({ cluster, ownsCluster }: Observed): Action[] {
+  const groups = cluster?.spec.workerGroupSpecs ?? [];
+  if (!cluster || !ownsCluster || isTerminating(cluster) || groups.every(({ suspend }) => suspend)) return [];
+  const spec = { workerGroupSpecs: groups.map((group) => ({ ...group, suspend: true })) };
+  const events = { done: 'UpdatedRayCluster', failed: 'FailedToUpdateRayCluster' };
+  return [patch(rayClusters, cluster, { spec }, { atVersion: true, events })];
+}
+
+const DELETIONS: Record<DeletionPolicy, (observed: Observed) => Action[]> = {
+  DeleteNone: () => [],
+  DeleteWorkers: suspendWorkers,
+  DeleteCluster: removeCluster,
+  DeleteSelf: ({ job }) => [remove(rayJobs, job)],
+};
+
+function clusterKeptWarning(observed: Observed): Event[] {
+  const { spec, status, ownsCluster, isStopping } = observed;
+  if (!spec.deletionStrategy || !ownsCluster || isStopping || matchingRules(observed).length > 0) return [];
+  const outcome = `jobDeploymentStatus ${status.jobDeploymentStatus}, jobStatus ${status.jobStatus || 'unset'}`;
+  const message = `RayCluster ${status.rayClusterName} was kept: nothing in spec.deletionStrategy matches ${outcome}`;
+  return [warningEvent('RayClusterKept', message)];
+}
+
+/** A finished job may stay for months, and no restart of the operator is to repeat its warnings. */
+function warnOnce({ job }: Observed, warnings: readonly Event[]): JobPlan {
+  const warned = annotationOf(job, WARNED)?.split(',') ?? [];
+  const events = warnings.filter(({ reason }) => !warned.includes(reason));
+  const reasons = [...warned, ...events.map(({ reason }) => reason)].join(',');
+  return events.length > 0 ? { events, commit: { annotations: { [WARNED]: reasons } } } : {};
+}
+
+export function planFinished(observed: Validated): JobPlan {
+  const { canCleanUp, cluster, ownsCluster, isStopping, seen } = observed;
+  // A selected cluster outlives the RayJob, so the RayJob must stay until its job there has stopped.
+  const mustStay = !ownsCluster && (isStopping || isLeftRunning(observed));
+  const rules = canCleanUp && !mustStay ? matchingRules(observed) : [];
+  const due = rules.filter(({ at }) => isDue(at, seen.now)).map(({ policy }) => policy);
+  const policy = DELETION_POLICIES.findLast((candidate) => due.includes(candidate)) ?? 'DeleteNone';
+  const keepsCluster = cluster && ownsCluster && !isTerminating(cluster);
+  const gang = keepsCluster ? jobGang(observed, cluster).keep : releaseGang(observed);
+
+  // All in one step, so that a Ray that does not answer holds up no deletion.
+  const { steps = [], events = [], ...stopping } = planStopping(observed);
+  const step = [...steps.flatMap((actions) => [...actions]), ...DELETIONS[policy](observed), ...gang];
+  const wakeAt = earliest(...rules.map(({ at }) => at).filter((at) => !isDue(at, seen.now)));
+  const warnings = warnOnce(observed, [...events, ...clusterKeptWarning(observed)]);
+  return mergePlans(stopping, { steps: [step], wakeAt }, warnings);
 }
