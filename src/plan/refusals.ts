@@ -78,9 +78,19 @@ export function refusalToldBy({ reason, message }: Pick<Cause, 'reason' | 'messa
   return stuck(explanation.reason, message, { next: explanation.next });
 }
 
-export function whyCallFailed(reply: Reply, call: Call): string | undefined {
-  if (call.whyFailed) return call.whyFailed(reply);
-  return reply.status >= 200 && reply.status < 300
-    ? undefined
-    : oneLine(`answered ${reply.status}: ${reply.body}`);
+/** A pod's reply to a call that counts as a failure. */
+export class CallFailed extends Error {
+  readonly replyStatus: number;
+
+  constructor(message: string, { status }: Reply) {
+    super(message);
+    this.replyStatus = status;
+  }
+}
+
+export function assertCallSucceeded(call: Call, reply: Reply): void {
+  const isOk = reply.status >= 200 && reply.status < 300;
+  const usual = isOk ? undefined : oneLine(`answered ${reply.status}: ${reply.body}`);
+  const failure = call.whyFailed ? call.whyFailed(reply) : usual;
+  if (failure !== undefined) throw new CallFailed(failure, reply);
 }

@@ -14,6 +14,8 @@ export interface Refusal {
   message: string;
   /** It was forbidden because the namespace is being deleted. */
   namespaceTerminating?: boolean;
+  /** The HTTP status, if a pod answered a call with a failure. */
+  replyStatus?: number;
   since: number;
 }
 

@@ -5,7 +5,7 @@ import type { Draft, KubeObject } from '../api/objects.ts';
 import { messageOf } from '../lib/user-error.ts';
 import type { Action, Call, SecretGenerator } from '../plan/actions.ts';
 import type { Controller, Verb } from '../plan/controller.ts';
-import { NAME_TAKEN, subjectOf, whyCallFailed } from '../plan/refusals.ts';
+import { assertCallSucceeded, CallFailed, NAME_TAKEN, subjectOf } from '../plan/refusals.ts';
 import { resolveAction } from '../plan/resolve.ts';
 import type { Refusal } from '../plan/seen.ts';
 import { declared } from '../plan/selection.ts';
@@ -26,7 +26,7 @@ interface Scope {
   resource: KubeObject;
 }
 
-type Outcome = 'done' | 'waiting' | Pick<Refusal, 'problem' | 'message'>;
+type Outcome = 'done' | 'waiting' | Omit<Refusal, 'action' | 'since'>;
 
 const NEEDS: Partial<Record<Write['verb'], Verb>> = { create: 'create', update: 'patch', delete: 'delete' };
 
@@ -54,10 +54,11 @@ function write(action: Action, verb: Write['verb'], scope: Scope, change: () => 
 function callFailure(call: Call, { assume }: Simulation): Outcome | undefined {
   try {
     const reply = assume.reply?.(call);
-    const message = reply && whyCallFailed(reply, call);
-    return message === undefined ? undefined : { problem: 'failed', message };
+    if (reply) assertCallSucceeded(call, reply);
+    return undefined;
   } catch (error) {
-    return { problem: 'failed', message: messageOf(error) };
+    const replyStatus = error instanceof CallFailed ? error.replyStatus : undefined;
+    return { problem: 'failed', message: messageOf(error), replyStatus };
   }
 }
 

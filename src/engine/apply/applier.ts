@@ -9,7 +9,7 @@ import { changes } from '../../lib/json.ts';
 import { SECOND } from '../../lib/time.ts';
 import { messageOf } from '../../lib/user-error.ts';
 import type { Action, Call, Delete, Evict, Patch, SecretGenerator } from '../../plan/actions.ts';
-import { NAME_TAKEN, whyCallFailed } from '../../plan/refusals.ts';
+import { assertCallSucceeded, NAME_TAKEN } from '../../plan/refusals.ts';
 import { identityLost, type Resolution, resolveAction, type ResolveContext } from '../../plan/resolve.ts';
 import { topics } from '../cache/cache.ts';
 import type { ControllerContext } from '../context.ts';
@@ -257,8 +257,7 @@ export class Applier {
     const { pod } = call.endpoint;
     const send: Write['send'] = async () => {
       try {
-        const failure = whyCallFailed(await podRequests.send({ ...call, timeout: CALL_TIMEOUT }), call);
-        if (failure !== undefined) throw new Error(failure);
+        assertCallSucceeded(call, await podRequests.send({ ...call, timeout: CALL_TIMEOUT }));
         return pod.metadata;
       } catch (error) {
         if (!call.bestEffort) throw error;

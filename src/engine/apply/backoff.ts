@@ -2,18 +2,19 @@ import { ApiError } from '../../kube/errors.ts';
 import { backOff, earliest, SECOND } from '../../lib/time.ts';
 import { messageOf } from '../../lib/user-error.ts';
 import type { Action } from '../../plan/actions.ts';
-import { isQuotaMessage } from '../../plan/refusals.ts';
+import { CallFailed, isQuotaMessage } from '../../plan/refusals.ts';
 import type { Refusal } from '../../plan/seen.ts';
 
 const FIRST_RETRY = 250;
 const SLOWEST_RETRY = 30 * SECOND;
 
-export type Failure = Pick<Refusal, 'problem' | 'message' | 'namespaceTerminating'>;
+export type Failure = Omit<Refusal, 'action' | 'since'>;
 
 export class AlteredByAdmission extends Error {}
 
 export function failureOf(error: unknown, action: Action): Failure {
   const message = messageOf(error);
+  if (error instanceof CallFailed) return { problem: 'failed', message, replyStatus: error.replyStatus };
   if (error instanceof AlteredByAdmission) return { problem: 'altered', message };
   if (error instanceof ApiError && error.causes.includes('NamespaceTerminating'))
     return { problem: 'forbidden', message, namespaceTerminating: true };

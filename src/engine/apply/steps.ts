@@ -143,8 +143,8 @@ export class Steps {
     if (reason) this.#context.recorder.record(resource, { type: 'Normal', reason, message }, name);
   }
 
-  #fail(key: string, action: Action, { problem, message }: Failure, run: Run, updating = false): void {
-    const refusal = this.backoff.failed(key, action, { problem, message });
+  #fail(key: string, action: Action, failure: Failure, run: Run, updating = false): void {
+    const refusal = this.backoff.failed(key, action, failure);
     if (!refusal) return;
     run.changed = true;
     const reason = (updating && action.events?.failedUpdate) || failureEventOf(refusal);

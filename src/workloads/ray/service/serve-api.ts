@@ -153,9 +153,7 @@ export function deploy(endpoint: Endpoint, config: ServeConfig, change: 'applica
 /** Whether Ray has turned a config down, as opposed to not answering. */
 export function isRejectedBy({ pod }: Endpoint, refusals: readonly Refusal[]): boolean {
   return refusals.some(
-    ({ action, message }) =>
-      action.type === 'call' &&
-      action.endpoint.pod.metadata.uid === pod.metadata.uid &&
-      message.startsWith(REFUSED),
+    ({ action, replyStatus }) =>
+      action.type === 'call' && action.endpoint.pod.metadata.uid === pod.metadata.uid && replyStatus === 400,
   );
 }
