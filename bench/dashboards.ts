@@ -4,7 +4,7 @@ import { createServer, type IncomingMessage, type Server, type ServerResponse } 
 import { json } from 'node:stream/consumers';
 import { pods } from '../src/api/core-kinds.ts';
 import { listenOnLoopback, loopbackOf } from '../src/sandbox/addresses.ts';
-import { DASHBOARD_PORT } from '../src/workloads/ray/cluster/head.ts';
+import { DASHBOARD_PORT } from '../src/workloads/ray/cluster/spec.ts';
 import type { Stage } from './stage.ts';
 
 interface Job {

@@ -4,7 +4,7 @@ import type { Kind } from '../src/api/kind.ts';
 import type { Resource } from '../src/api/objects.ts';
 import { modelServings } from '../src/workloads/model-serving/api.ts';
 import { mpiJobs } from '../src/workloads/mpi/resource.ts';
-import { rayClusters } from '../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../src/workloads/ray/cluster/api/index.ts';
 import { rayJobs } from '../src/workloads/ray/job/api.ts';
 
 export const NAMESPACE = 'default';

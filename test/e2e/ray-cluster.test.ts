@@ -2,7 +2,7 @@
 import { expect, inject, test } from 'vitest';
 import { pods, secrets } from '../../src/api/core-kinds.ts';
 import { isReady } from '../../src/common/pods/state.ts';
-import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../src/workloads/ray/cluster/api/index.ts';
 import { testBed, until } from '../support/cluster.ts';
 import { conditionOf } from '../support/ray-cluster.ts';
 import { onSandboxRay, RAY_IMAGE } from '../support/ray-image.ts';

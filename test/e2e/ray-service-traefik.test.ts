@@ -1,11 +1,11 @@
 import { describe, inject, onTestFailed, test } from 'vitest';
 import { NODE_ADDRESS } from '../../src/sandbox/addresses.ts';
-import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../src/workloads/ray/cluster/api/index.ts';
 import { httpRoutes } from '../../src/workloads/ray/service/gateway-kinds.ts';
 import { until } from '../support/cluster.ts';
 import { useGatewayApi } from '../support/gateway-api.ts';
-import { incrementalService } from '../support/ray-service.ts';
 import { serviceBed } from '../support/ray-service-bed.ts';
+import { incrementalService } from '../support/ray-service.ts';
 import { greeterExample, startClient, useRelease } from '../support/real-serve.ts';
 import { launch } from '../support/sandbox-commands.ts';
 import { hasUpstream } from '../support/upstream.ts';

@@ -2,7 +2,7 @@
 import { pods } from '../../src/api/core-kinds.ts';
 import { isFinished } from '../../src/common/pods/state.ts';
 import { mpiJobs } from '../../src/workloads/mpi/resource.ts';
-import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../src/workloads/ray/cluster/api/index.ts';
 import { rayJobs } from '../../src/workloads/ray/job/api.ts';
 import { mpiJob, statesOf, VERSIONS } from './mpi.ts';
 

@@ -3,8 +3,8 @@ import { pods } from '../../src/api/core-kinds.ts';
 import { defaultScheduler } from '../../src/common/gang/scheduler.ts';
 import { timestamp } from '../../src/lib/time.ts';
 import { Simulation } from '../../src/simulate/simulation.ts';
+import { rayClusterDefinition, rayClusters } from '../../src/workloads/ray/cluster/api/index.ts';
 import { rayClusterController } from '../../src/workloads/ray/cluster/controller.ts';
-import { rayClusterDefinition, rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
 import { DEFAULT_RAY_SETTINGS } from '../../src/workloads/ray/settings.ts';
 import { settling } from './settling.ts';
 

@@ -4,7 +4,7 @@ import { isOwnedBy } from '../../src/api/objects.ts';
 import { timestamp } from '../../src/lib/time.ts';
 import { assumeHealthy } from '../../src/simulate/assumed-health.ts';
 import { Simulation } from '../../src/simulate/simulation.ts';
-import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../src/workloads/ray/cluster/api/index.ts';
 import { rayFamily } from '../../src/workloads/ray/index.ts';
 import { rayJobs } from '../../src/workloads/ray/job/api.ts';
 import { standInDashboards } from './stand-in-dashboard.ts';

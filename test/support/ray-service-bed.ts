@@ -1,7 +1,7 @@
 // One RayService on the real API server.
 import { expect } from 'vitest';
 import { pods } from '../../src/api/core-kinds.ts';
-import { rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../src/workloads/ray/cluster/api/index.ts';
 import { rayServices } from '../../src/workloads/ray/service/resource.ts';
 import { testBed, until } from './cluster.ts';
 import { conditionOf } from './ray-cluster.ts';

@@ -1,8 +1,8 @@
 // Small RayService manifests, and one service in a `Simulation` with a stand-in for Serve on each head.
 import { pods, services } from '../../src/api/core-kinds.ts';
 import { Simulation } from '../../src/simulate/simulation.ts';
+import { rayClusterDefinition, rayClusters } from '../../src/workloads/ray/cluster/api/index.ts';
 import { rayClusterController } from '../../src/workloads/ray/cluster/controller.ts';
-import { rayClusterDefinition, rayClusters } from '../../src/workloads/ray/cluster/resource.ts';
 import { rayServiceController } from '../../src/workloads/ray/service/controller.ts';
 import { gateways, httpRoutes } from '../../src/workloads/ray/service/gateway-kinds.ts';
 import { rayServiceDefinition, rayServices } from '../../src/workloads/ray/service/resource.ts';

@@ -1,15 +1,122 @@
-import type { Family } from '../../common/family.ts';
+import { isDnsSubdomain } from '../../api/names.ts';
+import { type Family, type Flag, parseBoolean, type Settings } from '../../common/family.ts';
 import { GANG_FLAGS, gangSchedulerFor } from '../../common/gang/flags.ts';
+import type { GangScheduler } from '../../common/gang/scheduler.ts';
+import { SECOND } from '../../lib/time.ts';
+import { UserError } from '../../lib/user-error.ts';
+import { rayClusterDefinition } from './cluster/api/index.ts';
+import { parseInitResources } from './cluster/build/health-checks.ts';
 import { rayClusterController } from './cluster/controller.ts';
-import { rayClusterDefinition } from './cluster/resource.ts';
 import { readRayConfig } from './config-file.ts';
 import { rayCronJobDefinition } from './cron-job/api.ts';
 import { rayCronJobController } from './cron-job/controller.ts';
-import { envSwitch, RAY_FLAGS, rayJobSettings, raySettings } from './flags.ts';
 import { rayJobDefinition } from './job/api.ts';
 import { rayJobController } from './job/controller.ts';
+import type { RayJobSettings } from './job/observe.ts';
 import { rayServiceController } from './service/controller.ts';
 import { rayServiceDefinition } from './service/resource.ts';
+import { DEFAULT_GATES, DEFAULT_RAY_SETTINGS, type FeatureGates, type RaySettings } from './settings.ts';
+
+const DEFAULT_TIMEOUT = 300 * SECOND;
+
+export const RAY_FLAGS: readonly Flag[] = [
+  {
+    usage: '--config <file>',
+    description: "KubeRay's Configuration file; what it sets replaces the flags",
+    type: 'file',
+  },
+  { usage: '--feature-gates <gates>', description: "KubeRay's feature gates, as Name=true,Other=false" },
+  { usage: '--enable-metrics', description: 'serve the kuberay_* metrics (default: true)', type: 'boolean' },
+  {
+    usage: '--forced-cluster-upgrade',
+    description: 'replace the outdated pods of every standalone RayCluster',
+    type: 'boolean',
+  },
+  {
+    usage: '--wait-gcs-ready-resources <amounts>',
+    description: "size of Ray workers' init container (default: cpu=200m,memory=256Mi)",
+  },
+  {
+    usage: '--expand-in-submitter',
+    description:
+      "let the submitter's shell expand every RayJob's entrypoint and runtime env, as KubeRay's does",
+    type: 'boolean',
+  },
+];
+
+/** As in KubeRay, only the opposite of the default has any effect. */
+export function envSwitch({ env }: Settings, name: string, fallback: boolean): boolean {
+  return env[name]?.toLowerCase() === String(!fallback) ? !fallback : fallback;
+}
+
+function parseGates(flag: unknown): FeatureGates {
+  const gates: Record<string, boolean> = {};
+  const pairs = typeof flag === 'string' ? flag.split(',').filter((pair) => pair.trim() !== '') : [];
+  for (const pair of pairs) {
+    const [name = '', value = ''] = pair.split('=').map((part) => part.trim());
+    if (!Object.hasOwn(DEFAULT_GATES, name)) {
+      throw new UserError(
+        `--feature-gates: there is no "${name}"; choose from ${Object.keys(DEFAULT_GATES).join(', ')}`,
+      );
+    }
+    const isOn = parseBoolean(value);
+    if (isOn === undefined)
+      throw new UserError(`--feature-gates ${name}: "${value}" is neither true nor false`);
+    gates[name] = isOn;
+  }
+  return { ...DEFAULT_GATES, ...gates };
+}
+
+function initContainerResources(flag: unknown): RaySettings['initContainerResources'] {
+  const amounts = typeof flag === 'string' ? parseInitResources(flag) : {};
+  if (!amounts) throw new UserError('--wait-gcs-ready-resources: must be of the form cpu=500m,memory=512Mi');
+  return { ...DEFAULT_RAY_SETTINGS.initContainerResources, ...amounts };
+}
+
+export function raySettings(settings: Settings): RaySettings {
+  const config = readRayConfig(settings);
+  const flags = { ...settings.flags, ...config.flags };
+  const clusterDomain = settings.env.CLUSTER_DOMAIN || DEFAULT_RAY_SETTINGS.clusterDomain;
+  if (!isDnsSubdomain(clusterDomain.toLowerCase().replace(/\.$/, ''))) {
+    throw new UserError(`CLUSTER_DOMAIN: "${clusterDomain}" is not a DNS name`);
+  }
+  return {
+    ...config.pods,
+    clusterDomain,
+    gates: parseGates(flags.featureGates),
+    metrics: flags.enableMetrics !== false,
+    forcedClusterUpgrade: flags.forcedClusterUpgrade === true,
+    initContainerResources: initContainerResources(flags.waitGcsReadyResources),
+    injectInitContainer: envSwitch(settings, 'ENABLE_INIT_CONTAINER_INJECTION', true),
+    injectProbes: envSwitch(settings, 'ENABLE_PROBES_INJECTION', true),
+    redisCleanup: envSwitch(settings, 'ENABLE_GCS_FT_REDIS_CLEANUP', true),
+    randomPodDelete: envSwitch(settings, 'ENABLE_RANDOM_POD_DELETE', false),
+    ingressOnOpenShift: envSwitch(settings, 'USE_INGRESS_ON_OPENSHIFT', false),
+    headClusterIp: envSwitch(settings, 'ENABLE_RAY_HEAD_CLUSTER_IP_SERVICE', false),
+    loginShell: envSwitch(settings, 'ENABLE_LOGIN_SHELL', false),
+    deterministicHeadName: envSwitch(settings, 'ENABLE_DETERMINISTIC_HEAD_POD_NAME', false),
+  };
+}
+
+function envSeconds({ env }: Settings, name: string): number {
+  const text = env[name];
+  if (!text) return DEFAULT_TIMEOUT;
+  if (!/^\d{1,9}$/.test(text)) throw new UserError(`${name}: "${text}" is not a whole number of seconds`);
+  return Number(text) * SECOND;
+}
+
+export function rayJobSettings(given: Settings, ray: RaySettings, scheduler: GangScheduler): RayJobSettings {
+  const { expandInSubmitter, deleteRayJobAfterJobFinishes } = given.flags;
+  return {
+    ...ray,
+    scheduler,
+    submitterGrace: envSeconds(given, 'RAYJOB_DEPLOYMENT_STATUS_TRANSITION_GRACE_PERIOD_SECONDS'),
+    statusCheckTimeout: envSeconds(given, 'RAYJOB_STATUS_CHECK_TIMEOUT_SECONDS'),
+    deletesJobOnShutdown:
+      deleteRayJobAfterJobFinishes === true || envSwitch(given, 'DELETE_RAYJOB_CR_AFTER_JOB_FINISHES', false),
+    expandsInSubmitter: expandInSubmitter === true,
+  };
+}
 
 // Asking Intl for the zone loads its data, which an operator without a RayCronJob never needs.
 const timeZone = () => new Intl.DateTimeFormat().resolvedOptions().timeZone || 'UTC';

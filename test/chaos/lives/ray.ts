@@ -1,7 +1,7 @@
 import { pods } from '../../../src/api/core-kinds.ts';
 import { controllerOf } from '../../../src/api/objects.ts';
 import { isRunning } from '../../../src/common/pods/state.ts';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { rayCronJobs } from '../../../src/workloads/ray/cron-job/api.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { rayServices } from '../../../src/workloads/ray/service/resource.ts';

@@ -1,6 +1,6 @@
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { pods } from '../../../src/api/core-kinds.ts';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { testBed, until, untilIdle } from '../../support/cluster.ts';
 import { faultProxy } from '../../support/fault-proxy.ts';
 import { kubeconfigFor } from '../../support/identity.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { pods, secrets } from '../../../src/api/core-kinds.ts';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { testBed, until, untilIdle } from '../../support/cluster.ts';
 import { faultProxy } from '../../support/fault-proxy.ts';
 import { rayCluster, workerGroup } from '../../support/ray-cluster.ts';

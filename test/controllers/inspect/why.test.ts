@@ -1,7 +1,7 @@
 import { expect, inject, test } from 'vitest';
 import { pods } from '../../../src/api/core-kinds.ts';
 import { MINUTE } from '../../../src/lib/time.ts';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { rayServices } from '../../../src/workloads/ray/service/resource.ts';
 import { testBed, until } from '../../support/cluster.ts';

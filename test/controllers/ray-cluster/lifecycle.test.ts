@@ -8,7 +8,7 @@ import {
   secrets,
   services,
 } from '../../../src/api/core-kinds.ts';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { conditionOf, namesOf, rayCluster, rayTemplate, workerGroup } from '../../support/ray-cluster.ts';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { jobs, namespaces, pods, services } from '../../../src/api/core-kinds.ts';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { rayCronJobs } from '../../../src/workloads/ray/cron-job/api.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { metric, testBed, until } from '../../support/cluster.ts';

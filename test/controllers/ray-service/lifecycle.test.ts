@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { endpointSlices, pods, services } from '../../../src/api/core-kinds.ts';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { rayServices } from '../../../src/workloads/ray/service/resource.ts';
 import { metric, until } from '../../support/cluster.ts';
 import { runningService } from '../../support/ray-service-bed.ts';

@@ -9,7 +9,7 @@ import {
   services,
 } from '../../../src/api/core-kinds.ts';
 import { isOwnedBy } from '../../../src/api/objects.ts';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { conditionOf } from '../../support/ray-cluster.ts';
 import { expectRecorded, hideRayPodDifferences } from '../../support/recorded.ts';

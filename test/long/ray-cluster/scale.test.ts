@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { pods } from '../../../src/api/core-kinds.ts';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { metric, testBed, until, untilIdle, writesOf } from '../../support/cluster.ts';
 import { rayCluster, workerGroup } from '../../support/ray-cluster.ts';
 

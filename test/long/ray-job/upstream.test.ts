@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { jobs } from '../../../src/api/core-kinds.ts';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { useCrds } from '../../support/crds.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { pods } from '../../../src/api/core-kinds.ts';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { gateways, httpRoutes } from '../../../src/workloads/ray/service/gateway-kinds.ts';
 import { until, untilIdle, writesOf } from '../../support/cluster.ts';
 import { useCrds } from '../../support/crds.ts';

@@ -3,7 +3,7 @@ import { createServer, request } from 'node:http';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { pods, services } from '../../../src/api/core-kinds.ts';
 import { loopbackOf } from '../../../src/sandbox/addresses.ts';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { rayServices } from '../../../src/workloads/ray/service/resource.ts';
 import { until } from '../../support/cluster.ts';

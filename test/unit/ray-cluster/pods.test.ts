@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { configMaps, roleBindings, roles, secrets } from '../../../src/api/core-kinds.ts';
 import { settingsFor } from '../../../src/operator/families.ts';
-import { raySettings } from '../../../src/workloads/ray/flags.ts';
+import { raySettings } from '../../../src/workloads/ray/index.ts';
 import { folderWith } from '../../support/files.ts';
 import { rayCluster, rayTemplate, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
 

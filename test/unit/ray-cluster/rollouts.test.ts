@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { healthyStatus } from '../../../src/simulate/assumed-health.ts';
-import { summarizeCluster } from '../../../src/workloads/ray/cluster/summary.ts';
+import { summarize } from '../../../src/workloads/ray/cluster/status.ts';
 import { namesOf, rayCluster, rayTemplate, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
 
 const rolling = (bound) => ({ annotations: { 'muster.dev/rollout-max-unavailable': bound } });
@@ -47,7 +47,7 @@ describe("when one group's image changes (kuberay#3905)", () => {
       const others = namesOf([world.head, ...world.pods('cpu')]);
       world.sim.assume.starts = () => false;
       setImage(world, 'ray:2');
-      expect(summarizeCluster(world.cluster).rollout).toBe(`${4 - progress[0]} outdated`);
+      expect(summarize(world.cluster).rollout).toBe(`${4 - progress[0]} outdated`);
       for (const count of progress) {
         expect(world.writes('delete')).toHaveLength(count);
         world.sim.restart();

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { MINUTE, SECOND, timestamp } from '../../../src/lib/time.ts';
 import { clusterGauges } from '../../../src/workloads/ray/cluster/metrics.ts';
-import { summarizeCluster } from '../../../src/workloads/ray/cluster/summary.ts';
+import { summarize } from '../../../src/workloads/ray/cluster/status.ts';
 import { rayCluster, rayTemplate, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
 
 test('the totals add up the head and the clamped, unsuspended groups', () => {
@@ -30,7 +30,7 @@ test('state and Provisioned stay when the head is lost, and HeadPodReady tells',
   const world = simulateCluster(rayCluster());
   const { stateTransitionTimes } = world.status;
   expect(stateTransitionTimes).toEqual({ ready: timestamp(world.sim.now) });
-  expect(summarizeCluster(world.cluster)).toEqual({ state: 'Ready', wantedPods: 3 });
+  expect(summarize(world.cluster)).toEqual({ state: 'Ready', wantedPods: 3 });
   world.sim.advance(MINUTE);
   world.sim.assume.starts = () => false;
   world.delete(world.head);
@@ -48,7 +48,7 @@ test('state and Provisioned stay when the head is lost, and HeadPodReady tells',
     message: '2 of 3 pods are ready',
     about: { name: world.head.metadata.name },
   });
-  expect(summarizeCluster(world.cluster).state).toBe('HeadDown');
+  expect(summarize(world.cluster).state).toBe('HeadDown');
 });
 
 test('the time to provision is read from the status, so it survives a restart', () => {

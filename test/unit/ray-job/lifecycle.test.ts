@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { pods, services } from '../../../src/api/core-kinds.ts';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { rayJobGauges } from '../../../src/workloads/ray/job/metrics.ts';
 import { summarize } from '../../../src/workloads/ray/job/status.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { MINUTE, SECOND } from '../../../src/lib/time.ts';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { endSubmitter, jobClusterSpec, simulatedJob } from '../../support/ray-job.ts';
 import { expectAlways } from '../../support/seeded.ts';
 import { expectOneHeadEach, expectQuiet, POD_MISHAPS, storiesOf, tell } from '../../support/stories.ts';

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { jobs, services } from '../../../src/api/core-kinds.ts';
 import { isOwnedBy } from '../../../src/api/objects.ts';
 import { TAKEN_OVER_AT } from '../../../src/common/takeover.ts';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { copyOf, ON_SHARED, orphan, rayJob, restore, simulatedJob } from '../../support/ray-job.ts';
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { rayCluster, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
 import { incrementalService, rayService, simulateService, useImage } from '../../support/ray-service.ts';
 

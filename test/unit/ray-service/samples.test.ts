@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { rayClusters } from '../../../src/workloads/ray/cluster/resource.ts';
+import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { simulateService } from '../../support/ray-service.ts';
 import { expectRecorded, hideRayPodDifferences } from '../../support/recorded.ts';
 import { describeWithUpstream, readManifests, upstreamSamples } from '../../support/upstream.ts';

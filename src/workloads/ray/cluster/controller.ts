@@ -14,24 +14,27 @@ import { isTerminating } from '../../../api/objects.ts';
 import { gangAccess } from '../../../common/gang/placement.ts';
 import { defaultScheduler, type GangScheduler } from '../../../common/gang/scheduler.ts';
 import type { Access, Controller } from '../../../plan/controller.ts';
-import { CLUSTER_LABEL } from '../labels.ts';
-import { isManagedByUs } from '../managed-by.ts';
+import { isManagedByUs } from '../fields.ts';
+import { CLUSTER_LABEL } from '../names.ts';
 import type { RaySettings } from '../settings.ts';
-import { takeCensus } from './census.ts';
-import { planDeletion, REDIS_FINALIZER } from './deletion.ts';
-import { examiner, type Verdict } from './design.ts';
-import { ADOPTED_STORAGE_ANNOTATION, adoptedStorage, isFaultTolerant } from './fault-tolerance.ts';
-import { findHeadService } from './head.ts';
-import { routes } from './ingress.ts';
+import { type RayCluster, rayClusters } from './api/index.ts';
+import { ADOPTED_STORAGE_ANNOTATION, adoptedStorage, isFaultTolerant } from './build/fault-tolerance.ts';
 import { clusterGauges } from './metrics.ts';
-import { clusterOrphans } from './orphans.ts';
-import { type RayCluster, rayClusters } from './resource.ts';
-import { planRunning } from './running.ts';
-import { WORKER_SERVICE_LABEL } from './services.ts';
-import type { ClusterPlan, Notes, Observed } from './situation.ts';
-import { clusterStatus, reportCause, SUSPENDING } from './status.ts';
-import { summarizeCluster } from './summary.ts';
-import { isSuspending, planSuspension } from './suspension.ts';
+import {
+  type ClusterPlan,
+  findChildren,
+  findHeadService,
+  type Notes,
+  type Observed,
+  orphans,
+  WORKER_SERVICE_LABEL,
+} from './observe.ts';
+import { planDeletion, REDIS_FINALIZER } from './plan/deletion.ts';
+import { routes } from './plan/dependents.ts';
+import { planRunning } from './plan/running.ts';
+import { isSuspending, planSuspension } from './plan/teardown.ts';
+import { clusterStatus, report, summarize, SUSPENDING } from './status.ts';
+import { examiner, type Verdict } from './validate/index.ts';
 
 /** By KubeRay's label, so that its children are seen without being touched. */
 const watch = { label: CLUSTER_LABEL };
@@ -77,9 +80,9 @@ export function rayClusterController(
     uses: [...USES, ...gangAccess(scheduler)],
     manages: isManagedByUs,
     stateAnnotations: [ADOPTED_STORAGE_ANNOTATION],
-    orphans: clusterOrphans,
+    orphans: orphans,
     plan(resource, seen, notes) {
-      const census = takeCensus(resource, seen);
+      const census = findChildren(resource, seen);
       const observed = {
         resource,
         seen,
@@ -97,8 +100,8 @@ export function rayClusterController(
       const annotations = adoptedStorage(cluster, census.heads[0]);
       return { ...plan, commit: { ...plan.commit, addFinalizer, annotations } };
     },
-    report: reportCause,
-    summarize: summarizeCluster,
+    report: report,
+    summarize: summarize,
     gauges: settings.metrics ? clusterGauges : [],
   };
 }

@@ -2,9 +2,9 @@ import { findCondition } from '../../../api/conditions.ts';
 import { labelOf } from '../../../api/objects.ts';
 import { parseTimestamp, SECOND } from '../../../lib/time.ts';
 import type { Gauge } from '../../../plan/controller.ts';
-import { ORIGIN_KIND_LABEL } from '../labels.ts';
-import { IDENTITY, identityOf } from '../metric-labels.ts';
-import type { RayCluster } from './resource.ts';
+import { IDENTITY, identityOf } from '../metrics.ts';
+import { ORIGIN_KIND_LABEL } from '../names.ts';
+import type { RayCluster } from './api/index.ts';
 import { isProvisioned, PROVISIONED } from './status.ts';
 
 export const clusterGauges: Gauge<RayCluster>[] = [

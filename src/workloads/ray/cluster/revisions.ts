@@ -1,10 +1,9 @@
 // These hashes are stored on pods, so a change to what goes into them restarts clusters when Muster is upgraded.
 import { specHash } from '../../../api/hash.ts';
 import { annotationOf, type Pod, type PodTemplate } from '../../../api/objects.ts';
-import { usesAuth } from './auth.ts';
-import { isFaultTolerant } from './fault-tolerance.ts';
-import type { Blueprint } from './resource.ts';
-import type { StoredClusterSpec } from './schema.ts';
+import type { ParsedCluster, StoredClusterSpec } from './api/index.ts';
+import { usesAuth } from './build/auth.ts';
+import { isFaultTolerant } from './build/fault-tolerance.ts';
 
 export const TEMPLATE_HASH_ANNOTATION = 'muster.dev/template-hash';
 export const RECREATE_HASH_ANNOTATION = 'ray.io/upgrade-strategy-recreate-hash';
@@ -58,7 +57,7 @@ function clusterShape(stored: StoredClusterSpec): object {
   };
 }
 
-export function revisionsOf(stored: StoredClusterSpec, cluster: Blueprint): Revisions {
+export function revisionsOf(stored: StoredClusterSpec, cluster: ParsedCluster): Revisions {
   // Ray reads these two from the resource, so they take effect without a new pod.
   const { idleTimeoutSeconds, upscalingMode, ...sidecar } = stored.autoscalerOptions ?? {};
   const autoscales = stored.enableInTreeAutoscaling || undefined;

@@ -2,6 +2,7 @@ import {
   type ConditionUpdate,
   findCondition,
   isTrue,
+  STALLED,
   withCondition,
   withoutCondition,
 } from '../../../api/conditions.ts';
@@ -10,12 +11,14 @@ import { isTerminating, type Pod } from '../../../api/objects.ts';
 import { containerStatuses, isReady, isRunning } from '../../../common/pods/state.ts';
 import { sameJson } from '../../../lib/json.ts';
 import { timestamp } from '../../../lib/time.ts';
-import { type Cause, oneLine, withCause } from '../../../plan/cause.ts';
+import { aboutOf, type Cause, oneLine, stuck, withCause } from '../../../plan/cause.ts';
+import type { Event, Summary } from '../../../plan/controller.ts';
 import { describeRefusal } from '../../../plan/refusals.ts';
 import type { Refusal } from '../../../plan/seen.ts';
-import type { RayCluster } from './resource.ts';
-import type { RayClusterStatus } from './schema.ts';
-import type { Observed } from './situation.ts';
+import { HEAD_GROUP } from '../names.ts';
+import type { RayCluster, RayClusterStatus } from './api/index.ts';
+import type { GroupPlan, Observed, Validated } from './observe.ts';
+import { isForcedToUpgrade, maxUnavailable, ROLLOUT_ANNOTATION } from './spec.ts';
 
 export const HEAD_POD_READY = 'HeadPodReady';
 export const PROVISIONED = 'RayClusterProvisioned';
@@ -108,7 +111,7 @@ function conditionsOf(
   return conditions;
 }
 
-function whereabouts(head: Pod | undefined, service: Service | undefined): RayClusterStatus {
+function headStatus(head: Pod | undefined, service: Service | undefined): RayClusterStatus {
   const podIP = head?.status?.podIP;
   const clusterIP = service?.spec?.clusterIP;
   const ports = service?.spec?.ports?.map(({ name = '', nodePort, targetPort, port }): [string, string] => [
@@ -149,7 +152,7 @@ export function clusterStatus(observed: Observed, findings: Findings): RayCluste
   const status: RayClusterStatus = {
     ...before,
     ...findings.totals,
-    ...whereabouts(census.heads[0], service),
+    ...headStatus(census.heads[0], service),
     ...(reached &&
       reached !== before.state && {
         state: reached,
@@ -164,7 +167,7 @@ export function clusterStatus(observed: Observed, findings: Findings): RayCluste
 }
 
 /** `reason` repeats the condition, for a CRD that has none. */
-export function reportCause(
+export function report(
   { status }: RayCluster,
   cause: Cause | undefined,
   now: number,
@@ -172,4 +175,90 @@ export function reportCause(
   if (!cause?.stuck && status?.reason === undefined && !status?.conditions) return status;
   const reason = cause?.stuck ? cause.message : undefined;
   return dated({ ...status, reason, conditions: withCause(status?.conditions, cause, now) }, status, now);
+}
+
+export const ROLLING_OUT = 'RollingOut';
+
+const GROUP_REMOVED = 'GroupRemoved';
+const NAMES_SHOWN = 3;
+
+/** Without sorting them all, since a large group may stay outdated for good. */
+function firstNames(pods: readonly Pod[]): string[] {
+  let first: string[] = [];
+  for (const { metadata } of pods) {
+    const last = first[NAMES_SHOWN - 1];
+    if (last === undefined || metadata.name < last)
+      first = [...first, metadata.name].toSorted().slice(0, NAMES_SHOWN);
+  }
+  return first;
+}
+
+function describe({ name, former, outdated }: GroupPlan): string {
+  const count = outdated.length;
+  const more = count > NAMES_SHOWN ? ` and ${count - NAMES_SHOWN} more` : '';
+  const subject =
+    name === HEAD_GROUP ? 'the head' : `${count} of ${former ? 'the removed ' : ''}group ${name}`;
+  return `${subject} (${firstNames(outdated).join(', ')}${more})`;
+}
+
+/** Which pods were made from an earlier spec, and whether anything will replace them. */
+export function outdatedPods(
+  groups: readonly GroupPlan[],
+  { cluster, settings }: Validated,
+): Findings['outdated'] {
+  const behind = groups.filter(({ outdated }) => outdated.length > 0);
+  if (behind.length === 0) return undefined;
+  const count = behind.reduce((sum, { outdated }) => sum + outdated.length, 0);
+  const summary = `${count === 1 ? '1 pod is' : `${count} pods are`} outdated: ${behind.map(describe).join(', ')}`;
+  if (behind.some(({ former }) => former)) {
+    const message = `${oneLine(summary)}. The pods of a removed group go at the next edit of the spec`;
+    return { reason: GROUP_REMOVED, message };
+  }
+  const hasWorkers = behind.some(({ name }) => name !== HEAD_GROUP);
+  const rolls = hasWorkers
+    ? maxUnavailable(cluster, 1, settings) !== undefined
+    : isForcedToUpgrade(cluster, settings);
+  if (rolls) return { reason: ROLLING_OUT, message: oneLine(summary) };
+  const remedy = hasWorkers
+    ? `Delete them, or set the annotation ${ROLLOUT_ANNOTATION}`
+    : 'Delete it to have it replaced';
+  return { reason: 'TemplateChanged', message: `${oneLine(summary)}. ${remedy}` };
+}
+
+/** An edit's effect is told once, for a CRD without conditions. Pods that a later edit will delete are a warning. */
+export function outdatedEvents(outdated: Findings['outdated'], resource: RayCluster): Event[] {
+  if (outdated?.reason === GROUP_REMOVED) return [{ type: 'Warning', ...outdated }];
+  return outdated && isNewSpec(resource)
+    ? [{ type: 'Normal', reason: OUTDATED_PODS, message: outdated.message }]
+    : [];
+}
+
+function stateOf({ spec, status = {} }: RayCluster): string {
+  if (isTrue(status.conditions, SUSPENDING)) return 'Suspending';
+  if (spec?.suspend) return status.state === 'suspended' ? 'Suspended' : 'Suspending';
+  if (!isProvisioned(status)) return 'Provisioning';
+  if (findCondition(status.conditions, HEAD_POD_READY)?.status === 'False') return 'HeadDown';
+  const ready = status.readyWorkerReplicas ?? status.availableWorkerReplicas ?? 0;
+  return ready < (status.desiredWorkerReplicas ?? 0) ? 'Scaling' : 'Ready';
+}
+
+export function summarize(cluster: RayCluster): Summary {
+  const { spec, status } = cluster;
+  const outdated = findCondition(status?.conditions, OUTDATED_PODS);
+  return {
+    state: stateOf(cluster),
+    wantedPods: spec?.suspend ? 0 : (status?.desiredWorkerReplicas ?? 0) + 1,
+    rollout: outdated?.reason === ROLLING_OUT ? `${Number.parseInt(outdated.message)} outdated` : undefined,
+    cause: status?.reason ? { reason: 'Stalled', message: status.reason } : undefined,
+  };
+}
+
+/** A cluster's own cause, for its owner to repeat. KubeRay 1.1's CRD keeps only the message, so give a `reason` for that. */
+export function stalledCause(cluster: RayCluster, reason: string): Cause | undefined {
+  const stalled = findCondition(cluster.status?.conditions, STALLED);
+  const message = stalled?.message ?? cluster.status?.reason;
+  if (!message) return undefined;
+  return stuck(stalled?.reason ?? reason, `RayCluster ${cluster.metadata.name}: ${message}`, {
+    about: aboutOf(cluster),
+  });
 }

@@ -8,7 +8,7 @@ import { adopt, keep, type Patch } from '../../../plan/actions.ts';
 import { invalid, waiting, withCause } from '../../../plan/cause.ts';
 import { type Controller, normalEvent, type Plan } from '../../../plan/controller.ts';
 import type { Seen } from '../../../plan/seen.ts';
-import { nameProblems } from '../cluster/validate.ts';
+import { nameProblems } from '../cluster/validate/index.ts';
 import { rayJobs } from '../job/api.ts';
 import { EXPAND } from '../job/names.ts';
 import type { RayJobSettings } from '../job/observe.ts';

@@ -3,9 +3,9 @@ import type { ResourceDefinition } from '../../../api/crd.ts';
 import type { Kind } from '../../../api/kind.ts';
 import type { Resource } from '../../../api/objects.ts';
 import { conditions, dateTime, int32, int64, podTemplate, rules, stringMap } from '../../../api/schema.ts';
-import { rayClusterSpec, rayClusterStatus } from '../cluster/schema.ts';
-import { CLUSTER_LABEL } from '../labels.ts';
-import { managedBy } from '../managed-by.ts';
+import { rayClusterSpec, rayClusterStatus } from '../cluster/api/index.ts';
+import { managedBy } from '../fields.ts';
+import { CLUSTER_LABEL } from '../names.ts';
 
 export const SUBMISSION_MODES = ['K8sJobMode', 'HTTPMode', 'InteractiveMode', 'SidecarMode'] as const;
 /** From the least destructive to the most. */

@@ -4,8 +4,8 @@ import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
 import { SECOND, timestamp } from '../../../lib/time.ts';
 import { type Call, call } from '../../../plan/actions.ts';
 import type { Endpoint, Probe, Reply } from '../../../plan/probe.ts';
+import { readYamlField } from '../fields.ts';
 import { describeError, withoutMiddle } from '../replies.ts';
-import { readYamlField } from '../yaml-field.ts';
 import type { RayJobSpec } from './api.ts';
 
 /** A field that holds an object as text. Both are missing for one that is blank. */

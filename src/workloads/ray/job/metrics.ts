@@ -1,7 +1,7 @@
 import { annotationOf } from '../../../api/objects.ts';
 import { parseTimestamp, SECOND } from '../../../lib/time.ts';
 import type { Gauge } from '../../../plan/controller.ts';
-import { IDENTITY, identityOf } from '../metric-labels.ts';
+import { IDENTITY, identityOf } from '../metrics.ts';
 import type { RayJob } from './api.ts';
 import { RETRIED } from './names.ts';
 

@@ -4,7 +4,7 @@ import type { Labels, Metadata } from '../../../api/objects.ts';
 import { jsonAnnotation } from '../../../common/annotations.ts';
 import { TAKEN_OVER_AT } from '../../../common/takeover.ts';
 import { SHARED_STATE_ANNOTATIONS } from '../../../plan/stored-state.ts';
-import { NO_HEAD_RESTART_ANNOTATION, originLabels } from '../labels.ts';
+import { NO_HEAD_RESTART_ANNOTATION, originLabels } from '../names.ts';
 import { modeNamed, type RayJob, type RayJobSpec, type RayJobStatus } from './api.ts';
 
 export const FINALIZER = 'ray.io/rayjob-finalizer';

@@ -20,10 +20,10 @@ import type { Plan } from '../../../plan/controller.ts';
 import type { Endpoint } from '../../../plan/probe.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { restoreNameOf } from '../../../plan/stored-state.ts';
-import { dashboardEndpoint, findHeadPod } from '../cluster/head.ts';
-import { type RayCluster, rayClusters } from '../cluster/resource.ts';
-import { stalledCause } from '../cluster/stalled.ts';
-import { ORIGIN_NAME_LABEL } from '../labels.ts';
+import { type RayCluster, rayClusters } from '../cluster/api/index.ts';
+import { dashboardEndpoint, findHeadPod } from '../cluster/observe.ts';
+import { stalledCause } from '../cluster/status.ts';
+import { ORIGIN_NAME_LABEL } from '../names.ts';
 import type { RaySettings } from '../settings.ts';
 import {
   modeNamed,

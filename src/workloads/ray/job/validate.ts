@@ -4,12 +4,15 @@ import { parseSpec } from '../../../api/schema.ts';
 import { problemsOf, type Validator } from '../../../common/validation.ts';
 import { type Cause, invalid, oneLine } from '../../../plan/cause.ts';
 import { type Event, warningEvent } from '../../../plan/controller.ts';
-import { containersOf, isRayAtLeast } from '../cluster/groups.ts';
-import { notYetSupported, unsupportedFields } from '../cluster/not-yet.ts';
-import type { Blueprint } from '../cluster/resource.ts';
-import { rayClusterSpec, type StoredClusterSpec } from '../cluster/schema.ts';
-import { clusterProblems, nameProblems } from '../cluster/validate.ts';
-import { CLUSTER_LABEL } from '../labels.ts';
+import { type ParsedCluster, rayClusterSpec, type StoredClusterSpec } from '../cluster/api/index.ts';
+import { containersOf, isRayAtLeast } from '../cluster/spec.ts';
+import {
+  clusterProblems,
+  nameProblems,
+  notYetSupported,
+  unsupportedFields,
+} from '../cluster/validate/index.ts';
+import { CLUSTER_LABEL } from '../names.ts';
 import {
   DELETION_POLICIES,
   type DeletionPolicy,
@@ -40,7 +43,7 @@ export interface Desired {
 }
 
 /** Undefined for a spec that is malformed, which the cluster's own status reports. */
-export function parseCluster({ metadata, spec: stored }: ClusterDraft): Blueprint | undefined {
+export function parseCluster({ metadata, spec: stored }: ClusterDraft): ParsedCluster | undefined {
   const { spec } = parseSpec(rayClusterSpec, stored);
   return spec && { metadata, spec };
 }

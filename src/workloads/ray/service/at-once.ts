@@ -1,6 +1,6 @@
 // Moves all requests together, by changing what the Services select.
 import { remove } from '../../../plan/actions.ts';
-import { deletionEvents } from '../cluster/events.ts';
+import { deletionEvents } from '../names.ts';
 import { gateways, httpRoutes } from './gateway-kinds.ts';
 import type { Member } from './member.ts';
 import { selectedBy, type ValidScene } from './scene.ts';

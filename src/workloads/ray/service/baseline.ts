@@ -6,8 +6,7 @@ import * as z from 'zod';
 import { canonical, specHash } from '../../../api/hash.ts';
 import { annotationOf, type PodTemplate } from '../../../api/objects.ts';
 import { isObject, parseJson } from '../../../lib/json.ts';
-import type { RayCluster } from '../cluster/resource.ts';
-import { MAX_INT32, type StoredClusterSpec } from '../cluster/schema.ts';
+import { MAX_INT32, type RayCluster, type StoredClusterSpec } from '../cluster/api/index.ts';
 
 export const BASELINE_ANNOTATION = 'muster.dev/baseline';
 

@@ -3,12 +3,10 @@ import { annotationOf, type Labels, LAST_APPLIED } from '../../../api/objects.ts
 import { sameJson } from '../../../lib/json.ts';
 import { type Action, keep, patch } from '../../../plan/actions.ts';
 import { SHARED_STATE_ANNOTATIONS } from '../../../plan/stored-state.ts';
-import { creationEvents } from '../cluster/events.ts';
-import { rayContainer, SERVE_PORT } from '../cluster/groups.ts';
-import { defaultPorts } from '../cluster/head-service.ts';
-import { type RayCluster, rayClusters } from '../cluster/resource.ts';
-import { MAX_INT32, type StoredClusterSpec } from '../cluster/schema.ts';
-import { OPERATOR_VERSION, originLabels, VERSION_ANNOTATION } from '../labels.ts';
+import { MAX_INT32, type RayCluster, rayClusters, type StoredClusterSpec } from '../cluster/api/index.ts';
+import { defaultPorts } from '../cluster/build/services.ts';
+import { rayContainer, SERVE_PORT } from '../cluster/spec.ts';
+import { creationEvents, OPERATOR_VERSION, originLabels, VERSION_ANNOTATION } from '../names.ts';
 import {
   type Baseline,
   BASELINE_ANNOTATION,

@@ -9,7 +9,7 @@ import { annotate } from '../../../plan/actions.ts';
 import type { Chain } from '../../../plan/merge.ts';
 import type { Answer, Endpoint } from '../../../plan/probe.ts';
 import type { Seen } from '../../../plan/seen.ts';
-import { type RayCluster, rayClusters } from '../cluster/resource.ts';
+import { type RayCluster, rayClusters } from '../cluster/api/index.ts';
 import { deploy, isRejectedBy, serveProbe, type ServeState } from './serve-api.ts';
 import { applicationNames, digestOf, rememberable, type ServeConfig } from './serve-config.ts';
 

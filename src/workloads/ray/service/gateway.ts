@@ -6,7 +6,7 @@ import { sameJson } from '../../../lib/json.ts';
 import { MINUTE, parseTimestamp } from '../../../lib/time.ts';
 import { type Action, keep, patch } from '../../../plan/actions.ts';
 import { type Cause, stuck, waiting } from '../../../plan/cause.ts';
-import { creationEvents } from '../cluster/events.ts';
+import { creationEvents } from '../names.ts';
 import {
   type Backend,
   type Gateway,

@@ -6,8 +6,8 @@ import { patch } from '../../../plan/actions.ts';
 import type { Chain } from '../../../plan/merge.ts';
 import type { Probe } from '../../../plan/probe.ts';
 import type { Seen } from '../../../plan/seen.ts';
-import { namedPort, SERVE_PORT } from '../cluster/groups.ts';
-import { SERVE_LABEL } from '../labels.ts';
+import { namedPort, SERVE_PORT } from '../cluster/spec.ts';
+import { SERVE_LABEL } from '../names.ts';
 import { POLL_EVERY } from './serve-api.ts';
 
 /** The head is often the only endpoint, and a busy one misses a health check now and then. */

@@ -5,7 +5,7 @@ import { earliest } from '../../../lib/time.ts';
 import { waiting } from '../../../plan/cause.ts';
 import type { Plan } from '../../../plan/controller.ts';
 import { type Chain, sideBySide } from '../../../plan/merge.ts';
-import type { RayCluster } from '../cluster/resource.ts';
+import type { RayCluster } from '../cluster/api/index.ts';
 import { account, conditionsOf, entriesOf } from './account.ts';
 import { hasSwitched, moveAtOnce } from './at-once.ts';
 import { baselineFor, fitOf } from './baseline.ts';

@@ -1,8 +1,8 @@
 import type { IService } from 'kubernetes-models/v1';
 import * as z from 'zod';
 import { conditions, core, dateTime, int32, int64 } from '../../../api/schema.ts';
-import { rayClusterSpec, rayClusterStatus } from '../cluster/schema.ts';
-import { managedBy } from '../managed-by.ts';
+import { rayClusterSpec, rayClusterStatus } from '../cluster/api/index.ts';
+import { managedBy } from '../fields.ts';
 
 export const INCREMENTAL = 'NewClusterWithIncrementalUpgrade';
 export const STRATEGIES = ['NewCluster', INCREMENTAL, 'None'];

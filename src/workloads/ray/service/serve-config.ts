@@ -2,8 +2,8 @@ import { createHash } from 'node:crypto';
 import type { Problem } from '../../../api/objects.ts';
 import { isObject, type JsonObject, valueAt } from '../../../lib/json.ts';
 import { listSome } from '../../../plan/cause.ts';
-import { SERVE_PORT } from '../cluster/groups.ts';
-import { readYamlField } from '../yaml-field.ts';
+import { SERVE_PORT } from '../cluster/spec.ts';
+import { readYamlField } from '../fields.ts';
 import { unknownFields } from './serve-fields.ts';
 
 /** What Ray calls an application that has no name. */

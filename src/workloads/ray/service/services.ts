@@ -10,13 +10,20 @@ import {
 } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
 import { type Action, keep, patch, remove } from '../../../plan/actions.ts';
-import { creationEvents, deletionEvents } from '../cluster/events.ts';
-import { headService, servePorts } from '../cluster/head-service.ts';
-import { findHeadPod, isHead } from '../cluster/head.ts';
-import type { RayCluster } from '../cluster/resource.ts';
-import { type HeadGroup, rayClusterSpec } from '../cluster/schema.ts';
-import { CLUSTER_LABEL, IDENTIFIER_LABEL, NODE_TYPE_LABEL, originLabels, SERVE_LABEL } from '../labels.ts';
-import { clip, clipLabel } from '../names.ts';
+import { type HeadGroup, type RayCluster, rayClusterSpec } from '../cluster/api/index.ts';
+import { headService, servePorts } from '../cluster/build/services.ts';
+import { findHeadPod, isHead } from '../cluster/observe.ts';
+import {
+  clip,
+  clipLabel,
+  CLUSTER_LABEL,
+  creationEvents,
+  deletionEvents,
+  IDENTIFIER_LABEL,
+  NODE_TYPE_LABEL,
+  originLabels,
+  SERVE_LABEL,
+} from '../names.ts';
 import { type Scene, selectedBy, serveServiceNameOf, serveServicesOf, type ValidScene } from './scene.ts';
 import type { RayServiceSpec } from './schema.ts';
 

@@ -1,7 +1,7 @@
 // What a stored status says, read from fields that every version of the CRD keeps where there are such.
 import { findCondition, isTrue } from '../../../api/conditions.ts';
 import type { Gauge, Summary } from '../../../plan/controller.ts';
-import { IDENTITY, identityOf } from '../metric-labels.ts';
+import { IDENTITY, identityOf } from '../metrics.ts';
 import type { RayService } from './resource.ts';
 import { READY, ROLLING_BACK, SERVICE_RUNNING, SUSPENDED, SUSPENDING, TIMED_OUT } from './status.ts';
 

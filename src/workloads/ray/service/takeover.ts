@@ -2,7 +2,7 @@
 // gets a baseline of ours beside that hash, and nothing else of it is touched.
 import { isTrue } from '../../../api/conditions.ts';
 import { type Action, annotate } from '../../../plan/actions.ts';
-import { type RayCluster, rayClusters } from '../cluster/resource.ts';
+import { type RayCluster, rayClusters } from '../cluster/api/index.ts';
 import {
   type Baseline,
   BASELINE_ANNOTATION,

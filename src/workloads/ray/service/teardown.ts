@@ -7,8 +7,8 @@ import { type Action, annotate, releaseFinalizer, remove } from '../../../plan/a
 import { aboutOf, waiting } from '../../../plan/cause.ts';
 import type { Plan } from '../../../plan/controller.ts';
 import { type Chain, sideBySide } from '../../../plan/merge.ts';
-import { deletionEvents } from '../cluster/events.ts';
-import { type RayCluster, rayClusters } from '../cluster/resource.ts';
+import { type RayCluster, rayClusters } from '../cluster/api/index.ts';
+import { deletionEvents } from '../names.ts';
 import { gateways, httpRoutes } from './gateway-kinds.ts';
 import { type RayService, rayServices } from './resource.ts';
 import { exposedClusters, type Scene } from './scene.ts';

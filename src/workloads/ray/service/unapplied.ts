@@ -2,9 +2,8 @@
 import { compareText, type Labels } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
 import { listSome } from '../../../plan/cause.ts';
-import { containersOf, namedPort, SERVE_PORT, wantedReplicas } from '../cluster/groups.ts';
-import type { RayCluster } from '../cluster/resource.ts';
-import { rayClusterSpec } from '../cluster/schema.ts';
+import { type RayCluster, rayClusterSpec } from '../cluster/api/index.ts';
+import { containersOf, namedPort, SERVE_PORT, wantedReplicas } from '../cluster/spec.ts';
 import { baselineFor, baselineOf, fitOf } from './baseline.ts';
 import { inheritedMetadata } from './clusters.ts';
 import { strategyOf, type ValidScene } from './scene.ts';

@@ -5,9 +5,15 @@ import { lengthProblems } from '../../../common/validation.ts';
 import { parseDuration, SECOND } from '../../../lib/time.ts';
 import { type Cause, invalid } from '../../../plan/cause.ts';
 import type { Seen } from '../../../plan/seen.ts';
-import { notYetSupported, unsupportedFields } from '../cluster/not-yet.ts';
-import { problem } from '../cluster/validate-groups.ts';
-import { clusterProblems, listProblems, MAX_PORTS, nameProblems } from '../cluster/validate.ts';
+import {
+  clusterProblems,
+  listProblems,
+  MAX_PORTS,
+  nameProblems,
+  notYetSupported,
+  unsupportedFields,
+} from '../cluster/validate/index.ts';
+import { problem } from '../cluster/validate/options.ts';
 import type { RaySettings } from '../settings.ts';
 import { inheritedMetadata } from './clusters.ts';
 import { gateways, httpRoutes } from './gateway-kinds.ts';

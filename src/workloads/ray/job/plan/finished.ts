@@ -9,7 +9,7 @@ import { waiting } from '../../../../plan/cause.ts';
 import { type Event, warningEvent } from '../../../../plan/controller.ts';
 import { mergePlans } from '../../../../plan/merge.ts';
 import { restoreNameOf } from '../../../../plan/stored-state.ts';
-import { rayClusters } from '../../cluster/resource.ts';
+import { rayClusters } from '../../cluster/api/index.ts';
 import {
   DELETION_POLICIES,
   type DeletionPolicy,

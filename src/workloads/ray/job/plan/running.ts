@@ -7,7 +7,7 @@ import { type Cause, stuck, waiting } from '../../../../plan/cause.ts';
 import { mergePlans } from '../../../../plan/merge.ts';
 import type { Endpoint } from '../../../../plan/probe.ts';
 import { describeRefusal } from '../../../../plan/refusals.ts';
-import type { RayCluster } from '../../cluster/resource.ts';
+import type { RayCluster } from '../../cluster/api/index.ts';
 import type { RayJob, RayJobStatus } from '../api.ts';
 import { jobGang, keepHeadService } from '../build/cluster.ts';
 import { keepSubmitter } from '../build/submitter.ts';

@@ -1,0 +1,205 @@
+import type { IIngressTLS } from 'kubernetes-models/networking.k8s.io/v1';
+import type { IService } from 'kubernetes-models/v1';
+import * as z from 'zod';
+import type { Column, ResourceDefinition } from '../../../../api/crd.ts';
+import type { Kind } from '../../../../api/kind.ts';
+import { labelOf, type Metadata, type Resource } from '../../../../api/objects.ts';
+import {
+  conditions,
+  core,
+  dateTime,
+  int32,
+  int64,
+  podTemplate,
+  quantity,
+  stringMap,
+} from '../../../../api/schema.ts';
+import { managedBy } from '../../fields.ts';
+import { ORIGIN_KIND_LABEL } from '../../names.ts';
+import * as options from './options.ts';
+
+export const MAX_INT32 = 2 ** 31 - 1;
+
+const nodeFields = {
+  template: podTemplate().describe('The pod. Its first container runs Ray.'),
+  rayStartParams: stringMap()
+    .optional()
+    .describe('Flags for `ray start`, without the dashes. A shell reads the values.'),
+  resources: stringMap()
+    .optional()
+    .describe(
+      "What Ray may schedule on each node, in place of the container's limits. The pod is unchanged.",
+    ),
+  labels: stringMap().optional().describe('Labels for both the Ray node and its pod.'),
+};
+
+const headGroupSpec = z.object({
+  ...nodeFields,
+  serviceType: z.string().optional().describe('The type of the head Service. By default it is headless.'),
+  headService: core<Partial<Pick<IService, 'metadata' | 'spec'>>>('Service')
+    .optional()
+    .describe("A Service to base the head's on. Its selector is replaced."),
+  enableIngress: z
+    .boolean()
+    .optional()
+    .describe('Exposes the dashboard by an Ingress, or on OpenShift a Route.'),
+  ingressOptions: z
+    .object({
+      host: z.string().optional().describe('The host to answer for. By default any.'),
+      path: z.string().optional().describe('The path to answer at. Default /.'),
+      pathType: z
+        .enum(['Exact', 'Prefix', 'ImplementationSpecific'])
+        .optional()
+        .describe('How the path is matched. Default Prefix.'),
+      tls: z.array(core<IIngressTLS>('IngressTLS')).optional().describe('Certificates for the hosts.'),
+    })
+    .optional()
+    .describe('Shapes the Ingress.'),
+});
+
+const workerGroupSpec = z.object({
+  groupName: z.string().describe('Unique within the cluster.'),
+  replicas: int32()
+    .default(0)
+    .describe('How many replicas to run, held between minReplicas and maxReplicas.'),
+  minReplicas: int32().default(0).describe('The fewest replicas.'),
+  maxReplicas: int32().default(MAX_INT32).describe('The most replicas.'),
+  numOfHosts: int32().default(1).describe('Pods in each replica, which are made and replaced together.'),
+  scaleStrategy: z
+    .object({ workersToDelete: z.array(z.string()).optional().describe('Names of worker pods to delete.') })
+    .optional()
+    .describe("Which workers go when the group shrinks. Ray's autoscaler writes it."),
+  suspend: z.boolean().optional().describe("Deletes the group's pods until it is unset."),
+  idleTimeoutSeconds: int32().optional().describe("This group's own idle timeout, for autoscaler v2."),
+  priority: int32().default(0).describe('Among groups that fit equally, autoscaler v2 grows the highest.'),
+  ...nodeFields,
+});
+
+export const rayClusterSpec = z.object({
+  headGroupSpec: headGroupSpec.describe('The head node and its Service.'),
+  workerGroupSpecs: z.array(workerGroupSpec).optional().describe('Groups of identical workers.'),
+  rayVersion: z
+    .string()
+    .optional()
+    .describe('The version of Ray in the images, which decides the probes and the features allowed.'),
+  suspend: z.boolean().optional().describe('Deletes every pod until it is unset. Services stay.'),
+  managedBy: managedBy(),
+  upgradeStrategy: z
+    .object({
+      type: z
+        .enum(['Recreate', 'None'])
+        .optional()
+        .describe('Recreate replaces all pods at once; None, the default, leaves running pods alone.'),
+    })
+    .optional()
+    .describe('What an edit of the spec does to running pods.'),
+  enableInTreeAutoscaling: z.boolean().optional().describe("Runs Ray's autoscaler beside the head."),
+  autoscalerOptions: options.autoscalerOptions.optional().describe('Tunes the autoscaler and its sidecar.'),
+  headServiceAnnotations: stringMap().optional().describe('Annotations for the head Service.'),
+  gcsFaultToleranceOptions: options.faultToleranceOptions
+    .optional()
+    .describe("Keeps the cluster's state in Redis, so that it survives the loss of the head."),
+  authOptions: options.authOptions.optional().describe('Makes Ray demand a token of its clients.'),
+  tlsOptions: options.tlsOptions.optional().describe('Mutual TLS between Ray nodes. Not supported yet.'),
+  networkPolicy: options.networkPolicy.optional().describe("Isolates the cluster's pods. Not supported yet."),
+  historyServerOptions: options.historyServerOptions
+    .optional()
+    .describe('Collects data for a history server. Not supported yet.'),
+});
+
+const count = (description: string) => int32().optional().describe(description);
+const total = (what: string) =>
+  quantity().optional().describe(`${what} that the head and the wanted workers ask for.`);
+
+export const rayClusterStatus = z.object({
+  state: z
+    .string()
+    .optional()
+    .describe('The last of ready and suspended that was reached. Conditions tell the present health.'),
+  reason: z.string().optional().describe('Why the cluster is stuck, while it is.'),
+  stateTransitionTimes: z
+    .record(z.string(), dateTime())
+    .optional()
+    .describe('When each state was last entered.'),
+  conditions: conditions().optional().describe('The present state of the cluster.'),
+  desiredWorkerReplicas: count('Worker pods wanted.'),
+  minWorkerReplicas: count('The fewest worker pods that the groups allow.'),
+  maxWorkerReplicas: count('The most worker pods that the groups allow.'),
+  availableWorkerReplicas: count('Worker pods that are running.'),
+  readyWorkerReplicas: count('Worker pods that are ready.'),
+  desiredCPU: total('CPUs'),
+  desiredMemory: total('Memory'),
+  desiredGPU: total('GPUs'),
+  desiredTPU: total('TPUs'),
+  endpoints: stringMap().optional().describe("The head Service's node ports, or else target ports, by name."),
+  head: z
+    .object({
+      podName: z.string().optional().describe("The head pod's name."),
+      podIP: z.string().optional().describe("The head pod's address."),
+      serviceName: z.string().optional().describe("The head Service's name."),
+      serviceIP: z
+        .string()
+        .optional()
+        .describe("The head Service's address, or the pod's if it is headless."),
+    })
+    .optional()
+    .describe('Where the head is.'),
+  observedGeneration: int64().optional().describe('The generation of the spec that this status describes.'),
+  lastUpdateTime: dateTime().meta({ nullable: true }).optional().describe('When this status last changed.'),
+});
+
+/** As stored, where an older CRD may have left defaults out. */
+export type StoredClusterSpec = z.input<typeof rayClusterSpec>;
+export type RayClusterSpec = z.output<typeof rayClusterSpec>;
+export type RayClusterStatus = z.output<typeof rayClusterStatus>;
+export type HeadGroup = RayClusterSpec['headGroupSpec'];
+export type WorkerGroup = z.output<typeof workerGroupSpec>;
+
+export type RayCluster = Resource<StoredClusterSpec, RayClusterStatus>;
+
+/** All that a cluster's children derive from: a parsed spec, and the metadata of a cluster that need not exist yet. */
+export interface ParsedCluster {
+  metadata: Metadata & { name: string };
+  spec: RayClusterSpec;
+}
+
+export const rayClusters: Kind<RayCluster> = {
+  group: 'ray.io',
+  version: 'v1',
+  kind: 'RayCluster',
+  plural: 'rayclusters',
+};
+
+export function originOf(cluster: { metadata: Metadata }): 'RayJob' | 'RayService' | 'RayCluster' {
+  const kind = labelOf(cluster, ORIGIN_KIND_LABEL);
+  return kind === 'RayJob' || kind === 'RayService' ? kind : 'RayCluster';
+}
+
+const columns: Column[] = [
+  { name: 'desired workers', type: 'integer', jsonPath: '.status.desiredWorkerReplicas' },
+  { name: 'available workers', type: 'integer', jsonPath: '.status.availableWorkerReplicas' },
+  { name: 'cpus', type: 'string', jsonPath: '.status.desiredCPU' },
+  { name: 'memory', type: 'string', jsonPath: '.status.desiredMemory' },
+  { name: 'gpus', type: 'string', jsonPath: '.status.desiredGPU' },
+  { name: 'tpus', type: 'string', jsonPath: '.status.desiredTPU', priority: 1 },
+  { name: 'status', type: 'string', jsonPath: '.status.state' },
+  { name: 'age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+  { name: 'head pod IP', type: 'string', jsonPath: '.status.head.podIP', priority: 1 },
+  { name: 'head service IP', type: 'string', jsonPath: '.status.head.serviceIP', priority: 1 },
+];
+
+const version = { spec: rayClusterSpec, status: rayClusterStatus, columns };
+
+export const rayClusterDefinition: ResourceDefinition = {
+  kind: rayClusters,
+  description: 'A Ray cluster: one head pod, and groups of worker pods that join it.',
+  categories: ['all'],
+  versions: [
+    { name: 'v1', ...version },
+    {
+      name: 'v1alpha1',
+      ...version,
+      deprecationWarning: 'ray.io/v1alpha1 RayCluster is deprecated; use ray.io/v1',
+    },
+  ],
+};

@@ -1,0 +1,113 @@
+import type { IProbe } from 'kubernetes-models/v1';
+import { shellQuote } from '../../../../api/names.ts';
+import { annotationOf, type Container } from '../../../../api/objects.ts';
+import { parseQuantity, type ResourceList } from '../../../../lib/quantity.ts';
+import { bashCommand, type RaySettings } from '../../settings.ts';
+import { originOf, type ParsedCluster } from '../api/index.ts';
+import { DASHBOARD_PORT, isRayAtLeast, namedPort, rayContainer, SERVE_PORT } from '../spec.ts';
+import { AGENT_PORT, type StartParams } from './start-command.ts';
+
+const FIRST_RAY_WITH_HEALTHZ = 53;
+
+interface Check {
+  port: number;
+  path: string;
+  seconds: number;
+}
+
+/** The probe is given as long as its requests together may take. */
+function execProbe(checks: readonly Check[]): IProbe {
+  const requests = checks.map(
+    ({ port, path, seconds }) =>
+      `wget --tries 1 -T ${seconds} -q -O- http://localhost:${port}${path} | grep success`,
+  );
+  return {
+    exec: { command: ['bash', '-c', requests.join(' && ')] },
+    timeoutSeconds: checks.reduce((sum, { seconds }) => sum + seconds, 0),
+  };
+}
+
+export function addHealthProbes(
+  container: Container,
+  nodeType: 'head' | 'worker',
+  params: StartParams,
+  cluster: ParsedCluster,
+): void {
+  const isHead = nodeType === 'head';
+  const agentPort = Number(params['dashboard-agent-listen-port']) || Number(AGENT_PORT);
+  const raylet = { port: agentPort, path: '/api/local_raylet_healthz', seconds: 2 };
+  const gcs = {
+    port: Number(params['dashboard-port']) || DASHBOARD_PORT,
+    path: '/api/gcs_healthz',
+    seconds: 10,
+  };
+  // Serve's proxies all listen on one port.
+  const servePort =
+    namedPort(container, 'serve') ?? namedPort(rayContainer(cluster.spec.headGroupSpec.template), 'serve');
+  const serve = { port: servePort ?? SERVE_PORT, path: '/-/healthz', seconds: 10 };
+
+  const health: IProbe = isRayAtLeast(cluster.spec, FIRST_RAY_WITH_HEALTHZ)
+    ? { httpGet: { path: '/api/healthz', port: agentPort }, timeoutSeconds: isHead ? 5 : 2 }
+    : execProbe(isHead ? [raylet, gcs] : [raylet]);
+  const takesTraffic = !isHead && originOf(cluster) === 'RayService';
+  const pace = { periodSeconds: 5, successThreshold: 1 };
+
+  container.livenessProbe ??= { ...health, ...pace, initialDelaySeconds: 30, failureThreshold: 120 };
+  container.readinessProbe ??= {
+    ...(takesTraffic ? execProbe([raylet, serve]) : health),
+    ...pace,
+    initialDelaySeconds: 10,
+    failureThreshold: takesTraffic ? 1 : 10,
+  };
+}
+
+const WAIT_CONTAINER = 'wait-gcs-ready';
+export const INIT_RESOURCES_ANNOTATION = 'muster.dev/wait-gcs-ready-resources';
+
+const QUIET_SECONDS = 120;
+
+/** Reads `cpu=1,memory=512Mi`, where either may be left out. */
+export function parseInitResources(text: string): ResourceList | undefined {
+  const pairs = text.split(',').map((pair) => /^\s*(cpu|memory)=(\S+)\s*$/.exec(pair)?.slice(1) ?? []);
+  const valid = pairs.every(([, amount]) => (parseQuantity(amount)?.nanos ?? 0n) > 0n);
+  return valid ? (Object.fromEntries(pairs) as ResourceList) : undefined;
+}
+
+function script(host: string, port: string): string {
+  // The port is a start parameter, so the shell may have to expand it.
+  const check = `ray health-check --address ${shellQuote(host)}:${port}`;
+  return [
+    'while true; do',
+    `  if [ "$SECONDS" -lt ${QUIET_SECONDS} ]; then ${check} >/dev/null 2>&1; else ${check}; fi && break`,
+    '  echo "The head has not answered after $SECONDS seconds."',
+    '  sleep 5',
+    'done',
+    'echo "The head is ready."',
+  ].join('\n');
+}
+
+/** Holds a worker back until the head answers, since `ray start` would give up. It sees what `ray` is given by the user. */
+export function waitForGcs(
+  ray: Container,
+  gcs: { host: string; port: string },
+  cluster: ParsedCluster,
+  settings: RaySettings,
+): Container {
+  const { image, imagePullPolicy, securityContext, env, envFrom, volumeMounts } = structuredClone(ray);
+  const size = {
+    ...settings.initContainerResources,
+    ...parseInitResources(annotationOf(cluster, INIT_RESOURCES_ANNOTATION) ?? ''),
+  };
+  return {
+    name: WAIT_CONTAINER,
+    image,
+    imagePullPolicy,
+    command: bashCommand(settings),
+    args: [script(gcs.host, gcs.port)],
+    securityContext,
+    env,
+    envFrom,
+    volumeMounts,
+    resources: { limits: size, requests: size },
+  };
+}

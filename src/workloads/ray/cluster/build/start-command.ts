@@ -1,0 +1,126 @@
+import { shellQuote } from '../../../../api/names.ts';
+import { compareText, type Container, type Labels } from '../../../../api/objects.ts';
+import { literal } from '../../../../common/pods/edit.ts';
+import { isGpuResource } from '../../../../common/pods/requests.ts';
+import { isObject, parseJson } from '../../../../lib/json.ts';
+import { type Amounts, parseAmounts, type Quantity, roundUp, toNumber } from '../../../../lib/quantity.ts';
+import type { HeadGroup, RayClusterSpec, WorkerGroup } from '../api/index.ts';
+import { GCS_PORT, rayContainer } from '../spec.ts';
+import { METRICS_PORT } from './services.ts';
+
+export type StartParams = Record<string, string>;
+
+export const AGENT_PORT = '52365';
+
+/** Flags that take `true` or `false` as a value, where the others are switches. */
+const BOOLEAN_OPTIONS = new Set(['log-color', 'include-dashboard', 'include-log-monitor']);
+
+const RAY_NAMES_OF_ACCELERATORS = [
+  ['aws.amazon.com/neuroncore', 'neuron_cores'],
+  ['google.com/tpu', 'TPU'],
+] as const;
+
+export function gcsPort(spec: RayClusterSpec): string {
+  return spec.headGroupSpec.rayStartParams?.port ?? String(GCS_PORT);
+}
+
+function sorted<T>(entries: Iterable<[string, T]>): [string, T][] {
+  return [...entries].toSorted(([a], [b]) => compareText(a, b));
+}
+
+const whole = (quantity: Quantity): string => roundUp(quantity).toString();
+const resourcesParam = (amounts: object): string =>
+  shellQuote(JSON.stringify(Object.fromEntries(sorted(Object.entries(amounts)))));
+
+function fromGroupResources(resources: Labels | undefined): StartParams {
+  const params: StartParams = {};
+  const custom: [string, number][] = [];
+  for (const [name, quantity] of sorted(parseAmounts(resources))) {
+    const lowered = name.toLowerCase();
+    if (lowered === 'cpu') params['num-cpus'] = whole(quantity);
+    else if (lowered === 'memory') params.memory = whole(quantity);
+    else if (isGpuResource(lowered)) params['num-gpus'] = whole(quantity);
+    else custom.push([literal(name), toNumber(quantity)]);
+  }
+  return custom.length > 0 ? { ...params, resources: resourcesParam(Object.fromEntries(custom)) } : params;
+}
+
+function fromGroupLabels(labels: Labels | undefined): StartParams {
+  const pairs = sorted(Object.entries(labels ?? {})).map(([key, value]) => `${key}=${value}`);
+  return pairs.length > 0 ? { labels: pairs.join(',') } : {};
+}
+
+function nonZeroAmounts(list: Parameters<typeof parseAmounts>[0]): Amounts {
+  return new Map(sorted(parseAmounts(list)).filter(([, { nanos }]) => nanos !== 0n));
+}
+
+function fromContainer({ resources }: Container): StartParams {
+  const limits = nonZeroAmounts(resources?.limits);
+  const cpus = limits.get('cpu') ?? nonZeroAmounts(resources?.requests).get('cpu');
+  const memory = limits.get('memory');
+  const gpus = [...limits].find(([name]) => isGpuResource(name))?.[1];
+  return {
+    ...(cpus && { 'num-cpus': whole(cpus) }),
+    ...(memory && { memory: whole(memory) }),
+    ...(gpus && { 'num-gpus': whole(gpus) }),
+  };
+}
+
+function parseResourcesParam(param: string): unknown {
+  // Without the look-behind, a long run of quotes in the middle takes quadratic time.
+  return parseJson(param.replaceAll(/^['"`]+|(?<!['"`])['"`]+$/g, ''));
+}
+
+/** A parameter that only the shell can make sense of is left as it is, and Ray detects the accelerators itself. */
+function withAccelerators(params: StartParams, { resources }: Container): StartParams {
+  const given = parseResourcesParam(params.resources ?? '{}');
+  if (!isObject(given)) return params;
+  const limits = nonZeroAmounts(resources?.limits);
+  const added = RAY_NAMES_OF_ACCELERATORS.flatMap(([name, rayName]): [string, number][] => {
+    const quantity = limits.get(name);
+    return quantity && !(rayName in given) ? [[rayName, toNumber(quantity)]] : [];
+  });
+  return added.length > 0
+    ? { ...params, resources: resourcesParam({ ...given, ...Object.fromEntries(added) }) }
+    : params;
+}
+
+/** The user's parameters go over `defaults` and what the container implies, and under `forced`. */
+export function startParams(
+  group: HeadGroup | WorkerGroup,
+  defaults: StartParams,
+  forced: StartParams = {},
+): StartParams {
+  const container = rayContainer(group.template);
+  const params = {
+    'metrics-export-port': String(METRICS_PORT),
+    'dashboard-agent-listen-port': AGENT_PORT,
+    ...defaults,
+    ...fromContainer(container),
+    ...group.rayStartParams,
+    ...fromGroupResources(group.resources),
+    ...fromGroupLabels(group.labels),
+    ...forced,
+    block: 'true',
+  };
+  return withAccelerators(params, container);
+}
+
+function flag([name, value]: [string, string]): string {
+  const lowered = value.toLowerCase();
+  if (BOOLEAN_OPTIONS.has(name) || (lowered !== 'true' && lowered !== 'false')) return ` --${name}=${value} `;
+  return lowered === 'true' ? ` --${name} ` : '';
+}
+
+/** Values are not quoted, as manifests bring their own quotes and `$VARIABLES`. The spacing is KubeRay's. */
+export function startLine(nodeType: 'head' | 'worker', params: StartParams): string {
+  return `ray start ${nodeType === 'head' ? '--head ' : ''}${sorted(Object.entries(params)).map(flag).join('')}`;
+}
+
+/** The shell line that runs the container's own command and then Ray, or undefined if that command starts Ray. */
+export function containerLine({ command = [], args = [] }: Container, start: string): string | undefined {
+  const own = [...command, ...args].map((word) => ` ${word} `).join('');
+  if (own.includes('ray start')) return undefined;
+  const line = `ulimit -n \${RAY_START_ULIMIT_OPEN_FILES:-65536}; ${start}`;
+  return own === '' ? line : `${own} && ${line}`;
+}

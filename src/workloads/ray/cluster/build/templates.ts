@@ -1,0 +1,220 @@
+// From a group's template to the pod that runs: labels, `ray start`, env, probes and injected containers.
+import { annotationOf, type Container, type EnvVar, type PodTemplate } from '../../../../api/objects.ts';
+import {
+  appendEnv,
+  defaultEnv,
+  defaultMount,
+  defaultVolume,
+  envFromField,
+  isMounted,
+} from '../../../../common/pods/edit.ts';
+import {
+  APP_LABELS,
+  clipLabel,
+  CLUSTER_LABEL,
+  GROUP_LABEL,
+  HEAD_GROUP,
+  IDENTIFIER_LABEL,
+  NODE_TYPE_LABEL,
+  OPERATOR_VERSION,
+  podNamePrefix,
+  SERVE_LABEL,
+  serviceHost,
+} from '../../names.ts';
+import { bashCommand, type RaySettings } from '../../settings.ts';
+import { type HeadGroup, originOf, type ParsedCluster, type WorkerGroup } from '../api/index.ts';
+import { namedPort, rayContainer } from '../spec.ts';
+import { addAuth, defaultAuthMode } from './auth.ts';
+import { addAutoscaler, addAutoscalerVersion } from './autoscaler.ts';
+import {
+  addRedisEnv,
+  FAULT_TOLERANCE_ANNOTATION,
+  isFaultTolerant,
+  redisParams,
+  STORAGE_NAMESPACE_ANNOTATION,
+  storageNamespace,
+} from './fault-tolerance.ts';
+import { addHealthProbes, waitForGcs } from './health-checks.ts';
+import { headServiceName, metricsPort } from './services.ts';
+import { containerLine, gcsPort, startLine, type StartParams, startParams } from './start-command.ts';
+
+const OVERWRITE_COMMAND_ANNOTATION = 'ray.io/overwrite-container-cmd';
+
+const SHARED_MEMORY = { name: 'shared-mem', mountPath: '/dev/shm' };
+
+/** Serve notices a dead replica or a slow head sooner with these. */
+const SERVE_ENV: EnvVar[] = [
+  { name: 'RAY_timeout_ms_task_wait_for_death_info', value: '0' },
+  { name: 'RAY_gcs_server_request_timeout_seconds', value: '5' },
+  { name: 'RAY_SERVE_KV_TIMEOUT_S', value: '5' },
+];
+
+export type FinalTemplate = Required<PodTemplate>;
+
+interface Node {
+  type: 'head' | 'worker';
+  groupName: string;
+  group: HeadGroup | WorkerGroup;
+  params: StartParams;
+  /** The head Service's full name. */
+  host: string;
+}
+
+function labelled(
+  { type, groupName, group }: Node,
+  cluster: ParsedCluster,
+  settings: RaySettings,
+): FinalTemplate {
+  const { metadata, spec } = structuredClone(group.template);
+  const { name } = cluster.metadata;
+  const overwrites = annotationOf(cluster, OVERWRITE_COMMAND_ANNOTATION)?.toLowerCase() === 'true';
+  const labels = {
+    ...settings.defaultPodLabels,
+    'ray.io/is-ray-node': 'yes',
+    [IDENTIFIER_LABEL]: clipLabel(`${name}-${type}`),
+    ...APP_LABELS,
+    ...metadata?.labels,
+    ...group.labels,
+    ...(originOf(cluster) === 'RayService' && { [SERVE_LABEL]: String(type === 'worker') }),
+    [CLUSTER_LABEL]: name,
+    [NODE_TYPE_LABEL]: type,
+    [GROUP_LABEL]: groupName,
+  };
+  const annotations = {
+    ...settings.defaultPodAnnotations,
+    ...metadata?.annotations,
+    ...(overwrites && { [OVERWRITE_COMMAND_ANNOTATION]: 'true' }),
+  };
+  return { metadata: { labels, annotations, finalizers: metadata?.finalizers }, spec };
+}
+
+function addressEnv(host: string): EnvVar[] {
+  return [
+    { name: 'FQ_RAY_IP', value: host },
+    { name: 'RAY_IP', value: host.split('.')[0] },
+  ];
+}
+
+function addRayEnv(ray: Container, { type, host }: Node, start: string, cluster: ParsedCluster): void {
+  const port = gcsPort(cluster.spec);
+  const origin = originOf(cluster);
+  appendEnv(
+    ray,
+    ...(type === 'worker' ? addressEnv(host) : []),
+    envFromField('RAY_CLUSTER_NAME', `metadata.labels['${CLUSTER_LABEL}']`),
+    envFromField('RAY_CLUSTER_NAMESPACE', 'metadata.namespace'),
+    envFromField('RAY_CLOUD_INSTANCE_ID', 'metadata.name'),
+    envFromField('RAY_NODE_TYPE_NAME', `metadata.labels['${GROUP_LABEL}']`),
+    { name: 'KUBERAY_GEN_RAY_START_CMD', value: start },
+  );
+  defaultEnv(
+    ray,
+    { name: 'RAY_PORT', value: port },
+    ...(origin === 'RayService' ? SERVE_ENV : []),
+    { name: 'RAY_ADDRESS', value: `${type === 'head' ? '127.0.0.1' : host}:${port}` },
+    { name: 'RAY_USAGE_STATS_KUBERAY_IN_USE', value: '1' },
+  );
+  if (type === 'head') {
+    const value = `kuberay_version=${OPERATOR_VERSION};kuberay_crd=${origin}`;
+    appendEnv(ray, { name: 'RAY_USAGE_STATS_EXTRA_TAGS', value });
+  }
+  defaultEnv(ray, { name: 'RAY_DASHBOARD_ENABLE_K8S_DISK_USAGE', value: '1' });
+}
+
+/** Ray's object store lives in /dev/shm, of which a container otherwise gets 64 MiB. */
+function addSharedMemory(template: PodTemplate, params: StartParams): void {
+  const ray = rayContainer(template);
+  if ('plasma-directory' in params || isMounted(ray, SHARED_MEMORY.mountPath)) return;
+  const sizeLimit = ray.resources?.limits?.memory ?? ray.resources?.requests?.memory;
+  defaultVolume(template.spec, { name: SHARED_MEMORY.name, emptyDir: { medium: 'Memory', sizeLimit } });
+  defaultMount(ray, SHARED_MEMORY);
+}
+
+function makeRayNode(template: PodTemplate, node: Node, cluster: ParsedCluster, settings: RaySettings): void {
+  const ray = rayContainer(template);
+  const start = startLine(node.type, node.params);
+  const line = containerLine(ray, start);
+  if (line !== undefined && annotationOf(template, OVERWRITE_COMMAND_ANNOTATION)?.toLowerCase() !== 'true') {
+    ray.command = bashCommand(settings);
+    ray.args = [line];
+  }
+  if (namedPort(ray, 'metrics') === undefined) {
+    ray.ports = [...(ray.ports ?? []), { name: 'metrics', containerPort: metricsPort(node.group) }];
+  }
+  addAuth(template.spec, ray, cluster);
+  defaultEnv(ray, ...settings.defaultEnv);
+  defaultAuthMode(ray, cluster);
+  addRayEnv(ray, node, start, cluster);
+  addSharedMemory(template, node.params);
+  if (settings.injectProbes) addHealthProbes(ray, node.type, node.params, cluster);
+  for (const container of template.spec.initContainers ?? []) appendEnv(container, ...addressEnv(node.host));
+  // Autoscaler v2 takes a pod to be one Ray node for life.
+  if (cluster.spec.enableInTreeAutoscaling && cluster.spec.autoscalerOptions?.version === 'v2') {
+    template.spec.restartPolicy = 'Never';
+  }
+}
+
+/** The head pod. `service` is the live head Service's name, where that differs from the spec's. */
+export function headTemplate(
+  cluster: ParsedCluster,
+  settings: RaySettings,
+  service = headServiceName(cluster),
+): FinalTemplate {
+  const { metadata, spec } = cluster;
+  const group = spec.headGroupSpec;
+  const forced = { ...redisParams(cluster), ...(spec.enableInTreeAutoscaling && { 'no-monitor': 'true' }) };
+  const node: Node = {
+    type: 'head',
+    groupName: HEAD_GROUP,
+    group,
+    params: startParams(group, { 'dashboard-host': '0.0.0.0' }, forced),
+    host: serviceHost(service, metadata.namespace, settings.clusterDomain),
+  };
+  const template = labelled(node, cluster, settings);
+  const faultTolerant = isFaultTolerant(cluster);
+  addAutoscalerVersion(rayContainer(template), cluster);
+  if (faultTolerant) addRedisEnv(rayContainer(template), cluster);
+  makeRayNode(template, node, cluster, settings);
+  if (spec.enableInTreeAutoscaling) addAutoscaler(template, cluster, settings);
+  template.spec.containers.push(...structuredClone(settings.headSidecars));
+
+  const generateName = podNamePrefix(metadata.name, 'head');
+  const name = settings.deterministicHeadName ? generateName.slice(0, -1) : group.template.metadata?.name;
+  const annotations = {
+    ...template.metadata.annotations,
+    [FAULT_TOLERANCE_ANNOTATION]: String(faultTolerant),
+    ...(faultTolerant && { [STORAGE_NAMESPACE_ANNOTATION]: storageNamespace(cluster) }),
+  };
+  return {
+    ...template,
+    metadata: { ...(name ? { name } : { generateName }), ...template.metadata, annotations },
+  };
+}
+
+/** A group's pod, without the labels that tell its replicas apart. */
+export function workerTemplate(
+  cluster: ParsedCluster,
+  group: WorkerGroup,
+  settings: RaySettings,
+  service = headServiceName(cluster),
+): FinalTemplate {
+  const { metadata, spec } = cluster;
+  const gcs = { host: serviceHost(service, metadata.namespace, settings.clusterDomain), port: gcsPort(spec) };
+  const params = startParams(group, { address: `${gcs.host}:${gcs.port}` });
+  const node: Node = { type: 'worker', groupName: group.groupName, group, params, host: gcs.host };
+  const template = labelled(node, cluster, settings);
+  const ray = rayContainer(template);
+  if (settings.injectInitContainer) {
+    const wait = waitForGcs(ray, gcs, cluster, settings);
+    addAuth(template.spec, wait, cluster);
+    defaultAuthMode(wait, cluster);
+    template.spec.initContainers = [...(template.spec.initContainers ?? []), wait];
+  }
+  // Long enough for a new head to be scheduled and started.
+  if (isFaultTolerant(cluster))
+    defaultEnv(ray, { name: 'RAY_gcs_rpc_server_reconnect_timeout_s', value: '600' });
+  makeRayNode(template, node, cluster, settings);
+  template.spec.containers.push(...structuredClone(settings.workerSidecars));
+  template.metadata.generateName = podNamePrefix(`${metadata.name}-${group.groupName}`, 'worker');
+  return template;
+}

@@ -1,0 +1,110 @@
+import { annotationOf, type Container, type PodTemplate } from '../../../api/objects.ts';
+import { containerRequests, isGpuResource } from '../../../common/pods/requests.ts';
+import { resolveCount } from '../../../common/replicas.ts';
+import { add, type Amounts, formatQuantity, scaleAmounts, sumAmounts, ZERO } from '../../../lib/quantity.ts';
+import type { RaySettings } from '../settings.ts';
+import {
+  type HeadGroup,
+  MAX_INT32,
+  originOf,
+  type ParsedCluster,
+  type RayClusterSpec,
+  type RayClusterStatus,
+  type WorkerGroup,
+} from './api/index.ts';
+
+export const GCS_PORT = 6379;
+export const DASHBOARD_PORT = 8265;
+export const SERVE_PORT = 8000;
+
+export function wantedReplicas({ suspend, replicas, minReplicas, maxReplicas }: WorkerGroup): number {
+  return suspend ? 0 : Math.max(Math.min(Math.max(replicas, minReplicas), maxReplicas), 0);
+}
+
+export function wantedPods(group: WorkerGroup): number {
+  return wantedReplicas(group) * group.numOfHosts;
+}
+
+export function wantedWorkers(spec: RayClusterSpec): number {
+  return (spec.workerGroupSpecs ?? []).reduce((sum, group) => sum + wantedPods(group), 0);
+}
+
+/** Empty for a template that has none, which the CRD allows and validation reports. */
+export function containersOf(template: Partial<PodTemplate> | undefined): readonly Container[] {
+  return template?.spec?.containers ?? [];
+}
+
+/** The container that runs Ray, in a template that passed validation. */
+export function rayContainer(template: PodTemplate): Container {
+  const [container] = containersOf(template);
+  if (!container) throw new Error('a pod template has no container');
+  return container;
+}
+
+export function namedPort(container: Container | undefined, name: string): number | undefined {
+  return container?.ports?.find((port) => port.name === name)?.containerPort;
+}
+
+/** Undefined also for a value that only the shell can make sense of. */
+export function portParam(
+  { rayStartParams }: Pick<HeadGroup, 'rayStartParams'>,
+  name: string,
+): number | undefined {
+  const port = Number(rayStartParams?.[name]);
+  return Number.isInteger(port) && port > 0 && port < 2 ** 16 ? port : undefined;
+}
+
+/** False for a version that is missing or not a number, such as `nightly`. */
+export function isRayAtLeast({ rayVersion }: Pick<RayClusterSpec, 'rayVersion'>, minor: number): boolean {
+  const [, foundMajor, foundMinor] = /^\s*v?(\d+)\.(\d+)/.exec(rayVersion ?? '') ?? [];
+  return Number(foundMajor) > 2 || (Number(foundMajor) === 2 && Number(foundMinor) >= minor);
+}
+
+/** Opts in to replacing outdated workers. The value is how many of a group's replicas may be down: `1`, `25%`. */
+export const ROLLOUT_ANNOTATION = 'muster.dev/rollout-max-unavailable';
+
+export function isForcedToUpgrade(cluster: ParsedCluster, settings: RaySettings): boolean {
+  return settings.forcedClusterUpgrade && originOf(cluster) === 'RayCluster';
+}
+
+/** How many of a group's replicas a rollout may take down, or undefined if outdated ones stay. */
+export function maxUnavailable(
+  cluster: ParsedCluster,
+  replicas: number,
+  settings: RaySettings,
+): number | undefined {
+  const bound =
+    annotationOf(cluster, ROLLOUT_ANNOTATION) ?? (isForcedToUpgrade(cluster, settings) ? '100%' : '');
+  const count = resolveCount(bound, replicas, 'down');
+  return count === undefined ? undefined : Math.max(count, 1);
+}
+
+function requestsOf(template: PodTemplate): Amounts {
+  return sumAmounts(containersOf(template).map(containerRequests));
+}
+
+/** The status fields that only add up the spec. A count of zero is left out. */
+export function desiredTotals(spec: RayClusterSpec): RayClusterStatus {
+  const groups = (spec.workerGroupSpecs ?? []).filter(({ suspend }) => !suspend);
+  const podsAt = (bound: 'minReplicas' | 'maxReplicas') => {
+    const sum = groups.reduce((pods, group) => pods + group[bound] * group.numOfHosts, 0);
+    return Math.min(sum, MAX_INT32) || undefined;
+  };
+  const requested = sumAmounts([
+    requestsOf(spec.headGroupSpec.template),
+    ...groups.map((group) => scaleAmounts(requestsOf(group.template), wantedPods(group))),
+  ]);
+  const total = (counts: (name: string) => boolean) =>
+    formatQuantity(
+      [...requested].reduce((sum, [name, amount]) => (counts(name) ? add(sum, amount) : sum), ZERO),
+    );
+  return {
+    desiredWorkerReplicas: wantedWorkers(spec) || undefined,
+    minWorkerReplicas: podsAt('minReplicas'),
+    maxWorkerReplicas: podsAt('maxReplicas'),
+    desiredCPU: total((name) => name === 'cpu'),
+    desiredMemory: total((name) => name === 'memory'),
+    desiredGPU: total(isGpuResource),
+    desiredTPU: total((name) => name === 'google.com/tpu'),
+  };
+}
