@@ -7,8 +7,8 @@ import { isAvailable } from '../../src/common/pods/state.ts';
 import { mutatingWebhookConfigurations } from '../../src/engine/admission/registration.ts';
 import { pathOf } from '../../src/kube/client.ts';
 import { listenOnLoopback } from '../../src/sandbox/addresses.ts';
-import { gpuNodes } from '../../src/workloads/gpu-pool/api/node.ts';
-import { gpuPools } from '../../src/workloads/gpu-pool/api/pool.ts';
+import { gpuNodes } from '../../src/workloads/gpu-pool/node/api.ts';
+import { gpuPools } from '../../src/workloads/gpu-pool/pool/api.ts';
 import { testBed, until } from './cluster.ts';
 import { clientTemplate, componentOf, gpuPool, tagOf } from './gpu-pool.ts';
 

@@ -4,9 +4,9 @@ import { isOwnedBy, ownerReferenceTo } from '../../src/api/objects.ts';
 import { healthyStatus } from '../../src/simulate/assumed-health.ts';
 import { seededSuffix } from '../../src/simulate/seen.ts';
 import { Simulation } from '../../src/simulate/simulation.ts';
-import { gpuPools } from '../../src/workloads/gpu-pool/api/pool.ts';
 import { clientWebhook } from '../../src/workloads/gpu-pool/client/webhook.ts';
 import { gpuPoolFamily } from '../../src/workloads/gpu-pool/index.ts';
+import { gpuPools } from '../../src/workloads/gpu-pool/pool/api.ts';
 import { DEFAULT_SETTINGS } from '../../src/workloads/gpu-pool/settings.ts';
 import { clientTemplate, componentOf, gpuMachine, gpuPool, gpuWorkload, tagOf } from './gpu-pool.ts';
 

@@ -1,5 +1,5 @@
 import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue } from '../../api/names.ts';
-import { checkedSetting, type Flag, flagText, type Settings } from '../../common/family.ts';
+import { checkedSetting, flagText, type Settings } from '../../common/family.ts';
 import { UserError } from '../../lib/user-error.ts';
 
 export interface GpuPoolSettings {
@@ -19,21 +19,6 @@ export const DEFAULT_SETTINGS: GpuPoolSettings = {
   nodeLabel: { key: 'nvidia.com/gpu.present', value: 'true' },
   detectUsedGpus: false,
 };
-
-export const GPU_POOL_FLAGS: readonly Flag[] = [
-  {
-    usage: '--gpu-pool-namespace <name>',
-    description: `where hypervisors run (default: OPERATOR_NAMESPACE, or ${DEFAULT_SETTINGS.namespace})`,
-  },
-  {
-    usage: '--gpu-worker-scheduler <name>',
-    description: `the scheduler of GPU workers (default: ${DEFAULT_SETTINGS.schedulerName})`,
-  },
-  {
-    usage: '--gpu-node-label <key=value>',
-    description: `only such Nodes join a GPUPool (default: INITIAL_GPU_NODE_LABEL_SELECTOR, or ${DEFAULT_SETTINGS.nodeLabel.key}=${DEFAULT_SETTINGS.nodeLabel.value})`,
-  },
-];
 
 function nodeLabelOf(text: string): GpuPoolSettings['nodeLabel'] {
   const [key = '', value, ...more] = text.split('=');

@@ -1,7 +1,7 @@
 import { nodes } from '../../../src/api/core-kinds.ts';
-import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
-import { gpuPools } from '../../../src/workloads/gpu-pool/api/pool.ts';
-import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
+import { gpuNodes } from '../../../src/workloads/gpu-pool/node/api.ts';
+import { gpuPools } from '../../../src/workloads/gpu-pool/pool/api.ts';
+import { workloads } from '../../../src/workloads/gpu-pool/workload/api.ts';
 import { until } from '../../support/cluster.ts';
 import { freeAddress } from '../../support/gpu-pool-bed.ts';
 import {

@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { findCondition } from '../../../src/api/conditions.ts';
 import { nodes, pods } from '../../../src/api/core-kinds.ts';
-import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
-import { connections, workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
+import { gpuNodes } from '../../../src/workloads/gpu-pool/node/api.ts';
+import { connections, workloads } from '../../../src/workloads/gpu-pool/workload/api.ts';
 import { until } from '../../support/cluster.ts';
 import { gpuBed } from '../../support/gpu-pool-bed.ts';
 import { clientDeployment, clientTemplate, gpuMachine, gpuPool, tagOf } from '../../support/gpu-pool.ts';

@@ -6,9 +6,9 @@ import { mutatingWebhookConfigurations, Registrar } from '../../../src/engine/ad
 import { serveAdmission } from '../../../src/engine/admission/server.ts';
 import { MINUTE } from '../../../src/lib/time.ts';
 import { listenOnLoopback } from '../../../src/sandbox/addresses.ts';
-import { connections, workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
 import { clientWebhook } from '../../../src/workloads/gpu-pool/client/webhook.ts';
 import { DEFAULT_SETTINGS } from '../../../src/workloads/gpu-pool/settings.ts';
+import { connections, workloads } from '../../../src/workloads/gpu-pool/workload/api.ts';
 import { until } from '../../support/cluster.ts';
 import { CERTIFICATES, freeAddress, gpuBed, REGISTRATION } from '../../support/gpu-pool-bed.ts';
 import { clientDeployment, clientTemplate, tagOf } from '../../support/gpu-pool.ts';

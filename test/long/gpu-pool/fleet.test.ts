@@ -3,10 +3,10 @@ import { pods } from '../../../src/api/core-kinds.ts';
 import { isTerminating, oldestFirst } from '../../../src/api/objects.ts';
 import { isAvailable } from '../../../src/common/pods/state.ts';
 import { watch } from '../../../src/kube/watch.ts';
-import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
-import { gpuPools } from '../../../src/workloads/gpu-pool/api/pool.ts';
-import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
-import { ledgerOf } from '../../../src/workloads/gpu-pool/ledger.ts';
+import { gpuNodes } from '../../../src/workloads/gpu-pool/node/api.ts';
+import { gpuPools } from '../../../src/workloads/gpu-pool/pool/api.ts';
+import { rolloutStates } from '../../../src/workloads/gpu-pool/rollout-state.ts';
+import { workloads } from '../../../src/workloads/gpu-pool/workload/api.ts';
 import { until, writesOf } from '../../support/cluster.ts';
 import { gpuBed } from '../../support/gpu-pool-bed.ts';
 import {
@@ -65,7 +65,7 @@ async function inOrder(bed, component) {
 
 function expectFourBatches(history, component, order) {
   const size = order.length / 4;
-  const batchOf = (pool) => ledgerOf(pool, component).lastBatch;
+  const batchOf = (pool) => rolloutStates[component].read(pool).lastBatch;
   const openings = history.pools.filter(
     (pool, index, all) => batchOf(pool) > (index ? batchOf(all[index - 1]) : 0),
   );

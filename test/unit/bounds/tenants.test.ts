@@ -3,8 +3,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { pods, roleBindings, secrets, services } from '../../../src/api/core-kinds.ts';
 import { pathOf } from '../../../src/kube/client.ts';
-import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
-import { allotmentKey, allotmentsOf } from '../../../src/workloads/gpu-pool/client/allotment.ts';
+import { assignmentKey, assignmentsOf } from '../../../src/workloads/gpu-pool/client/config-assignment.ts';
+import { workloads } from '../../../src/workloads/gpu-pool/workload/api.ts';
 import { simulateEveryFamily } from '../../support/every-family.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
 import { clientTemplate } from '../../support/gpu-pool.ts';
@@ -128,8 +128,8 @@ test("an annotation on a GPU workload cannot have another namespace's pod evicte
     spec: client.spec,
   });
   const [workload] = fleet.store.list(workloads);
-  const [, genuine] = allotmentsOf(workload)[0];
-  const annotations = { [allotmentKey(owner)]: JSON.stringify({ ...genuine, owner }) };
+  const [, genuine] = assignmentsOf(workload)[0];
+  const annotations = { [assignmentKey(owner)]: JSON.stringify({ ...genuine, owner }) };
   fleet.change(workload, { metadata: { annotations } });
   fleet.advance(60_000);
   expect(fleet.store.find(theirs)).toBe(theirs);

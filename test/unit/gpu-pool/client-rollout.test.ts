@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { MINUTE } from '../../../src/lib/time.ts';
-import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
+import { workloads } from '../../../src/workloads/gpu-pool/workload/api.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
 import { clientTemplate, tagOf } from '../../support/gpu-pool.ts';
 

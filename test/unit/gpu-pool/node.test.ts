@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { jobs, nodes } from '../../../src/api/core-kinds.ts';
 import { MINUTE } from '../../../src/lib/time.ts';
-import { gpuNodes, gpus } from '../../../src/workloads/gpu-pool/api/node.ts';
+import { gpuNodes, gpus } from '../../../src/workloads/gpu-pool/node/api.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
 import { gpuMachine, tf } from '../../support/gpu-pool.ts';
 

@@ -2,8 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { pods } from '../../../src/api/core-kinds.ts';
 import { isOwnedBy, ownerReferenceTo } from '../../../src/api/objects.ts';
 import { MINUTE } from '../../../src/lib/time.ts';
-import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
-import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
+import { gpuNodes } from '../../../src/workloads/gpu-pool/node/api.ts';
+import { workloads } from '../../../src/workloads/gpu-pool/workload/api.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
 import {
   asTensorFusionLeftIt,

@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { nodes, pods } from '../../../src/api/core-kinds.ts';
 import { MINUTE } from '../../../src/lib/time.ts';
-import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
-import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
 import { configHash } from '../../../src/workloads/gpu-pool/config-hash.ts';
+import { gpuNodes } from '../../../src/workloads/gpu-pool/node/api.ts';
+import { workloads } from '../../../src/workloads/gpu-pool/workload/api.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
 import { asTensorFusionLeftIt, clientTemplate, gpuWorkload, tf } from '../../support/gpu-pool.ts';
 

@@ -1,8 +1,8 @@
 // What is Running can serve, and what waits says why.
 import { expect, test } from 'vitest';
-import { gpuNodes } from '../../../src/workloads/gpu-pool/api/node.ts';
-import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
+import { gpuNodes } from '../../../src/workloads/gpu-pool/node/api.ts';
 import { summarize } from '../../../src/workloads/gpu-pool/pool/status.ts';
+import { workloads } from '../../../src/workloads/gpu-pool/workload/api.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
 import { clientTemplate } from '../../support/gpu-pool.ts';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { ownerReferenceTo } from '../../../src/api/objects.ts';
-import { workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
+import { workloads } from '../../../src/workloads/gpu-pool/workload/api.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
 import { clientTemplate, gpuPool, SHARE, tagOf, tf } from '../../support/gpu-pool.ts';
 
@@ -164,7 +164,7 @@ test('an annotation that Muster does not act on draws a warning', () => {
   ]);
 });
 
-test('a seat counts from its reservation, and is freed if its pod never appears', () => {
+test('a reservation counts at once, and ends if its pod never appears', () => {
   const fleet = running();
   const ownerReferences = [ownerReferenceTo(fleet.clients('app', 0))];
   const ask = () =>

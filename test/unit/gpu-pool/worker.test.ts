@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { MINUTE } from '../../../src/lib/time.ts';
-import { connections, workloads } from '../../../src/workloads/gpu-pool/api/workload.ts';
+import { connections, workloads } from '../../../src/workloads/gpu-pool/workload/api.ts';
 import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
 import { clientTemplate, gpuWorkload, tf } from '../../support/gpu-pool.ts';
 

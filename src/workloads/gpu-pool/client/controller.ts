@@ -1,16 +1,42 @@
 import { leases, pods } from '../../../api/core-kinds.ts';
 import { annotationOf, isTerminating, labelOf, type Pod } from '../../../api/objects.ts';
 import { type Action, keep, remove } from '../../../plan/actions.ts';
-import type { Controller, Event } from '../../../plan/controller.ts';
-import { connections, workloads } from '../api/workload.ts';
-import { COMPONENT, hasFinalizer, released, WORKLOAD } from '../labels.ts';
-import { BUILT_FROM } from '../ledger.ts';
-import { orphansOfClient } from '../orphans.ts';
-import { keepGeneratedWorkload } from './generated-workload.ts';
-import { CONNECTION } from './inject.ts';
-import { isLive, weakReferenceTo, workloadNameOf } from './pods.ts';
-import { unsupportedKeysOf } from './request.ts';
-import { endReservation } from './seats.ts';
+import { type Controller, type Event, warningEvent } from '../../../plan/controller.ts';
+import {
+  BUILT_FROM,
+  COMPONENT,
+  CONNECTION,
+  hasFinalizer,
+  POOL,
+  removeFinalizer,
+  SIZED_AT,
+  tf,
+  WORKLOAD,
+} from '../names.ts';
+import { connections, workloads } from '../workload/api.ts';
+import {
+  awaitsOwner,
+  generatedSpec,
+  isLive,
+  orphans,
+  ownerOf,
+  weakReferenceTo,
+  workloadNameOf,
+} from './observe.ts';
+import { endReservation } from './reservations.ts';
+import { unsupportedKeysOf } from './validate.ts';
+
+function keepWorkload(pod: Pod): Action[] {
+  const [spec, name] = [generatedSpec.read(pod), workloadNameOf(pod)];
+  if (!spec || !name || awaitsOwner(pod)) return [];
+  const metadata = {
+    name,
+    labels: { [POOL]: spec.poolName ?? '' },
+    annotations: { [tf('workload-mode')]: 'dynamic', [SIZED_AT]: pod.metadata.creationTimestamp },
+    ownerReferences: [weakReferenceTo(pod, ownerOf(pod))],
+  };
+  return [keep(workloads, { metadata, spec }, { shared: true })];
+}
 
 function keepConnection(pod: Pod): Action[] {
   const [name, workloadName] = [annotationOf(pod, CONNECTION), workloadNameOf(pod)];
@@ -23,7 +49,7 @@ function keepConnection(pod: Pod): Action[] {
 function warningsAbout(pod: Pod): Event[] {
   const keys = pod.status?.phase === 'Pending' ? unsupportedKeysOf(pod) : [];
   const message = `These need TensorFusion's own controllers, and have no effect: ${keys.join(', ')}`;
-  return keys.length > 0 ? [{ type: 'Warning', reason: 'UnsupportedFields', message }] : [];
+  return keys.length > 0 ? [warningEvent('UnsupportedFields', message)] : [];
 }
 
 /** A hypervisor's Node owns it too, so when its GPUNode goes, Kubernetes only drops that reference. */
@@ -33,8 +59,8 @@ function isAbandonedHypervisor(pod: Pod): boolean {
 }
 
 /**
- * Gives each injected pod its workload and its connection, deletes hypervisors whose GPUNode has gone, and lets go of
- * pods that TensorFusion's finalizer holds.
+ * Gives each injected pod its workload and its connection, deletes hypervisors whose GPUNode has gone, and removes
+ * TensorFusion's finalizer from pods that are being deleted.
  */
 export const podController: Controller<Pod> = {
   name: 'gpupod',
@@ -52,15 +78,15 @@ export const podController: Controller<Pod> = {
       ? hasFinalizer(pod)
       : annotationOf(pod, BUILT_FROM) !== undefined &&
         (workloadNameOf(pod) !== undefined || isAbandonedHypervisor(pod)),
-  orphans: orphansOfClient,
+  orphans,
 
   plan(pod, seen) {
-    if (isTerminating(pod)) return { steps: [released(pods, pod)] };
+    if (isTerminating(pod)) return { steps: [removeFinalizer(pods, pod)] };
     if (isAbandonedHypervisor(pod)) return { steps: [[remove(pods, pod)]] };
-    const children = isLive(pod) ? [...keepGeneratedWorkload(pod), ...keepConnection(pod)] : [];
+    const children = isLive(pod) ? [...keepWorkload(pod), ...keepConnection(pod)] : [];
     return { steps: [[...endReservation(pod, seen), ...children]], events: warningsAbout(pod) };
   },
 
-  // A pod's status is the kubelet's, so a cause is told only as an event.
+  // A pod's status is the kubelet's, so a cause is reported only as an Event.
   report: () => undefined,
 };

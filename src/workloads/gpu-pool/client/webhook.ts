@@ -1,24 +1,25 @@
 import { leases, pods } from '../../../api/core-kinds.ts';
 import type { Kind } from '../../../api/kind.ts';
 import { MAX_LABEL_LENGTH } from '../../../api/names.ts';
-import { controllerOf, type Draft, isOwnedBy, type Pod, type Problem } from '../../../api/objects.ts';
+import { controllerOf, type Draft, isOwnedBy, type Metadata, type Pod } from '../../../api/objects.ts';
 import { sameJson } from '../../../lib/json.ts';
 import type { AdmissionContext, AdmissionResult, Webhook } from '../../../plan/admission.ts';
 import { invalid } from '../../../plan/cause.ts';
 import { restoreNameOf } from '../../../plan/stored-state.ts';
-import { gpuNodes } from '../api/node.ts';
-import { gpuPools } from '../api/pool.ts';
-import { workloadProfiles, workloads, type WorkloadSpec } from '../api/workload.ts';
 import { configHash } from '../config-hash.ts';
-import { configOfPod, ledgerOf, type Revision, revisionFor } from '../ledger.ts';
-import { withState } from '../pool/state-copy.ts';
+import { OPTED_IN } from '../names.ts';
+import { gpuNodes } from '../node/api.ts';
+import { gpuPools } from '../pool/api.ts';
+import { withRestoredState } from '../pool/observe.ts';
+import { configProblems } from '../pool/validate.ts';
+import { configOfPod, revisionFor, rolloutStates } from '../rollout-state.ts';
 import type { GpuPoolSettings } from '../settings.ts';
-import { allotmentOf, allottedHash } from './allotment.ts';
-import { GENERATED_SPEC } from './generated-workload.ts';
-import { clientProblems, imageFor, injected } from './inject.ts';
-import { isInjected, isLive, OPTED_IN, ownerOf } from './pods.ts';
-import { type ClientRequest, requestOf, unsupportedKeysOf } from './request.ts';
-import { reserveSeat, SEAT } from './seats.ts';
+import { workloadProfiles, workloads, type WorkloadSpec } from '../workload/api.ts';
+import { imageField, injected } from './build.ts';
+import { assignmentOf } from './config-assignment.ts';
+import { generatedSpec, isInjected, isLive, ownerOf } from './observe.ts';
+import { reserve } from './reservations.ts';
+import { type ClientRequest, unsupportedKeysOf, validate } from './validate.ts';
 
 const priorityClasses: Kind = {
   group: 'scheduling.k8s.io',
@@ -28,52 +29,49 @@ const priorityClasses: Kind = {
   clusterScoped: true,
 };
 
-const refused = (problems: readonly Problem[]) => ({ refusal: invalid('InvalidPod', problems).message });
-
-function revisionOf(
-  pod: Draft<Pod>,
-  { pool, workload }: ClientRequest,
-  around: AdmissionContext,
-): Revision<'client'> | undefined {
-  const ledger = ledgerOf(pool, 'client') ?? ledgerOf(withState(pool, around.cached(gpuNodes)), 'client');
-  if (!ledger) {
+/** The client config that the pod gets. Undefined if the pool has no valid one. */
+function revisionOf(pod: Draft<Pod>, request: ClientRequest, context: AdmissionContext) {
+  const { pool } = request;
+  const state =
+    rolloutStates.client.read(pool) ??
+    rolloutStates.client.read(withRestoredState(pool, context.cached(gpuNodes)));
+  if (!state) {
     // The pool is so new that it has yet to record its config.
     const config = pool.spec?.componentConfig?.client;
-    return config && clientProblems(config).length === 0
-      ? { hash: configHash('client', config), config }
-      : undefined;
+    if (!config || configProblems('client', config).length > 0) return undefined;
+    return { hash: configHash('client', config), config };
   }
   const owner = controllerOf(pod);
-  const account = owner && around.read(workloads, workload.name);
-  if (!owner || !account) return revisionFor(ledger, ledger.entry);
-  const isSibling = (each: Pod) => isOwnedBy(each, owner) && isLive(each) && isInjected(each);
-  const podsWith = (hash: string) =>
-    around.cached(pods).filter((each) => isSibling(each) && configOfPod(each, ledger) === hash).length;
-  return revisionFor(ledger, allottedHash(allotmentOf(account, owner), ledger, podsWith));
+  const workload = owner && context.read(workloads, request.workload.name);
+  const assignment = workload && assignmentOf(workload, owner);
+  if (!assignment) return revisionFor<'client'>(state);
+  const { from, move } = assignment;
+  const hasMoved = (each: Pod) =>
+    isOwnedBy(each, owner) && isLive(each) && isInjected(each) && configOfPod(each, state) === state.target;
+  // A move to a config that has since been withdrawn no longer counts.
+  const mayMove = move?.to === state.target && context.cached(pods).filter(hasMoved).length < move.count;
+  return revisionFor<'client'>(state, mayMove ? move.to : from);
 }
 
-/** As with Kubernetes' own classes, a client whose requests are its limits is served better. */
-function generatedSpec({ share, pool }: ClientRequest): WorkloadSpec {
-  const guaranteed = sameJson(share.resources.requests, share.resources.limits);
-  return {
-    ...share,
-    qos: share.qos ?? (guaranteed ? 'high' : (pool.spec?.qosConfig?.defaultQoS ?? 'medium')),
-  };
+/** As with Kubernetes' own QoS classes, a client whose requests equal its limits gets a higher one. */
+function specFor({ share, pool }: ClientRequest): WorkloadSpec {
+  const isGuaranteed = sameJson(share.resources.requests, share.resources.limits);
+  const qos = isGuaranteed ? 'high' : (pool.spec?.qosConfig?.defaultQoS ?? 'medium');
+  return { ...share, qos: share.qos ?? qos };
 }
 
-function connectionName({ metadata: { name, generateName } }: Draft<Pod>, around: AdmissionContext): string {
-  const ending = `-tf-vgpu-${around.suffix('connection')}${around.suffix('connection, continued')}`;
+function connectionName({ name, generateName }: Metadata, context: AdmissionContext): string {
+  const ending = `-tf-vgpu-${context.suffix('connection')}${context.suffix('connection, continued')}`;
   // A dedicated worker takes this name, which must then fit in a label.
-  return (
-    (generateName || name || 'pod').slice(0, MAX_LABEL_LENGTH - ending.length).replace(/[.-]+$/, '') + ending
-  );
+  const start = (generateName || name || 'pod').slice(0, MAX_LABEL_LENGTH - ending.length);
+  return start.replace(/[.-]+$/, '') + ending;
 }
 
 /** Returns a warning if it cannot be done. */
-function raisePriority({ spec }: Draft<Pod>, { share }: ClientRequest, around: AdmissionContext): string[] {
+function raisePriority({ spec }: Draft<Pod>, { share }: ClientRequest, context: AdmissionContext): string[] {
   if (spec.priorityClassName || (share.qos !== 'high' && share.qos !== 'critical')) return [];
   const name = `tensor-fusion-${share.qos}`;
-  if (!around.read(priorityClasses, name))
+  if (!context.read(priorityClasses, name))
     return [`there is no PriorityClass ${name}, so the pod has the default priority`];
   spec.priorityClassName = name;
   // The API server has filled these in for no class, and refuses a pod in which they contradict its class.
@@ -82,32 +80,32 @@ function raisePriority({ spec }: Draft<Pod>, { share }: ClientRequest, around: A
   return [];
 }
 
-function admit(original: Draft<Pod>, around: AdmissionContext, schedulerName: string): AdmissionResult<Pod> {
+function admit(original: Draft<Pod>, context: AdmissionContext, schedulerName: string): AdmissionResult<Pod> {
   // A restored client keeps its config, workload and connection. Its pool and its owner may not be back yet.
   if (restoreNameOf(original as Pod) !== undefined && isInjected(original)) return {};
-  const request = requestOf(original, around);
-  if (Array.isArray(request)) return refused(request);
-  const revision = revisionOf(original, request, around);
-  if (!revision || !imageFor({ request, revision })) {
-    const image = request.share.isLocalGPU ? 'embeddedModeImage' : 'remoteModeImage';
+  const request = validate(original, context);
+  if (Array.isArray(request)) return { refusal: invalid('InvalidPod', request).message };
+  const { pool, cap } = request;
+  const [revision, image] = [revisionOf(original, request, context), imageField(request)];
+  if (!revision?.config[image])
     return {
-      refusal: `GPUPool ${request.pool.metadata.name} needs a valid spec.componentConfig.client with ${image}`,
+      refusal: `GPUPool ${pool.metadata.name} needs a valid spec.componentConfig.client with ${image}`,
     };
-  }
 
   const owner = ownerOf(original);
-  const reserved = owner && request.cap !== undefined ? reserveSeat(owner, request.cap, around) : undefined;
-  if (request.cap === 0 || (owner && request.cap !== undefined && !reserved)) return {};
+  const isCapped = owner && cap !== undefined;
+  const reserved = isCapped ? reserve(owner, cap, context) : undefined;
+  if (cap === 0 || (isCapped && !reserved)) return {};
 
-  const connection = { name: connectionName(original, around), namespace: around.namespace };
+  const connection = { name: connectionName(original.metadata, context), namespace: context.namespace };
   const pod = injected(original, { request, revision, schedulerName, connection });
   pod.metadata.annotations = {
     ...pod.metadata.annotations,
-    ...(request.workload.generated && { [GENERATED_SPEC]: JSON.stringify(generatedSpec(request)) }),
-    ...(reserved && { [SEAT]: reserved.seat }),
+    ...(request.workload.generated && generatedSpec.write(specFor(request))),
+    ...reserved?.annotations,
   };
   const warnings = [
-    ...raisePriority(pod, request, around),
+    ...raisePriority(pod, request, context),
     ...unsupportedKeysOf(pod).map((key) => `${key} needs TensorFusion's own controllers, and has no effect`),
   ];
   return { object: pod, warnings, claim: reserved?.claim };
@@ -127,6 +125,6 @@ export function clientWebhook({ schedulerName }: Pick<GpuPoolSettings, 'schedule
       { kind: pods, verbs: ['list'] },
       { kind: leases, verbs: ['create', 'patch'] },
     ],
-    admit: (pod, around) => admit(pod, around, schedulerName),
+    admit: (pod, context) => admit(pod, context, schedulerName),
   };
 }

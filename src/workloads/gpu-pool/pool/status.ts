@@ -1,17 +1,21 @@
-import { type Condition, findCondition, withCondition } from '../../../api/conditions.ts';
-import { compareText, type KubeObject } from '../../../api/objects.ts';
+import { type ConditionUpdates, findCondition, setConditions } from '../../../api/conditions.ts';
+import { pods } from '../../../api/core-kinds.ts';
+import { annotationOf, compareText, type KubeObject, type Pod } from '../../../api/objects.ts';
+import { sortedBy } from '../../../common/replicas.ts';
 import { valueAt } from '../../../lib/json.ts';
 import { parseQuantity } from '../../../lib/quantity.ts';
 import { type Cause, listSome, stuck, waiting } from '../../../plan/cause.ts';
 import type { Summary } from '../../../plan/controller.ts';
-import type { GpuNode } from '../api/node.ts';
-import type { GpuPool, PoolStatus } from '../api/pool.ts';
-import { uninjectedPodsOf } from '../client/pods.ts';
+import { isInjected, isLive } from '../client/observe.ts';
+import { reportWith, stalledCause, unsupported, whileAny } from '../conditions.ts';
 import { COMPONENT_NAMES } from '../config-hash.ts';
-import { total } from '../node/capacity.ts';
-import { stalledCause, withNotice, withUnsupported } from '../reports.ts';
-import type { Estate } from '../rollout/component.ts';
-import { syncedCondition } from '../rollout/rollout.ts';
+import { ENABLED_REPLICAS, OPTED_IN, POOL } from '../names.ts';
+import type { GpuNode } from '../node/api.ts';
+import { sumOf } from '../node/status.ts';
+import type { GpuPool, PoolStatus } from './api.ts';
+import type { Observed } from './observe.ts';
+import { buysMachines } from './plan/membership.ts';
+import type { RolloutPlan } from './plan/rollout.ts';
 
 const UNSUPPORTED = [
   'nodeManagerConfig.nodeProvisioner',
@@ -22,18 +26,18 @@ const UNSUPPORTED = [
   'qosConfig.pricing',
   'qosConfig.evictionProtectionPriceRatio',
 ];
+const SYNCED = { hypervisor: 'HypervisorSynced', worker: 'WorkerSynced', client: 'ClientSynced' };
 
 const isRunning = ({ status }: GpuNode) => status?.phase === 'Running';
 
-function names(objects: readonly KubeObject[]): string[] {
+function namesOf(objects: readonly KubeObject[]): string {
   const all = objects.map(({ metadata }) => [metadata.namespace, metadata.name].filter(Boolean).join('/'));
-  return all.length > 0 ? [listSome(all.toSorted(compareText))] : [];
+  return listSome(all.sort(compareText));
 }
 
-/** All of these but `totalNodes` and `totalGPUs` are required by TensorFusion's CRD. */
-export function totalsOf(nodes: readonly GpuNode[]): PoolStatus {
+function totalsOf(nodes: readonly GpuNode[]): PoolStatus {
   const sum = (field: `${'total' | 'virtual' | 'available'}${'TFlops' | 'VRAM'}`) =>
-    total(nodes.map(({ status }) => status?.[field]));
+    sumOf(nodes.map(({ status }) => status?.[field]));
   const readyNodes = nodes.filter(isRunning).length;
   return {
     totalNodes: nodes.length,
@@ -49,75 +53,86 @@ export function totalsOf(nodes: readonly GpuNode[]): PoolStatus {
   };
 }
 
-export function whyNotRunning({ pool, nodes }: Estate): Cause | undefined {
+export function whyNotRunning({ pool, nodes }: Observed): Cause | undefined {
   const least = Object.values(pool.spec?.capacityConfig?.minResources ?? {});
   if (nodes.length === 0 && least.some((amount) => parseQuantity(amount)?.nanos))
     return waiting('NoNodes', 'spec.capacityConfig.minResources asks for capacity, and no node has joined');
-  const unready = nodes
-    .filter((node) => !isRunning(node))
-    .toSorted((a, b) => compareText(a.metadata.name, b.metadata.name));
-  const worst = unready.find(({ status }) => stalledCause(status)) ?? unready[0];
+  const unready = nodes.filter((node) => !isRunning(node));
+  const [worst] = sortedBy(unready, ({ metadata, status }) => [!stalledCause(status), metadata.name]);
   if (!worst) return undefined;
-  const why = stalledCause(worst.status);
-  const message = `not running: ${names(unready).join('')}${why ? `; ${why.message}` : ''}`;
-  return (why ? stuck : waiting)('NodesNotRunning', message, {
-    about: { kind: 'GPUNode', name: worst.metadata.name },
-  });
+  const cause = stalledCause(worst.status);
+  const message = `not running: ${namesOf(unready)}${cause ? `; ${cause.message}` : ''}`;
+  const about = { kind: 'GPUNode', name: worst.metadata.name };
+  return (cause ? stuck : waiting)('NodesNotRunning', message, { about });
 }
 
-function unsupportedFields({ spec }: GpuPool): string[] {
-  const buys = (spec?.nodeManagerConfig?.provisioningMode ?? 'AutoSelect') !== 'AutoSelect';
-  const given = UNSUPPORTED.filter((path) => valueAt(spec, path.split('.')) != null);
-  return [...(buys ? ['nodeManagerConfig.provisioningMode'] : []), ...given].map((path) => `spec.${path}`);
+function unsupportedFields(pool: GpuPool): string[] {
+  const given = UNSUPPORTED.filter((path) => valueAt(pool.spec, path.split('.')) != null);
+  if (buysMachines(pool)) given.unshift('nodeManagerConfig.provisioningMode');
+  return given.map((path) => `spec.${path}`);
 }
 
-/** All but those of the rollouts. */
-export function poolConditions(
-  estate: Estate,
-  notRunning: Cause | undefined,
-  misplaced: readonly GpuNode[],
-): Condition[] {
-  const { pool, nodes, seen } = estate;
-  const allWell = nodes.length > 0 ? 'every node is running' : 'no node has joined';
-  const { reason = 'NodesRunning', message = allWell } = notRunning ?? {};
-  const ready = {
-    type: 'Ready',
-    status: !notRunning,
-    reason,
-    message,
-    observedGeneration: pool.metadata.generation,
+/** Pods that asked for this pool while the webhook was away. Those beyond `enabled-replicas` are meant to be plain. */
+function uninjectedPods({ pool, defaultPoolName, seen }: Observed): Pod[] {
+  return seen
+    .list(pods, OPTED_IN)
+    .filter((pod) => isLive(pod) && !isInjected(pod) && annotationOf(pod, ENABLED_REPLICAS) === undefined)
+    .filter((pod) => (annotationOf(pod, POOL) ?? defaultPoolName) === pool.metadata.name);
+}
+
+/** `planned` is missing if the spec does not fit the schema. */
+export function statusOf(
+  observed: Observed,
+  planned?: { canPlaceNodes: boolean; heldNodes: readonly GpuNode[]; rollouts: readonly RolloutPlan[] },
+): PoolStatus {
+  const { pool, nodes, seen } = observed;
+  const observedGeneration = pool.metadata.generation;
+  const trueUnless = (cause: Cause | undefined, ifTrue: Pick<Cause, 'reason' | 'message'>) => {
+    const { reason, message } = cause ?? ifTrue;
+    return { status: !cause, reason, message, observedGeneration };
   };
-  const notices = [
-    {
-      type: 'UninjectedPods',
-      reason: 'MissedByWebhook',
-      saying: 'created while the webhook was away, these have no client until they are recreated',
-      about: names(uninjectedPodsOf(pool, seen)),
-    },
-    {
-      type: 'MisplacedNodes',
-      reason: 'TakenOver',
-      saying:
-        'TensorFusion left these here though the selector does not match them; they leave after the next edit of the spec',
-      about: names(misplaced),
-    },
-  ];
-  const conditions = withUnsupported(
-    withCondition(pool.status?.conditions, ready, seen.now),
-    unsupportedFields(pool),
-    seen.now,
-  );
-  return notices.reduce((all, notice) => withNotice(all, notice, seen.now), conditions);
+  const notRunning = whyNotRunning(observed);
+  const allRunning = nodes.length > 0 ? 'every node is running' : 'no node has joined';
+  const updates: ConditionUpdates = {
+    Ready: trueUnless(notRunning, { reason: 'NodesRunning', message: allRunning }),
+    ...unsupported(unsupportedFields(pool)),
+    UninjectedPods: whileAny(
+      'MissedByWebhook',
+      'created while the webhook was away, these have no client until they are recreated',
+      namesOf(uninjectedPods(observed)),
+    ),
+    MisplacedNodes: whileAny(
+      'TakenOver',
+      'TensorFusion left these here though the selector does not match them; they leave after the next edit of the spec',
+      namesOf(planned?.heldNodes ?? []),
+    ),
+  };
+  const componentStatus = { ...pool.status?.componentStatus };
+  for (const { name, hash, progress, cause } of planned?.rollouts ?? []) {
+    componentStatus[name] = hash;
+    componentStatus[`${name}UpdateProgress`] = progress || undefined;
+    componentStatus[`${name}ConfigSynced`] = !cause || undefined;
+    updates[SYNCED[name]] = trueUnless(cause, {
+      reason: 'Synced',
+      message: `every target has config ${hash}`,
+    });
+  }
+  const isPending = !planned?.canPlaceNodes && nodes.length === 0;
+  const phase = isPending ? 'Pending' : notRunning ? 'Updating' : 'Running';
+  const conditions = setConditions(pool.status?.conditions, updates, seen.now);
+  return { ...pool.status, ...totalsOf(nodes), phase, componentStatus, conditions };
 }
+
+export const report = reportWith<PoolStatus>({ phase: 'Pending', componentStatus: {}, ...totalsOf([]) });
 
 export function summarize({ status }: GpuPool): Summary {
   const progress = status?.componentStatus;
   const rolling = COMPONENT_NAMES.filter((name) => progress?.[name] && !progress[`${name}ConfigSynced`]);
-  const stands = rolling.map((name) => `${name} ${progress?.[`${name}UpdateProgress`] ?? 0}%`);
+  const percentages = rolling.map((name) => `${name} ${progress?.[`${name}UpdateProgress`] ?? 0}%`);
   return {
     state: status?.phase ?? 'Pending',
     offeredGpus: status?.totalGPUs,
-    rollout: stands.join(', ') || undefined,
-    cause: rolling[0] && findCondition(status?.conditions, syncedCondition(rolling[0])),
+    rollout: percentages.join(', ') || undefined,
+    cause: rolling[0] && findCondition(status?.conditions, SYNCED[rolling[0]]),
   };
 }

@@ -1,37 +1,35 @@
-// Taking over from TensorFusion restarts nothing. What Muster would do differently to pods that were already
-// running, such as rolling those left behind or moving a node, waits for the next edit of the pool's spec.
+// After a takeover from TensorFusion, targets that it left behind are not rolled, and nodes that the selector does not
+// match do not leave, until the next edit of the pool's spec.
 import * as z from 'zod';
-import { annotationOf } from '../../../api/objects.ts';
-import { parseJson } from '../../../lib/json.ts';
-import type { GpuNode } from '../api/node.ts';
-import { COMPONENT_NAMES } from '../config-hash.ts';
-import { admissionOf, ledgerOf } from '../ledger.ts';
-import type { Estate } from '../rollout/component.ts';
+import { jsonAnnotation } from '../../../common/annotations.ts';
+import { takeoverOf } from '../../../common/takeover.ts';
+import { type Cause, waiting } from '../../../plan/cause.ts';
+import { COMPONENT_NAMES, type ComponentName } from '../config-hash.ts';
+import type { GpuNode } from '../node/api.ts';
+import { admissionOf, rolloutStates } from '../rollout-state.ts';
+import type { Observed } from './observe.ts';
 
-export const TAKEN_OVER = 'muster.dev/taken-over';
+export const takenOver = jsonAnnotation(
+  'muster.dev/taken-over',
+  z.object({ uid: z.string().optional(), generation: z.number(), misplaced: z.array(z.string()) }),
+);
 
-const takeoverSchema = z.object({
-  uid: z.string().optional(),
-  generation: z.number(),
-  misplaced: z.array(z.string()),
-});
-
-/** Undefined unless TensorFusion has run this pool and its spec has not been edited since. */
-export function takeoverOf(
-  { pool, nodes, workloads }: Estate,
-  misplaced: readonly GpuNode[],
-): z.output<typeof takeoverSchema> | undefined {
+/** The hold, as it is stored. Undefined unless TensorFusion has run this pool and its spec has not been edited since. */
+export function holdOf({ pool, nodes, workloads }: Observed, misplaced: readonly GpuNode[]) {
   const { uid, generation = 0 } = pool.metadata;
-  const noted = takeoverSchema.safeParse(parseJson(annotationOf(pool, TAKEN_OVER))).data;
-  // A restored pool counts its generations from 1 again.
-  if (noted)
-    return (noted.uid ?? uid) !== uid || noted.generation === generation
-      ? { uid, generation, misplaced: noted.misplaced }
-      : undefined;
-  const isNewToUs =
-    !COMPONENT_NAMES.some((name) => ledgerOf(pool, name)) && ![...nodes, ...workloads].some(admissionOf);
-  const wasRun = COMPONENT_NAMES.some((name) => pool.status?.componentStatus?.[name]);
-  return isNewToUs && wasRun
-    ? { uid, generation, misplaced: misplaced.map(({ metadata }) => metadata.name).toSorted() }
-    : undefined;
+  const stored = takenOver.read(pool);
+  // A restored pool has a new UID, and counts its generations from 1 again.
+  const heldAt = (stored?.uid ?? uid) === uid ? stored?.generation : generation;
+  const isFirstSight =
+    COMPONENT_NAMES.some((name) => pool.status?.componentStatus?.[name]) &&
+    !COMPONENT_NAMES.some((name) => rolloutStates[name].read(pool)) &&
+    ![...nodes, ...workloads].some(admissionOf);
+  if (!takeoverOf(generation, heldAt, isFirstSight)?.isHeld) return undefined;
+  const names = stored?.misplaced ?? misplaced.map(({ metadata }) => metadata.name).toSorted();
+  return { uid, generation, misplaced: names };
+}
+
+export function whyHeld(name: ComponentName): Cause {
+  const message = `TensorFusion left targets on an earlier ${name} config; they roll after the next edit of the spec`;
+  return waiting('TakenOver', message, { next: 'Change any field of the spec, such as batchInterval.' });
 }

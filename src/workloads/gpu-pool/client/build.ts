@@ -1,0 +1,142 @@
+// Injects the client's libraries and settings into a pod.
+import type { Container, Draft, Pod, PodSpec } from '../../../api/objects.ts';
+import { defaultEnv, literal, overrideEnv } from '../../../common/pods/edit.ts';
+import { strategicMerge } from '../../../common/pods/strategic-merge.ts';
+import {
+  BUILT_FROM,
+  COMPONENT,
+  CONNECTION,
+  HASH,
+  NATIVE_GPU,
+  POOL,
+  SELECTED_WORKLOAD,
+  tf,
+  WORKLOAD,
+} from '../names.ts';
+import { linkToHypervisor, mount } from '../pod-template.ts';
+import type { Revision } from '../rollout-state.ts';
+import { shareAnnotations } from '../workload/build.ts';
+import type { ClientRequest } from './validate.ts';
+
+const LIBRARIES = { name: 'tf-libs', emptyDir: {} };
+const LIBRARY_PATH = '/tensor-fusion';
+const PRELOAD = { mountPath: '/etc/ld.so.preload', subPath: 'ld.so.preload', readOnly: true };
+const INJECTOR = 'inject-lib';
+const NOBODY = 65534;
+
+export interface Injection {
+  request: ClientRequest;
+  revision: Revision<'client'>;
+  schedulerName: string;
+  /** The TensorFusionConnection of a remote-mode pod. */
+  connection: { name: string; namespace: string };
+}
+
+export const imageField = ({ share }: ClientRequest): 'embeddedModeImage' | 'remoteModeImage' =>
+  share.isLocalGPU ? 'embeddedModeImage' : 'remoteModeImage';
+
+/**
+ * The init container copies the restrictions of a container that it serves, so that the pod still passes its Pod
+ * Security level. Its image may name no user, and the kubelet would then refuse to run it as non-root.
+ */
+function securityOfInjector({ securityContext: shared }: PodSpec, served: Container | undefined) {
+  const own = served?.securityContext;
+  const { runAsNonRoot, runAsUser, runAsGroup, seccompProfile, allowPrivilegeEscalation, capabilities } =
+    own ?? {};
+  const lacksUser = (runAsNonRoot ?? shared?.runAsNonRoot) && (runAsUser ?? shared?.runAsUser) === undefined;
+  const context = {
+    runAsNonRoot,
+    runAsUser: lacksUser ? NOBODY : runAsUser,
+    runAsGroup,
+    seccompProfile,
+    allowPrivilegeEscalation,
+    capabilities: capabilities?.drop && { drop: capabilities.drop },
+  };
+  return own || lacksUser ? context : undefined;
+}
+
+function addLibraries(spec: PodSpec, containers: readonly Container[], image: string | undefined): void {
+  const small = { cpu: '20m', memory: '64Mi' };
+  const injector: Container = {
+    name: INJECTOR,
+    image,
+    resources: { requests: small, limits: small },
+    securityContext: securityOfInjector(spec, containers[0]),
+  };
+  // A pod that is a copy of an injected one has it already.
+  spec.initContainers = [...(spec.initContainers ?? []).filter(({ name }) => name !== INJECTOR), injector];
+  mount(spec, injector, LIBRARIES, { mountPath: LIBRARY_PATH });
+  for (const container of containers) {
+    mount(spec, container, LIBRARIES, PRELOAD);
+    mount(spec, container, LIBRARIES, { mountPath: LIBRARY_PATH });
+    for (const name of ['TF_PREPEND_PATH', 'TF_PREPEND_LD_LIBRARY_PATH'])
+      overrideEnv(container, { name, value: LIBRARY_PATH });
+    delete container.resources?.requests?.[NATIVE_GPU];
+    delete container.resources?.limits?.[NATIVE_GPU];
+  }
+}
+
+function linkRemotely(container: Container, { revision, connection }: Injection): void {
+  const { name, namespace } = connection;
+  const query = `name=${encodeURIComponent(name)}&namespace=${encodeURIComponent(namespace)}`;
+  const url = `${revision.config.operatorEndpoint ?? ''}/api/connection?${query}`;
+  overrideEnv(
+    container,
+    { name: 'TENSOR_FUSION_CONNECTION_NAME', value: name },
+    { name: 'TENSOR_FUSION_CONNECTION_NAMESPACE', value: namespace },
+    { name: 'TENSOR_FUSION_OPERATOR_GET_CONNECTION_URL', value: literal(url) },
+  );
+}
+
+function linkLocally({ spec }: Draft<Pod>, container: Container, { request }: Injection): void {
+  linkToHypervisor(spec, container, request.pool.spec?.componentConfig?.hypervisor?.portNumber);
+  defaultEnv(
+    container,
+    { name: 'TF_NVML_LIB_PATH', value: '/lib/x86_64-linux-gnu/libnvidia-ml.so.1' },
+    { name: 'TF_CUDA_LIB_PATH', value: '/lib/x86_64-linux-gnu/libcuda.so' },
+    { name: 'TENSOR_FUSION_NGPU_PATH', value: `${LIBRARY_PATH}/libcuda.so` },
+  );
+}
+
+/** Last, so that no patch can take a pod out of its rollout. */
+function addMetadata({ metadata }: Draft<Pod>, { request, revision, connection }: Injection): void {
+  const { share, pool, workload, containers } = request;
+  metadata.labels = {
+    ...metadata.labels,
+    [POOL]: pool.metadata.name,
+    [HASH]: revision.hash,
+    ...(share.isLocalGPU ? { [COMPONENT]: 'worker', [WORKLOAD]: workload.name } : { [COMPONENT]: 'client' }),
+  };
+  metadata.annotations = {
+    ...metadata.annotations,
+    ...shareAnnotations(share, pool.metadata.name, containers),
+    [tf('is-local-gpu')]: String(share.isLocalGPU ?? false),
+    [BUILT_FROM]: revision.hash,
+    ...(share.isLocalGPU
+      ? { [tf('embedded-worker')]: 'true' }
+      : { [SELECTED_WORKLOAD]: workload.name, [CONNECTION]: connection.name }),
+  };
+}
+
+export function injected(original: Draft<Pod>, injection: Injection): Draft<Pod> {
+  const { request, revision, schedulerName } = injection;
+  const { config } = revision;
+  const local = request.share.isLocalGPU;
+  const pod = structuredClone(original);
+  const isChosen = ({ name }: Container) => request.containers.includes(name);
+
+  addLibraries(pod.spec, pod.spec.containers.filter(isChosen), config[imageField(request)]);
+  for (const container of pod.spec.containers.filter(isChosen)) {
+    if (local) linkLocally(pod, container, injection);
+    else linkRemotely(container, injection);
+  }
+  if (local) pod.spec.schedulerName = schedulerName;
+
+  const containerPatch = local ? config.patchToEmbeddedWorkerContainer : config.patchToContainer;
+  pod.spec.containers = pod.spec.containers.map((each) =>
+    isChosen(each) ? strategicMerge(each, containerPatch) : each,
+  );
+  const patched = strategicMerge(pod, local ? config.patchEmbeddedWorkerToPod : config.patchToPod);
+  addMetadata(patched, injection);
+  return patched;
+}

@@ -1,0 +1,49 @@
+import { type Node, nodes, pods } from '../../../api/core-kinds.ts';
+import { labelOf, type Pod } from '../../../api/objects.ts';
+import type { Patch } from '../../../plan/actions.ts';
+import type { Seen } from '../../../plan/seen.ts';
+import { adoptAs, COMPONENT, hypervisorName, MANAGED_BY, poolNameOf } from '../names.ts';
+import { type ComponentConfig, type GpuPool, gpuPools } from '../pool/api.ts';
+import type { GpuPoolSettings } from '../settings.ts';
+import { type Gpu, type GpuNode, gpus } from './api.ts';
+import { hypervisorOwners } from './build.ts';
+
+export interface Observed {
+  gpuNode: GpuNode;
+  node: Node;
+  pool: GpuPool;
+  devices: readonly Gpu[];
+  hypervisor: Pod | undefined;
+  /** The config of the Job that lists the node's GPUs. Without one, the Node's own count is used. */
+  discovery: ComponentConfig['nodeDiscovery'] | undefined;
+  settings: GpuPoolSettings;
+  seen: Seen;
+}
+
+export function discoveryOf({ spec }: GpuPool): Observed['discovery'] {
+  const config = spec?.componentConfig?.nodeDiscovery;
+  return config?.image || config?.podTemplate ? config : undefined;
+}
+
+/** Found by its owner, since TensorFusion's versions differ in how they shorten its name. */
+export function hypervisorOf(gpuNode: GpuNode, { namespace }: GpuPoolSettings, seen: Seen): Pod | undefined {
+  return seen
+    .list(pods, { owner: gpuNode.metadata.uid })
+    .find((pod) => pod.metadata.namespace === namespace && labelOf(pod, COMPONENT) === 'hypervisor');
+}
+
+/** Undefined if its pool does not exist. */
+export function observe(gpuNode: GpuNode, node: Node, seen: Seen, settings: GpuPoolSettings) {
+  const poolName = poolNameOf(gpuNode);
+  const pool = poolName === undefined ? undefined : seen.get(gpuPools, poolName);
+  const devices = seen.list(gpus, { label: MANAGED_BY, value: gpuNode.metadata.name });
+  const hypervisor = hypervisorOf(gpuNode, settings, seen);
+  return pool && { gpuNode, node, pool, devices, hypervisor, discovery: discoveryOf(pool), settings, seen };
+}
+
+export function orphans(gpuNode: GpuNode, seen: Seen, { namespace }: GpuPoolSettings): Patch[] {
+  const { name } = gpuNode.metadata;
+  const [node, pod] = [seen.get(nodes, name), seen.get(pods, hypervisorName(name), namespace)];
+  if (!node || !pod || labelOf(pod, COMPONENT) !== 'hypervisor') return [];
+  return adoptAs(pods, pod, hypervisorOwners(gpuNode, node));
+}

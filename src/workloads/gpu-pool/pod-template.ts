@@ -1,0 +1,100 @@
+// What the pods of a pool have in common.
+import type { IResourceRequirements, IVolume, IVolumeMount } from 'kubernetes-models/v1';
+import * as z from 'zod';
+import type { Container, Draft, Pod, PodSpec, PodTemplate } from '../../api/objects.ts';
+import { defaultEnv, defaultMount, defaultVolume, envFromField } from '../../common/pods/edit.ts';
+
+export const POD_SETTINGS = { enableServiceLinks: false, terminationGracePeriodSeconds: 5 };
+export const DATA_PATH = '/run/tensor-fusion';
+export const GPU_INFO_PATH = '/etc/tensor-fusion/gpu-info.yaml';
+export const ALL_DEVICES = { name: 'NVIDIA_VISIBLE_DEVICES', value: 'all' };
+export const DEFAULT_HYPERVISOR_PORT = 8000;
+
+const mappings = z.array(z.looseObject({})).nullish();
+const texts = z.record(z.string(), z.string()).nullish();
+const resources = z.looseObject({}).nullish();
+const containerSchema = z.looseObject({ env: mappings, volumeMounts: mappings, ports: mappings, resources });
+const containers = z.array(containerSchema).nullish();
+
+/** The CRD stores a `podTemplate` unchecked. This checks the parts that are edited; the API server checks the rest. */
+export const podTemplateSchema = z.looseObject({
+  spec: z.never('belongs under `template`').optional(),
+  template: z
+    .looseObject({
+      metadata: z.looseObject({ labels: texts, annotations: texts }).nullish(),
+      spec: z
+        .looseObject({ containers, initContainers: containers, volumes: mappings, tolerations: mappings })
+        .nullish(),
+    })
+    .nullish(),
+});
+
+/** A copy that may be edited. */
+export function templateOf({ podTemplate }: { podTemplate?: unknown }): Draft<Pod> {
+  const { metadata, spec } =
+    structuredClone((podTemplate as { template?: Partial<PodTemplate> } | undefined)?.template) ?? {};
+  return {
+    metadata: { labels: metadata?.labels, annotations: metadata?.annotations },
+    spec: { ...spec, containers: spec?.containers ?? [] },
+  };
+}
+
+/** The container of this name, else the template's first, else a new one. `image` wins over the template's. */
+export function mainContainer(spec: PodSpec, name: string, image: string | undefined): Container {
+  const container = spec.containers.find((each) => each.name === name) ?? (spec.containers[0] ??= { name });
+  container.name ||= name;
+  container.image = image || container.image;
+  return container;
+}
+
+export function defaultResources(container: Container, defaults: IResourceRequirements): void {
+  const { requests, limits } = container.resources ?? {};
+  const given = (list: typeof limits) => (Object.keys(list ?? {}).length > 0 ? list : undefined);
+  container.resources = {
+    ...container.resources,
+    // A default could contradict the side that is given: a request above the user's limit, or the other way round.
+    requests: given(requests) ?? (given(limits) ? undefined : defaults.requests),
+    limits: given(limits) ?? (given(requests) ? undefined : defaults.limits),
+  };
+}
+
+export function hostFolder(name: string, path: string): IVolume {
+  return { name, hostPath: { path, type: 'DirectoryOrCreate' } };
+}
+
+type MountOptions = Omit<IVolumeMount, 'name'>;
+
+export function mount(spec: PodSpec, container: Container, volume: IVolume, how: MountOptions): void {
+  defaultVolume(spec, volume);
+  defaultMount(container, { name: volume.name, ...how });
+}
+
+export function mountGpuInfo(spec: PodSpec, container: Container): void {
+  const volume = { name: 'gpu-info', configMap: { name: 'tensor-fusion-sys-public-gpu-info' } };
+  mount(spec, container, volume, { mountPath: GPU_INFO_PATH, subPath: 'gpu-info.yaml' });
+}
+
+/** Binds a pod to a node, whatever keeps other pods off it. */
+export function pinToNode(spec: PodSpec, nodeName: string): void {
+  spec.nodeName = nodeName;
+  spec.tolerations = [...(spec.tolerations ?? []), { operator: 'Exists', effect: 'NoSchedule' }];
+  Object.assign(spec, POD_SETTINGS);
+}
+
+/** Lets a container that uses a GPU find its node's hypervisor, and share memory with it. */
+export function linkToHypervisor(spec: PodSpec, container: Container, port = DEFAULT_HYPERVISOR_PORT): void {
+  mount(spec, container, hostFolder('tf-data', DATA_PATH), {
+    mountPath: `${DATA_PATH}/shm`,
+    subPathExpr: 'shm/$(POD_NAMESPACE)/$(POD_NAME)',
+    mountPropagation: 'HostToContainer',
+  });
+  defaultEnv(
+    container,
+    ALL_DEVICES,
+    envFromField('HYPERVISOR_IP', 'status.hostIP'),
+    { name: 'HYPERVISOR_PORT', value: String(port) },
+    envFromField('POD_NAME', 'metadata.name'),
+    envFromField('POD_NAMESPACE', 'metadata.namespace'),
+    { name: 'CONTAINER_NAME', value: container.name },
+  );
+}

@@ -1,0 +1,101 @@
+// A worker's revision is `<hash of the pool's worker config>-<hash of the workload's spec>`, in its hash label.
+// TensorFusion's labels have no such parts, so the workload notes which revision each stood for when it was first seen.
+import { pods } from '../../../api/core-kinds.ts';
+import { specHash } from '../../../api/hash.ts';
+import { generatedName } from '../../../api/names.ts';
+import { controllerOf, isTerminating, labelOf, type Pod } from '../../../api/objects.ts';
+import { stringMap } from '../../../api/schema.ts';
+import { jsonAnnotation } from '../../../common/annotations.ts';
+import { sortedBy } from '../../../common/replicas.ts';
+import { adopt, type Patch } from '../../../plan/actions.ts';
+import type { Seen } from '../../../plan/seen.ts';
+import { COMPONENT, ENABLED, HASH, WORKLOAD } from '../names.ts';
+import { admissionOf, hasConfig, presumedBatch, type RolloutState } from '../rollout-state.ts';
+import { type Connection, connections, type Workload } from './api.ts';
+
+export const inheritedRevisions = jsonAnnotation('muster.dev/adopted-workers', stringMap());
+
+interface Children {
+  /** Of its remote-mode clients. */
+  connections: Connection[];
+  /** Those that are not terminating. Each belongs to the workload or, if dedicated, to one of its connections. */
+  workers: Pod[];
+}
+
+export interface Observed extends Children {
+  workload: Workload;
+  /** Without `replicas`, there is a worker for each connection. */
+  dedicated: boolean;
+  wanted: number;
+  /** Undefined for a pod of TensorFusion's that is seen for the first time. */
+  revisionOf: (pod: Pod) => string | undefined;
+  seen: Seen;
+}
+
+const hashLabel = (pod: Pod) => labelOf(pod, HASH) ?? '';
+const isRevision = (label: string) => label.includes('-');
+export const configOf = (revision: string | undefined): string | undefined => revision?.split('-')[0];
+
+/** Of the stored fields that go into a worker, so that scaling restarts none. */
+export function workerSpecHash({ spec }: Workload): string {
+  const { poolName, resources, qos, gpuModel, gpuCount, nodeAffinity } = spec ?? {};
+  return specHash({ poolName, resources, qos, gpuModel, gpuCount, nodeAffinity });
+}
+
+/** The revision that Muster last gave it. The status keeps it when `kubectl replace` drops the annotations. */
+function lastRevision({ status }: Workload): string | undefined {
+  return isRevision(status?.podTemplateHash ?? '') ? status?.podTemplateHash : undefined;
+}
+
+export function observe(workload: Workload, seen: Seen): Observed {
+  const { metadata, spec } = workload;
+  const byName = { label: WORKLOAD, value: metadata.name };
+  const served = seen
+    .list(connections, byName)
+    .filter((each) => each.metadata.namespace === metadata.namespace && !isTerminating(each));
+  const owners = new Set([metadata.uid, ...served.map((each) => each.metadata.uid)]);
+  const isWorker = (pod: Pod) => owners.has(controllerOf(pod)?.uid ?? '') && !isTerminating(pod);
+  const inherited = new Map(Object.entries(inheritedRevisions.read(workload) ?? {}));
+  return {
+    workload,
+    connections: served,
+    workers: seen.list(pods, byName).filter(isWorker),
+    dedicated: spec?.replicas == null,
+    wanted: spec?.replicas ?? served.length,
+    revisionOf: (pod) =>
+      isRevision(hashLabel(pod)) ? hashLabel(pod) : (inherited.get(hashLabel(pod)) ?? lastRevision(workload)),
+    seen,
+  };
+}
+
+/** Undefined for a workload that is new to Muster or to the pool. */
+export function admissionOfWorkload({ workload, workers }: Observed, state: RolloutState) {
+  const stored = admissionOf(workload);
+  if (stored) return stored;
+  // The status may be behind the pods, or gone with the workload that first had them.
+  const hasTarget = workers.some((pod) => configOf(hashLabel(pod)) === state.target);
+  const hash = hasTarget ? state.target : configOf(lastRevision(workload));
+  return hasConfig(state, hash) ? { hash, batch: presumedBatch(hash, state) } : undefined;
+}
+
+/** The annotation that gives TensorFusion's workers their revisions. Those not seen before get `current`. */
+export function noteInherited({ workers, revisionOf }: Observed, current: string) {
+  const inherited = workers.filter((pod) => !isRevision(hashLabel(pod)));
+  if (inherited.length === 0) return { [inheritedRevisions.key]: null };
+  const entries = inherited.map((pod) => [hashLabel(pod), revisionOf(pod) ?? current] as const);
+  return inheritedRevisions.write(Object.fromEntries(sortedBy(entries, ([label]) => [label])));
+}
+
+/** A local-mode client has a worker's labels too. A dedicated worker has its connection's name. */
+export function orphans(workload: Workload, seen: Seen): Patch[] {
+  const { name } = workload.metadata;
+  const prefix = generatedName(`${name}-tf-worker-`, '');
+  const byName = new Map(observe(workload, seen).connections.map((each) => [each.metadata.name, each]));
+  return seen
+    .list(pods, { label: WORKLOAD, value: name })
+    .filter((pod) => labelOf(pod, COMPONENT) === 'worker' && !labelOf(pod, ENABLED))
+    .flatMap((pod) => {
+      const owner = byName.get(pod.metadata.name) ?? (pod.metadata.name.startsWith(prefix) && workload);
+      return owner ? adopt(pods, [pod], owner) : [];
+    });
+}
