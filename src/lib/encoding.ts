@@ -1,16 +1,12 @@
-/** By the byte order mark, or else by where the first character, always ASCII, has its zero byte. */
-export function encodingOf([first, second]: Uint8Array): string {
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
-  return (first === 0xfe && second === 0xff) || (first === 0 && second) ? 'utf-16be' : 'utf-8';
+const BYTE_ORDER_MARKS: Record<string, string> = { '255,254': 'utf-16le', '254,255': 'utf-16be' };
+
+/** By the byte order mark alone. PowerShell's `>` writes UTF-16. */
+export function encodingOf(bytes: Uint8Array): string {
+  return BYTE_ORDER_MARKS[bytes.subarray(0, 2).join()] ?? 'utf-8';
 }
 
-/** A file's text, without its byte order mark and with plain line ends. PowerShell's `>` writes UTF-16. */
+/** A file's text, with plain line ends and without byte order marks, of which files joined with `cat` have several. */
 export function textOf(bytes: Uint8Array): string {
-  return (
-    new TextDecoder(encodingOf(bytes))
-      .decode(bytes)
-      .replaceAll(/\r\n?/g, '\n')
-      // Files joined with `cat` keep their marks.
-      .replaceAll(/^\uFEFF/gm, '')
-  );
+  const text = new TextDecoder(encodingOf(bytes)).decode(bytes);
+  return text.replaceAll(/\r\n?/g, '\n').replaceAll(/^\uFEFF/gm, '');
 }

@@ -1,7 +1,9 @@
 import {
-  type Document,
+  type Alias,
   isAlias,
   isCollection,
+  isNode,
+  isPair,
   isScalar,
   LineCounter,
   type Node,
@@ -13,9 +15,6 @@ import {
 } from 'yaml';
 import { messageOf } from './user-error.ts';
 
-/** In characters. A value counts as at least a few, however empty it is. */
-const MAX_ALIAS_EXPANSION = 2 ** 20;
-const SIZE_OF_A_NODE = 20;
 const REPLACED_TAGS = /:(timestamp|int|float|omap|pairs|set)$/;
 const NUMBER =
   /^[-+]?(?:0x[\da-f_]+|0o[0-7_]+|0b[01_]+|(?:\d[\d_]*(?:\.[\d_]*)?|\.\d[\d_]*)(?:e[-+]?\d+)?)$/i;
@@ -48,28 +47,71 @@ function asGoReads(tags: Tags): Tags {
 /** YAML 1.1, where bare `on` and `yes` are booleans and `<<` merges. */
 export const KUBERNETES_YAML: SchemaOptions & { version: '1.1' } = { version: '1.1', customTags: asGoReads };
 
-/** The library's own limit counts aliases, and so lets through a long text or an empty list repeated at will. */
-function expandAliases(document: Document): void {
-  const anchors = new Map<string, Node>();
-  const met = new Set<Node>();
-  let expansion = 0;
-  visit(document, {
-    Node(key, node, path) {
-      // Go refuses these too. The library would print each to the operator's log.
-      if (key === 'key' && isCollection(node)) throw new Error('a key is a list or a mapping');
-      if (isAlias(node)) {
-        const target = anchors.get(node.source);
-        if (!target || path.includes(target))
-          throw new Error('an alias has no anchor before it, or is inside it');
-        return target;
+/** A mistake at an offset in a text. */
+export class TextError extends Error {
+  readonly offset: number;
+
+  constructor(offset: number, message: string) {
+    super(message);
+    this.offset = offset;
+  }
+}
+
+interface AliasLimits {
+  /** How much text the aliases may add. */
+  mebibytes: number;
+  /** The characters that a value counts as, however empty it is. */
+  nodeSize: number;
+  /** How deep values may be nested, with the aliases expanded. */
+  depth: number;
+}
+
+/**
+ * Returns a function that finds the node behind each alias of a document, and throws a `TextError` once the documents
+ * that it was given pass a limit. It expands nothing. The library's own limit counts aliases, and so lets through a
+ * long text or an empty list repeated at will.
+ */
+export function aliasResolver(limits: AliasLimits): (root: unknown) => Map<Alias, Node> {
+  let added = 0;
+  return (root) => {
+    const targets = new Map<Alias, Node>();
+    const anchors = new Map<string, Node>();
+    const extents = new Map<Node, { size: number; height: number }>();
+
+    function follow(alias: Alias, offset: number) {
+      const target = anchors.get(alias.source);
+      const fix = 'define it earlier in the same document, or quote text that starts with *';
+      if (!target) throw new TextError(offset, `this alias has no anchor; ${fix}`);
+      const extent = extents.get(target);
+      if (!extent) throw new TextError(offset, 'this alias is inside its own anchor');
+      if ((added += extent.size) > limits.mebibytes * 2 ** 20)
+        throw new TextError(offset, `aliases expand it by more than ${limits.mebibytes} MiB`);
+      targets.set(alias, target);
+      return extent;
+    }
+
+    function measure(node: Node, depth: number) {
+      const offset = node.range?.[0] ?? 0;
+      const size = limits.nodeSize + (isScalar(node) ? (node.source?.length ?? 0) : 0);
+      const extent = isAlias(node) ? follow(node, offset) : { size, height: 0 };
+      if (depth + extent.height > limits.depth)
+        throw new TextError(offset, `nested deeper than the limit of ${limits.depth}`);
+      if (node.anchor) anchors.set(node.anchor, node);
+      const items: unknown[] = isCollection(node) ? node.items : [];
+      for (const member of items
+        .flatMap((item) => (isPair(item) ? [item.key, item.value] : item))
+        .filter(isNode)) {
+        const inner = measure(member, depth + 1);
+        extent.size += inner.size;
+        extent.height = Math.max(extent.height, inner.height + 1);
       }
-      if (met.has(node)) expansion += SIZE_OF_A_NODE + (isScalar(node) ? (node.source?.length ?? 0) : 0);
-      else if (node.anchor) anchors.set(node.anchor, node);
-      met.add(node);
-      if (expansion > MAX_ALIAS_EXPANSION) throw new Error('aliases expand it by more than 1 MiB');
-      return undefined;
-    },
-  });
+      if (node.anchor) extents.set(node, extent);
+      return extent;
+    }
+
+    if (isNode(root)) measure(root, 0);
+    return targets;
+  };
 }
 
 /** Reads one document from a field of a spec. The error gives the position but does not quote the text, which may hold a secret. */
@@ -94,7 +136,14 @@ export function parseYaml(
       const { line, col } = lineCounter.linePos(error.pos[0]);
       return { error: `${error.message.split('\n')[0]} at line ${line}, column ${col}` };
     }
-    expandAliases(document);
+    const targets = aliasResolver({ mebibytes: 1, nodeSize: 20, depth: Infinity })(document.contents);
+    visit(document, {
+      Node(key, node) {
+        // Go refuses these too. The library would print each to the operator's log.
+        if (key === 'key' && isCollection(node)) throw new Error('a key is a list or a mapping');
+        return isAlias(node) ? targets.get(node) : undefined;
+      },
+    });
     const value: unknown = document.toJS();
     return { value: JSON.parse(JSON.stringify(value ?? null)) as unknown };
   } catch (error) {

@@ -88,6 +88,8 @@ export interface Summary {
   state: string;
   /** It has ended, well or badly. */
   outcome?: 'succeeded' | 'failed';
+  /** Its spec was refused, so it does nothing until that is corrected. */
+  invalid?: boolean;
   /** How many pods it wants of its own, apart from those of workloads that it owns. */
   wantedPods?: number;
   /** The GPUs that it offers, where it is a pool of them rather than something that asks for any. */

@@ -6,6 +6,9 @@ import type { Refusal } from './seen.ts';
 
 const VERBS = { keep: 'write', patch: 'update', delete: 'delete', evict: 'evict' };
 
+/** Marks a refusal in a status that has room for a message alone, as a RayJob's on KubeRay's CRD. It is stored. */
+const REFUSAL_MARK = 'could not ';
+
 const EXPLANATIONS: Record<Refusal['problem'], { reason: string; next?: string }> = {
   quota: { reason: 'QuotaExceeded', next: "Raise the namespace's ResourceQuota, or ask for less." },
   taken: { reason: 'NameTaken', next: 'Delete the other object, or rename this resource.' },
@@ -45,7 +48,7 @@ export function subjectOf(action: Action): { kind: string; name: string; namespa
 export function describeRefusal({ action, message }: Refusal): string {
   const { kind, name } = subjectOf(action);
   const attempt = action.type === 'call' ? action.purpose : `${VERBS[action.type]} ${kind} ${name}`;
-  return oneLine(`could not ${attempt}: ${message}`);
+  return oneLine(`${REFUSAL_MARK}${attempt}: ${message}`);
 }
 
 export function causeOfRefusal(refusal: Refusal): Cause {
@@ -61,7 +64,7 @@ export function causeOfFailedCreate(job: KubeObject, event: string): Cause {
     '',
   );
   const { reason, next } = EXPLANATIONS[isQuotaMessage(why) ? 'quota' : 'forbidden'];
-  return stuck(reason, `could not create the pod of Job ${name}: ${why}`, { about: aboutOf(job), next });
+  return stuck(reason, `${REFUSAL_MARK}create the pod of Job ${name}: ${why}`, { about: aboutOf(job), next });
 }
 
 /** The API server gives a quota's refusal no status code or reason of its own. */
@@ -69,13 +72,26 @@ export function isQuotaMessage(message: string): boolean {
   return /exceeded quota|failed quota/.test(message);
 }
 
-/** The cause again from a status or an Event, which keep only its message. Undefined if it tells of no refusal. */
-export function refusalToldBy({ reason, message }: Pick<Cause, 'reason' | 'message'>): Cause | undefined {
-  if (!message.startsWith('could not ')) return undefined;
-  const named = Object.values(EXPLANATIONS).find((explanation) => explanation.reason === reason);
-  const guessed = isQuotaMessage(message) ? EXPLANATIONS.quota : { reason, next: undefined };
-  const explanation = named ?? guessed;
+type Reported = Pick<Cause, 'reason' | 'message'>;
+
+/** The reasons that actions give their Events, as the upstream operators do. */
+const EVENT_REASONS = /^(FailedTo[A-Z]|ErrResourceExists$)/;
+
+function restored({ reason, message }: Reported): Cause {
+  const named = Object.values(EXPLANATIONS).find((each) => each.reason === reason);
+  const explanation = named ?? (isQuotaMessage(message) ? EXPLANATIONS.quota : { reason, next: undefined });
   return stuck(explanation.reason, message, { next: explanation.next });
+}
+
+/** The refusal that a condition or an Event reports, going by its reason. */
+export function refusalByReason(reported: Reported): Cause | undefined {
+  const isNamed = Object.values(EXPLANATIONS).some(({ reason }) => reason === reported.reason);
+  return isNamed || EVENT_REASONS.test(reported.reason) ? restored(reported) : undefined;
+}
+
+/** The refusal in a status that has lost its reason, because the CRD has no conditions. */
+export function refusalByMark(reported: Reported): Cause | undefined {
+  return reported.message.startsWith(REFUSAL_MARK) ? restored(reported) : undefined;
 }
 
 /** A pod's reply to a call that counts as a failure. */

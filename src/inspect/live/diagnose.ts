@@ -5,7 +5,6 @@ import { valueAt } from '../../lib/json.ts';
 import { SECOND } from '../../lib/time.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { type Cause, stuck } from '../../plan/cause.ts';
-import { refusalToldBy } from '../../plan/refusals.ts';
 import { Lineage } from '../lineage.ts';
 import { controllerFor, type Planners, titleOf } from '../planners.ts';
 import { ageOf } from '../print/text.ts';
@@ -97,7 +96,7 @@ function neglect({ root, plans, traced }: Study, presence: Presence, planners: P
   const isExcused =
     traced &&
     presence.state === 'unknown' &&
-    (refusalToldBy(traced.cause) || (traced.cause.stuck && !isTerminating(root)));
+    (traced.cause.isRefusal || (traced.cause.stuck && !isTerminating(root)));
   const [late, plan] = [...plans].find(([, { overdue }]) => overdue) ?? [];
   return late && !isExcused
     ? `an operator would ${plan?.overdue}${late === root ? '' : ` for ${titleOf(late)}`}, and none has`

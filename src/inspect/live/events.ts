@@ -4,7 +4,7 @@ import { compareText, isTerminating, type KubeObject } from '../../api/objects.t
 import { missingIn } from '../../common/pods/diagnosis.ts';
 import { isFinished, isReady, isRunning } from '../../common/pods/state.ts';
 import { type Cause, stuck, waiting } from '../../plan/cause.ts';
-import { refusalToldBy } from '../../plan/refusals.ts';
+import { causeOfFailedCreate } from '../../plan/refusals.ts';
 import type { World } from './world.ts';
 
 export interface Warning {
@@ -48,10 +48,7 @@ export function causeInEvents(object: KubeObject, warnings: readonly Warning[]):
     const { active, succeeded, conditions = [] } = object.status ?? {};
     const isIdle = !active && !succeeded && !conditions.some(({ status }) => status === 'True');
     const failure = isIdle && warnings.find(({ reason }) => reason === 'FailedCreate');
-    if (!failure) return undefined;
-    const message = `could not create the pod of Job ${name}: ${failure.message.replace(/^Error creating: /, '')}`;
-    const cause = refusalToldBy({ reason: failure.reason, message });
-    return cause && { ...cause, about };
+    return failure ? causeOfFailedCreate(object, failure.message) : undefined;
   }
   if (!isOfKind(pods, object) || isReady(object) || isFinished(object)) return undefined;
   if (isRunning(object)) {

@@ -1,10 +1,10 @@
 // What a workload's stored status says, and what is evident from the objects below it.
-import { type Condition, findCondition, STALLED } from '../../api/conditions.ts';
+import { type Condition, findCondition, isTrue, STALLED } from '../../api/conditions.ts';
 import { isTerminating, type KubeObject } from '../../api/objects.ts';
 import { isObject, valueAt } from '../../lib/json.ts';
 import { type Cause, stuck, waiting } from '../../plan/cause.ts';
 import type { Summary } from '../../plan/controller.ts';
-import { refusalToldBy } from '../../plan/refusals.ts';
+import { refusalByMark, refusalByReason } from '../../plan/refusals.ts';
 import { controllerFor, type Planners } from '../planners.ts';
 
 export function summaryOf(workload: KubeObject, planners: Planners): Summary {
@@ -19,13 +19,20 @@ export function conditionsOf(workload: KubeObject | undefined): Condition[] {
   return (valueAt(workload, ['status', 'conditions']) as Condition[] | undefined) ?? [];
 }
 
-/** The cause that the operator last wrote. It alone knows of a write that was refused. */
-export function toldCause(workload: KubeObject, { cause, outcome }: Summary): Cause | undefined {
-  const stalled = findCondition(conditionsOf(workload), STALLED);
-  const told = stalled?.status === 'True' ? stalled : cause;
-  if (!told) return undefined;
-  const isStuck = told === stalled || outcome === 'failed';
-  return refusalToldBy(told) ?? (isStuck ? stuck : waiting)(told.reason, told.message);
+export interface ReportedCause extends Cause {
+  /** An action of the operator's failed, which running its planner here cannot show. */
+  isRefusal?: boolean;
+}
+
+/** The cause that the operator last wrote: the condition `Stalled`, or else the kind's own field. */
+export function reportedCause(workload: KubeObject, { cause, outcome }: Summary): ReportedCause | undefined {
+  const conditions = conditionsOf(workload);
+  const stalled = isTrue(conditions, STALLED) ? findCondition(conditions, STALLED) : undefined;
+  const reported = stalled ?? cause;
+  if (!reported) return undefined;
+  const refusal = stalled ? refusalByReason(stalled) : refusalByMark(reported);
+  if (refusal) return { ...refusal, isRefusal: true };
+  return (stalled || outcome === 'failed' ? stuck : waiting)(reported.reason, reported.message);
 }
 
 /** A sure sign, from the status alone, that no operator has acted on the present spec. */

@@ -7,13 +7,13 @@ import { overdueAt, whyStuck } from '../../common/pods/diagnosis.ts';
 import { isFinished } from '../../common/pods/state.ts';
 import { MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
 import { type Cause, stuck, waiting } from '../../plan/cause.ts';
-import { refusalToldBy } from '../../plan/refusals.ts';
+import { refusalByReason } from '../../plan/refusals.ts';
 import { whyQueued } from '../kueue.ts';
 import type { Lineage } from '../lineage.ts';
 import { isWorkload, type Planners } from '../planners.ts';
 import { causeInEvents, NOT_READY, type Warning, type Warnings } from './events.ts';
 import type { Replan } from './replan.ts';
-import { conditionsOf, summaryOf, toldCause } from './standing.ts';
+import { conditionsOf, type ReportedCause, reportedCause, summaryOf } from './standing.ts';
 
 export interface Scene {
   planners: Planners;
@@ -27,7 +27,7 @@ export interface Scene {
 }
 
 export interface Traced {
-  cause: Cause;
+  cause: ReportedCause;
   /** Where the trouble starts. */
   at: KubeObject;
 }
@@ -36,16 +36,17 @@ const INITIALIZING_TAKES = 10 * SECOND;
 const RETRIED_WITHIN = 10 * MINUTE;
 
 /** The operator knows more than we do: its flags, its refused writes, how long a dashboard has been silent. */
-function ownCause(workload: KubeObject, scene: Scene): Cause | undefined {
-  const told = toldCause(workload, summaryOf(workload, scene.planners));
+function ownCause(workload: KubeObject, scene: Scene): ReportedCause | undefined {
+  const told = reportedCause(workload, summaryOf(workload, scene.planners));
   const { cause: planned, blindness, overdue } = scene.replan?.(workload) ?? { blindness: 'not planned' };
-  if (blindness || (told && refusalToldBy(told))) return told;
+  if (blindness || (told?.isRefusal && told.reason !== planned?.reason)) return told;
   if (scene.isUnattended) return planned;
   if (told?.stuck) return planned?.reason === told.reason ? planned : told;
   // A CRD without conditions leaves a refusal only in the Events.
   const isRecent = ({ time }: Warning) => scene.now - (parseTimestamp(time) ?? 0) < RETRIED_WITHIN;
   const warnings = overdue && conditionsOf(workload).length === 0 ? scene.warnings(workload) : [];
-  return warnings.filter(isRecent).map(refusalToldBy).find(Boolean) ?? planned ?? told;
+  const refusal = warnings.filter(isRecent).map(refusalByReason).find(Boolean);
+  return refusal ? { ...refusal, isRefusal: true } : (planned ?? told);
 }
 
 function lingering(object: KubeObject, now: number): Cause | undefined {

@@ -22,7 +22,7 @@ describe('a file as people save it', () => {
     ['CRLF', text.replaceAll('\n', '\r\n')],
     ['UTF-16 from PowerShell', Buffer.from(`\uFEFF${text}`, 'utf16le')],
     ['UTF-16, big-endian', Buffer.from(`\uFEFF${text}`, 'utf16le').swap16()],
-    ['UTF-16 without a mark', Buffer.from(text, 'utf16le')],
+    ['the mark of a second file that was joined to it', `\uFEFF# first\n---\n\uFEFF${text}`],
     ['empty documents around it', `---\n# nothing\n---\n${text}...\n---\n`],
     ['JSON indented with tabs', json],
     ['a List', `{"apiVersion":"v1","kind":"List","items":[${json}]}`],
@@ -93,6 +93,8 @@ describe('a file that cannot be read', () => {
     [`${HEAD}a: {{ .Values.a }}\n`, /^f:3:5: .*helm template/],
     [`${HEAD}<<<<<<< HEAD\na: 1\n`, /^f:3:1: a merge conflict/],
     [`${HEAD}a: \u001b\n`, /^f:3:4: control character U\+001B/],
+    // kubectl refuses it too.
+    [Buffer.from(`${HEAD}a: é\n`, 'utf16le'), /^f:1:2: a zero byte, as in UTF-16 without a byte order mark/],
     [Buffer.from(`${HEAD}a: é\n`, 'latin1'), /^f:3:4: this is not UTF-8/],
     [
       'apiversion: v1\nkind: Thing\n',
