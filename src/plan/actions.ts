@@ -5,6 +5,7 @@ import {
   isTerminating,
   type KubeObject,
   type Labels,
+  type OwnerReference,
   ownerReferenceTo,
   type Pod,
 } from '../api/objects.ts';
@@ -133,16 +134,14 @@ export function adopt<T extends KubeObject>(
   candidates: readonly T[],
   owner: KubeObject,
 ): Patch[] {
-  return candidates
-    .filter((candidate) => isOwnerless(candidate) && !isTerminating(candidate))
-    .map((orphan) =>
-      patch(
-        kind,
-        orphan,
-        { metadata: { ownerReferences: [ownerReferenceTo(owner)] } },
-        { atVersion: true, adopts: true, events: { done: 'Adopted' } },
-      ),
-    );
+  return candidates.flatMap((candidate) => adoptAs(kind, candidate, [ownerReferenceTo(owner)]));
+}
+
+/** As `adopt`, for an object that is created with other references than the usual one. */
+export function adoptAs(kind: Kind, orphan: KubeObject, ownerReferences: OwnerReference[]): Patch[] {
+  if (!isOwnerless(orphan) || isTerminating(orphan)) return [];
+  const options = { atVersion: true, adopts: true, events: { done: 'Adopted' } };
+  return [patch(kind, orphan, { metadata: { ownerReferences } }, options)];
 }
 
 /** A null value removes the annotation. */

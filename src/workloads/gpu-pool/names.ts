@@ -2,15 +2,8 @@
 import { specHash } from '../../api/hash.ts';
 import type { Kind } from '../../api/kind.ts';
 import { isDnsSubdomain, MAX_LABEL_LENGTH } from '../../api/names.ts';
-import {
-  annotationOf,
-  isTerminating,
-  type KubeObject,
-  labelOf,
-  oldestFirst,
-  type OwnerReference,
-} from '../../api/objects.ts';
-import { type Action, adopt, type Patch, releaseFinalizer } from '../../plan/actions.ts';
+import { annotationOf, isTerminating, type KubeObject, labelOf, oldestFirst } from '../../api/objects.ts';
+import { type Action, releaseFinalizer } from '../../plan/actions.ts';
 import type { GpuPool } from './pool/api.ts';
 
 /** A label or annotation of TensorFusion's. */
@@ -74,9 +67,4 @@ export function withinLabel(name: string): string {
 export function hypervisorName(node: string): string {
   const name = `hypervisor-${node}`;
   return isDnsSubdomain(name) ? name : withinLabel(name);
-}
-
-/** As `adopt`, for an object that is created with other references than the usual one. */
-export function adoptAs(kind: Kind, orphan: KubeObject, ownerReferences: OwnerReference[]): Patch[] {
-  return adopt(kind, [orphan], orphan).map((each) => ({ ...each, patch: { metadata: { ownerReferences } } }));
 }

@@ -11,18 +11,9 @@ import {
 } from '../../../api/objects.ts';
 import { jsonAnnotation } from '../../../common/annotations.ts';
 import { isFinished } from '../../../common/pods/state.ts';
-import type { Patch } from '../../../plan/actions.ts';
+import { adoptAs, type Patch } from '../../../plan/actions.ts';
 import type { Seen } from '../../../plan/seen.ts';
-import {
-  adoptAs,
-  CONNECTION,
-  HASH,
-  OPTED_IN,
-  POOL,
-  SELECTED_WORKLOAD,
-  SIZED_AT,
-  WORKLOAD,
-} from '../names.ts';
+import { CONNECTION, HASH, OPTED_IN, POOL, SELECTED_WORKLOAD, SIZED_AT, WORKLOAD } from '../names.ts';
 import type { GpuPool } from '../pool/api.ts';
 import { connections, workloads, workloadSpec } from '../workload/api.ts';
 

@@ -1,8 +1,8 @@
 import { type Node, nodes, pods } from '../../../api/core-kinds.ts';
 import { labelOf, type Pod } from '../../../api/objects.ts';
-import type { Patch } from '../../../plan/actions.ts';
+import { adoptAs, type Patch } from '../../../plan/actions.ts';
 import type { Seen } from '../../../plan/seen.ts';
-import { adoptAs, COMPONENT, hypervisorName, MANAGED_BY, poolNameOf } from '../names.ts';
+import { COMPONENT, hypervisorName, MANAGED_BY, poolNameOf } from '../names.ts';
 import { type ComponentConfig, type GpuPool, gpuPools } from '../pool/api.ts';
 import type { GpuPoolSettings } from '../settings.ts';
 import { type Gpu, type GpuNode, gpus } from './api.ts';
