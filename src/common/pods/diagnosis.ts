@@ -8,7 +8,7 @@ import {
 } from '../../api/objects.ts';
 import { MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
 import { aboutOf, type Cause, causeFrom, mergeWaits, stuck, type Wait } from '../../plan/cause.ts';
-import { containerStatuses, isFinished, isReady, unreadySince } from './state.ts';
+import { containerStatuses, exitCodeOf, isFinished, isReady, unreadySince } from './state.ts';
 
 const PULL_FAILURES = new Set(['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull']);
 const START_FAILURES = new Set(['CreateContainerConfigError', 'CreateContainerError']);
@@ -149,6 +149,17 @@ export function whyStuckTerminating(pods: readonly Pod[], now: number): Wait {
   return {
     cause: stuck('PodStuckTerminating', `pod ${name} is stuck terminating`, { about: aboutPod(pod), next }),
   };
+}
+
+/** For a finished pod: `pod a exited with code 1`, or `pod a failed: Evicted: …` if its node ended it. */
+export function howItEnded(pod: Pod): string {
+  const { phase, reason, message } = pod.status ?? {};
+  const subject = `pod ${pod.metadata.name}`;
+  if (reason) return `${subject} failed: ${reason}${message ? `: ${message}` : ''}`;
+  const code = phase === 'Succeeded' ? 0 : exitCodeOf(pod);
+  if (code === undefined) return `${subject} failed`;
+  const isOom = containerStatuses(pod).some(({ state }) => state?.terminated?.reason === 'OOMKilled');
+  return `${subject} exited with code ${code}${isOom ? ' (OOMKilled)' : ''}`;
 }
 
 /** `pod a was evicted (…)`, or preempted, or deleted. Undefined for a pod that runs on, or that ended by itself. */

@@ -15,9 +15,10 @@ export function isAvailable(pod: Pod): boolean {
   return isReady(pod) && !isTerminating(pod);
 }
 
-export function isFinished(pod: Pod): boolean {
-  return pod.status?.phase === 'Succeeded' || pod.status?.phase === 'Failed';
-}
+export const hasSucceeded = (pod: Pod): boolean => pod.status?.phase === 'Succeeded';
+export const hasFailed = (pod: Pod): boolean => pod.status?.phase === 'Failed';
+export const isFinished = (pod: Pod): boolean => hasSucceeded(pod) || hasFailed(pod);
+export const isEvicted = (pod: Pod): boolean => hasFailed(pod) && pod.status?.reason === 'Evicted';
 
 /** Init containers first, as they run. */
 export function containerStatuses(pod: Pod): ContainerStatus[] {
@@ -39,6 +40,12 @@ export function containerStatusOf(
 /** How a container last ended, whether or not it has restarted since. */
 export function latestExit(status: ContainerStatus | undefined) {
   return status?.state?.terminated ?? status?.lastState?.terminated;
+}
+
+/** Of the first container if that failed, or else of the last that did. A pod that its node lost or refused has none. */
+export function exitCodeOf(pod: Pod): number | undefined {
+  const statuses = [containerStatusOf(pod), ...containerStatuses(pod).toReversed()];
+  return statuses.map((status) => status?.state?.terminated?.exitCode).find(Boolean);
 }
 
 /** For a pod that is not ready: when it last was. 0 if that is not recorded. */
