@@ -1,7 +1,7 @@
 import { describe, inject, onTestFailed, test } from 'vitest';
 import { NODE_ADDRESS } from '../../src/sandbox/addresses.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/api/index.ts';
-import { httpRoutes } from '../../src/workloads/ray/service/gateway-kinds.ts';
+import { httpRoutes } from '../../src/workloads/ray/service/api.ts';
 import { until } from '../support/cluster.ts';
 import { useGatewayApi } from '../support/gateway-api.ts';
 import { serviceBed } from '../support/ray-service-bed.ts';

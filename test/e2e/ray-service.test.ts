@@ -2,7 +2,7 @@ import { describe, expect, inject, test } from 'vitest';
 import { pods } from '../../src/api/core-kinds.ts';
 import { musterCommand } from '../../src/sandbox/paths.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/api/index.ts';
-import { rayServices } from '../../src/workloads/ray/service/resource.ts';
+import { rayServices } from '../../src/workloads/ray/service/api.ts';
 import { until } from '../support/cluster.ts';
 import { serviceBed } from '../support/ray-service-bed.ts';
 import { greeterExample, replaceInConfig, startClient, useRelease } from '../support/real-serve.ts';

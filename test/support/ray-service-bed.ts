@@ -2,7 +2,7 @@
 import { expect } from 'vitest';
 import { pods } from '../../src/api/core-kinds.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/api/index.ts';
-import { rayServices } from '../../src/workloads/ray/service/resource.ts';
+import { rayServices } from '../../src/workloads/ray/service/api.ts';
 import { testBed, until } from './cluster.ts';
 import { conditionOf } from './ray-cluster.ts';
 import { StandInServe } from './stand-in-serve.ts';

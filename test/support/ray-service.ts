@@ -3,9 +3,13 @@ import { pods, services } from '../../src/api/core-kinds.ts';
 import { Simulation } from '../../src/simulate/simulation.ts';
 import { rayClusterDefinition, rayClusters } from '../../src/workloads/ray/cluster/api/index.ts';
 import { rayClusterController } from '../../src/workloads/ray/cluster/controller.ts';
+import {
+  gateways,
+  httpRoutes,
+  rayServiceDefinition,
+  rayServices,
+} from '../../src/workloads/ray/service/api.ts';
 import { rayServiceController } from '../../src/workloads/ray/service/controller.ts';
-import { gateways, httpRoutes } from '../../src/workloads/ray/service/gateway-kinds.ts';
-import { rayServiceDefinition, rayServices } from '../../src/workloads/ray/service/resource.ts';
 import { DEFAULT_RAY_SETTINGS } from '../../src/workloads/ray/settings.ts';
 import { conditionOf, rayTemplate, workerGroup } from './ray-cluster.ts';
 import { settling } from './settling.ts';

@@ -13,8 +13,8 @@ import { rayCronJobController } from './cron-job/controller.ts';
 import { rayJobDefinition } from './job/api.ts';
 import { rayJobController } from './job/controller.ts';
 import type { RayJobSettings } from './job/observe.ts';
+import { rayServiceDefinition } from './service/api.ts';
 import { rayServiceController } from './service/controller.ts';
-import { rayServiceDefinition } from './service/resource.ts';
 import { DEFAULT_GATES, DEFAULT_RAY_SETTINGS, type FeatureGates, type RaySettings } from './settings.ts';
 
 const DEFAULT_TIMEOUT = 300 * SECOND;

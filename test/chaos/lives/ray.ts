@@ -4,7 +4,7 @@ import { isRunning } from '../../../src/common/pods/state.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { rayCronJobs } from '../../../src/workloads/ray/cron-job/api.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
-import { rayServices } from '../../../src/workloads/ray/service/resource.ts';
+import { rayServices } from '../../../src/workloads/ray/service/api.ts';
 import { conditionOf, rayCluster, rayTemplate, workerGroup } from '../../support/ray-cluster.ts';
 import { jobClusterSpec, rayJob } from '../../support/ray-job.ts';
 import { rayService, serveConfig } from '../../support/ray-service.ts';

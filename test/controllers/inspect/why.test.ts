@@ -3,7 +3,7 @@ import { pods } from '../../../src/api/core-kinds.ts';
 import { MINUTE } from '../../../src/lib/time.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
-import { rayServices } from '../../../src/workloads/ray/service/resource.ts';
+import { rayServices } from '../../../src/workloads/ray/service/api.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { servingBed } from '../../support/model-serving-bed.ts';
 import { role } from '../../support/model-serving.ts';

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { endpointSlices, pods, services } from '../../../src/api/core-kinds.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
-import { rayServices } from '../../../src/workloads/ray/service/resource.ts';
+import { rayServices } from '../../../src/workloads/ray/service/api.ts';
 import { metric, until } from '../../support/cluster.ts';
 import { runningService } from '../../support/ray-service-bed.ts';
 import { rayService, serveConfig, useImage } from '../../support/ray-service.ts';

@@ -7,7 +7,7 @@ import { pathOf } from '../../../src/kube/client.ts';
 import { applyMergePatch } from '../../../src/lib/json.ts';
 import { FAMILIES } from '../../../src/operator/families.ts';
 import { schemaFor, withDefaults } from '../../../src/simulate/defaults.ts';
-import { gateways, httpRoutes } from '../../../src/workloads/ray/service/gateway-kinds.ts';
+import { gateways, httpRoutes } from '../../../src/workloads/ray/service/api.ts';
 import { testBed, until } from '../../support/cluster.ts';
 import { deleteCustomResources, kindOf, useCrds } from '../../support/crds.ts';
 import { faultProxy } from '../../support/fault-proxy.ts';

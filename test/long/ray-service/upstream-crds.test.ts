@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { pods } from '../../../src/api/core-kinds.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
-import { gateways, httpRoutes } from '../../../src/workloads/ray/service/gateway-kinds.ts';
+import { gateways, httpRoutes } from '../../../src/workloads/ray/service/api.ts';
 import { until, untilIdle, writesOf } from '../../support/cluster.ts';
 import { useCrds } from '../../support/crds.ts';
 import { useGatewayApi } from '../../support/gateway-api.ts';

@@ -5,7 +5,7 @@ import { pods, services } from '../../../src/api/core-kinds.ts';
 import { loopbackOf } from '../../../src/sandbox/addresses.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
-import { rayServices } from '../../../src/workloads/ray/service/resource.ts';
+import { rayServices } from '../../../src/workloads/ray/service/api.ts';
 import { until } from '../../support/cluster.ts';
 import { describeWithPeer, runPeer } from '../../support/peer.ts';
 import { jobClusterSpec, rayJob } from '../../support/ray-job.ts';

@@ -2,8 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { services } from '../../../src/api/core-kinds.ts';
 import { SECOND } from '../../../src/lib/time.ts';
 import { lastLineOf } from '../../../src/workloads/ray/replies.ts';
+import { rayServiceGauges, summarize } from '../../../src/workloads/ray/service/metrics.ts';
 import { deploy } from '../../../src/workloads/ray/service/serve-api.ts';
-import { rayServiceGauges, summarize } from '../../../src/workloads/ray/service/summary.ts';
 import { rayTemplate } from '../../support/ray-cluster.ts';
 import { rayService, serveConfig, simulateService, useImage } from '../../support/ray-service.ts';
 

@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { services } from '../../../src/api/core-kinds.ts';
 import { SECOND } from '../../../src/lib/time.ts';
-import { gateways, httpRoutes } from '../../../src/workloads/ray/service/gateway-kinds.ts';
-import { summarize } from '../../../src/workloads/ray/service/summary.ts';
+import { gateways, httpRoutes } from '../../../src/workloads/ray/service/api.ts';
+import { summarize } from '../../../src/workloads/ray/service/metrics.ts';
 import { incrementalService, rayService, simulateService, useImage } from '../../support/ray-service.ts';
 import { expectAlways } from '../../support/seeded.ts';
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { pods, services } from '../../../src/api/core-kinds.ts';
 import { SECOND } from '../../../src/lib/time.ts';
-import { baselineFor, hashOf } from '../../../src/workloads/ray/service/baseline.ts';
+import { hashOf, revisionFor } from '../../../src/workloads/ray/service/revision.ts';
 import { rayTemplate, workerGroup } from '../../support/ray-cluster.ts';
 import { incrementalService, rayService, simulateService, useImage } from '../../support/ray-service.ts';
 
@@ -193,6 +193,6 @@ test("a cluster's hash is fixed for good, and is the same under any CRD's defaul
     scaleStrategy: {},
   };
   const defaulted = { ...bare, workerGroupSpecs: [{ ...bare.workerGroupSpecs[0], ...defaults }] };
-  expect(baselineFor(defaulted)).toEqual(baselineFor(bare));
-  expect(hashOf(baselineFor(bare))).toBe('cae723f225');
+  expect(revisionFor(defaulted)).toEqual(revisionFor(bare));
+  expect(hashOf(revisionFor(bare))).toBe('cae723f225');
 });

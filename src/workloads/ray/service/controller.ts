@@ -8,12 +8,19 @@ import { sideBySide } from '../../../plan/merge.ts';
 import { rayClusters } from '../cluster/api/index.ts';
 import { isManagedByUs } from '../fields.ts';
 import { CLUSTER_LABEL, ORIGIN_KIND_LABEL } from '../names.ts';
-import { gateways, httpRoutes } from './gateway-kinds.ts';
-import { recoveredEntries, serviceOrphans } from './orphans.ts';
-import { type RayService, rayServices } from './resource.ts';
-import { planRunning, rename, type ServicePlan } from './running.ts';
-import { hasEverServed, observe, type Scene, type ServiceSettings } from './scene.ts';
-import type { ClusterEntry } from './schema.ts';
+import { type ClusterEntry, gateways, httpRoutes, type RayService, rayServices } from './api.ts';
+import { rayServiceGauges, summarize } from './metrics.ts';
+import {
+  hasEverServed,
+  observe,
+  type Observed,
+  orphans,
+  recoveredEntries,
+  type ServiceSettings,
+} from './observe.ts';
+import type { Notes, Pair } from './plan/blue-green.ts';
+import { planRunning, saveClusters, type ServicePlan } from './plan/running.ts';
+import { FINALIZER, isSuspending, planDeletion, planRetirement, planSuspension } from './plan/teardown.ts';
 import {
   INITIALIZING,
   keepsConditions,
@@ -23,9 +30,6 @@ import {
   storedEntries,
   TIMED_OUT,
 } from './status.ts';
-import { rayServiceGauges, summarize } from './summary.ts';
-import { FINALIZER, isSuspending, planDeletion, planRetirement, planSuspension } from './teardown.ts';
-import type { Notes, Pair } from './traffic.ts';
 import { check, initializingTimeout, TIMEOUT_ANNOTATION } from './validate.ts';
 
 const OWNS = ['create', 'patch', 'delete'] as const;
@@ -40,13 +44,13 @@ const USES: readonly Access[] = [
 ];
 
 /** Only retirement goes on. */
-function halt(scene: Scene, entries: Pair<ClusterEntry>, reason: string, cause: Cause): ServicePlan {
+function halt(scene: Observed, entries: Pair<ClusterEntry>, reason: string, cause: Cause): ServicePlan {
   const { chains, wakeAt } = planRetirement(scene);
   const status = statusOf(scene, entries, { [READY]: { status: false, reason, message: cause.message } });
   return { steps: sideBySide(chains, scene.seen.refusals), status, cause, wakeAt };
 }
 
-function timeOut(scene: Scene): ServicePlan {
+function timeOut(scene: Observed): ServicePlan {
   // The clusters go, so what they were waiting for is kept in the message.
   const ready = findCondition(scene.service.status?.conditions, READY);
   const expired = `the service was not ready within its ${TIMEOUT_ANNOTATION}`;
@@ -57,7 +61,7 @@ function timeOut(scene: Scene): ServicePlan {
   return { ...halt(scene, {}, TIMED_OUT, cause), commit: { status: true } };
 }
 
-function initializingDeadline(scene: Scene): number | undefined {
+function initializingDeadline(scene: Observed): number | undefined {
   const { service, seen } = scene;
   const timeout = initializingTimeout(service);
   if (timeout === undefined || hasEverServed(scene)) return undefined;
@@ -67,13 +71,13 @@ function initializingDeadline(scene: Scene): number | undefined {
   return (since ?? seen.now) + timeout;
 }
 
-function planLife(scene: Scene, settings: ServiceSettings, notes: Notes | undefined): ServicePlan {
+function planLife(scene: Observed, settings: ServiceSettings, notes: Notes | undefined): ServicePlan {
   const { service, seen } = scene;
   const { spec, cause } = check(service, settings, seen);
   if (isSuspending(scene) || spec?.suspend) return planSuspension(scene);
   if (findCondition(service.status?.conditions, READY)?.reason === TIMED_OUT) return timeOut(scene);
   const recovered = recoveredEntries(scene, spec !== undefined);
-  if (recovered) return rename(scene, recovered);
+  if (recovered) return saveClusters(scene, recovered);
   if (!spec) return halt(scene, storedEntries(scene), 'ValidationFailed', cause);
 
   const deadline = initializingDeadline(scene);
@@ -88,7 +92,7 @@ export function rayServiceController(settings: ServiceSettings): Controller<RayS
     kind: rayServices,
     uses: USES,
     manages: isManagedByUs,
-    orphans: serviceOrphans,
+    orphans: orphans,
     plan(service, seen, notes) {
       const scene = observe(service, seen);
       if (isTerminating(service)) return planDeletion(scene);

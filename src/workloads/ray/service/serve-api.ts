@@ -6,7 +6,7 @@ import { oneLine } from '../../../plan/cause.ts';
 import type { Endpoint, Probe, Reply } from '../../../plan/probe.ts';
 import type { Refusal } from '../../../plan/seen.ts';
 import { describeError, lastLineOf, validationErrors, withoutMiddle } from '../replies.ts';
-import type { ApplicationStatus } from './schema.ts';
+import type { ApplicationStatus } from './api.ts';
 import { applicationNames, DEFAULT_APPLICATION, type ServeConfig } from './serve-config.ts';
 
 export const RUNNING = 'RUNNING';

@@ -3,22 +3,22 @@
 import { isTrue } from '../../../api/conditions.ts';
 import { type Action, annotate } from '../../../plan/actions.ts';
 import { type RayCluster, rayClusters } from '../cluster/api/index.ts';
+import { strategyOf, type Validated } from './observe.ts';
 import {
-  type Baseline,
   BASELINE_ANNOTATION,
-  baselineFor,
   baselineOf,
   hashOf,
   resembles,
-} from './baseline.ts';
-import { strategyOf, type ValidScene } from './scene.ts';
+  type Revision,
+  revisionFor,
+} from './revision.ts';
 import { ROLLING_BACK } from './status.ts';
 
-function adoptedBaseline(cluster: RayCluster, scene: ValidScene): Baseline {
+function revisionAtTakeover(cluster: RayCluster, scene: Validated): Revision {
   const { service, active, pending, pendingName } = scene;
   const stored = service.spec.rayClusterConfig;
-  const wanted = baselineFor(stored);
-  const asItIs = { ...baselineFor(cluster.spec), bounds: wanted.bounds, deferred: wanted.deferred };
+  const wanted = revisionFor(stored);
+  const asItIs = { ...revisionFor(cluster.spec), bounds: wanted.bounds, deferred: wanted.deferred };
   const rollingBack = isTrue(service.status?.conditions, ROLLING_BACK);
   const pendingResembles = !rollingBack && pending !== undefined && resembles(pending, stored);
 
@@ -37,10 +37,10 @@ function adoptedBaseline(cluster: RayCluster, scene: ValidScene): Baseline {
 }
 
 /** Empty once both clusters have a baseline. Nothing may be decided about them before. */
-export function adoptions(scene: ValidScene): Action[] {
+export function annotateTakenOver(scene: Validated): Action[] {
   return [scene.active, scene.pending].flatMap((cluster) => {
     if (!cluster || baselineOf(cluster)) return [];
-    const baseline = JSON.stringify(adoptedBaseline(cluster, scene));
+    const baseline = JSON.stringify(revisionAtTakeover(cluster, scene));
     return annotate(rayClusters, cluster, { [BASELINE_ANNOTATION]: baseline });
   });
 }
@@ -49,7 +49,7 @@ export function adoptions(scene: ValidScene): Action[] {
  * The edit that the cluster missed may have come with a Serve config that needs it. So until the next edit, the
  * cluster goes on with what it runs.
  */
-export function awaitsNextEdit(cluster: RayCluster, { service }: ValidScene): boolean {
+export function isHeld(cluster: RayCluster, { service }: Validated): boolean {
   const { excused } = baselineOf(cluster) ?? {};
   return excused !== undefined && excused.generation === service.metadata.generation;
 }

@@ -4,14 +4,13 @@ import { parseSpec } from '../../../api/schema.ts';
 import { listSome } from '../../../plan/cause.ts';
 import { type RayCluster, rayClusterSpec } from '../cluster/api/index.ts';
 import { containersOf, namedPort, SERVE_PORT, wantedReplicas } from '../cluster/spec.ts';
-import { baselineFor, baselineOf, fitOf } from './baseline.ts';
-import { inheritedMetadata } from './clusters.ts';
-import { strategyOf, type ValidScene } from './scene.ts';
-import { INCREMENTAL } from './schema.ts';
-import { httpPort, readServeConfig } from './serve-config.ts';
-import { unknownFields } from './serve-fields.ts';
-import { servePortsOf } from './services.ts';
-import { awaitsNextEdit } from './takeover.ts';
+import { INCREMENTAL } from './api.ts';
+import { inheritedMetadata } from './build/cluster.ts';
+import { servePortsOf } from './build/services.ts';
+import { strategyOf, type Validated } from './observe.ts';
+import { baselineOf, matchOf, revisionFor } from './revision.ts';
+import { httpPort, readServeConfig, unknownFields } from './serve-config.ts';
+import { isHeld } from './takeover.ts';
 import { TIMEOUT_ANNOTATION } from './validate.ts';
 
 function differingKeys(field: string, wanted: Labels, live: Labels = {}): string[] {
@@ -21,10 +20,10 @@ function differingKeys(field: string, wanted: Labels, live: Labels = {}): string
 }
 
 /** Edited since the cluster was made, without being a reason for a new one. */
-function deferredFields(cluster: RayCluster, { service, spec }: ValidScene): string[] {
+function deferredFields(cluster: RayCluster, { service, spec }: Validated): string[] {
   const [has, wanted] = [
     baselineOf(cluster)?.deferred ?? {},
-    baselineFor(service.spec.rayClusterConfig).deferred,
+    revisionFor(service.spec.rayClusterConfig).deferred,
   ];
   const live = parseSpec(rayClusterSpec, cluster.spec).spec?.workerGroupSpecs ?? [];
   const metAnyway = (spec.rayClusterConfig.workerGroupSpecs ?? []).flatMap((group, index) => {
@@ -43,12 +42,12 @@ function deferredFields(cluster: RayCluster, { service, spec }: ValidScene): str
   ].toSorted(compareText);
 }
 
-function* waitingForCluster(cluster: RayCluster, scene: ValidScene): Iterable<string> {
+function* waitingForCluster(cluster: RayCluster, scene: Validated): Iterable<string> {
   const subject = `RayCluster ${cluster.metadata.name}`;
-  const fit = fitOf(cluster, baselineFor(scene.service.spec.rayClusterConfig));
+  const fit = matchOf(cluster, revisionFor(scene.service.spec.rayClusterConfig));
   if (fit === 'excused') {
     yield `${subject} differed from spec.rayClusterConfig when it was taken over; the next edit of that rolls out a new one`;
-    if (!scene.pendingName && awaitsNextEdit(cluster, scene))
+    if (!scene.pendingName && isHeld(cluster, scene))
       yield 'it keeps its applications until the next edit of the spec';
   } else if (!fit && strategyOf(scene) === 'None') {
     yield `${subject} differs from spec.rayClusterConfig, and the upgrade strategy is None; delete it to have it made anew`;
@@ -59,7 +58,7 @@ function* waitingForCluster(cluster: RayCluster, scene: ValidScene): Iterable<st
   }
 }
 
-function* ignoredInConfig({ spec }: ValidScene, cluster: RayCluster | undefined): Iterable<string> {
+function* ignoredInConfig({ spec }: Validated, cluster: RayCluster | undefined): Iterable<string> {
   const { config } = readServeConfig(spec);
   if (!config) return;
   const unknown = unknownFields(config);
@@ -71,7 +70,7 @@ function* ignoredInConfig({ spec }: ValidScene, cluster: RayCluster | undefined)
     yield `Serve's http_options.port is ${listening}, but requests and health checks go to ${declared}; give the head's port named serve the same number`;
 }
 
-function* ignoredFields(scene: ValidScene): Iterable<string> {
+function* ignoredFields(scene: Validated): Iterable<string> {
   const { serveService, rayClusterConfig, upgradeStrategy } = scene.spec;
   if (rayClusterConfig.headGroupSpec.headService?.metadata?.name)
     yield `spec.rayClusterConfig.headGroupSpec.headService.metadata.name is left out of new clusters, since two would share it in an upgrade; reach the head at ${scene.service.metadata.name}-head-svc`;
@@ -92,7 +91,7 @@ function* ignoredFields(scene: ValidScene): Iterable<string> {
   }
 }
 
-export function unappliedOf(scene: ValidScene): { reason: string; message: string } | undefined {
+export function unappliedOf(scene: Validated): { reason: string; message: string } | undefined {
   const cluster = scene.pendingName ? scene.pending : scene.active;
   const waiting = cluster ? [...waitingForCluster(cluster, scene)] : [];
   const message = [...waiting, ...ignoredFields(scene), ...ignoredInConfig(scene, cluster)].join('; ');

@@ -15,19 +15,20 @@ import {
 } from '../cluster/validate/index.ts';
 import { problem } from '../cluster/validate/options.ts';
 import type { RaySettings } from '../settings.ts';
-import { inheritedMetadata } from './clusters.ts';
-import { gateways, httpRoutes } from './gateway-kinds.ts';
-import type { RayService } from './resource.ts';
 import {
+  gateways,
+  httpRoutes,
   INCREMENTAL,
+  type RayService,
   type RayServiceSpec,
   rayServiceSpec,
   STRATEGIES,
   type UpgradeOptions,
-} from './schema.ts';
+} from './api.ts';
+import { inheritedMetadata } from './build/cluster.ts';
+import { servePortsOf } from './build/services.ts';
+import { FULL } from './plan/incremental.ts';
 import { MAX_REMEMBERED_BYTES, readServeConfig, rememberable } from './serve-config.ts';
-import { servePortsOf } from './services.ts';
-import { FULL } from './shift.ts';
 
 export const TIMEOUT_ANNOTATION = 'ray.io/initializing-timeout';
 

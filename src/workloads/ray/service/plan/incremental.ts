@@ -1,25 +1,86 @@
+// The arithmetic of an incremental upgrade, and of its rollback with the two clusters swapped.
+//
+// A round raises the receiver's capacity by the surge, hands it traffic a step at a time up to that capacity,
+// then lowers the giver's capacity by the surge. So neither cluster ever has more traffic than capacity, and
+// the two capacities never total more than 100 plus the surge.
+import { parseTimestamp, SECOND, timestampAfter } from '../../../../lib/time.ts';
+import { waiting } from '../../../../plan/cause.ts';
+import type { UpgradeOptions } from '../api.ts';
+import { keepGateway, keepRoute, routesTo, whyGatewayIsNotReady } from '../build/gateway.ts';
+import { clusterServeService, keepHeadService, repointFormerServices } from '../build/services.ts';
+import type { Observed, Validated } from '../observe.ts';
+import { isServing, type Notes, type Pair, type Share, type TrafficPlan } from './blue-green.ts';
+import type { ClusterPlan } from './cluster.ts';
+
+export const FULL = 100;
+
+/** How long a gateway's replicas get to act on a new weight before the capacity behind the old one goes. */
+const DRAIN_TIME = 5 * SECOND;
+
+/** Percentages. The giver has the rest of the traffic. */
+export interface Split {
+  giverCapacity: number;
+  receiverCapacity: number;
+  receiverTraffic: number;
+  /** When traffic last moved. */
+  movedAt?: number;
+  /** Since when the gateway has been seen to have these weights, which may be much later. */
+  routedSince?: number;
+}
+
+interface Rate {
+  surge: number;
+  step: number;
+  interval: number;
+}
+
+interface Move {
+  /** What it asks of the receiver: `grow` needs nothing, the others need it to be serving. */
+  type: 'grow' | 'route' | 'shrink' | 'finish';
+  split: Split;
+  notBefore: number;
+}
+
+export function nextMove(split: Split, { surge, step, interval }: Rate): Move {
+  const {
+    giverCapacity,
+    receiverCapacity,
+    receiverTraffic,
+    movedAt = -Infinity,
+    routedSince = movedAt,
+  } = split;
+  if (receiverTraffic < receiverCapacity) {
+    const raised = Math.min(receiverCapacity, receiverTraffic + step);
+    return { type: 'route', split: { ...split, receiverTraffic: raised }, notBefore: movedAt + interval };
+  }
+  if (giverCapacity + receiverCapacity > FULL) {
+    const lowered = Math.max(FULL - receiverTraffic, giverCapacity - surge);
+    return {
+      type: 'shrink',
+      split: { ...split, giverCapacity: lowered },
+      notBefore: routedSince + DRAIN_TIME,
+    };
+  }
+  if (receiverCapacity < FULL) {
+    const raised = Math.min(FULL, receiverCapacity + surge);
+    return { type: 'grow', split: { ...split, receiverCapacity: raised }, notBefore: -Infinity };
+  }
+  return { type: 'finish', split, notBefore: -Infinity };
+}
+
 // Moves requests a share at a time, through a Gateway.
 //
 // The shares in the status are the intent. They are saved first, the route and each cluster's capacity then
 // follow, and the next move waits until all of that is seen done.
-import { parseTimestamp, SECOND, timestampAfter } from '../../../lib/time.ts';
-import { waiting } from '../../../plan/cause.ts';
-import { keepGateway, keepRoute, routesTo, whyGatewayIsNotReady } from './gateway.ts';
-import type { Member } from './member.ts';
-import type { Scene, ValidScene } from './scene.ts';
-import type { UpgradeOptions } from './schema.ts';
-import { clusterServeService, keepHeadService, repointFormerServices } from './services.ts';
-import { FULL, nextMove, type Split } from './shift.ts';
-import { isServing, type Notes, type Pair, type Share, type Traffic } from './traffic.ts';
 
-interface Portion extends Share {
+interface FullShare extends Share {
   targetCapacity: number;
   trafficRoutedPercent: number;
 }
 
-export type Shares = Required<Pair<Portion>>;
+export type Shares = Required<Pair<FullShare>>;
 
-export interface Course {
+export interface Upgrade {
   options: UpgradeOptions;
   shares: Shares;
   /** `hold` is for a pending cluster that cannot be given the spec's config. */
@@ -29,7 +90,7 @@ export interface Course {
 const percent = (value: number) => Math.min(Math.max(value, 0), FULL);
 
 /** A cluster that is alone has everything, also when the other has just been deleted. */
-export function sharesOf({ service: { status }, active, pending }: Scene): Shares {
+export function sharesOf({ service: { status }, active, pending }: Observed): Shares {
   const [ofActive, ofPending] = [status?.activeServiceStatus, status?.pendingServiceStatus];
   const lastTrafficMigratedTime = ofPending?.lastTrafficMigratedTime ?? ofActive?.lastTrafficMigratedTime;
   const share = (capacity: number, traffic: number) => ({
@@ -59,11 +120,11 @@ function sharesAfter(split: Split, back: boolean, lastTrafficMigratedTime: strin
 
 /** The next move between two clusters, once the route has the present shares. */
 function shift(
-  scene: ValidScene,
-  members: Required<Pair<Member>>,
-  course: Course,
+  scene: Validated,
+  members: Required<Pair<ClusterPlan>>,
+  course: Upgrade,
   routedSince: number | undefined,
-): Omit<Traffic, 'chains'> {
+): Omit<TrafficPlan, 'chains'> {
   const { shares, options } = course;
   const back = course.direction === 'back';
   const [to, from] = back ? (['active', 'pending'] as const) : (['pending', 'active'] as const);
@@ -107,12 +168,12 @@ function shift(
   return { cause, shares: sharesAfter(move.split, back, movedAt), shifted: true };
 }
 
-export function moveInSteps(
-  scene: ValidScene,
-  members: Pair<Member>,
-  course: Course,
+export function planIncremental(
+  scene: Validated,
+  members: Pair<ClusterPlan>,
+  course: Upgrade,
   notes: Notes | undefined,
-): Traffic {
+): TrafficPlan {
   const { active, pending } = members;
   const { shares, options, direction } = course;
   const present = (['active', 'pending'] as const).flatMap((role) => {

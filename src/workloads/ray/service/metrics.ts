@@ -2,7 +2,7 @@
 import { findCondition, isTrue } from '../../../api/conditions.ts';
 import type { Gauge, Summary } from '../../../plan/controller.ts';
 import { IDENTITY, identityOf } from '../metrics.ts';
-import type { RayService } from './resource.ts';
+import type { RayService } from './api.ts';
 import { READY, ROLLING_BACK, SERVICE_RUNNING, SUSPENDED, SUSPENDING, TIMED_OUT } from './status.ts';
 
 const isReady = ({ status }: RayService) => status?.serviceStatus === SERVICE_RUNNING;

@@ -2,16 +2,16 @@
 //
 // The receipt is removed before a config is sent and written after. So whenever the operator stops, a receipt
 // that exists is true, and Ray's answers since then are about that config.
-import { annotationOf } from '../../../api/objects.ts';
-import { isObject, parseJson } from '../../../lib/json.ts';
-import { parseTimestamp, SECOND, timestamp } from '../../../lib/time.ts';
-import { annotate } from '../../../plan/actions.ts';
-import type { Chain } from '../../../plan/merge.ts';
-import type { Answer, Endpoint } from '../../../plan/probe.ts';
-import type { Seen } from '../../../plan/seen.ts';
-import { type RayCluster, rayClusters } from '../cluster/api/index.ts';
-import { deploy, isRejectedBy, serveProbe, type ServeState } from './serve-api.ts';
-import { applicationNames, digestOf, rememberable, type ServeConfig } from './serve-config.ts';
+import { annotationOf } from '../../../../api/objects.ts';
+import { isObject, parseJson } from '../../../../lib/json.ts';
+import { parseTimestamp, SECOND, timestamp } from '../../../../lib/time.ts';
+import { annotate } from '../../../../plan/actions.ts';
+import type { Chain } from '../../../../plan/merge.ts';
+import type { Answer, Endpoint } from '../../../../plan/probe.ts';
+import type { Seen } from '../../../../plan/seen.ts';
+import { type RayCluster, rayClusters } from '../../cluster/api/index.ts';
+import { deploy, isRejectedBy, serveProbe, type ServeState } from '../serve-api.ts';
+import { applicationNames, digestOf, rememberable, type ServeConfig } from '../serve-config.ts';
 
 /** The last config that Ray accepted, as JSON. An upgrade needs it once the spec has moved on. */
 const CONFIG_ANNOTATION = 'muster.dev/serve-config';

@@ -1,5 +1,9 @@
 import type { IService } from 'kubernetes-models/v1';
 import * as z from 'zod';
+import type { Condition } from '../../../api/conditions.ts';
+import type { ResourceDefinition } from '../../../api/crd.ts';
+import type { Kind } from '../../../api/kind.ts';
+import type { Resource } from '../../../api/objects.ts';
 import { conditions, core, dateTime, int32, int64 } from '../../../api/schema.ts';
 import { rayClusterSpec, rayClusterStatus } from '../cluster/api/index.ts';
 import { managedBy } from '../fields.ts';
@@ -91,3 +95,64 @@ export type RayServiceStatus = z.output<typeof rayServiceStatus>;
 export type ClusterEntry = z.output<typeof clusterEntry>;
 export type ApplicationStatus = z.output<typeof applicationStatus>;
 export type UpgradeOptions = z.output<typeof clusterUpgradeOptions>;
+
+export type RayService = Resource<StoredServiceSpec, RayServiceStatus>;
+
+export const rayServices: Kind<RayService> = {
+  group: 'ray.io',
+  version: 'v1',
+  kind: 'RayService',
+  plural: 'rayservices',
+};
+
+const version = { spec: rayServiceSpec, status: rayServiceStatus };
+
+export const rayServiceDefinition: ResourceDefinition = {
+  kind: rayServices,
+  description: 'Ray Serve applications, on a Ray cluster that is replaced without dropping requests.',
+  categories: ['all'],
+  versions: [
+    {
+      name: 'v1',
+      ...version,
+      columns: [
+        { name: 'service status', type: 'string', jsonPath: '.status.serviceStatus' },
+        { name: 'num serve endpoints', type: 'string', jsonPath: '.status.numServeEndpoints' },
+      ],
+    },
+    {
+      name: 'v1alpha1',
+      ...version,
+      deprecationWarning: 'ray.io/v1alpha1 RayService is deprecated; use ray.io/v1',
+    },
+  ],
+};
+
+export const GATEWAY_GROUP = 'gateway.networking.k8s.io';
+
+interface Reference {
+  group?: string;
+  kind?: string;
+  namespace?: string;
+  name: string;
+}
+
+export interface Backend extends Reference {
+  port?: number;
+  weight?: number;
+}
+
+export type Gateway = Resource<
+  { gatewayClassName: string; listeners: object[] },
+  { conditions?: Condition[] }
+>;
+
+export type HttpRoute = Resource<
+  { parentRefs?: Reference[]; rules?: { matches?: object[]; backendRefs?: Backend[] }[] },
+  { parents?: { parentRef: Reference; conditions?: Condition[] }[] }
+>;
+
+const api = { group: GATEWAY_GROUP, version: 'v1' };
+
+export const gateways: Kind<Gateway> = { ...api, kind: 'Gateway', plural: 'gateways' };
+export const httpRoutes: Kind<HttpRoute> = { ...api, kind: 'HTTPRoute', plural: 'httproutes' };

@@ -1,41 +1,40 @@
 // A service at work. First, which clusters it should have; then, what they run and where requests go.
-import { isTrue } from '../../../api/conditions.ts';
-import { isTerminating } from '../../../api/objects.ts';
-import { earliest } from '../../../lib/time.ts';
-import { waiting } from '../../../plan/cause.ts';
-import type { Plan } from '../../../plan/controller.ts';
-import { type Chain, sideBySide } from '../../../plan/merge.ts';
-import type { RayCluster } from '../cluster/api/index.ts';
-import { account, conditionsOf, entriesOf } from './account.ts';
-import { hasSwitched, moveAtOnce } from './at-once.ts';
-import { baselineFor, fitOf } from './baseline.ts';
-import { createCluster, updateCluster } from './clusters.ts';
+import { isTrue } from '../../../../api/conditions.ts';
+import { isTerminating } from '../../../../api/objects.ts';
+import { earliest } from '../../../../lib/time.ts';
+import { waiting } from '../../../../plan/cause.ts';
+import type { Plan } from '../../../../plan/controller.ts';
+import { type Chain, sideBySide } from '../../../../plan/merge.ts';
+import type { RayCluster } from '../../cluster/api/index.ts';
+import { type ClusterEntry, INCREMENTAL, type RayService } from '../api.ts';
+import { createCluster, updateCluster } from '../build/cluster.ts';
+import { type Observed, strategyOf, type Validated } from '../observe.ts';
+import { matchOf, revisionFor } from '../revision.ts';
+import { readServeConfig, type ServeConfig } from '../serve-config.ts';
+import { conditionsOf, entriesOf, ROLLING_BACK, runningStatus, statusOf, storedEntries } from '../status.ts';
+import { annotateTakenOver, isHeld } from '../takeover.ts';
+import { hasSwitched, type Notes, type Pair, planBlueGreen } from './blue-green.ts';
+import { type ClusterPlan, planCluster } from './cluster.ts';
 import type { Order } from './deployment.ts';
-import { type Course, moveInSteps, sharesOf } from './in-steps.ts';
-import { attend, type Member } from './member.ts';
-import type { RayService } from './resource.ts';
-import { type Scene, strategyOf, type ValidScene } from './scene.ts';
-import { type ClusterEntry, INCREMENTAL } from './schema.ts';
-import { readServeConfig, type ServeConfig } from './serve-config.ts';
-import { ROLLING_BACK, statusOf, storedEntries } from './status.ts';
-import { adoptions, awaitsNextEdit } from './takeover.ts';
+import { planIncremental, sharesOf, type Upgrade } from './incremental.ts';
 import { planRetirement } from './teardown.ts';
-import type { Notes, Pair } from './traffic.ts';
 
 export type ServicePlan = Plan<RayService, Notes>;
 
 /** What the spec asks of the two clusters. */
-interface Wish {
+interface UpgradeIntent {
   /** The active cluster is missing, or is to be replaced. */
   newCluster: boolean;
   /** The pending cluster is no longer the one that is wanted. */
   giveUpPending: boolean;
 }
 
-function wishOf(scene: ValidScene): Wish {
+function intentOf(scene: Validated): UpgradeIntent {
   const { service, active, pending, pendingName } = scene;
-  const wanted = baselineFor(service.spec.rayClusterConfig);
-  const [activeFits, pendingFits] = [active, pending].map((cluster) => fitOf(cluster, wanted) !== undefined);
+  const wanted = revisionFor(service.spec.rayClusterConfig);
+  const [activeFits, pendingFits] = [active, pending].map(
+    (cluster) => matchOf(cluster, wanted) !== undefined,
+  );
   const rollsOut = strategyOf(scene) !== 'None';
   return {
     newCluster: !active || (!activeFits && rollsOut),
@@ -45,7 +44,7 @@ function wishOf(scene: ValidScene): Wish {
 }
 
 /** Saves which clusters are active and pending. The next pass acts on it. */
-export function rename(scene: Scene, entries: Pair<ClusterEntry>): ServicePlan {
+export function saveClusters(scene: Observed, entries: Pair<ClusterEntry>): ServicePlan {
   const cause = waiting('ChangingClusters', 'the active or the pending cluster has just changed');
   return {
     commit: { status: true },
@@ -54,7 +53,7 @@ export function rename(scene: Scene, entries: Pair<ClusterEntry>): ServicePlan {
   };
 }
 
-function clusterUpkeep(scene: ValidScene, wish: Wish, mayCreate: boolean, small: boolean): Chain {
+function clusterUpkeep(scene: Validated, wish: UpgradeIntent, mayCreate: boolean, small: boolean): Chain {
   const { service, active, pending, pendingName, clusters } = scene;
   if (pending) return wish.giveUpPending ? [] : updateCluster(service, pending);
   if (!pendingName) return active && !wish.newCluster ? updateCluster(service, active) : [];
@@ -64,7 +63,7 @@ function clusterUpkeep(scene: ValidScene, wish: Wish, mayCreate: boolean, small:
   return mayCreate && !isLeaving ? [createCluster(service, pendingName, small)] : [];
 }
 
-function courseOf(scene: ValidScene, wish: Wish, hasConfig: boolean): Course | undefined {
+function upgradeOf(scene: Validated, wish: UpgradeIntent, hasConfig: boolean): Upgrade | undefined {
   const options = scene.spec.upgradeStrategy?.clusterUpgradeOptions;
   if (!options || strategyOf(scene) !== INCREMENTAL) return undefined;
   const direction = wish.giveUpPending && scene.active ? 'back' : hasConfig ? 'forward' : 'hold';
@@ -72,40 +71,42 @@ function courseOf(scene: ValidScene, wish: Wish, hasConfig: boolean): Course | u
 }
 
 /** The spec's config may need the new cluster's image, so it goes only to the cluster that the spec describes. */
-function membersOf(
-  scene: ValidScene,
-  wish: Wish,
+function planClusters(
+  scene: Validated,
+  wish: UpgradeIntent,
   config: ServeConfig | undefined,
-  course: Course | undefined,
-): Pair<Member> {
+  course: Upgrade | undefined,
+): Pair<ClusterPlan> {
   const { spec, seen, active, pending, pendingName } = scene;
   const member = (cluster: RayCluster, role: 'active' | 'pending', order: Order) =>
-    attend(
+    planCluster(
       cluster,
       { ...order, capacity: course?.shares[role].targetCapacity },
       spec.excludeHeadPodFromServeSvc ?? false,
       seen,
     );
-  const ofActive = active && awaitsNextEdit(active, scene) ? { fallback: config } : { config };
+  const ofActive = active && isHeld(active, scene) ? { fallback: config } : { config };
   return {
     active: active && member(active, 'active', pendingName || wish.newCluster ? {} : ofActive),
     pending: pending && member(pending, 'pending', wish.giveUpPending ? {} : { config }),
   };
 }
 
-function serve(scene: ValidScene, wish: Wish, notes: Notes | undefined): ServicePlan {
+function serve(scene: Validated, wish: UpgradeIntent, notes: Notes | undefined): ServicePlan {
   const { spec, seen, active, pending } = scene;
   const { config } = readServeConfig(spec);
   const hasConfig = config !== undefined;
-  const course = courseOf(scene, wish, hasConfig);
-  const members = membersOf(scene, wish, config, course);
-  const traffic = course ? moveInSteps(scene, members, course, notes) : moveAtOnce(scene, members, hasConfig);
+  const course = upgradeOf(scene, wish, hasConfig);
+  const members = planClusters(scene, wish, config, course);
+  const traffic = course
+    ? planIncremental(scene, members, course, notes)
+    : planBlueGreen(scene, members, hasConfig);
   const entries = entriesOf(scene, members, traffic.shares);
   if (traffic.verdict)
-    return rename(scene, { active: traffic.verdict === 'promote' ? entries.pending : entries.active });
+    return saveClusters(scene, { active: traffic.verdict === 'promote' ? entries.pending : entries.active });
 
   const told = {
-    ...account(scene, members, entries, traffic.cause, course?.direction === 'back'),
+    ...runningStatus(scene, members, entries, traffic.cause, course?.direction === 'back'),
     notes: traffic.notes,
   };
   if (traffic.shifted) return { ...told, commit: { status: true } };
@@ -128,17 +129,17 @@ function serve(scene: ValidScene, wish: Wish, notes: Notes | undefined): Service
   };
 }
 
-export function planRunning(scene: ValidScene, notes: Notes | undefined): ServicePlan {
+export function planRunning(scene: Validated, notes: Notes | undefined): ServicePlan {
   const { service, seen, active, pending, pendingName } = scene;
-  const adopting = adoptions(scene);
+  const adopting = annotateTakenOver(scene);
   if (adopting.length > 0)
     return { steps: [adopting], cause: waiting('TakingOver', 'taking over the running clusters') };
 
   const earlier = storedEntries(scene);
   const incremental = strategyOf(scene) === INCREMENTAL;
-  if (!incremental && hasSwitched(scene)) return rename(scene, { active: earlier.pending });
+  if (!incremental && hasSwitched(scene)) return saveClusters(scene, { active: earlier.pending });
 
-  const wish = wishOf(scene);
+  const wish = intentOf(scene);
   const rollsBack = incremental && active !== undefined && pending !== undefined;
   const drops = wish.giveUpPending && !rollsBack;
   const starts =
@@ -146,7 +147,7 @@ export function planRunning(scene: ValidScene, notes: Notes | undefined): Servic
   if (!drops && !starts) return serve(scene, wish, notes);
 
   const rayClusterName = starts ? `${service.metadata.name}-${seen.suffix('cluster')}` : undefined;
-  const plan = rename(scene, { active: active && earlier.active, pending: { rayClusterName } });
+  const plan = saveClusters(scene, { active: active && earlier.active, pending: { rayClusterName } });
   if (active || !isTrue(service.status?.conditions, ROLLING_BACK)) return plan;
   const message = 'The cluster to go back to is gone, so a new one is made.';
   return { ...plan, events: [{ type: 'Warning', reason: 'RollbackImpossible', message }] };

@@ -1,20 +1,24 @@
 // One of a service's two clusters: what it needs done, and whether it may be given requests.
-import { compareText, type Pod } from '../../../api/objects.ts';
-import { whyStuck } from '../../../common/pods/diagnosis.ts';
-import { isAvailable } from '../../../common/pods/state.ts';
-import { earliest, SECOND } from '../../../lib/time.ts';
-import { aboutOf, type Cause, oneLine, stuck, waiting } from '../../../plan/cause.ts';
-import type { Chain } from '../../../plan/merge.ts';
-import type { Seen } from '../../../plan/seen.ts';
-import type { RayCluster } from '../cluster/api/index.ts';
-import { dashboardEndpoint, findHeadPod } from '../cluster/observe.ts';
-import { stalledCause } from '../cluster/status.ts';
-import { lastLineOf } from '../replies.ts';
+import { pods } from '../../../../api/core-kinds.ts';
+import { compareText, isTerminating, type Pod } from '../../../../api/objects.ts';
+import { whyStuck } from '../../../../common/pods/diagnosis.ts';
+import { isAvailable, isRunning } from '../../../../common/pods/state.ts';
+import { earliest, SECOND } from '../../../../lib/time.ts';
+import { patch } from '../../../../plan/actions.ts';
+import { aboutOf, type Cause, oneLine, stuck, waiting } from '../../../../plan/cause.ts';
+import type { Chain } from '../../../../plan/merge.ts';
+import type { Probe } from '../../../../plan/probe.ts';
+import type { Seen } from '../../../../plan/seen.ts';
+import type { RayCluster } from '../../cluster/api/index.ts';
+import { dashboardEndpoint, findHeadPod } from '../../cluster/observe.ts';
+import { namedPort, SERVE_PORT } from '../../cluster/spec.ts';
+import { stalledCause } from '../../cluster/status.ts';
+import { SERVE_LABEL } from '../../names.ts';
+import { lastLineOf } from '../../replies.ts';
+import type { ApplicationStatus } from '../api.ts';
+import { endpointsOf } from '../observe.ts';
+import { POLL_EVERY, RUNNING } from '../serve-api.ts';
 import { type Deployment, type Order, planDeployment } from './deployment.ts';
-import { planHeadLabel } from './head-label.ts';
-import { endpointsOf } from './scene.ts';
-import type { ApplicationStatus } from './schema.ts';
-import { RUNNING } from './serve-api.ts';
 
 /** The reason of a cause that only says that Ray's answer is still to come. */
 export const ASKING = 'AskingRay';
@@ -22,7 +26,7 @@ export const ASKING = 'AskingRay';
 const FAILED = new Set(['DEPLOY_FAILED', 'UNHEALTHY']);
 const DASHBOARD_PATIENCE = 30 * SECOND;
 
-export interface Member {
+export interface ClusterPlan {
   cluster: RayCluster;
   chains: Chain[];
   /** Ray has accepted the order. */
@@ -111,7 +115,12 @@ function whyNotServing(
   );
 }
 
-export function attend(cluster: RayCluster, order: Order, excludeHead: boolean, seen: Seen): Member {
+export function planCluster(
+  cluster: RayCluster,
+  order: Order,
+  excludeHead: boolean,
+  seen: Seen,
+): ClusterPlan {
   const head = findHeadPod(cluster, seen);
   const label = planHeadLabel(head, excludeHead, seen);
   if (!head || !isAvailable(head)) {
@@ -140,4 +149,41 @@ export function attend(cluster: RayCluster, order: Order, excludeHead: boolean, 
     hindrance: whyNotServing(cluster, head, deployment, seen),
     wakeAt: earliest(label.wakeAt, deployment.wakeAt, lost ? undefined : patientUntil),
   };
+}
+
+/** The head is often the only endpoint, and a busy one misses a health check now and then. */
+const TOLERATE_FAILURES_FOR = 6 * SECOND;
+
+function proxyHealth(pod: Pod): Probe<true> {
+  return {
+    endpoint: { pod, port: namedPort(pod.spec.containers[0], 'serve') ?? SERVE_PORT },
+    path: '/-/healthz',
+    every: POLL_EVERY,
+    assumed: true,
+    read({ status }) {
+      if (status !== 200) throw new Error(`Serve's proxy answered ${status}`);
+      return true;
+    },
+  };
+}
+
+/** Puts the head into the serve Service while its proxy is healthy. Workers have a readiness probe for that. */
+export function planHeadLabel(
+  head: Pod | undefined,
+  excluded: boolean,
+  seen: Seen,
+): { chain: Chain; wakeAt?: number } {
+  if (!head || isTerminating(head)) return { chain: [] };
+  const label = (serves: boolean) => {
+    const changes = { metadata: { labels: { [SERVE_LABEL]: String(serves) } } };
+    const events = { done: 'UpdatedHeadPodServeLabel', failed: 'FailedToUpdateHeadPodServeLabel' };
+    return { chain: [patch(pods, head, changes, { events })] };
+  };
+  if (excluded || !isRunning(head) || !head.status?.podIP) return label(false);
+
+  const answer = seen.answer(proxyHealth(head));
+  if (!answer) return { chain: [] };
+  if (answer.ok) return label(true);
+  const giveUpAt = answer.since + TOLERATE_FAILURES_FOR;
+  return seen.now >= giveUpAt ? label(false) : { chain: [], wakeAt: giveUpAt };
 }

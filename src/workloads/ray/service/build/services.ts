@@ -1,18 +1,18 @@
 // The Services whose names stay while the cluster behind them changes.
 import type { IServicePort, IServiceSpec } from 'kubernetes-models/v1';
-import { type Service, services } from '../../../api/core-kinds.ts';
+import { type Service, services } from '../../../../api/core-kinds.ts';
 import {
   annotationOf,
   type Draft,
   isTerminating,
   type Labels,
   ownerReferenceTo,
-} from '../../../api/objects.ts';
-import { parseSpec } from '../../../api/schema.ts';
-import { type Action, keep, patch, remove } from '../../../plan/actions.ts';
-import { type HeadGroup, type RayCluster, rayClusterSpec } from '../cluster/api/index.ts';
-import { headService, servePorts } from '../cluster/build/services.ts';
-import { findHeadPod, isHead } from '../cluster/observe.ts';
+} from '../../../../api/objects.ts';
+import { parseSpec } from '../../../../api/schema.ts';
+import { type Action, keep, patch, remove } from '../../../../plan/actions.ts';
+import { type HeadGroup, type RayCluster, rayClusterSpec } from '../../cluster/api/index.ts';
+import { headService, servePorts } from '../../cluster/build/services.ts';
+import { findHeadPod, isHead } from '../../cluster/observe.ts';
 import {
   clip,
   clipLabel,
@@ -23,9 +23,15 @@ import {
   NODE_TYPE_LABEL,
   originLabels,
   SERVE_LABEL,
-} from '../names.ts';
-import { type Scene, selectedBy, serveServiceNameOf, serveServicesOf, type ValidScene } from './scene.ts';
-import type { RayServiceSpec } from './schema.ts';
+} from '../../names.ts';
+import type { RayServiceSpec } from '../api.ts';
+import {
+  type Observed,
+  selectedBy,
+  serveServiceNameOf,
+  serveServicesOf,
+  type Validated,
+} from '../observe.ts';
 
 /** The optional keys of the spec that came from the manifest, so that one dropped from it is removed. */
 const SPEC_KEYS_ANNOTATION = 'muster.dev/spec-keys';
@@ -54,7 +60,7 @@ export function servePortsOf(head: HeadGroup, base?: RayServiceSpec['serveServic
 }
 
 /** A cluster's Services follow its own spec, so an edit of a port waits for the cluster that has it. */
-function specOf(cluster: RayCluster, scene: ValidScene) {
+function specOf(cluster: RayCluster, scene: Validated) {
   return parseSpec(rayClusterSpec, cluster.spec).spec ?? scene.spec.rayClusterConfig;
 }
 
@@ -73,11 +79,11 @@ function keepService({ metadata, spec = {} }: Draft<Service>, live: Service | un
   return [keep(services, { metadata: { ...metadata, annotations }, spec }, options)];
 }
 
-export function headServiceOf(scene: Scene): Service | undefined {
+export function headServiceOf(scene: Observed): Service | undefined {
   return scene.services.find(isHead);
 }
 
-export function keepHeadService(cluster: RayCluster, scene: ValidScene): Action[] {
+export function keepHeadService(cluster: RayCluster, scene: Validated): Action[] {
   const { service, settings, seen } = scene;
   const blueprint = { metadata: cluster.metadata, spec: specOf(cluster, scene) };
   const {
@@ -109,7 +115,7 @@ export function keepHeadService(cluster: RayCluster, scene: ValidScene): Action[
   return keepService({ metadata, spec: keepsAddress ? withAddress : spec }, live);
 }
 
-function serveServiceName(scene: ValidScene): string {
+function serveServiceName(scene: Validated): string {
   const given = scene.spec.serveService?.metadata?.name;
   const usual = serveServiceNameOf(scene.service.metadata.name);
   // KubeRay up to 1.3 shortened long names.
@@ -117,12 +123,12 @@ function serveServiceName(scene: ValidScene): string {
   return scene.services.some(({ metadata }) => metadata.name === short) ? short : given || usual;
 }
 
-export function serveServiceOf(scene: ValidScene): Service | undefined {
+export function serveServiceOf(scene: Validated): Service | undefined {
   const name = serveServiceName(scene);
   return scene.services.find(({ metadata }) => metadata.name === name);
 }
 
-export function keepServeService(cluster: RayCluster, scene: ValidScene): Action[] {
+export function keepServeService(cluster: RayCluster, scene: Validated): Action[] {
   const base = scene.spec.serveService;
   const head = specOf(cluster, scene).headGroupSpec;
   const metadata = {
@@ -137,7 +143,7 @@ export function keepServeService(cluster: RayCluster, scene: ValidScene): Action
 }
 
 /** A serve Service that the spec no longer asks for may still have clients, so it follows until it is deleted. */
-export function repointFormerServices(cluster: RayCluster, scene: Scene, present?: Service): Action[] {
+export function repointFormerServices(cluster: RayCluster, scene: Observed, present?: Service): Action[] {
   return serveServicesOf(scene)
     .filter(
       (service) =>
@@ -152,7 +158,7 @@ export function repointFormerServices(cluster: RayCluster, scene: Scene, present
 /** The Service that a route's backend names. It belongs to the cluster, and so goes with it. */
 export function clusterServeService(
   cluster: RayCluster,
-  scene: ValidScene,
+  scene: Validated,
 ): { actions: Action[]; name: string; port?: number } {
   const name = serveServiceNameOf(cluster.metadata.name);
   const ports = servePortsOf(specOf(cluster, scene).headGroupSpec);

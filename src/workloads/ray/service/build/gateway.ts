@@ -1,28 +1,21 @@
 // The Gateway and the HTTPRoute that split requests between two clusters.
-import { type Condition, findCondition } from '../../../api/conditions.ts';
-import type { Kind } from '../../../api/kind.ts';
-import { type Draft, isTerminating, type Resource } from '../../../api/objects.ts';
-import { sameJson } from '../../../lib/json.ts';
-import { MINUTE, parseTimestamp } from '../../../lib/time.ts';
-import { type Action, keep, patch } from '../../../plan/actions.ts';
-import { type Cause, stuck, waiting } from '../../../plan/cause.ts';
-import { creationEvents } from '../names.ts';
-import {
-  type Backend,
-  type Gateway,
-  GATEWAY_GROUP,
-  gateways,
-  type HttpRoute,
-  httpRoutes,
-} from './gateway-kinds.ts';
-import type { Scene } from './scene.ts';
+import { type Condition, findCondition } from '../../../../api/conditions.ts';
+import type { Kind } from '../../../../api/kind.ts';
+import { type Draft, isTerminating, type Resource } from '../../../../api/objects.ts';
+import { sameJson } from '../../../../lib/json.ts';
+import { MINUTE, parseTimestamp } from '../../../../lib/time.ts';
+import { type Action, keep, patch } from '../../../../plan/actions.ts';
+import { type Cause, stuck, waiting } from '../../../../plan/cause.ts';
+import { creationEvents } from '../../names.ts';
+import { type Backend, type Gateway, GATEWAY_GROUP, gateways, type HttpRoute, httpRoutes } from '../api.ts';
+import type { Observed } from '../observe.ts';
 
 /** After this long without a word from a gateway controller, there probably is none for the class. */
 const CONTROLLER_PATIENCE = MINUTE;
 
-export const gatewayName = ({ service }: Pick<Scene, 'service'>): string =>
+export const gatewayName = ({ service }: Pick<Observed, 'service'>): string =>
   `${service.metadata.name}-gateway`;
-export const routeName = ({ service }: Pick<Scene, 'service'>): string =>
+export const routeName = ({ service }: Pick<Observed, 'service'>): string =>
   `${service.metadata.name}-httproute`;
 
 /** Specs here spell out the API's defaults, so that any other difference is drift, even a field added to a rule. */
@@ -42,7 +35,7 @@ function keepExactly<T extends Resource<object, unknown>>(
   return [patch(kind, live, { spec: { ...cleared, ...spec } }, { events })];
 }
 
-export function keepGateway(scene: Scene, gatewayClassName: string): Action[] {
+export function keepGateway(scene: Observed, gatewayClassName: string): Action[] {
   const listener = {
     name: 'http',
     protocol: 'HTTP',
@@ -55,7 +48,7 @@ export function keepGateway(scene: Scene, gatewayClassName: string): Action[] {
   });
 }
 
-export function keepRoute(scene: Scene, backends: readonly Backend[]): Action[] {
+export function keepRoute(scene: Observed, backends: readonly Backend[]): Action[] {
   const { namespace } = scene.service.metadata;
   const rule = {
     matches: [{ path: { type: 'PathPrefix', value: '/' } }],
@@ -65,7 +58,7 @@ export function keepRoute(scene: Scene, backends: readonly Backend[]): Action[] 
   return keepExactly(httpRoutes, scene.route, routeName(scene), { parentRefs: [parent], rules: [rule] });
 }
 
-export function routesTo({ route }: Scene, backends: readonly Backend[]): boolean {
+export function routesTo({ route }: Observed, backends: readonly Backend[]): boolean {
   const split = (all: readonly Backend[] = []) => all.map(({ name, weight }) => [name, weight]);
   return sameJson(split(route?.spec.rules?.[0]?.backendRefs), split(backends));
 }
@@ -97,7 +90,7 @@ function unmet(
 }
 
 /** Why the gateway cannot be trusted to act on the route's weights, if so. */
-export function whyGatewayIsNotReady(scene: Scene): { cause?: Cause; wakeAt?: number } {
+export function whyGatewayIsNotReady(scene: Observed): { cause?: Cause; wakeAt?: number } {
   const { gateway, route, seen } = scene;
   if (!gateway || !route)
     return { cause: waiting('GatewayNotReady', 'the Gateway and its route are being made') };

@@ -1,23 +1,23 @@
 // Makes a service's cluster, and applies to a running one the edits that need no new cluster.
-import { annotationOf, type Labels, LAST_APPLIED } from '../../../api/objects.ts';
-import { sameJson } from '../../../lib/json.ts';
-import { type Action, keep, patch } from '../../../plan/actions.ts';
-import { SHARED_STATE_ANNOTATIONS } from '../../../plan/stored-state.ts';
-import { MAX_INT32, type RayCluster, rayClusters, type StoredClusterSpec } from '../cluster/api/index.ts';
-import { defaultPorts } from '../cluster/build/services.ts';
-import { rayContainer, SERVE_PORT } from '../cluster/spec.ts';
-import { creationEvents, OPERATOR_VERSION, originLabels, VERSION_ANNOTATION } from '../names.ts';
+import { annotationOf, type Labels, LAST_APPLIED } from '../../../../api/objects.ts';
+import { sameJson } from '../../../../lib/json.ts';
+import { type Action, keep, patch } from '../../../../plan/actions.ts';
+import { SHARED_STATE_ANNOTATIONS } from '../../../../plan/stored-state.ts';
+import { MAX_INT32, type RayCluster, rayClusters, type StoredClusterSpec } from '../../cluster/api/index.ts';
+import { defaultPorts } from '../../cluster/build/services.ts';
+import { rayContainer, SERVE_PORT } from '../../cluster/spec.ts';
+import { creationEvents, OPERATOR_VERSION, originLabels, VERSION_ANNOTATION } from '../../names.ts';
+import type { RayService } from '../api.ts';
 import {
-  type Baseline,
   BASELINE_ANNOTATION,
-  baselineFor,
   baselineOf,
   boundsOf,
-  fitOf,
   hashOf,
-} from './baseline.ts';
-import type { RayService } from './resource.ts';
-import { httpPort, readServeConfig } from './serve-config.ts';
+  matchOf,
+  type Revision,
+  revisionFor,
+} from '../revision.ts';
+import { httpPort, readServeConfig } from '../serve-config.ts';
 
 const HASH_ANNOTATION = 'ray.io/hash-without-replicas-and-workers-to-delete';
 const GROUP_COUNT_ANNOTATION = 'ray.io/num-worker-groups';
@@ -32,7 +32,7 @@ export function inheritedMetadata(service: RayService): { labels: Labels; annota
   return { labels: { ...service.metadata.labels, ...originLabels(service) }, annotations };
 }
 
-function upstreamAnnotations(baseline: Baseline): Labels {
+function upstreamAnnotations(baseline: Revision): Labels {
   return {
     [HASH_ANNOTATION]: hashOf(baseline),
     [GROUP_COUNT_ANNOTATION]: String(baseline.groups.length),
@@ -54,7 +54,7 @@ function headOf({ spec }: RayService): StoredClusterSpec['headGroupSpec'] {
 /** A `small` cluster leaves it to the autoscaler to add workers as Serve's capacity grows. */
 export function createCluster(service: RayService, name: string, small: boolean): Action {
   const stored = service.spec.rayClusterConfig;
-  const baseline = baselineFor(stored);
+  const baseline = revisionFor(stored);
   const { labels, annotations } = inheritedMetadata(service);
   const metadata = {
     name,
@@ -75,7 +75,7 @@ export function createCluster(service: RayService, name: string, small: boolean)
   );
 }
 
-function withNewGroups(has: Baseline, wanted: Baseline): Baseline {
+function withNewGroups(has: Revision, wanted: Revision): Revision {
   const isNew = (field: string) => Number(/^workerGroupSpecs\[(\d+)]/.exec(field)?.[1]) >= has.groups.length;
   const added = Object.entries(wanted.deferred).filter(([field]) => isNew(field));
   return { ...has, groups: wanted.groups, deferred: { ...has.deferred, ...Object.fromEntries(added) } };
@@ -86,8 +86,8 @@ export function updateCluster(service: RayService, cluster: RayCluster): Action[
   const has = baselineOf(cluster);
   if (!has) return [];
   const stored = service.spec.rayClusterConfig;
-  const wanted = baselineFor(stored);
-  const grown = fitOf(cluster, wanted) === 'grown';
+  const wanted = revisionFor(stored);
+  const grown = matchOf(cluster, wanted) === 'grown';
   const baseline = { ...(grown ? withNewGroups(has, wanted) : has), bounds: wanted.bounds };
   if (sameJson(baseline, has)) return [];
 

@@ -1,18 +1,17 @@
 // The ways in which a service's clusters end: retired, suspended, or deleted with it.
-import { findCondition, isTrue } from '../../../api/conditions.ts';
-import { services } from '../../../api/core-kinds.ts';
-import { annotationOf, isTerminating } from '../../../api/objects.ts';
-import { earliest, parseTimestamp, SECOND, timestampAfter } from '../../../lib/time.ts';
-import { type Action, annotate, releaseFinalizer, remove } from '../../../plan/actions.ts';
-import { aboutOf, waiting } from '../../../plan/cause.ts';
-import type { Plan } from '../../../plan/controller.ts';
-import { type Chain, sideBySide } from '../../../plan/merge.ts';
-import { type RayCluster, rayClusters } from '../cluster/api/index.ts';
-import { deletionEvents } from '../names.ts';
-import { gateways, httpRoutes } from './gateway-kinds.ts';
-import { type RayService, rayServices } from './resource.ts';
-import { exposedClusters, type Scene } from './scene.ts';
-import { NOT_APPLIED, READY, ROLLING_BACK, statusOf, SUSPENDED, SUSPENDING, UPGRADING } from './status.ts';
+import { findCondition, isTrue } from '../../../../api/conditions.ts';
+import { services } from '../../../../api/core-kinds.ts';
+import { annotationOf, isTerminating } from '../../../../api/objects.ts';
+import { earliest, parseTimestamp, SECOND, timestampAfter } from '../../../../lib/time.ts';
+import { type Action, annotate, releaseFinalizer, remove } from '../../../../plan/actions.ts';
+import { aboutOf, waiting } from '../../../../plan/cause.ts';
+import type { Plan } from '../../../../plan/controller.ts';
+import { type Chain, sideBySide } from '../../../../plan/merge.ts';
+import { type RayCluster, rayClusters } from '../../cluster/api/index.ts';
+import { deletionEvents } from '../../names.ts';
+import { gateways, httpRoutes, type RayService, rayServices } from '../api.ts';
+import { exposedClusters, type Observed } from '../observe.ts';
+import { NOT_APPLIED, READY, ROLLING_BACK, statusOf, SUSPENDED, SUSPENDING, UPGRADING } from '../status.ts';
 
 export const FINALIZER = 'ray.io/rayservice-finalizer';
 
@@ -22,7 +21,7 @@ const DEFAULT_DELAY_SECONDS = 60;
 const removeCluster = (cluster: RayCluster) => remove(rayClusters, cluster, deletionEvents('RayCluster'));
 
 /** The delay starts once nothing can send the cluster a new request. */
-export function planRetirement(scene: Scene): { chains: Chain[]; wakeAt?: number } {
+export function planRetirement(scene: Observed): { chains: Chain[]; wakeAt?: number } {
   const { service, seen, active, pending } = scene;
   const delay = Math.max(service.spec?.rayClusterDeletionDelaySeconds ?? DEFAULT_DELAY_SECONDS, 0) * SECOND;
   const exposed = exposedClusters(scene);
@@ -40,7 +39,7 @@ export function planRetirement(scene: Scene): { chains: Chain[]; wakeAt?: number
   return { chains, wakeAt };
 }
 
-export function planDeletion({ service, clusters, seen }: Scene): Plan<RayService> {
+export function planDeletion({ service, clusters, seen }: Observed): Plan<RayService> {
   const { finalizers = [], deletionTimestamp = '' } = service.metadata;
   if (!finalizers.includes(FINALIZER)) return {};
   if (clusters.length === 0 || finalizers.includes('orphan'))
@@ -59,7 +58,7 @@ export function planDeletion({ service, clusters, seen }: Scene): Plan<RayServic
   };
 }
 
-function removals({ clusters, services: owned, gateway, route }: Scene): Action[] {
+function removals({ clusters, services: owned, gateway, route }: Observed): Action[] {
   return [
     ...clusters.map(removeCluster),
     ...owned.map((service) => remove(services, service, deletionEvents('Service'))),
@@ -68,12 +67,12 @@ function removals({ clusters, services: owned, gateway, route }: Scene): Action[
   ];
 }
 
-export function isSuspending({ service }: Scene): boolean {
+export function isSuspending({ service }: Observed): boolean {
   return isTrue(service.status?.conditions, SUSPENDING);
 }
 
 /** Saved before anything is deleted, so that it finishes even if `suspend` is unset meanwhile. */
-export function planSuspension(scene: Scene): Plan<RayService> {
+export function planSuspension(scene: Observed): Plan<RayService> {
   const { conditions } = scene.service.status ?? {};
   const left = removals(scene);
   const begun = isSuspending(scene) || isTrue(conditions, SUSPENDED);

@@ -24,10 +24,10 @@ const baselineSchema = z.object({
   excused: z.object({ hash: z.string(), generation: z.number().optional() }).optional(),
 });
 
-export type Baseline = z.output<typeof baselineSchema>;
+export type Revision = z.output<typeof baselineSchema>;
 
 /** `grown` is the same but for groups added at the end. */
-export type Fit = 'same' | 'grown' | 'excused';
+export type Match = 'same' | 'grown' | 'excused';
 
 function withoutPlacement(template: PodTemplate | undefined) {
   return { ...template, spec: { ...template?.spec, tolerations: undefined, schedulingGates: undefined } };
@@ -73,10 +73,10 @@ function deferredFieldsOf({
   );
 }
 
-const baselines = new WeakMap<object, Baseline>();
+const baselines = new WeakMap<object, Revision>();
 
 /** The baseline of a cluster made from this spec. */
-export function baselineFor(stored: StoredClusterSpec): Baseline {
+export function revisionFor(stored: StoredClusterSpec): Revision {
   const known = baselines.get(stored);
   if (known) return known;
   const { cluster, groups } = essenceOf(stored);
@@ -92,13 +92,13 @@ export function baselineFor(stored: StoredClusterSpec): Baseline {
   return baseline;
 }
 
-export function hashOf({ cluster, groups }: Baseline): string {
+export function hashOf({ cluster, groups }: Revision): string {
   return specHash([cluster, groups]);
 }
 
-const stamped = new WeakMap<RayCluster, Baseline | undefined>();
+const stamped = new WeakMap<RayCluster, Revision | undefined>();
 
-export function baselineOf(cluster: RayCluster): Baseline | undefined {
+export function baselineOf(cluster: RayCluster): Revision | undefined {
   if (!stamped.has(cluster))
     stamped.set(
       cluster,
@@ -108,7 +108,7 @@ export function baselineOf(cluster: RayCluster): Baseline | undefined {
 }
 
 /** Undefined if only a new cluster can give what is wanted. */
-export function fitOf(cluster: RayCluster | undefined, wanted: Baseline): Fit | undefined {
+export function matchOf(cluster: RayCluster | undefined, wanted: Revision): Match | undefined {
   const has = cluster && baselineOf(cluster);
   if (!has) return undefined;
   if (has.excused?.hash === hashOf(wanted)) return 'excused';
