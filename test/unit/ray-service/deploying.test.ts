@@ -2,8 +2,9 @@ import { describe, expect, test } from 'vitest';
 import { services } from '../../../src/api/core-kinds.ts';
 import { SECOND } from '../../../src/lib/time.ts';
 import { lastLineOf } from '../../../src/workloads/ray/replies.ts';
-import { rayServiceGauges, summarize } from '../../../src/workloads/ray/service/metrics.ts';
+import { rayServiceGauges } from '../../../src/workloads/ray/service/metrics.ts';
 import { deploy } from '../../../src/workloads/ray/service/serve-api.ts';
+import { summarize } from '../../../src/workloads/ray/service/status.ts';
 import { rayTemplate } from '../../support/ray-cluster.ts';
 import { rayService, serveConfig, simulateService, useImage } from '../../support/ray-service.ts';
 
@@ -278,7 +279,7 @@ describe("Ray's validation errors", () => {
   test("are read in pydantic 1's form too", () => {
     const body =
       "ValidationError(model='ServeDeploySchema', errors=[{'loc': ('applications', 0, 'name'), 'msg': 'str type expected', 'type': 'type_error.str'}])";
-    expect(deploy({}, {}, 'applications').objection({ status: 400, body })).toMatch(
+    expect(deploy({}, {}, 'applications').whyFailed({ status: 400, body })).toMatch(
       /: applications\[0]\.name: str type expected$/,
     );
   });

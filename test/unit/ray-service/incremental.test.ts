@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { services } from '../../../src/api/core-kinds.ts';
 import { SECOND } from '../../../src/lib/time.ts';
 import { gateways, httpRoutes } from '../../../src/workloads/ray/service/api.ts';
-import { summarize } from '../../../src/workloads/ray/service/metrics.ts';
+import { summarize } from '../../../src/workloads/ray/service/status.ts';
 import { incrementalService, rayService, simulateService, useImage } from '../../support/ray-service.ts';
 import { expectAlways } from '../../support/seeded.ts';
 

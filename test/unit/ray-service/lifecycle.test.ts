@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { services } from '../../../src/api/core-kinds.ts';
 import { SECOND } from '../../../src/lib/time.ts';
-import { summarize } from '../../../src/workloads/ray/service/metrics.ts';
+import { summarize } from '../../../src/workloads/ray/service/status.ts';
 import { rayTemplate } from '../../support/ray-cluster.ts';
 import {
   incrementalService,

@@ -9,7 +9,21 @@ import { rayClusterSpec, rayClusterStatus } from '../cluster/api/index.ts';
 import { managedBy } from '../fields.ts';
 
 export const INCREMENTAL = 'NewClusterWithIncrementalUpgrade';
+/** All of the traffic, or of a cluster's capacity, in percent. */
+export const FULL = 100;
 export const STRATEGIES = ['NewCluster', INCREMENTAL, 'None'];
+
+// Condition types, then two reasons and a `serviceStatus`.
+export const READY = 'Ready';
+export const UPGRADING = 'UpgradeInProgress';
+export const ROLLING_BACK = 'RollbackInProgress';
+export const SUSPENDING = 'Suspending';
+export const SUSPENDED = 'Suspended';
+export const NOT_APPLIED = 'SpecNotApplied';
+
+export const INITIALIZING = 'Initializing';
+export const TIMED_OUT = 'InitializingTimeout';
+export const SERVICE_RUNNING = 'Running';
 
 const clusterUpgradeOptions = z.object({
   gatewayClassName: z.string().describe('The class of the Gateway that splits the traffic.'),

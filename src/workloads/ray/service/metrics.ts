@@ -1,13 +1,7 @@
-// What a stored status says, read from fields that every version of the CRD keeps where there are such.
-import { findCondition, isTrue } from '../../../api/conditions.ts';
-import type { Gauge, Summary } from '../../../plan/controller.ts';
+import type { Gauge } from '../../../plan/controller.ts';
 import { IDENTITY, identityOf } from '../metrics.ts';
 import type { RayService } from './api.ts';
-import { READY, ROLLING_BACK, SERVICE_RUNNING, SUSPENDED, SUSPENDING, TIMED_OUT } from './status.ts';
-
-const isReady = ({ status }: RayService) => status?.serviceStatus === SERVICE_RUNNING;
-const isUpgrading = ({ status }: RayService) =>
-  Boolean(status?.activeServiceStatus?.rayClusterName && status.pendingServiceStatus?.rayClusterName);
+import { isReady, isUpgrading } from './status.ts';
 
 function conditionGauge(
   name: string,
@@ -38,20 +32,3 @@ export const rayServiceGauges: readonly Gauge<RayService>[] = [
     isUpgrading,
   ),
 ];
-
-export function summarize(service: RayService): Summary {
-  const { conditions, activeServiceStatus: active, pendingServiceStatus: pending } = service.status ?? {};
-  const ready = findCondition(conditions, READY);
-  const suspension = [SUSPENDING, SUSPENDED].find((type) => isTrue(conditions, type));
-  if (suspension) return { state: suspension, wantedPods: 0 };
-  if (ready?.reason === TIMED_OUT) return { state: 'Failed', outcome: 'failed', wantedPods: 0, cause: ready };
-
-  const share = pending?.trafficRoutedPercent;
-  const progress =
-    share === undefined ? `to ${pending?.rayClusterName}` : `${share}% on ${pending?.rayClusterName}`;
-  const rollout = isUpgrading(service) ? progress : undefined;
-  if (!isReady(service))
-    return { state: active?.rayClusterName ? 'NotReady' : 'Initializing', wantedPods: 0, rollout };
-  const state = !rollout ? 'Ready' : isTrue(conditions, ROLLING_BACK) ? 'RollingBack' : 'Upgrading';
-  return { state, wantedPods: 0, rollout };
-}

@@ -9,19 +9,18 @@ import { CLUSTER_LABEL, ORIGIN_KIND_LABEL, ORIGIN_NAME_LABEL, SERVE_LABEL } from
 import type { RaySettings } from '../settings.ts';
 import {
   type ClusterEntry,
+  FULL,
   type Gateway,
   gateways,
   type HttpRoute,
   httpRoutes,
   type RayService,
-  type RayServiceSpec,
 } from './api.ts';
-import { gatewayName, routeName } from './build/gateway.ts';
-import type { Pair } from './plan/blue-green.ts';
-import { FULL } from './plan/incremental.ts';
-import { RETIRED_ANNOTATION } from './plan/teardown.ts';
 import { matchOf, revisionFor } from './revision.ts';
-import { storedEntries } from './status.ts';
+import type { Desired } from './validate.ts';
+
+/** On a cluster that can get no new request: since when. */
+export const RETIRED_ANNOTATION = 'muster.dev/retired-at';
 
 export interface ServiceSettings extends RaySettings {
   /** False makes `None` the default strategy. */
@@ -42,11 +41,7 @@ export interface Observed {
   route?: HttpRoute;
 }
 
-/** The scene of a service whose spec passed validation. */
-export interface Validated extends Observed {
-  spec: RayServiceSpec;
-  settings: ServiceSettings;
-}
+export type Validated = Observed & Desired;
 
 export function observe(service: RayService, seen: Seen): Observed {
   const ours = { owner: service.metadata.uid };
@@ -82,14 +77,14 @@ export function serveServicesOf({ services }: Observed): Service[] {
 export const serveServiceNameOf = (owner: string): string => `${owner}-serve-svc`;
 
 /** The clusters that a serve Service or the route may send a request to. */
-export function exposedClusters(scene: Observed): Set<string> {
-  const backends = (scene.route?.spec.rules ?? []).flatMap((rule) => rule.backendRefs ?? []);
-  const routed = scene.clusters
+export function exposedClusters(observed: Observed): Set<string> {
+  const backends = (observed.route?.spec.rules ?? []).flatMap((rule) => rule.backendRefs ?? []);
+  const routed = observed.clusters
     .map(({ metadata }) => metadata.name)
     .filter((cluster) =>
       backends.some(({ name, weight }) => name === serveServiceNameOf(cluster) && weight !== 0),
     );
-  return new Set([...routed, ...serveServicesOf(scene).flatMap((service) => selectedBy(service) ?? [])]);
+  return new Set([...routed, ...serveServicesOf(observed).flatMap((service) => selectedBy(service) ?? [])]);
 }
 
 /** How many pods a serve Service that selects this cluster would send requests to. */
@@ -100,17 +95,16 @@ export function endpointsOf(cluster: string, seen: Seen): number {
 }
 
 /** Judged by objects rather than conditions, which KubeRay 1.1's CRD does not keep. */
-export function hasEverServed(scene: Observed): boolean {
-  return Boolean(scene.active ?? scene.route) || serveServicesOf(scene).length > 0;
+export function hasEverServed(observed: Observed): boolean {
+  return Boolean(observed.active ?? observed.route) || serveServicesOf(observed).length > 0;
 }
-
-// After a restore or an orphaning delete, the children have no owner and no status says which cluster serves.
 
 /** What follows the service's name in that of a cluster made for it. A user's copy of one has the labels too. */
 const GENERATED = /^(-raycluster)?-[b-df-hj-np-tv-xz24-9]{5}$/;
 
 const listed = <T>(object: T | undefined) => (object ? [object] : []);
 
+/** After a restore or an orphaning delete, the children have no owner. */
 export function orphans(service: RayService, seen: Seen): Patch[] {
   const { name, uid } = service.metadata;
   const byOrigin = { label: ORIGIN_NAME_LABEL, value: name };
@@ -139,21 +133,21 @@ export function orphans(service: RayService, seen: Seen): Patch[] {
   ];
 }
 
-/** The active and the pending cluster as the objects tell them, if the status has lost them. */
-export function recoveredEntries(scene: Observed, isValid: boolean): Pair<ClusterEntry> | undefined {
-  const stored = storedEntries(scene);
+/** The active and the pending cluster as the objects show them, if a restore has lost the status. */
+export function recoveredEntries(observed: Observed, isValid: boolean): Pair<ClusterEntry> | undefined {
+  const stored = storedEntries(observed);
   if (stored.active?.rayClusterName) return undefined;
-  const names = scene.clusters
+  const names = observed.clusters
     .filter((cluster) => !isTerminating(cluster) && !annotationOf(cluster, RETIRED_ANNOTATION))
     .map(({ metadata }) => metadata.name);
-  const exposed = [...exposedClusters(scene)].filter((name) => names.includes(name));
+  const exposed = [...exposedClusters(observed)].filter((name) => names.includes(name));
   if (stored.pending) {
     // It turned up after the service itself. A pending cluster that was given up may be exposed too, but does not fit.
-    const config = isValid && scene.pendingName && scene.service.spec.rayClusterConfig;
-    const late = scene.clusters.find(
+    const config = isValid && observed.pendingName && observed.service.spec.rayClusterConfig;
+    const late = observed.clusters.find(
       (cluster) =>
         config &&
-        cluster !== scene.pending &&
+        cluster !== observed.pending &&
         exposed.includes(cluster.metadata.name) &&
         matchOf(cluster, revisionFor(config)),
     );
@@ -162,7 +156,7 @@ export function recoveredEntries(scene: Observed, isValid: boolean): Pair<Cluste
   if (names.length === 0) return undefined;
 
   // A route lists the active cluster first, even once it has no weight.
-  const backends = scene.route?.spec.rules?.[0]?.backendRefs ?? [];
+  const backends = observed.route?.spec.rules?.[0]?.backendRefs ?? [];
   const behind = (index: number) => names.find((name) => serveServiceNameOf(name) === backends[index]?.name);
   const active = behind(0) ?? exposed[0];
   const pending = behind(1) ?? names.findLast((name) => name !== active);
@@ -173,3 +167,17 @@ export function recoveredEntries(scene: Observed, isValid: boolean): Pair<Cluste
     pending: { rayClusterName: pending, ...share(moved) },
   };
 }
+
+export interface Pair<T> {
+  active?: T;
+  pending?: T;
+}
+
+export function storedEntries({ service: { status } }: Observed): Pair<ClusterEntry> {
+  return { active: status?.activeServiceStatus, pending: status?.pendingServiceStatus };
+}
+
+export const gatewayName = ({ service }: Pick<Observed, 'service'>): string =>
+  `${service.metadata.name}-gateway`;
+export const routeName = ({ service }: Pick<Observed, 'service'>): string =>
+  `${service.metadata.name}-httproute`;

@@ -1,33 +1,33 @@
 // What a cluster was made from, kept on the cluster. Edits are judged against this and never against the live
 // spec, which the autoscaler, admission webhooks and people change.
 //
-// The fingerprints are stored, so any change to what goes into them rolls out a cluster on upgrade.
+// The hashes are stored, so any change to what goes into them rolls out a cluster on upgrade.
 import * as z from 'zod';
 import { canonical, specHash } from '../../../api/hash.ts';
-import { annotationOf, type PodTemplate } from '../../../api/objects.ts';
-import { isObject, parseJson } from '../../../lib/json.ts';
+import type { Labels, PodTemplate } from '../../../api/objects.ts';
+import { jsonAnnotation } from '../../../common/annotations.ts';
+import { isObject } from '../../../lib/json.ts';
 import { MAX_INT32, type RayCluster, type StoredClusterSpec } from '../cluster/api/index.ts';
-
-export const BASELINE_ANNOTATION = 'muster.dev/baseline';
 
 type StoredGroup = NonNullable<StoredClusterSpec['workerGroupSpecs']>[number];
 
-const baselineSchema = z.object({
-  /** Fingerprints of what only a new cluster can change: all but the groups, and each group. */
+const schema = z.object({
+  /** Hashes of what only a new cluster can change: all but the groups, and each group. */
   cluster: z.string(),
   groups: z.array(z.string()),
   /** `minReplicas-maxReplicas` by group, as last applied. */
   bounds: z.record(z.string(), z.string()),
-  /** Fingerprints, by field, of what neither rolls out nor is applied in place. */
+  /** Hashes, by field, of what neither rolls out nor is applied in place. */
   deferred: z.record(z.string(), z.string()),
   /** A spec that the cluster already differed from when it was taken over. It is reported, not rolled out. */
   excused: z.object({ hash: z.string(), generation: z.number().optional() }).optional(),
 });
 
-export type Revision = z.output<typeof baselineSchema>;
+export type Revision = z.output<typeof schema>;
+export const REVISION = jsonAnnotation('muster.dev/baseline', schema);
 
-/** `grown` is the same but for groups added at the end. */
-export type Match = 'same' | 'grown' | 'excused';
+/** `grown` is the same but for groups added at the end. `held` has differed since a takeover. */
+export type Match = 'same' | 'grown' | 'held';
 
 function withoutPlacement(template: PodTemplate | undefined) {
   return { ...template, spec: { ...template?.spec, tolerations: undefined, schedulingGates: undefined } };
@@ -52,10 +52,7 @@ export function boundsOf({ minReplicas = 0, maxReplicas = MAX_INT32 }: StoredGro
   return `${minReplicas}-${maxReplicas}`;
 }
 
-function deferredFieldsOf({
-  headGroupSpec,
-  workerGroupSpecs = [],
-}: StoredClusterSpec): Record<string, string> {
+function deferredFieldsOf({ headGroupSpec, workerGroupSpecs = [] }: StoredClusterSpec): Labels {
   const placement = (path: string, { spec }: Partial<PodTemplate> = {}): [string, unknown][] => [
     [`${path}.template.spec.tolerations`, spec?.tolerations?.length && spec.tolerations],
     [`${path}.template.spec.schedulingGates`, spec?.schedulingGates?.length && spec.schedulingGates],
@@ -73,14 +70,14 @@ function deferredFieldsOf({
   );
 }
 
-const baselines = new WeakMap<object, Revision>();
+const revisions = new WeakMap<object, Revision>();
 
-/** The baseline of a cluster made from this spec. */
+/** The revision of a cluster made from this spec. */
 export function revisionFor(stored: StoredClusterSpec): Revision {
-  const known = baselines.get(stored);
+  const known = revisions.get(stored);
   if (known) return known;
   const { cluster, groups } = essenceOf(stored);
-  const baseline = {
+  const revision = {
     cluster: specHash(cluster),
     groups: groups.map(specHash),
     bounds: Object.fromEntries(
@@ -88,30 +85,19 @@ export function revisionFor(stored: StoredClusterSpec): Revision {
     ),
     deferred: deferredFieldsOf(stored),
   };
-  baselines.set(stored, baseline);
-  return baseline;
+  revisions.set(stored, revision);
+  return revision;
 }
 
 export function hashOf({ cluster, groups }: Revision): string {
   return specHash([cluster, groups]);
 }
 
-const stamped = new WeakMap<RayCluster, Revision | undefined>();
-
-export function baselineOf(cluster: RayCluster): Revision | undefined {
-  if (!stamped.has(cluster))
-    stamped.set(
-      cluster,
-      baselineSchema.safeParse(parseJson(annotationOf(cluster, BASELINE_ANNOTATION))).data,
-    );
-  return stamped.get(cluster);
-}
-
 /** Undefined if only a new cluster can give what is wanted. */
 export function matchOf(cluster: RayCluster | undefined, wanted: Revision): Match | undefined {
-  const has = cluster && baselineOf(cluster);
+  const has = cluster && REVISION.read(cluster);
   if (!has) return undefined;
-  if (has.excused?.hash === hashOf(wanted)) return 'excused';
+  if (has.excused?.hash === hashOf(wanted)) return 'held';
   if (has.cluster !== wanted.cluster || has.groups.some((group, index) => group !== wanted.groups[index]))
     return undefined;
   return has.groups.length === wanted.groups.length ? 'same' : 'grown';
@@ -136,7 +122,7 @@ function contains(live: unknown, wanted: unknown): boolean {
   );
 }
 
-/** For a cluster that has no baseline: whether its live spec could have come from this one. */
+/** For a cluster that has no revision: whether its live spec could have come from this one. */
 export function resembles(cluster: RayCluster, stored: StoredClusterSpec): boolean {
   const [live, wanted] = [essenceOf(cluster.spec), essenceOf(stored)];
   return live.groups.length === wanted.groups.length && contains(canonical(live), canonical(wanted));

@@ -1,4 +1,4 @@
-// Ray Serve's REST API, as a question and a call for the engine to carry out.
+// Ray Serve's REST API, as a probe and a call for the engine to carry out.
 import * as z from 'zod';
 import { SECOND } from '../../../lib/time.ts';
 import { type Call, call } from '../../../plan/actions.ts';
@@ -25,7 +25,7 @@ const IDLE = new Set(['STARTING', 'STOPPING', 'STOPPED']);
 
 export interface ServeState {
   applications: Record<string, ApplicationStatus>;
-  /** Whether any application can answer a request. Undefined while Ray does not tell. */
+  /** Whether any application can answer a request. Undefined if Ray does not say. */
   answers?: boolean;
   /** The config that Ray says it runs, where it says so of every application. */
   config?: ServeConfig;
@@ -109,11 +109,11 @@ function readState(reply: Reply): ServeState {
   );
   const configs = Object.values(applications).map((each) => each.deployed_app_config);
   const given = Object.entries(options).filter(([, value]) => value != null);
-  const verdicts = new Set(Object.values(applications).map(canAnswer));
+  const answers = new Set(Object.values(applications).map(canAnswer));
   const isWhole = configs.length > 0 && configs.every(Boolean);
   return {
     applications: fitted(Object.fromEntries(statuses)),
-    answers: verdicts.has(true) || (verdicts.has(undefined) && undefined),
+    answers: answers.has(true) || (answers.has(undefined) && undefined),
     config: isWhole ? { ...Object.fromEntries(given), applications: configs } : undefined,
   };
 }

@@ -11,7 +11,7 @@ export const DEFAULT_APPLICATION = 'default';
 /** A config is remembered in an annotation, and an object's annotations may total 256 KiB. */
 export const MAX_REMEMBERED_BYTES = 128 * 1024;
 
-/** A Serve multi-application config. Ray is the judge of what is in it. */
+/** A Serve multi-application config. Ray validates what is in it. */
 export type ServeConfig = JsonObject;
 
 const SHAPE = 'an `applications` list, as `serve build` writes';
@@ -22,14 +22,14 @@ export function readServeConfig(spec: { serveConfigV2?: string }): ReadConfig {
   const { value, error } = readYamlField(spec.serveConfigV2);
   const refused = (message: string) => ({ problem: { field: 'spec.serveConfigV2', message } });
   if (!isObject(value)) return refused(error ?? `must be a YAML mapping with ${SHAPE}`);
-  const lack = lackOf(value);
-  if (!lack) return { config: value };
+  const missing = missingField(value);
+  if (!missing) return { config: value };
   const unknown = unknownFields(value);
-  return refused(unknown.length > 0 ? `${lack}; check the spelling of ${listSome(unknown)}` : lack);
+  return refused(unknown.length > 0 ? `${missing}; check the spelling of ${listSome(unknown)}` : missing);
 }
 
 /** What every release of Ray demands. */
-function lackOf({ applications }: ServeConfig): string | undefined {
+function missingField({ applications }: ServeConfig): string | undefined {
   if (!Array.isArray(applications)) return `needs ${SHAPE}`;
   const index = applications.findIndex((application) => !valueAt(application, ['import_path']));
   return index < 0 ? undefined : `applications[${index}] needs an import_path, such as model:app`;
@@ -54,12 +54,10 @@ export function rememberable(config: ServeConfig): string | undefined {
   return Buffer.byteLength(text) <= MAX_REMEMBERED_BYTES ? text : undefined;
 }
 
-/** Of the exact JSON: a `fingerprint` would miss an edit that empties a value of `user_config`. */
+/** Of the exact JSON: a `specHash` would miss an edit that empties a value of `user_config`. */
 export function digestOf(config: ServeConfig): string {
   return createHash('sha256').update(JSON.stringify(config)).digest('hex').slice(0, 16);
 }
-
-// Ray ignores a key that it does not know, so a misspelt one would pass in silence.
 
 /** Ray 2.61's fields, and those that earlier releases had, by the key that holds them. */
 const FIELDS = new Map(
@@ -93,7 +91,7 @@ function* unknownIn(value: unknown, holder: string, path: string): Iterable<stri
   }
 }
 
-/** Paths such as `applications[0].import_pth`. */
+/** Paths such as `applications[0].import_pth`. Ray ignores a key that it does not know. */
 export function unknownFields(config: JsonObject): string[] {
   return [...unknownIn(config, '', '')];
 }

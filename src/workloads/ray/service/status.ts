@@ -1,85 +1,108 @@
 import {
-  type Condition,
-  type ConditionUpdate,
+  type ConditionUpdates,
   findCondition,
+  isTrue,
+  setConditions,
   STALLED,
-  withCondition,
+  whileTrue,
   withoutCondition,
 } from '../../../api/conditions.ts';
 import { sameJson } from '../../../lib/json.ts';
 import { timestamp } from '../../../lib/time.ts';
-import { type Cause, invalid, mostSerious, oneLine, stuck, waiting, withCause } from '../../../plan/cause.ts';
-import type { Event } from '../../../plan/controller.ts';
-import { type ClusterEntry, type RayService, rayServices, type RayServiceStatus } from './api.ts';
-import { endpointsOf, exposedClusters, hasEverServed, type Observed, type Validated } from './observe.ts';
-import type { Pair, Share } from './plan/blue-green.ts';
+import {
+  type Cause,
+  invalid,
+  mostSerious,
+  oneLine,
+  reportStalled,
+  stuck,
+  waiting,
+} from '../../../plan/cause.ts';
+import { type Summary, warningEvent } from '../../../plan/controller.ts';
+import {
+  type ClusterEntry,
+  INITIALIZING,
+  NOT_APPLIED,
+  type RayService,
+  rayServices,
+  type RayServiceStatus,
+  READY,
+  ROLLING_BACK,
+  SERVICE_RUNNING,
+  SUSPENDED,
+  SUSPENDING,
+  TIMED_OUT,
+  UPGRADING,
+} from './api.ts';
+import {
+  endpointsOf,
+  exposedClusters,
+  hasEverServed,
+  type Observed,
+  type Pair,
+  storedEntries,
+  type Validated,
+} from './observe.ts';
 import { ASKING, type ClusterPlan } from './plan/cluster.ts';
+import type { Share, TrafficPlan } from './plan/running.ts';
 import { readServeConfig } from './serve-config.ts';
 import { unappliedOf } from './unapplied.ts';
 
-export const READY = 'Ready';
-export const UPGRADING = 'UpgradeInProgress';
-export const ROLLING_BACK = 'RollbackInProgress';
-export const SUSPENDING = 'Suspending';
-export const SUSPENDED = 'Suspended';
-export const NOT_APPLIED = 'SpecNotApplied';
-
-export const INITIALIZING = 'Initializing';
-export const TIMED_OUT = 'InitializingTimeout';
-export const SERVICE_RUNNING = 'Running';
 const NO_REPLICAS = 'NoServeReplicas';
-
-/** Conditions by type. Null removes one, and one that is not listed stays. */
-export type Updates = Record<string, Omit<ConditionUpdate, 'type'> | null>;
 
 /** KubeRay 1.1's CRD prunes them, and planning them all the same would cost a write at every restart. */
 export function keepsConditions({ service, seen }: Observed): boolean {
   return service.status?.conditions !== undefined || seen.serves(rayServices, 'status.conditions');
 }
 
-export function storedEntries({ service: { status } }: Observed): Pair<ClusterEntry> {
-  return { active: status?.activeServiceStatus, pending: status?.pendingServiceStatus };
-}
-
-function countEndpoints(scene: Observed): number {
-  return [...exposedClusters(scene)].reduce((sum, cluster) => sum + endpointsOf(cluster, scene.seen), 0);
-}
-
-/** Without news from Ray, the last verdict stands. A CRD without conditions shows it as endpoints without `Running`. */
-function hasReplicas(scene: Observed, members: Pair<ClusterPlan>): boolean {
-  const exposed = exposedClusters(scene);
-  const verdicts = [members.active, members.pending].flatMap((member) =>
-    member && exposed.has(member.cluster.metadata.name) ? [member.answers] : [],
+function countEndpoints(observed: Observed): number {
+  return [...exposedClusters(observed)].reduce(
+    (sum, cluster) => sum + endpointsOf(cluster, observed.seen),
+    0,
   );
-  if (verdicts.includes(true)) return true;
-  if (verdicts.length > 0 && !verdicts.includes(undefined)) return false;
-  const { conditions, serviceStatus, numServeEndpoints } = scene.service.status ?? {};
+}
+
+/** Until Ray answers, the stored status stands. A CRD without conditions shows it as endpoints without `Running`. */
+function hasReplicas(observed: Observed, plans: Pair<ClusterPlan>): boolean {
+  const exposed = exposedClusters(observed);
+  const answers = [plans.active, plans.pending].flatMap((plan) =>
+    plan && exposed.has(plan.cluster.metadata.name) ? [plan.answers] : [],
+  );
+  if (answers.includes(true)) return true;
+  if (answers.length > 0 && !answers.includes(undefined)) return false;
+  const { conditions, serviceStatus, numServeEndpoints } = observed.service.status ?? {};
   return conditions
     ? findCondition(conditions, READY)?.reason !== NO_REPLICAS
     : !numServeEndpoints || serviceStatus === SERVICE_RUNNING;
 }
 
-/** `Ready` and `UpgradeInProgress` of a service that is at work. `detail` is what it waits for, where that is known. */
-export function progressOf(
-  scene: Observed,
+/** Of a service that is not suspended. `detail` is what it waits for, where that is known. */
+export function conditionsOf(
+  observed: Observed,
   { active, pending }: Pair<ClusterEntry>,
-  detail: string | undefined,
-  members: Pair<ClusterPlan>,
-): Updates {
+  detail?: string,
+  plans: Pair<ClusterPlan> = {},
+): ConditionUpdates {
+  const { conditions } = observed.service.status ?? {};
   const unmet = (type: string, status: boolean, reason: string, fallback: string) => {
-    const earlier = findCondition(scene.service.status?.conditions, type);
+    const earlier = findCondition(conditions, type);
     return { status, reason, message: detail ?? (earlier?.reason === reason ? earlier.message : fallback) };
   };
-  if (!hasEverServed(scene) && !active?.rayClusterName) {
-    return {
-      [READY]: unmet(READY, false, INITIALIZING, 'The first cluster is starting.'),
-      [UPGRADING]: { status: false, reason: INITIALIZING, message: 'The first cluster is starting.' },
-    };
+  const resumed = {
+    status: false,
+    reason: 'RayServiceResumed',
+    message: 'The service is no longer suspended.',
+  };
+  const rest = { [ROLLING_BACK]: null, [SUSPENDED]: findCondition(conditions, SUSPENDED) && resumed };
+  if (!hasEverServed(observed) && !active?.rayClusterName) {
+    const message = 'The first cluster is starting.';
+    const upgrading = { status: false, reason: INITIALIZING, message };
+    return { [READY]: unmet(READY, false, INITIALIZING, message), [UPGRADING]: upgrading, ...rest };
   }
   const ready =
-    countEndpoints(scene) === 0
+    countEndpoints(observed) === 0
       ? unmet(READY, false, 'ZeroServeEndpoints', 'No pod is ready for requests.')
-      : hasReplicas(scene, members)
+      : hasReplicas(observed, plans)
         ? { status: true, reason: 'NonZeroServeEndpoints', message: 'Pods are ready for requests.' }
         : unmet(READY, false, NO_REPLICAS, 'No application has the replicas to answer a request.');
   const upgrading = !active?.rayClusterName
@@ -87,149 +110,127 @@ export function progressOf(
     : pending?.rayClusterName
       ? unmet(UPGRADING, true, 'BothActivePendingClustersExist', 'A new cluster is starting.')
       : { status: false, reason: 'NoPendingCluster', message: 'There is only the active cluster.' };
-  return { [READY]: ready, [UPGRADING]: upgrading };
-}
-
-function updatedConditions({ service, seen }: Observed, updates: Updates): Condition[] {
-  let conditions = service.status?.conditions ?? [];
-  // The initializing timeout counts from this condition's time, which must start anew although it stays false.
-  if (updates[READY]?.reason === INITIALIZING && findCondition(conditions, READY)?.reason !== INITIALIZING)
-    conditions = withoutCondition(conditions, READY);
-  const observedGeneration = service.metadata.generation;
-  for (const [type, update] of Object.entries(updates)) {
-    conditions = update
-      ? withCondition(
-          conditions,
-          { type, ...update, message: oneLine(update.message), observedGeneration },
-          seen.now,
-        )
-      : withoutCondition(conditions, type);
-  }
-  return conditions;
+  return { [READY]: ready, [UPGRADING]: upgrading, ...rest };
 }
 
 /** The whole status, whose time moves only with the rest of it. */
 export function statusOf(
-  scene: Observed,
-  { active, pending }: Pair<ClusterEntry>,
-  updates: Updates,
+  observed: Observed,
+  entries: Pair<ClusterEntry>,
+  updates: ConditionUpdates,
 ): RayServiceStatus {
-  const { service, seen } = scene;
+  const { status: before, metadata } = observed.service;
+  let conditions = before?.conditions;
+  // The initializing timeout counts from this condition's time, which must start anew although it stays false.
+  if (updates[READY]?.reason === INITIALIZING && findCondition(conditions, READY)?.reason !== INITIALIZING)
+    conditions = withoutCondition(conditions, READY);
+  conditions = setConditions(conditions, updates, observed.seen.now, metadata.generation);
   const status = {
     serviceStatus: updates[READY]?.status === true ? SERVICE_RUNNING : undefined,
-    numServeEndpoints: ((active ?? pending) && countEndpoints(scene)) || undefined,
-    activeServiceStatus: active ?? {},
-    pendingServiceStatus: pending ?? {},
-    conditions: keepsConditions(scene) ? updatedConditions(scene, updates) : undefined,
-    observedGeneration: service.metadata.generation,
-    lastUpdateTime: service.status?.lastUpdateTime,
+    numServeEndpoints: ((entries.active ?? entries.pending) && countEndpoints(observed)) || undefined,
+    activeServiceStatus: entries.active ?? {},
+    pendingServiceStatus: entries.pending ?? {},
+    conditions: keepsConditions(observed) ? conditions : undefined,
+    observedGeneration: metadata.generation,
+    lastUpdateTime: before?.lastUpdateTime,
   };
-  return sameJson(status, service.status) ? status : { ...status, lastUpdateTime: timestamp(seen.now) };
-}
-
-export function report(
-  { status }: RayService,
-  cause: Cause | undefined,
-  now: number,
-): RayServiceStatus | undefined {
-  // A planned status without conditions is for a CRD that has none. There, the cause is told by an event.
-  if (status?.observedGeneration !== undefined && !status.conditions) return status;
-  const conditions = withCause(status?.conditions, cause, now);
-  return conditions.length > 0 || status?.conditions ? { ...status, conditions } : status;
-}
-
-// What a service at work says of itself.
-
-const GOING_BACK = {
-  status: true,
-  reason: 'DesiredClusterSpecChanged',
-  message: 'Requests are going back to the active cluster.',
-};
-
-export function conditionsOf(
-  scene: Observed,
-  entries: Pair<ClusterEntry>,
-  detail: string | undefined,
-  members: Pair<ClusterPlan> = {},
-): Updates {
-  const resumed = {
-    status: false,
-    reason: 'RayServiceResumed',
-    message: 'The service is no longer suspended.',
-  };
-  return {
-    ...progressOf(scene, entries, detail, members),
-    [ROLLING_BACK]: null,
-    ...(findCondition(scene.service.status?.conditions, SUSPENDED) && { [SUSPENDED]: resumed }),
-  };
-}
-
-function entryOf(
-  member: ClusterPlan,
-  earlier: ClusterEntry | undefined,
-  share: Share | undefined,
-): ClusterEntry {
-  const { cluster, applications } = member;
-  const statuses = applications === 'unchanged' ? earlier?.applicationStatuses : applications;
-  return {
-    rayClusterName: cluster.metadata.name,
-    rayClusterStatus: cluster.status,
-    applicationStatuses: Object.keys(statuses ?? {}).length > 0 ? statuses : undefined,
-    ...share,
-  };
+  return sameJson(status, before) ? status : { ...status, lastUpdateTime: timestamp(observed.seen.now) };
 }
 
 export function entriesOf(
-  scene: Validated,
-  members: Pair<ClusterPlan>,
-  shares: Pair<Share> | undefined,
+  observed: Observed,
+  plans: Pair<ClusterPlan>,
+  shares?: Pair<Share>,
 ): Pair<ClusterEntry> {
-  const { pendingName } = scene;
-  const earlier = storedEntries(scene);
-  const active = members.active && entryOf(members.active, earlier.active, shares?.active);
+  const [active, pending] = (['active', 'pending'] as const).map((role): ClusterEntry | undefined => {
+    const { cluster, applications } = plans[role] ?? {};
+    const statuses =
+      applications === 'unchanged' ? storedEntries(observed)[role]?.applicationStatuses : applications;
+    const applicationStatuses = Object.keys(statuses ?? {}).length > 0 ? statuses : undefined;
+    return (
+      cluster && {
+        rayClusterName: cluster.metadata.name,
+        rayClusterStatus: cluster.status,
+        applicationStatuses,
+        ...shares?.[role],
+      }
+    );
+  });
   // Those who wait for RUNNING after an edit must not find the old cluster's.
-  if (active && pendingName && !shares) active.applicationStatuses = undefined;
-  const pending = members.pending && entryOf(members.pending, earlier.pending, shares?.pending);
-  return { active, pending: pending ?? { rayClusterName: pendingName } };
+  if (active && observed.pendingName && !shares) active.applicationStatuses = undefined;
+  return { active, pending: pending ?? { rayClusterName: observed.pendingName } };
 }
 
-/** While Ray's answer is out, what was stuck is taken to be so still. */
-function mainCause({ service }: Validated, causes: readonly (Cause | undefined)[]): Cause | undefined {
-  const cause = mostSerious(causes);
+function causeOf(
+  observed: Validated,
+  awaited: ClusterPlan | undefined,
+  traffic: TrafficPlan,
+): Cause | undefined {
+  const { service, spec, pendingName } = observed;
+  const { problem } = readServeConfig(spec);
+  const cause = mostSerious([
+    problem && invalid('InvalidServeConfig', [problem]),
+    awaited ? awaited.cause : waiting('CreatingCluster', `RayCluster ${pendingName} is being made`),
+    traffic.cause,
+    pendingName ? waiting('MovingTraffic', 'requests are moving to the other cluster') : undefined,
+  ]);
+  // Keep `Stalled` while a probe is pending.
   const stalled = findCondition(service.status?.conditions, STALLED);
   const isSameSpec = service.status?.observedGeneration === service.metadata.generation;
   return cause?.reason === ASKING && stalled && isSameSpec ? stuck(stalled.reason, stalled.message) : cause;
 }
 
+/** The status, cause and Events of a running service. */
 export function runningStatus(
-  scene: Validated,
-  members: Pair<ClusterPlan>,
-  entries: Pair<ClusterEntry>,
-  ofTraffic: Cause | undefined,
-  goingBack: boolean,
-): { status: RayServiceStatus; cause?: Cause; events: Event[] } {
-  const { service, spec, pendingName } = scene;
-  const { problem } = readServeConfig(spec);
-  const awaited = pendingName && !goingBack ? members.pending : members.active;
-  const cause = mainCause(scene, [
-    problem && invalid('InvalidServeConfig', [problem]),
-    awaited ? awaited.hindrance : waiting('CreatingCluster', `RayCluster ${pendingName} is being made`),
-    ofTraffic,
-    pendingName ? waiting('MovingTraffic', 'requests are moving to the other cluster') : undefined,
-  ]);
-  const unapplied = unappliedOf(scene);
-  const status = statusOf(scene, entries, {
-    ...conditionsOf(scene, entries, cause?.reason === ASKING ? undefined : cause?.message, members),
-    [ROLLING_BACK]: goingBack ? GOING_BACK : null,
-    [NOT_APPLIED]: unapplied ? { status: true, ...unapplied } : null,
-  });
-  const [before, after] = [service.status, status].map(
-    (each) => findCondition(each?.conditions, NOT_APPLIED)?.message,
-  );
-  const isTold = !unapplied || (before !== undefined && before === after);
-  return {
-    status,
-    cause,
-    events: isTold ? [] : [{ type: 'Warning', reason: NOT_APPLIED, message: unapplied.message }],
+  observed: Validated,
+  plans: Pair<ClusterPlan>,
+  traffic: TrafficPlan,
+  rollsBack: boolean,
+) {
+  const cause = causeOf(observed, observed.pendingName && !rollsBack ? plans.pending : plans.active, traffic);
+  const [entries, unapplied] = [entriesOf(observed, plans, traffic.shares), unappliedOf(observed)];
+  const back = {
+    reason: 'DesiredClusterSpecChanged',
+    message: 'Requests are going back to the active cluster.',
   };
+  const status = statusOf(observed, entries, {
+    ...conditionsOf(observed, entries, cause?.reason === ASKING ? undefined : cause?.message, plans),
+    [ROLLING_BACK]: whileTrue(rollsBack && back),
+    [NOT_APPLIED]: whileTrue(unapplied && { ...unapplied, message: oneLine(unapplied.message) }),
+  });
+  const [before, after] = [observed.service.status, status].map((each) =>
+    findCondition(each?.conditions, NOT_APPLIED),
+  );
+  const isNew = unapplied && (!before || before.message !== after?.message);
+  return { status, cause, events: isNew ? [warningEvent(NOT_APPLIED, unapplied.message)] : [] };
+}
+
+/** A planned status without conditions is for a CRD that has none. There, only an Event gives the cause. */
+export function report(service: RayService, cause: Cause | undefined, now: number) {
+  const { status } = service;
+  return status?.observedGeneration !== undefined && !status.conditions
+    ? status
+    : reportStalled(service, cause, now);
+}
+
+// These two read fields that every version of the CRD keeps.
+export const isReady = ({ status }: RayService) => status?.serviceStatus === SERVICE_RUNNING;
+export const isUpgrading = ({ status }: RayService) =>
+  Boolean(status?.activeServiceStatus?.rayClusterName && status.pendingServiceStatus?.rayClusterName);
+
+export function summarize(service: RayService): Summary {
+  const { conditions, activeServiceStatus: active, pendingServiceStatus: pending } = service.status ?? {};
+  const ready = findCondition(conditions, READY);
+  const suspension = [SUSPENDING, SUSPENDED].find((type) => isTrue(conditions, type));
+  if (suspension) return { state: suspension, wantedPods: 0 };
+  if (ready?.reason === TIMED_OUT) return { state: 'Failed', outcome: 'failed', wantedPods: 0, cause: ready };
+
+  const share = pending?.trafficRoutedPercent;
+  const progress =
+    share === undefined ? `to ${pending?.rayClusterName}` : `${share}% on ${pending?.rayClusterName}`;
+  const rollout = isUpgrading(service) ? progress : undefined;
+  if (!isReady(service))
+    return { state: active?.rayClusterName ? 'NotReady' : 'Initializing', wantedPods: 0, rollout };
+  const state = !rollout ? 'Ready' : isTrue(conditions, ROLLING_BACK) ? 'RollingBack' : 'Upgrading';
+  return { state, wantedPods: 0, rollout };
 }

@@ -1,21 +1,15 @@
 // KubeRay's hash depends on Go's type definitions and differs between its releases. So a cluster that it made
-// gets a baseline of ours beside that hash, and nothing else of it is touched.
+// gets a revision of ours beside that hash, and nothing else of it is touched.
 import { isTrue } from '../../../api/conditions.ts';
+import { takeoverOf } from '../../../common/takeover.ts';
 import { type Action, annotate } from '../../../plan/actions.ts';
 import { type RayCluster, rayClusters } from '../cluster/api/index.ts';
+import { ROLLING_BACK } from './api.ts';
 import { strategyOf, type Validated } from './observe.ts';
-import {
-  BASELINE_ANNOTATION,
-  baselineOf,
-  hashOf,
-  resembles,
-  type Revision,
-  revisionFor,
-} from './revision.ts';
-import { ROLLING_BACK } from './status.ts';
+import { hashOf, resembles, type Revision, REVISION, revisionFor } from './revision.ts';
 
-function revisionAtTakeover(cluster: RayCluster, scene: Validated): Revision {
-  const { service, active, pending, pendingName } = scene;
+function revisionAtTakeover(cluster: RayCluster, observed: Validated): Revision {
+  const { service, active, pending, pendingName } = observed;
   const stored = service.spec.rayClusterConfig;
   const wanted = revisionFor(stored);
   const asItIs = { ...revisionFor(cluster.spec), bounds: wanted.bounds, deferred: wanted.deferred };
@@ -33,15 +27,14 @@ function revisionAtTakeover(cluster: RayCluster, scene: Validated): Revision {
     return wanted;
   }
   const excused = { hash: hashOf(wanted), generation: service.metadata.generation };
-  return strategyOf(scene) === 'None' ? asItIs : { ...asItIs, excused };
+  return strategyOf(observed) === 'None' ? asItIs : { ...asItIs, excused };
 }
 
-/** Empty once both clusters have a baseline. Nothing may be decided about them before. */
-export function annotateTakenOver(scene: Validated): Action[] {
-  return [scene.active, scene.pending].flatMap((cluster) => {
-    if (!cluster || baselineOf(cluster)) return [];
-    const baseline = JSON.stringify(revisionAtTakeover(cluster, scene));
-    return annotate(rayClusters, cluster, { [BASELINE_ANNOTATION]: baseline });
+/** Empty once both clusters have a revision. Nothing may be decided about them before. */
+export function annotateTakenOver(observed: Validated): Action[] {
+  return [observed.active, observed.pending].flatMap((cluster) => {
+    if (!cluster || REVISION.read(cluster)) return [];
+    return annotate(rayClusters, cluster, REVISION.write(revisionAtTakeover(cluster, observed)));
   });
 }
 
@@ -50,6 +43,7 @@ export function annotateTakenOver(scene: Validated): Action[] {
  * cluster goes on with what it runs.
  */
 export function isHeld(cluster: RayCluster, { service }: Validated): boolean {
-  const { excused } = baselineOf(cluster) ?? {};
-  return excused !== undefined && excused.generation === service.metadata.generation;
+  return (
+    takeoverOf(service.metadata.generation, REVISION.read(cluster)?.excused?.generation)?.isHeld ?? false
+  );
 }

@@ -8,7 +8,7 @@ import { INCREMENTAL } from './api.ts';
 import { inheritedMetadata } from './build/cluster.ts';
 import { servePortsOf } from './build/services.ts';
 import { strategyOf, type Validated } from './observe.ts';
-import { baselineOf, matchOf, revisionFor } from './revision.ts';
+import { matchOf, REVISION, revisionFor } from './revision.ts';
 import { httpPort, readServeConfig, unknownFields } from './serve-config.ts';
 import { isHeld } from './takeover.ts';
 import { TIMEOUT_ANNOTATION } from './validate.ts';
@@ -22,7 +22,7 @@ function differingKeys(field: string, wanted: Labels, live: Labels = {}): string
 /** Edited since the cluster was made, without being a reason for a new one. */
 function deferredFields(cluster: RayCluster, { service, spec }: Validated): string[] {
   const [has, wanted] = [
-    baselineOf(cluster)?.deferred ?? {},
+    REVISION.read(cluster)?.deferred ?? {},
     revisionFor(service.spec.rayClusterConfig).deferred,
   ];
   const live = parseSpec(rayClusterSpec, cluster.spec).spec?.workerGroupSpecs ?? [];
@@ -42,17 +42,17 @@ function deferredFields(cluster: RayCluster, { service, spec }: Validated): stri
   ].toSorted(compareText);
 }
 
-function* waitingForCluster(cluster: RayCluster, scene: Validated): Iterable<string> {
+function* waitingForCluster(cluster: RayCluster, observed: Validated): Iterable<string> {
   const subject = `RayCluster ${cluster.metadata.name}`;
-  const fit = matchOf(cluster, revisionFor(scene.service.spec.rayClusterConfig));
-  if (fit === 'excused') {
+  const fit = matchOf(cluster, revisionFor(observed.service.spec.rayClusterConfig));
+  if (fit === 'held') {
     yield `${subject} differed from spec.rayClusterConfig when it was taken over; the next edit of that rolls out a new one`;
-    if (!scene.pendingName && isHeld(cluster, scene))
+    if (!observed.pendingName && isHeld(cluster, observed))
       yield 'it keeps its applications until the next edit of the spec';
-  } else if (!fit && strategyOf(scene) === 'None') {
+  } else if (!fit && strategyOf(observed) === 'None') {
     yield `${subject} differs from spec.rayClusterConfig, and the upgrade strategy is None; delete it to have it made anew`;
   } else if (fit === 'same') {
-    const fields = deferredFields(cluster, scene);
+    const fields = deferredFields(cluster, observed);
     if (fields.length > 0)
       yield `edits of ${fields.join(', ')} wait for the next cluster; edit ${subject} to apply them now`;
   }
@@ -70,15 +70,15 @@ function* ignoredInConfig({ spec }: Validated, cluster: RayCluster | undefined):
     yield `Serve's http_options.port is ${listening}, but requests and health checks go to ${declared}; give the head's port named serve the same number`;
 }
 
-function* ignoredFields(scene: Validated): Iterable<string> {
-  const { serveService, rayClusterConfig, upgradeStrategy } = scene.spec;
+function* ignoredFields(observed: Validated): Iterable<string> {
+  const { serveService, rayClusterConfig, upgradeStrategy } = observed.spec;
   if (rayClusterConfig.headGroupSpec.headService?.metadata?.name)
-    yield `spec.rayClusterConfig.headGroupSpec.headService.metadata.name is left out of new clusters, since two would share it in an upgrade; reach the head at ${scene.service.metadata.name}-head-svc`;
+    yield `spec.rayClusterConfig.headGroupSpec.headService.metadata.name is left out of new clusters, since two would share it in an upgrade; reach the head at ${observed.service.metadata.name}-head-svc`;
   for (const field of ['serviceUnhealthySecondThreshold', 'deploymentUnhealthySecondThreshold'] as const) {
-    if (scene.spec[field] !== undefined)
+    if (observed.spec[field] !== undefined)
       yield `spec.${field} has no effect, since bad health never replaces a cluster`;
   }
-  if (strategyOf(scene) === INCREMENTAL) {
+  if (strategyOf(observed) === INCREMENTAL) {
     if (serveService) yield 'spec.serveService has no effect, since requests come through the Gateway';
     return;
   }
@@ -91,9 +91,9 @@ function* ignoredFields(scene: Validated): Iterable<string> {
   }
 }
 
-export function unappliedOf(scene: Validated): { reason: string; message: string } | undefined {
-  const cluster = scene.pendingName ? scene.pending : scene.active;
-  const waiting = cluster ? [...waitingForCluster(cluster, scene)] : [];
-  const message = [...waiting, ...ignoredFields(scene), ...ignoredInConfig(scene, cluster)].join('; ');
+export function unappliedOf(observed: Validated): { reason: string; message: string } | undefined {
+  const cluster = observed.pendingName ? observed.pending : observed.active;
+  const waiting = cluster ? [...waitingForCluster(cluster, observed)] : [];
+  const message = [...waiting, ...ignoredFields(observed), ...ignoredInConfig(observed, cluster)].join('; ');
   return message ? { reason: waiting.length > 0 ? 'NeedsNewCluster' : 'FieldsIgnored', message } : undefined;
 }

@@ -8,21 +8,13 @@ import { defaultPorts } from '../../cluster/build/services.ts';
 import { rayContainer, SERVE_PORT } from '../../cluster/spec.ts';
 import { creationEvents, OPERATOR_VERSION, originLabels, VERSION_ANNOTATION } from '../../names.ts';
 import type { RayService } from '../api.ts';
-import {
-  BASELINE_ANNOTATION,
-  baselineOf,
-  boundsOf,
-  hashOf,
-  matchOf,
-  type Revision,
-  revisionFor,
-} from '../revision.ts';
+import { boundsOf, hashOf, matchOf, type Revision, REVISION, revisionFor } from '../revision.ts';
 import { httpPort, readServeConfig } from '../serve-config.ts';
 
 const HASH_ANNOTATION = 'ray.io/hash-without-replicas-and-workers-to-delete';
 const GROUP_COUNT_ANNOTATION = 'ray.io/num-worker-groups';
 
-/** These speak of the service alone. The first would tell kubectl that it applied the cluster. */
+/** These are about the service alone. With the first, kubectl would think that it had applied the cluster. */
 const NOT_INHERITED = new Set([LAST_APPLIED, ...SHARED_STATE_ANNOTATIONS]);
 
 export function inheritedMetadata(service: RayService): { labels: Labels; annotations: Labels } {
@@ -32,10 +24,10 @@ export function inheritedMetadata(service: RayService): { labels: Labels; annota
   return { labels: { ...service.metadata.labels, ...originLabels(service) }, annotations };
 }
 
-function upstreamAnnotations(baseline: Revision): Labels {
+function upstreamAnnotations(revision: Revision): Labels {
   return {
-    [HASH_ANNOTATION]: hashOf(baseline),
-    [GROUP_COUNT_ANNOTATION]: String(baseline.groups.length),
+    [HASH_ANNOTATION]: hashOf(revision),
+    [GROUP_COUNT_ANNOTATION]: String(revision.groups.length),
     [VERSION_ANNOTATION]: OPERATOR_VERSION,
   };
 }
@@ -54,23 +46,14 @@ function headOf({ spec }: RayService): StoredClusterSpec['headGroupSpec'] {
 /** A `small` cluster leaves it to the autoscaler to add workers as Serve's capacity grows. */
 export function createCluster(service: RayService, name: string, small: boolean): Action {
   const stored = service.spec.rayClusterConfig;
-  const baseline = revisionFor(stored);
+  const revision = revisionFor(stored);
   const { labels, annotations } = inheritedMetadata(service);
-  const metadata = {
-    name,
-    labels,
-    annotations: {
-      ...annotations,
-      ...upstreamAnnotations(baseline),
-      [BASELINE_ANNOTATION]: JSON.stringify(baseline),
-    },
-  };
-  const workerGroupSpecs = stored.workerGroupSpecs?.map((group) =>
-    small ? { ...group, replicas: undefined } : group,
-  );
+  const all = { ...annotations, ...upstreamAnnotations(revision), ...REVISION.write(revision) };
+  const groups = stored.workerGroupSpecs?.map((group) => (small ? { ...group, replicas: undefined } : group));
+  const spec = { ...stored, headGroupSpec: headOf(service), workerGroupSpecs: groups };
   return keep(
     rayClusters,
-    { metadata, spec: { ...stored, headGroupSpec: headOf(service), workerGroupSpecs } },
+    { metadata: { name, labels, annotations: all }, spec },
     creationEvents('RayCluster'),
   );
 }
@@ -83,13 +66,13 @@ function withNewGroups(has: Revision, wanted: Revision): Revision {
 
 /** Adds new groups and applies edited bounds. All else stays as the autoscaler, or anybody, left it. */
 export function updateCluster(service: RayService, cluster: RayCluster): Action[] {
-  const has = baselineOf(cluster);
+  const has = REVISION.read(cluster);
   if (!has) return [];
   const stored = service.spec.rayClusterConfig;
   const wanted = revisionFor(stored);
   const grown = matchOf(cluster, wanted) === 'grown';
-  const baseline = { ...(grown ? withNewGroups(has, wanted) : has), bounds: wanted.bounds };
-  if (sameJson(baseline, has)) return [];
+  const revision = { ...(grown ? withNewGroups(has, wanted) : has), bounds: wanted.bounds };
+  if (sameJson(revision, has)) return [];
 
   const groups = stored.workerGroupSpecs ?? [];
   const live = cluster.spec.workerGroupSpecs ?? [];
@@ -101,12 +84,9 @@ export function updateCluster(service: RayService, cluster: RayCluster): Action[
   const added = (grown ? groups.slice(has.groups.length) : []).filter(
     ({ groupName }) => !live.some((group) => group.groupName === groupName),
   );
-  // KubeRay's own stamp stays, so that it can take the cluster back.
+  // KubeRay's own annotations stay, so that it can take the cluster back.
   const isOurs = annotationOf(cluster, VERSION_ANNOTATION) === OPERATOR_VERSION;
-  const annotations = {
-    ...(isOurs && upstreamAnnotations(baseline)),
-    [BASELINE_ANNOTATION]: JSON.stringify(baseline),
-  };
+  const annotations = { ...(isOurs && upstreamAnnotations(revision)), ...REVISION.write(revision) };
   const changes = { metadata: { annotations }, spec: { workerGroupSpecs: [...rebounded, ...added] } };
   const events = { done: 'UpdatedRayCluster', failed: 'FailedToUpdateRayCluster' };
   return [patch(rayClusters, cluster, changes, { atVersion: true, events })];

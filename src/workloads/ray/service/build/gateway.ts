@@ -5,18 +5,13 @@ import { type Draft, isTerminating, type Resource } from '../../../../api/object
 import { sameJson } from '../../../../lib/json.ts';
 import { MINUTE, parseTimestamp } from '../../../../lib/time.ts';
 import { type Action, keep, patch } from '../../../../plan/actions.ts';
-import { type Cause, stuck, waiting } from '../../../../plan/cause.ts';
+import { aboutOf, type Cause, stuck, type Wait, waiting } from '../../../../plan/cause.ts';
 import { creationEvents } from '../../names.ts';
 import { type Backend, type Gateway, GATEWAY_GROUP, gateways, type HttpRoute, httpRoutes } from '../api.ts';
-import type { Observed } from '../observe.ts';
+import { gatewayName, type Observed, routeName } from '../observe.ts';
 
-/** After this long without a word from a gateway controller, there probably is none for the class. */
-const CONTROLLER_PATIENCE = MINUTE;
-
-export const gatewayName = ({ service }: Pick<Observed, 'service'>): string =>
-  `${service.metadata.name}-gateway`;
-export const routeName = ({ service }: Pick<Observed, 'service'>): string =>
-  `${service.metadata.name}-httproute`;
+/** After this long without a status from a gateway controller, there probably is none for the class. */
+const ACCEPTED_WITHIN = MINUTE;
 
 /** Specs here spell out the API's defaults, so that any other difference is drift, even a field added to a rule. */
 function keepExactly<T extends Resource<object, unknown>>(
@@ -35,27 +30,24 @@ function keepExactly<T extends Resource<object, unknown>>(
   return [patch(kind, live, { spec: { ...cleared, ...spec } }, { events })];
 }
 
-export function keepGateway(scene: Observed, gatewayClassName: string): Action[] {
-  const listener = {
-    name: 'http',
-    protocol: 'HTTP',
-    port: 80,
-    allowedRoutes: { namespaces: { from: 'Same' } },
-  };
-  return keepExactly(gateways, scene.gateway, gatewayName(scene), {
-    gatewayClassName,
-    listeners: [listener],
-  });
+export function keepGateway(observed: Observed, gatewayClassName: string): Action[] {
+  const listeners = [
+    { name: 'http', protocol: 'HTTP', port: 80, allowedRoutes: { namespaces: { from: 'Same' } } },
+  ];
+  return keepExactly(gateways, observed.gateway, gatewayName(observed), { gatewayClassName, listeners });
 }
 
-export function keepRoute(scene: Observed, backends: readonly Backend[]): Action[] {
-  const { namespace } = scene.service.metadata;
+export function keepRoute(observed: Observed, backends: readonly Backend[]): Action[] {
+  const { namespace } = observed.service.metadata;
   const rule = {
     matches: [{ path: { type: 'PathPrefix', value: '/' } }],
     backendRefs: backends.map((backend) => ({ group: '', kind: 'Service', namespace, ...backend })),
   };
-  const parent = { group: GATEWAY_GROUP, kind: 'Gateway', namespace, name: gatewayName(scene) };
-  return keepExactly(httpRoutes, scene.route, routeName(scene), { parentRefs: [parent], rules: [rule] });
+  const parent = { group: GATEWAY_GROUP, kind: 'Gateway', namespace, name: gatewayName(observed) };
+  return keepExactly(httpRoutes, observed.route, routeName(observed), {
+    parentRefs: [parent],
+    rules: [rule],
+  });
 }
 
 export function routesTo({ route }: Observed, backends: readonly Backend[]): boolean {
@@ -69,7 +61,7 @@ function unmet(
   types: readonly string[],
   overdue: boolean,
 ): Cause | undefined {
-  const { name, namespace, generation = 0 } = object.metadata;
+  const { name, generation = 0 } = object.metadata;
   for (const type of types) {
     const condition = findCondition(conditions, type);
     const isCurrent = (condition?.observedGeneration ?? generation) >= generation;
@@ -77,25 +69,23 @@ function unmet(
     const isRefused = condition?.status === 'False' && isCurrent;
     const isUnattended = overdue && (condition?.status ?? 'Unknown') === 'Unknown';
     const why = condition && condition.status !== 'True' ? `: ${condition.message || condition.reason}` : '';
-    return (isRefused || isUnattended ? stuck : waiting)(
-      'GatewayNotReady',
-      `${object.kind} ${name} is not ${type}${why}`,
-      {
-        about: { kind: object.kind, name, namespace },
-        next: 'Check that gatewayClassName names a GatewayClass whose controller runs.',
-      },
-    );
+    const next = 'Check that gatewayClassName names a GatewayClass whose controller runs.';
+    const cause = isRefused || isUnattended ? stuck : waiting;
+    return cause('GatewayNotReady', `${object.kind} ${name} is not ${type}${why}`, {
+      about: aboutOf(object),
+      next,
+    });
   }
   return undefined;
 }
 
 /** Why the gateway cannot be trusted to act on the route's weights, if so. */
-export function whyGatewayIsNotReady(scene: Observed): { cause?: Cause; wakeAt?: number } {
-  const { gateway, route, seen } = scene;
+export function whyGatewayIsNotReady(observed: Observed): Wait {
+  const { gateway, route, seen } = observed;
   if (!gateway || !route)
     return { cause: waiting('GatewayNotReady', 'the Gateway and its route are being made') };
   const overdueAt = ({ metadata }: Gateway | HttpRoute) =>
-    (parseTimestamp(metadata.creationTimestamp) ?? 0) + CONTROLLER_PATIENCE;
+    (parseTimestamp(metadata.creationTimestamp) ?? 0) + ACCEPTED_WITHIN;
   const parent = route.status?.parents?.find(({ parentRef }) => parentRef.name === gateway.metadata.name);
   const checks = [
     [gateway, gateway.status?.conditions, ['Accepted', 'Programmed']],

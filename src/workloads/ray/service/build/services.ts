@@ -51,7 +51,7 @@ function serveLabels(name: string): Labels {
   };
 }
 
-/** The head's serve ports, each replaced by a namesake in `base`. Only a head without any takes all of those. */
+/** The head's serve ports, each replaced by one of the same name in `base`. Only a head without any takes all of those. */
 export function servePortsOf(head: HeadGroup, base?: RayServiceSpec['serveService']): IServicePort[] {
   const declared = servePorts({ ...head, headService: undefined });
   const given = base?.spec?.ports ?? [];
@@ -60,8 +60,8 @@ export function servePortsOf(head: HeadGroup, base?: RayServiceSpec['serveServic
 }
 
 /** A cluster's Services follow its own spec, so an edit of a port waits for the cluster that has it. */
-function specOf(cluster: RayCluster, scene: Validated) {
-  return parseSpec(rayClusterSpec, cluster.spec).spec ?? scene.spec.rayClusterConfig;
+function specOf(cluster: RayCluster, observed: Validated) {
+  return parseSpec(rayClusterSpec, cluster.spec).spec ?? observed.spec.rayClusterConfig;
 }
 
 const typeOf = ({ serviceType }: HeadGroup) => (serviceType || 'ClusterIP') as IServiceSpec['type'];
@@ -79,26 +79,19 @@ function keepService({ metadata, spec = {} }: Draft<Service>, live: Service | un
   return [keep(services, { metadata: { ...metadata, annotations }, spec }, options)];
 }
 
-export function headServiceOf(scene: Observed): Service | undefined {
-  return scene.services.find(isHead);
+export function headServiceOf(observed: Observed): Service | undefined {
+  return observed.services.find(isHead);
 }
 
-export function keepHeadService(cluster: RayCluster, scene: Validated): Action[] {
-  const { service, settings, seen } = scene;
-  const blueprint = { metadata: cluster.metadata, spec: specOf(cluster, scene) };
-  const {
-    spec = {},
-    metadata: { annotations },
-  } = headService(blueprint, settings, findHeadPod(cluster, seen));
-  const live = headServiceOf(scene);
-  if (
-    live?.spec?.clusterIP === HEADLESS &&
-    spec.type !== 'ClusterIP' &&
-    selectedBy(live) !== cluster.metadata.name
-  ) {
-    // Kubernetes cannot give a headless Service an address.
+export function keepHeadService(cluster: RayCluster, observed: Validated): Action[] {
+  const { service, settings, seen } = observed;
+  const blueprint = { metadata: cluster.metadata, spec: specOf(cluster, observed) };
+  const { spec = {}, metadata: ofCluster } = headService(blueprint, settings, findHeadPod(cluster, seen));
+  const live = headServiceOf(observed);
+  // Kubernetes cannot give a headless Service an address.
+  const needsAddress = live?.spec?.clusterIP === HEADLESS && spec.type !== 'ClusterIP';
+  if (needsAddress && selectedBy(live) !== cluster.metadata.name)
     return [remove(services, live, deletionEvents('Service'))];
-  }
   // One that has an address, as KubeRay 1.1's do, keeps it and goes on leaving out a head that is not ready.
   const { publishNotReadyAddresses, ...withAddress } = spec;
   const keepsAddress = live && live.spec?.clusterIP !== HEADLESS && spec.clusterIP === HEADLESS;
@@ -110,41 +103,41 @@ export function keepHeadService(cluster: RayCluster, scene: Validated): Action[]
       [NODE_TYPE_LABEL]: 'head',
       [IDENTIFIER_LABEL]: clipLabel(`${name}-head`),
     },
-    annotations,
+    annotations: ofCluster.annotations,
   };
   return keepService({ metadata, spec: keepsAddress ? withAddress : spec }, live);
 }
 
-function serveServiceName(scene: Validated): string {
-  const given = scene.spec.serveService?.metadata?.name;
-  const usual = serveServiceNameOf(scene.service.metadata.name);
+function serveServiceName(observed: Validated): string {
+  const given = observed.spec.serveService?.metadata?.name;
+  const usual = serveServiceNameOf(observed.service.metadata.name);
   // KubeRay up to 1.3 shortened long names.
   const short = clip(given || usual);
-  return scene.services.some(({ metadata }) => metadata.name === short) ? short : given || usual;
+  return observed.services.some(({ metadata }) => metadata.name === short) ? short : given || usual;
 }
 
-export function serveServiceOf(scene: Validated): Service | undefined {
-  const name = serveServiceName(scene);
-  return scene.services.find(({ metadata }) => metadata.name === name);
+export function serveServiceOf(observed: Validated): Service | undefined {
+  const name = serveServiceName(observed);
+  return observed.services.find(({ metadata }) => metadata.name === name);
 }
 
-export function keepServeService(cluster: RayCluster, scene: Validated): Action[] {
-  const base = scene.spec.serveService;
-  const head = specOf(cluster, scene).headGroupSpec;
+export function keepServeService(cluster: RayCluster, observed: Validated): Action[] {
+  const base = observed.spec.serveService;
+  const head = specOf(cluster, observed).headGroupSpec;
   const metadata = {
-    name: serveServiceName(scene),
+    name: serveServiceName(observed),
     finalizers: base?.metadata?.finalizers,
-    labels: { ...base?.metadata?.labels, ...serveLabels(scene.service.metadata.name) },
+    labels: { ...base?.metadata?.labels, ...serveLabels(observed.service.metadata.name) },
     annotations: base?.metadata?.annotations,
   };
   const type = base?.spec?.type || typeOf(head);
   const spec = { ...base?.spec, type, selector: selectorOf(cluster), ports: servePortsOf(head, base) };
-  return keepService({ metadata, spec }, serveServiceOf(scene));
+  return keepService({ metadata, spec }, serveServiceOf(observed));
 }
 
 /** A serve Service that the spec no longer asks for may still have clients, so it follows until it is deleted. */
-export function repointFormerServices(cluster: RayCluster, scene: Observed, present?: Service): Action[] {
-  return serveServicesOf(scene)
+export function repointFormerServices(cluster: RayCluster, observed: Observed, present?: Service): Action[] {
+  return serveServicesOf(observed)
     .filter(
       (service) =>
         service !== present && !isTerminating(service) && selectedBy(service) !== cluster.metadata.name,
@@ -156,12 +149,9 @@ export function repointFormerServices(cluster: RayCluster, scene: Observed, pres
 }
 
 /** The Service that a route's backend names. It belongs to the cluster, and so goes with it. */
-export function clusterServeService(
-  cluster: RayCluster,
-  scene: Validated,
-): { actions: Action[]; name: string; port?: number } {
+export function clusterServeService(cluster: RayCluster, observed: Validated) {
   const name = serveServiceNameOf(cluster.metadata.name);
-  const ports = servePortsOf(specOf(cluster, scene).headGroupSpec);
+  const ports = servePortsOf(specOf(cluster, observed).headGroupSpec);
   const metadata = {
     name,
     labels: serveLabels(cluster.metadata.name),
@@ -169,5 +159,5 @@ export function clusterServeService(
   };
   const spec = { type: 'ClusterIP' as const, selector: selectorOf(cluster), ports };
   const { port } = ports.find((each) => each.name === 'serve') ?? ports[0] ?? {};
-  return { actions: keepService({ metadata, spec }, scene.seen.get(services, name)), name, port };
+  return { actions: keepService({ metadata, spec }, observed.seen.get(services, name)), name, port };
 }

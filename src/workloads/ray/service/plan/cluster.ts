@@ -16,29 +16,29 @@ import { stalledCause } from '../../cluster/status.ts';
 import { SERVE_LABEL } from '../../names.ts';
 import { lastLineOf } from '../../replies.ts';
 import type { ApplicationStatus } from '../api.ts';
-import { endpointsOf } from '../observe.ts';
+import { endpointsOf, type Validated } from '../observe.ts';
 import { POLL_EVERY, RUNNING } from '../serve-api.ts';
-import { type Deployment, type Order, planDeployment } from './deployment.ts';
+import { type Deployment, planDeployment, type ServeTarget } from './deployment.ts';
 
 /** The reason of a cause that only says that Ray's answer is still to come. */
 export const ASKING = 'AskingRay';
 
 const FAILED = new Set(['DEPLOY_FAILED', 'UNHEALTHY']);
-const DASHBOARD_PATIENCE = 30 * SECOND;
+const UNREACHABLE_AFTER = 30 * SECOND;
 
 export interface ClusterPlan {
   cluster: RayCluster;
   chains: Chain[];
-  /** Ray has accepted the order. */
+  /** Ray has accepted the config. */
   delivered: boolean;
   /** The head is down, or its dashboard fails. */
   unreachable: boolean;
-  /** `unchanged` while there is no news. */
+  /** `unchanged` until Ray answers. */
   applications?: Record<string, ApplicationStatus> | 'unchanged';
-  /** Whether any application can answer a request. Undefined while there is no news. */
+  /** Whether any application can answer a request. Undefined until Ray answers. */
   answers?: boolean;
-  /** Why it should not be given requests. Undefined once the order is seen running behind a ready endpoint. */
-  hindrance?: Cause;
+  /** Why it should not be given requests. Undefined once the config is seen running behind a ready endpoint. */
+  cause?: Cause;
   wakeAt?: number;
 }
 
@@ -55,13 +55,13 @@ function whyHeadIsDown(cluster: RayCluster, head: Pod | undefined): Cause {
   );
 }
 
-/** A deployment's message is the more telling: an error, or the resources that no node has. */
+/** A deployment's message says more: an error, or the resources that no node has. */
 function explanationOf({ message = '', serveDeploymentStatuses = {} }: ApplicationStatus): string {
-  const ailing = Object.entries(serveDeploymentStatuses)
+  const unhealthy = Object.entries(serveDeploymentStatuses)
     .toSorted(([a], [b]) => compareText(a, b))
     .find(([, deployment]) => deployment.status !== 'HEALTHY' && deployment.message);
-  const text = ailing
-    ? `deployment ${ailing[0]}: ${lastLineOf(ailing[1].message ?? '')}`
+  const text = unhealthy
+    ? `deployment ${unhealthy[0]}: ${lastLineOf(unhealthy[1].message ?? '')}`
     : lastLineOf(message);
   return text && `: ${oneLine(text, 600)}`;
 }
@@ -93,20 +93,14 @@ function whyNotServing(
   const subject = `RayCluster ${cluster.metadata.name}`;
   if (!answer) return waiting(ASKING, `asking ${subject} about its applications`);
   if (!answer.ok) {
-    const lasting = seen.now >= answer.since + DASHBOARD_PATIENCE;
-    return (lasting ? stuck : waiting)(
-      'DashboardUnreachable',
-      `the dashboard of ${subject} fails: ${answer.error}`,
-      {
-        about: aboutOf(head),
-        next: "Check the head's log, and that the operator may reach its dashboard port.",
-      },
-    );
+    const message = `the dashboard of ${subject} fails: ${answer.error}`;
+    const next = "Check the head's log, and that the operator may reach its dashboard port.";
+    const cause = seen.now >= answer.since + UNREACHABLE_AFTER ? stuck : waiting;
+    return cause('DashboardUnreachable', message, { about: aboutOf(head), next });
   }
   if (!delivered) return waiting('ApplicationDeploying', `${subject} has yet to take the Serve config`);
-  if (expected.length === 0) {
+  if (expected.length === 0)
     return stuck('NoApplications', 'spec.serveConfigV2 lists no application', { next: 'Add one.' });
-  }
   const cause = whyNotRunning(cluster, answer.value.applications);
   if (cause || endpointsOf(cluster.metadata.name, seen) > 0) return cause;
   return (
@@ -117,37 +111,28 @@ function whyNotServing(
 
 export function planCluster(
   cluster: RayCluster,
-  order: Order,
-  excludeHead: boolean,
-  seen: Seen,
+  target: ServeTarget,
+  { spec, seen }: Validated,
 ): ClusterPlan {
   const head = findHeadPod(cluster, seen);
-  const label = planHeadLabel(head, excludeHead, seen);
+  const { chain, wakeAt } = planHeadLabel(head, spec.excludeHeadPodFromServeSvc, seen);
   if (!head || !isAvailable(head)) {
-    const hindrance = whyHeadIsDown(cluster, head);
-    return {
-      cluster,
-      chains: [label.chain],
-      delivered: false,
-      unreachable: true,
-      hindrance,
-      wakeAt: label.wakeAt,
-    };
+    const cause = whyHeadIsDown(cluster, head);
+    return { cluster, chains: [chain], delivered: false, unreachable: true, cause, wakeAt };
   }
-
-  const deployment = planDeployment(cluster, dashboardEndpoint(cluster, head), order, seen);
+  const deployment = planDeployment(cluster, dashboardEndpoint(cluster, head), target, seen);
   const { answer } = deployment;
-  const patientUntil = answer?.ok === false ? answer.since + DASHBOARD_PATIENCE : undefined;
-  const lost = patientUntil !== undefined && seen.now >= patientUntil;
+  const lostAt = answer?.ok === false ? answer.since + UNREACHABLE_AFTER : undefined;
+  const lost = lostAt !== undefined && seen.now >= lostAt;
   return {
     cluster,
-    chains: [label.chain, deployment.chain],
+    chains: [chain, deployment.chain],
     delivered: deployment.delivered,
     unreachable: lost,
     applications: answer?.ok ? answer.value.applications : lost ? undefined : 'unchanged',
     answers: answer?.ok ? answer.value.answers : undefined,
-    hindrance: whyNotServing(cluster, head, deployment, seen),
-    wakeAt: earliest(label.wakeAt, deployment.wakeAt, lost ? undefined : patientUntil),
+    cause: whyNotServing(cluster, head, deployment, seen),
+    wakeAt: earliest(wakeAt, deployment.wakeAt, lost ? undefined : lostAt),
   };
 }
 
@@ -168,9 +153,9 @@ function proxyHealth(pod: Pod): Probe<true> {
 }
 
 /** Puts the head into the serve Service while its proxy is healthy. Workers have a readiness probe for that. */
-export function planHeadLabel(
+function planHeadLabel(
   head: Pod | undefined,
-  excluded: boolean,
+  excluded: boolean | undefined,
   seen: Seen,
 ): { chain: Chain; wakeAt?: number } {
   if (!head || isTerminating(head)) return { chain: [] };
@@ -186,4 +171,8 @@ export function planHeadLabel(
   if (answer.ok) return label(true);
   const giveUpAt = answer.since + TOLERATE_FAILURES_FOR;
   return seen.now >= giveUpAt ? label(false) : { chain: [], wakeAt: giveUpAt };
+}
+
+export function isServing(plan: ClusterPlan | undefined): plan is ClusterPlan {
+  return plan !== undefined && !plan.cause;
 }

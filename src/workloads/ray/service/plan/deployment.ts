@@ -5,7 +5,7 @@
 import { annotationOf } from '../../../../api/objects.ts';
 import { isObject, parseJson } from '../../../../lib/json.ts';
 import { parseTimestamp, SECOND, timestamp } from '../../../../lib/time.ts';
-import { annotate } from '../../../../plan/actions.ts';
+import { type Action, annotate } from '../../../../plan/actions.ts';
 import type { Chain } from '../../../../plan/merge.ts';
 import type { Answer, Endpoint } from '../../../../plan/probe.ts';
 import type { Seen } from '../../../../plan/seen.ts';
@@ -18,10 +18,10 @@ const CONFIG_ANNOTATION = 'muster.dev/serve-config';
 /** `<digest of the request>@<time>`. */
 const RECEIPT_ANNOTATION = 'muster.dev/serve-config-sent';
 
-/** Spares a Ray that accepts a config and still does not list it. */
+/** Limits the requests to a Ray that accepts a config and still does not list it. */
 const RESEND_AFTER = 10 * SECOND;
 
-export interface Order {
+export interface ServeTarget {
   /** Omitted, the cluster goes on with what it has. */
   config?: ServeConfig;
   /** For a cluster that is to go on with what it has, and has nothing. */
@@ -34,7 +34,7 @@ export interface Deployment {
   chain: Chain;
   /** The applications that should run. */
   expected: string[];
-  /** Ray has accepted the order, or there is nothing to send. */
+  /** Ray has accepted the config, or there is nothing to send. */
   delivered: boolean;
   answer?: Answer<ServeState>;
   wakeAt?: number;
@@ -59,25 +59,25 @@ function record(cluster: RayCluster, config: ServeConfig, request: ServeConfig, 
 export function planDeployment(
   cluster: RayCluster,
   endpoint: Endpoint,
-  order: Order,
+  target: ServeTarget,
   seen: Seen,
 ): Deployment {
   const remembered = rememberedConfig(cluster);
-  const wanted = order.config ?? remembered;
+  const wanted = target.config ?? remembered;
   const answer = seen.answer(serveProbe(endpoint, wanted));
   const state = answer?.ok ? answer.value : undefined;
-  const isBare = state !== undefined && Object.keys(state.applications).length === 0;
+  const isEmpty = state !== undefined && Object.keys(state.applications).length === 0;
   if (!wanted) {
     // Another operator deployed this cluster, so only Ray knows what it runs.
-    const config = isBare ? order.fallback : state?.config;
+    const config = isEmpty ? target.fallback : state?.config;
     const text = config && rememberable(config);
-    const chain = !text
-      ? []
-      : [
-          isBare
-            ? annotate(rayClusters, cluster, { [CONFIG_ANNOTATION]: text })
-            : record(cluster, config, config, seen.now),
-        ];
+    const chain: Action[] = [];
+    if (text)
+      chain.push(
+        isEmpty
+          ? annotate(rayClusters, cluster, { [CONFIG_ANNOTATION]: text })
+          : record(cluster, config, config, seen.now),
+      );
     const delivered = state !== undefined && chain.length === 0;
     return { chain, expected: Object.keys(state?.applications ?? {}), delivered, answer };
   }
@@ -86,19 +86,25 @@ export function planDeployment(
   const [digest, sentAt] = annotationOf(cluster, RECEIPT_ANNOTATION)?.split('@') ?? [];
   if (digest === undefined) {
     // A head that lost its state serves the last good config rather than nothing.
-    const config = remembered && isBare && isRejectedBy(endpoint, seen.refusals) ? remembered : wanted;
-    const request = requestFor(config, order.capacity);
-    const isResize = order.capacity !== undefined && remembered && digestOf(remembered) === digestOf(config);
+    const config = remembered && isEmpty && isRejectedBy(endpoint, seen.refusals) ? remembered : wanted;
+    const request = requestFor(config, target.capacity);
+    const isResize = target.capacity !== undefined && remembered && digestOf(remembered) === digestOf(config);
     const send = deploy(endpoint, request, isResize ? 'capacity' : 'applications');
     return { chain: [send, record(cluster, config, request, seen.now)], expected, delivered: false, answer };
   }
 
-  const tearUp = [annotate(rayClusters, cluster, { [RECEIPT_ANNOTATION]: null })];
-  if (digest !== digestOf(requestFor(wanted, order.capacity)))
-    return { chain: tearUp, expected, delivered: false, answer };
+  const removeReceipt = [annotate(rayClusters, cluster, { [RECEIPT_ANNOTATION]: null })];
+  if (digest !== digestOf(requestFor(wanted, target.capacity)))
+    return { chain: removeReceipt, expected, delivered: false, answer };
   if (!state || expected.every((name) => Object.hasOwn(state.applications, name)))
     return { chain: [], expected, delivered: true, answer };
   const resendAt = (parseTimestamp(sentAt) ?? 0) + RESEND_AFTER;
   const due = seen.now >= resendAt;
-  return { chain: due ? tearUp : [], expected, delivered: false, answer, wakeAt: due ? undefined : resendAt };
+  return {
+    chain: due ? removeReceipt : [],
+    expected,
+    delivered: false,
+    answer,
+    wakeAt: due ? undefined : resendAt,
+  };
 }

@@ -1,77 +1,60 @@
-// The arithmetic of an incremental upgrade, and of its rollback with the two clusters swapped.
+// The incremental strategy: moves requests a share at a time, through a Gateway. A rollback swaps the two clusters.
 //
-// A round raises the receiver's capacity by the surge, hands it traffic a step at a time up to that capacity,
-// then lowers the giver's capacity by the surge. So neither cluster ever has more traffic than capacity, and
+// The shares in the status are saved first. The route and each cluster's capacity then follow, and the next move
+// waits until all of that is seen done.
+//
+// A round raises the destination's capacity by the surge, hands it traffic a step at a time up to that capacity,
+// then lowers the source's capacity by the surge. So neither cluster ever has more traffic than capacity, and
 // the two capacities never total more than 100 plus the surge.
 import { parseTimestamp, SECOND, timestampAfter } from '../../../../lib/time.ts';
 import { waiting } from '../../../../plan/cause.ts';
-import type { UpgradeOptions } from '../api.ts';
+import { FULL, type UpgradeOptions } from '../api.ts';
 import { keepGateway, keepRoute, routesTo, whyGatewayIsNotReady } from '../build/gateway.ts';
 import { clusterServeService, keepHeadService, repointFormerServices } from '../build/services.ts';
-import type { Observed, Validated } from '../observe.ts';
-import { isServing, type Notes, type Pair, type Share, type TrafficPlan } from './blue-green.ts';
-import type { ClusterPlan } from './cluster.ts';
-
-export const FULL = 100;
+import type { Observed, Pair, Validated } from '../observe.ts';
+import { type ClusterPlan, isServing } from './cluster.ts';
+import type { Notes, Share, TrafficPlan } from './running.ts';
 
 /** How long a gateway's replicas get to act on a new weight before the capacity behind the old one goes. */
 const DRAIN_TIME = 5 * SECOND;
 
-/** Percentages. The giver has the rest of the traffic. */
-export interface Split {
-  giverCapacity: number;
-  receiverCapacity: number;
-  receiverTraffic: number;
+/** Percentages. The source has the rest of the traffic. */
+interface Split {
+  fromCapacity: number;
+  toCapacity: number;
+  toTraffic: number;
   /** When traffic last moved. */
   movedAt?: number;
   /** Since when the gateway has been seen to have these weights, which may be much later. */
   routedSince?: number;
 }
 
-interface Rate {
-  surge: number;
-  step: number;
-  interval: number;
-}
-
 interface Move {
-  /** What it asks of the receiver: `grow` needs nothing, the others need it to be serving. */
+  /** What it asks of the destination: `grow` needs nothing, the others need it to be serving. */
   type: 'grow' | 'route' | 'shrink' | 'finish';
   split: Split;
   notBefore: number;
 }
 
-export function nextMove(split: Split, { surge, step, interval }: Rate): Move {
-  const {
-    giverCapacity,
-    receiverCapacity,
-    receiverTraffic,
-    movedAt = -Infinity,
-    routedSince = movedAt,
-  } = split;
-  if (receiverTraffic < receiverCapacity) {
-    const raised = Math.min(receiverCapacity, receiverTraffic + step);
-    return { type: 'route', split: { ...split, receiverTraffic: raised }, notBefore: movedAt + interval };
+function nextMove(split: Split, options: UpgradeOptions): Move {
+  const { maxSurgePercent: surge, stepSizePercent: step, intervalSeconds } = options;
+  const { fromCapacity, toCapacity, toTraffic, movedAt = -Infinity } = split;
+  const move = (type: Move['type'], changes: Partial<Split>, notBefore = -Infinity): Move => ({
+    type,
+    split: { ...split, ...changes },
+    notBefore,
+  });
+  if (toTraffic < toCapacity) {
+    const raised = Math.min(toCapacity, toTraffic + step);
+    return move('route', { toTraffic: raised }, movedAt + intervalSeconds * SECOND);
   }
-  if (giverCapacity + receiverCapacity > FULL) {
-    const lowered = Math.max(FULL - receiverTraffic, giverCapacity - surge);
-    return {
-      type: 'shrink',
-      split: { ...split, giverCapacity: lowered },
-      notBefore: routedSince + DRAIN_TIME,
-    };
+  if (fromCapacity + toCapacity > FULL) {
+    const lowered = Math.max(FULL - toTraffic, fromCapacity - surge);
+    return move('shrink', { fromCapacity: lowered }, (split.routedSince ?? movedAt) + DRAIN_TIME);
   }
-  if (receiverCapacity < FULL) {
-    const raised = Math.min(FULL, receiverCapacity + surge);
-    return { type: 'grow', split: { ...split, receiverCapacity: raised }, notBefore: -Infinity };
-  }
-  return { type: 'finish', split, notBefore: -Infinity };
+  if (toCapacity === FULL) return move('finish', {});
+  return move('grow', { toCapacity: Math.min(FULL, toCapacity + surge) });
 }
-
-// Moves requests a share at a time, through a Gateway.
-//
-// The shares in the status are the intent. They are saved first, the route and each cluster's capacity then
-// follow, and the next move waits until all of that is seen done.
 
 interface FullShare extends Share {
   targetCapacity: number;
@@ -89,15 +72,19 @@ export interface Upgrade {
 
 const percent = (value: number) => Math.min(Math.max(value, 0), FULL);
 
-/** A cluster that is alone has everything, also when the other has just been deleted. */
-export function sharesOf({ service: { status }, active, pending }: Observed): Shares {
-  const [ofActive, ofPending] = [status?.activeServiceStatus, status?.pendingServiceStatus];
-  const lastTrafficMigratedTime = ofPending?.lastTrafficMigratedTime ?? ofActive?.lastTrafficMigratedTime;
-  const share = (capacity: number, traffic: number) => ({
+function shareOf(capacity: number, traffic: number, lastTrafficMigratedTime: string | undefined): FullShare {
+  return {
     targetCapacity: percent(capacity),
     trafficRoutedPercent: percent(traffic),
     lastTrafficMigratedTime,
-  });
+  };
+}
+
+/** A cluster that is alone has everything, also when the other has just been deleted. */
+export function sharesOf({ service: { status }, active, pending }: Observed): Shares {
+  const [ofActive, ofPending] = [status?.activeServiceStatus, status?.pendingServiceStatus];
+  const movedAt = ofPending?.lastTrafficMigratedTime ?? ofActive?.lastTrafficMigratedTime;
+  const share = (capacity: number, traffic: number) => shareOf(capacity, traffic, movedAt);
   if (!active) return { active: share(0, 0), pending: share(FULL, FULL) };
   if (!pending) return { active: share(FULL, FULL), pending: share(0, 0) };
   const moved = ofPending?.trafficRoutedPercent ?? 0;
@@ -107,61 +94,51 @@ export function sharesOf({ service: { status }, active, pending }: Observed): Sh
   };
 }
 
-function sharesAfter(split: Split, back: boolean, lastTrafficMigratedTime: string | undefined): Shares {
-  const share = (targetCapacity: number, trafficRoutedPercent: number) => ({
-    targetCapacity,
-    trafficRoutedPercent,
-    lastTrafficMigratedTime,
-  });
-  const receiver = share(split.receiverCapacity, split.receiverTraffic);
-  const giver = share(split.giverCapacity, FULL - split.receiverTraffic);
-  return back ? { active: receiver, pending: giver } : { active: giver, pending: receiver };
+function sharesAfter(split: Split, back: boolean, movedAt: string | undefined): Shares {
+  const destination = shareOf(split.toCapacity, split.toTraffic, movedAt);
+  const source = shareOf(split.fromCapacity, FULL - split.toTraffic, movedAt);
+  return back ? { active: destination, pending: source } : { active: source, pending: destination };
 }
 
 /** The next move between two clusters, once the route has the present shares. */
 function shift(
-  scene: Validated,
-  members: Required<Pair<ClusterPlan>>,
-  course: Upgrade,
+  observed: Validated,
+  plans: Required<Pair<ClusterPlan>>,
+  upgrade: Upgrade,
   routedSince: number | undefined,
 ): Omit<TrafficPlan, 'chains'> {
-  const { shares, options } = course;
-  const back = course.direction === 'back';
+  const { shares, options } = upgrade;
+  const back = upgrade.direction === 'back';
   const [to, from] = back ? (['active', 'pending'] as const) : (['pending', 'active'] as const);
-  const [receiver, giver] = [members[to], members[from]];
+  const [destination, source] = [plans[to], plans[from]];
   const { lastTrafficMigratedTime } = shares[to];
   const split = {
     // A cluster that is being given up, and cannot be reached, has no capacity to wait for.
-    giverCapacity: back && giver.unreachable ? 0 : shares[from].targetCapacity,
-    receiverCapacity: shares[to].targetCapacity,
-    receiverTraffic: shares[to].trafficRoutedPercent,
+    fromCapacity: back && source.unreachable ? 0 : shares[from].targetCapacity,
+    toCapacity: shares[to].targetCapacity,
+    toTraffic: shares[to].trafficRoutedPercent,
     movedAt: parseTimestamp(lastTrafficMigratedTime),
     routedSince,
   };
-  const pace = {
-    surge: options.maxSurgePercent,
-    step: options.stepSizePercent,
-    interval: options.intervalSeconds * SECOND,
-  };
-  const move = nextMove(split, pace);
-  // The capacity that the giver sheds is what makes room for the receiver's.
-  const isShedding = !giver.delivered && !giver.unreachable && shares[from].targetCapacity < FULL;
-  if (isShedding && (move.type === 'grow' || move.type === 'finish')) return { cause: giver.hindrance };
-  if (move.type === 'finish' && back) return { verdict: 'abandon' };
+  const move = nextMove(split, options);
+  // The capacity that the source gives up is what makes room for the destination's.
+  const isShrinking = !source.delivered && !source.unreachable && shares[from].targetCapacity < FULL;
+  if (isShrinking && (move.type === 'grow' || move.type === 'finish')) return { cause: source.cause };
+  if (move.type === 'finish' && back) return { outcome: 'abandon' };
 
-  // Going back from a cluster that fails, even one that is still growing is the better place.
-  const flees = back && (giver.unreachable || giver.hindrance?.stuck === true);
+  // When rolling back from a failing cluster, requests move even to one that is still scaling up.
+  const isUrgent = back && (source.unreachable || source.cause?.stuck === true);
   const mayReceive =
-    move.type === 'grow' ? receiver.delivered : !receiver.hindrance || (flees && receiver.delivered);
-  const hasAllAlready = back && split.receiverTraffic === FULL;
-  if (!mayReceive && !hasAllAlready) return { cause: receiver.hindrance };
-  if (move.type === 'finish') return { verdict: 'promote' };
+    move.type === 'grow' ? destination.delivered : !destination.cause || (isUrgent && destination.delivered);
+  const hasAllAlready = back && split.toTraffic === FULL;
+  if (!mayReceive && !hasAllAlready) return { cause: destination.cause };
+  if (move.type === 'finish') return { outcome: 'promote' };
   if (routedSince === undefined) return {};
 
-  const { now } = scene.seen;
+  const { now } = observed.seen;
   const cause = waiting(
     'ShiftingTraffic',
-    `${split.receiverTraffic}% of requests go to RayCluster ${receiver.cluster.metadata.name}`,
+    `${split.toTraffic}% of requests go to RayCluster ${destination.cluster.metadata.name}`,
   );
   if (now < move.notBefore) return { cause, wakeAt: move.notBefore };
   const movedAt = move.type === 'route' ? timestampAfter(now) : lastTrafficMigratedTime;
@@ -169,36 +146,36 @@ function shift(
 }
 
 export function planIncremental(
-  scene: Validated,
-  members: Pair<ClusterPlan>,
-  course: Upgrade,
+  observed: Validated,
+  plans: Pair<ClusterPlan>,
+  upgrade: Upgrade,
   notes: Notes | undefined,
 ): TrafficPlan {
-  const { active, pending } = members;
-  const { shares, options, direction } = course;
+  const { active, pending } = plans;
+  const { shares, options, direction } = upgrade;
   const present = (['active', 'pending'] as const).flatMap((role) => {
-    const member = members[role];
-    return member
-      ? { ...clusterServeService(member.cluster, scene), weight: shares[role].trafficRoutedPercent }
+    const plan = plans[role];
+    return plan
+      ? { ...clusterServeService(plan.cluster, observed), weight: shares[role].trafficRoutedPercent }
       : [];
   });
   const backends = present.map(({ name, port, weight }) => ({ name, port, weight }));
   const routable = active !== undefined || isServing(pending);
   const busier = pending && shares.pending.trafficRoutedPercent > FULL / 2 && routable ? pending : active;
   const chains = [
-    keepGateway(scene, options.gatewayClassName),
-    [...present.flatMap(({ actions }) => actions), ...(routable ? keepRoute(scene, backends) : [])],
-    active ? keepHeadService(active.cluster, scene) : [],
-    busier ? repointFormerServices(busier.cluster, scene) : [],
+    keepGateway(observed, options.gatewayClassName),
+    [...present.flatMap(({ actions }) => actions), ...(routable ? keepRoute(observed, backends) : [])],
+    active ? keepHeadService(active.cluster, observed) : [],
+    busier ? repointFormerServices(busier.cluster, observed) : [],
   ];
-  if (!routesTo(scene, backends)) return { chains, shares };
+  if (!routesTo(observed, backends)) return { chains, shares };
   if (!active)
-    return { chains, shares, verdict: isServing(pending) && direction === 'forward' ? 'promote' : undefined };
+    return { chains, shares, outcome: isServing(pending) && direction === 'forward' ? 'promote' : undefined };
 
-  const gateway = whyGatewayIsNotReady(scene);
+  const gateway = whyGatewayIsNotReady(observed);
   if (!pending || direction === 'hold') return { chains, shares, ...gateway };
-  const routedSince = gateway.cause ? undefined : (notes?.routedSince ?? scene.seen.now);
-  const next = shift(scene, { active, pending }, course, routedSince);
+  const routedSince = gateway.cause ? undefined : (notes?.routedSince ?? observed.seen.now);
+  const next = shift(observed, { active, pending }, upgrade, routedSince);
   const moves =
     next.shares !== undefined &&
     next.shares.pending?.trafficRoutedPercent !== shares.pending.trafficRoutedPercent;

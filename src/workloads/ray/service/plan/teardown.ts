@@ -9,25 +9,35 @@ import type { Plan } from '../../../../plan/controller.ts';
 import { type Chain, sideBySide } from '../../../../plan/merge.ts';
 import { type RayCluster, rayClusters } from '../../cluster/api/index.ts';
 import { deletionEvents } from '../../names.ts';
-import { gateways, httpRoutes, type RayService, rayServices } from '../api.ts';
-import { exposedClusters, type Observed } from '../observe.ts';
-import { NOT_APPLIED, READY, ROLLING_BACK, statusOf, SUSPENDED, SUSPENDING, UPGRADING } from '../status.ts';
+import {
+  gateways,
+  httpRoutes,
+  NOT_APPLIED,
+  type RayService,
+  rayServices,
+  READY,
+  ROLLING_BACK,
+  SUSPENDED,
+  SUSPENDING,
+  UPGRADING,
+} from '../api.ts';
+import { exposedClusters, type Observed, RETIRED_ANNOTATION } from '../observe.ts';
+import { statusOf } from '../status.ts';
 
 export const FINALIZER = 'ray.io/rayservice-finalizer';
 
-export const RETIRED_ANNOTATION = 'muster.dev/retired-at';
 const DEFAULT_DELAY_SECONDS = 60;
 
 const removeCluster = (cluster: RayCluster) => remove(rayClusters, cluster, deletionEvents('RayCluster'));
 
 /** The delay starts once nothing can send the cluster a new request. */
-export function planRetirement(scene: Observed): { chains: Chain[]; wakeAt?: number } {
-  const { service, seen, active, pending } = scene;
+export function planRetirement(observed: Observed): { chains: Chain[]; wakeAt?: number } {
+  const { service, seen, active, pending } = observed;
   const delay = Math.max(service.spec?.rayClusterDeletionDelaySeconds ?? DEFAULT_DELAY_SECONDS, 0) * SECOND;
-  const exposed = exposedClusters(scene);
+  const exposed = exposedClusters(observed);
   const chains: Chain[] = [];
   let wakeAt: number | undefined;
-  for (const cluster of scene.clusters.filter((each) => !isTerminating(each))) {
+  for (const cluster of observed.clusters.filter((each) => !isTerminating(each))) {
     const retiredAt = parseTimestamp(annotationOf(cluster, RETIRED_ANNOTATION));
     const stamp = (time: string | null) => [annotate(rayClusters, cluster, { [RETIRED_ANNOTATION]: time })];
     if (cluster === active || cluster === pending || exposed.has(cluster.metadata.name)) {
@@ -72,31 +82,23 @@ export function isSuspending({ service }: Observed): boolean {
 }
 
 /** Saved before anything is deleted, so that it finishes even if `suspend` is unset meanwhile. */
-export function planSuspension(scene: Observed): Plan<RayService> {
-  const { conditions } = scene.service.status ?? {};
-  const left = removals(scene);
-  const begun = isSuspending(scene) || isTrue(conditions, SUSPENDED);
+export function planSuspension(observed: Observed): Plan<RayService> {
+  const { conditions } = observed.service.status ?? {};
+  const left = removals(observed);
+  const begun = isSuspending(observed) || isTrue(conditions, SUSPENDED);
   const done = begun && left.length === 0;
   const [reason, message] = done
     ? ['SuspendComplete', 'All that the service owned is deleted.']
     : ['SuspendInProgress', 'All that the service owns is being deleted.'];
   const off = { status: false, reason, message };
-  const status = statusOf(
-    scene,
-    {},
-    {
-      [READY]: off,
-      [UPGRADING]: off,
-      [NOT_APPLIED]: null,
-      [SUSPENDING]: { status: !done, reason: begun ? reason : 'SuspendRequested', message },
-      ...(findCondition(conditions, ROLLING_BACK) && { [ROLLING_BACK]: off }),
-      ...(done && { [SUSPENDED]: { status: true, reason, message } }),
-    },
-  );
-  return {
-    commit: { status: true },
-    status,
-    steps: [left],
-    cause: done ? undefined : waiting(reason, message),
+  const updates = {
+    [READY]: off,
+    [UPGRADING]: off,
+    [NOT_APPLIED]: null,
+    [SUSPENDING]: { status: !done, reason: begun ? reason : 'SuspendRequested', message },
+    [ROLLING_BACK]: findCondition(conditions, ROLLING_BACK) && off,
+    [SUSPENDED]: done ? { status: true, reason, message } : undefined,
   };
+  const cause = done ? undefined : waiting(reason, message);
+  return { commit: { status: true }, status: statusOf(observed, {}, updates), steps: [left], cause };
 }
