@@ -84,10 +84,6 @@ describe.runIf(inject('realPods'))('real mpirun that loses a worker', () => {
       expect(await logOf(bed, name)).toContain('last step');
       // Or mpirun never exited with 0, and this test proves less than it says.
       const warnings = (await bed.events(name)).filter(({ reason }) => reason === 'WorkerLost');
-      console.log(
-        name,
-        warnings.map(({ message, count }) => `${count} ${message}`),
-      );
       expect(warnings).not.toEqual([]);
     });
   });
