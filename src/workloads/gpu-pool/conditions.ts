@@ -1,10 +1,4 @@
-import {
-  type Condition,
-  type ConditionUpdates,
-  findCondition,
-  STALLED,
-  whileTrue,
-} from '../../api/conditions.ts';
+import { type Condition, findCondition, STALLED, whileTrue } from '../../api/conditions.ts';
 import { type Cause, oneLine, stuck, withCause } from '../../plan/cause.ts';
 
 type WithConditions = { conditions?: Condition[] };
@@ -20,7 +14,7 @@ export function whileAny(reason: string, intro: string, list: string) {
   return whileTrue(list !== '' && { reason, message: oneLine(`${intro}: ${list}`) });
 }
 
-export function unsupported(fields: readonly string[]): ConditionUpdates {
+export function unsupported(fields: readonly string[]) {
   const intro = "these need TensorFusion's own controllers, and have no effect";
   return { UnsupportedFields: whileAny('NotPartOfMuster', intro, fields.join(', ')) };
 }

@@ -6,18 +6,17 @@ import { isObject } from '../../lib/json.ts';
 export const COMPONENT_NAMES = ['hypervisor', 'worker', 'client'] as const;
 export type ComponentName = (typeof COMPONENT_NAMES)[number];
 
+export const CLIENT_PATCHES = [
+  'patchToPod',
+  'patchToContainer',
+  'patchToEmbeddedWorkerContainer',
+  'patchEmbeddedWorkerToPod',
+] as const;
+
 const FIELD_ORDER: Record<ComponentName, readonly string[]> = {
   hypervisor: ['image', 'vectorImage', 'portNumber', 'podTemplate', 'enableVector'],
   worker: ['image', 'podTemplate'],
-  client: [
-    'remoteModeImage',
-    'embeddedModeImage',
-    'operatorEndpoint',
-    'patchToPod',
-    'patchToContainer',
-    'patchToEmbeddedWorkerContainer',
-    'patchEmbeddedWorkerToPod',
-  ],
+  client: ['remoteModeImage', 'embeddedModeImage', 'operatorEndpoint', ...CLIENT_PATCHES],
 };
 
 const FNV_OFFSET = 0xcbf29ce484222325n;

@@ -11,11 +11,9 @@ export const tf = (name: string): string => `tensor-fusion.ai/${name}`;
 
 export const COMPONENT = tf('component');
 export const ENABLED = tf('enabled');
-export const ENABLED_REPLICAS = tf('enabled-replicas');
 export const HASH = tf('pod-template-hash');
 export const MANAGED_BY = tf('managed-by');
 export const POOL = tf('gpupool');
-export const SELECTED_WORKLOAD = tf('selected-workload');
 export const WORKLOAD = tf('workload');
 export const NATIVE_GPU = 'nvidia.com/gpu';
 export const OPTED_IN = { label: ENABLED, value: 'true' };
@@ -24,10 +22,6 @@ const FINALIZER = tf('finalizer');
 
 /** On the hypervisor and client pods that Muster built, which tells them from TensorFusion's: their config's hash. */
 export const BUILT_FROM = 'muster.dev/config';
-/** On a remote-mode client: the name of its connection, since the operator's cache holds no pod's env. */
-export const CONNECTION = 'muster.dev/connection';
-/** On a generated workload: when the pod that last set its spec was created. */
-export const SIZED_AT = 'muster.dev/sized-at';
 /** Set by the user, to leave a node, a workload or a client pod out of rollouts. */
 export const SKIP = 'muster.dev/skip-rollout';
 

@@ -1,12 +1,11 @@
-// What the pods of a pool have in common.
+// What the hypervisor, discovery, worker and client pods have in common.
 import type { IResourceRequirements, IVolume, IVolumeMount } from 'kubernetes-models/v1';
 import * as z from 'zod';
 import type { Container, Draft, Pod, PodSpec, PodTemplate } from '../../api/objects.ts';
 import { defaultEnv, defaultMount, defaultVolume, envFromField } from '../../common/pods/edit.ts';
 
-export const POD_SETTINGS = { enableServiceLinks: false, terminationGracePeriodSeconds: 5 };
 export const DATA_PATH = '/run/tensor-fusion';
-export const GPU_INFO_PATH = '/etc/tensor-fusion/gpu-info.yaml';
+export const DATA = hostFolder('tf-data', DATA_PATH);
 export const ALL_DEVICES = { name: 'NVIDIA_VISIBLE_DEVICES', value: 'all' };
 export const DEFAULT_HYPERVISOR_PORT = 8000;
 
@@ -29,13 +28,14 @@ export const podTemplateSchema = z.looseObject({
     .nullish(),
 });
 
-/** A copy that may be edited. */
+/** A copy that may be edited, with the settings that all of a pool's pods get. */
 export function templateOf({ podTemplate }: { podTemplate?: unknown }): Draft<Pod> {
-  const { metadata, spec } =
-    structuredClone((podTemplate as { template?: Partial<PodTemplate> } | undefined)?.template) ?? {};
+  const { template } = (podTemplate ?? {}) as { template?: Partial<PodTemplate> };
+  const { metadata, spec } = structuredClone(template) ?? {};
+  const forced = { enableServiceLinks: false, terminationGracePeriodSeconds: 5 };
   return {
     metadata: { labels: metadata?.labels, annotations: metadata?.annotations },
-    spec: { ...spec, containers: spec?.containers ?? [] },
+    spec: { ...spec, containers: spec?.containers ?? [], ...forced },
   };
 }
 
@@ -69,21 +69,9 @@ export function mount(spec: PodSpec, container: Container, volume: IVolume, how:
   defaultMount(container, { name: volume.name, ...how });
 }
 
-export function mountGpuInfo(spec: PodSpec, container: Container): void {
-  const volume = { name: 'gpu-info', configMap: { name: 'tensor-fusion-sys-public-gpu-info' } };
-  mount(spec, container, volume, { mountPath: GPU_INFO_PATH, subPath: 'gpu-info.yaml' });
-}
-
-/** Binds a pod to a node, whatever keeps other pods off it. */
-export function pinToNode(spec: PodSpec, nodeName: string): void {
-  spec.nodeName = nodeName;
-  spec.tolerations = [...(spec.tolerations ?? []), { operator: 'Exists', effect: 'NoSchedule' }];
-  Object.assign(spec, POD_SETTINGS);
-}
-
 /** Lets a container that uses a GPU find its node's hypervisor, and share memory with it. */
 export function linkToHypervisor(spec: PodSpec, container: Container, port = DEFAULT_HYPERVISOR_PORT): void {
-  mount(spec, container, hostFolder('tf-data', DATA_PATH), {
+  mount(spec, container, DATA, {
     mountPath: `${DATA_PATH}/shm`,
     subPathExpr: 'shm/$(POD_NAMESPACE)/$(POD_NAME)',
     mountPropagation: 'HostToContainer',

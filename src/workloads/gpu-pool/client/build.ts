@@ -2,20 +2,11 @@
 import type { Container, Draft, Pod, PodSpec } from '../../../api/objects.ts';
 import { defaultEnv, literal, overrideEnv } from '../../../common/pods/edit.ts';
 import { strategicMerge } from '../../../common/pods/strategic-merge.ts';
-import {
-  BUILT_FROM,
-  COMPONENT,
-  CONNECTION,
-  HASH,
-  NATIVE_GPU,
-  POOL,
-  SELECTED_WORKLOAD,
-  tf,
-  WORKLOAD,
-} from '../names.ts';
+import { BUILT_FROM, COMPONENT, HASH, NATIVE_GPU, POOL, tf, WORKLOAD } from '../names.ts';
 import { linkToHypervisor, mount } from '../pod-template.ts';
 import type { Revision } from '../rollout-state.ts';
 import { shareAnnotations } from '../workload/build.ts';
+import { CONNECTION, SELECTED_WORKLOAD } from './observe.ts';
 import type { ClientRequest } from './validate.ts';
 
 const LIBRARIES = { name: 'tf-libs', emptyDir: {} };
@@ -133,9 +124,8 @@ export function injected(original: Draft<Pod>, injection: Injection): Draft<Pod>
   if (local) pod.spec.schedulerName = schedulerName;
 
   const containerPatch = local ? config.patchToEmbeddedWorkerContainer : config.patchToContainer;
-  pod.spec.containers = pod.spec.containers.map((each) =>
-    isChosen(each) ? strategicMerge(each, containerPatch) : each,
-  );
+  const patchIfChosen = (each: Container) => (isChosen(each) ? strategicMerge(each, containerPatch) : each);
+  pod.spec.containers = pod.spec.containers.map(patchIfChosen);
   const patched = strategicMerge(pod, local ? config.patchEmbeddedWorkerToPod : config.patchToPod);
   addMetadata(patched, injection);
   return patched;

@@ -10,16 +10,16 @@ import { type Workload, workloads } from '../workload/api.ts';
 const PREFIX = 'muster.dev/clients-';
 const podCount = z.int().min(0).max(MAX_PODS_PER_WORKLOAD);
 
+/** `count` of an owner's `of` pods may have the hash `to`. `batch` admitted the last `added` of them. */
+const move = z.object({ to: z.string(), count: podCount, of: podCount, added: podCount, batch: z.number() });
+
 const schema = z.object({
   /** The UID of the workload that it was written on. On a copy, or after a restore, it does not count. */
   on: z.string().optional(),
   owner: z.object({ kind: z.string(), name: z.string().refine(isDnsSubdomain), uid: z.string() }),
   /** The hash for its pods, apart from those that `move` admits. */
   from: z.string(),
-  /** `count` of its `of` pods may have the hash `to`; `batch` admitted the last `added` of them. */
-  move: z
-    .object({ to: z.string(), count: podCount, of: podCount, added: podCount, batch: z.number() })
-    .optional(),
+  move: move.optional(),
 });
 
 export type ConfigAssignment = z.output<typeof schema>;
@@ -38,10 +38,8 @@ export function assignmentsOf(workload: Workload): [key: string, ConfigAssignmen
   });
 }
 
-export function assign(
-  workload: Workload,
-  { owner: { kind, name, uid }, ...hashes }: ConfigAssignment,
-): Action {
+export function assign(workload: Workload, { owner, ...hashes }: ConfigAssignment): Action {
+  const { kind, name, uid } = owner;
   const assignment = { on: workload.metadata.uid, owner: { kind, name, uid }, ...hashes };
-  return annotate(workloads, workload, jsonAnnotation(assignmentKey({ uid }), schema).write(assignment));
+  return annotate(workloads, workload, jsonAnnotation(assignmentKey(owner), schema).write(assignment));
 }

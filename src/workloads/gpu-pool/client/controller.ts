@@ -2,48 +2,29 @@ import { leases, pods } from '../../../api/core-kinds.ts';
 import { annotationOf, isTerminating, labelOf, type Pod } from '../../../api/objects.ts';
 import { type Action, keep, remove } from '../../../plan/actions.ts';
 import { type Controller, type Event, warningEvent } from '../../../plan/controller.ts';
-import {
-  BUILT_FROM,
-  COMPONENT,
-  CONNECTION,
-  hasFinalizer,
-  POOL,
-  removeFinalizer,
-  SIZED_AT,
-  tf,
-  WORKLOAD,
-} from '../names.ts';
+import { BUILT_FROM, COMPONENT, hasFinalizer, POOL, removeFinalizer, tf, WORKLOAD } from '../names.ts';
 import { connections, workloads } from '../workload/api.ts';
-import {
-  awaitsOwner,
-  generatedSpec,
-  isLive,
-  orphans,
-  ownerOf,
-  weakReferenceTo,
-  workloadNameOf,
-} from './observe.ts';
+import { generatedSpec, isLive, observe, orphans, SIZED_AT, workloadNameOf } from './observe.ts';
 import { endReservation } from './reservations.ts';
 import { unsupportedKeysOf } from './validate.ts';
 
-function keepWorkload(pod: Pod): Action[] {
-  const [spec, name] = [generatedSpec.read(pod), workloadNameOf(pod)];
-  if (!spec || !name || awaitsOwner(pod)) return [];
-  const metadata = {
-    name,
-    labels: { [POOL]: spec.poolName ?? '' },
-    annotations: { [tf('workload-mode')]: 'dynamic', [SIZED_AT]: pod.metadata.creationTimestamp },
-    ownerReferences: [weakReferenceTo(pod, ownerOf(pod))],
-  };
-  return [keep(workloads, { metadata, spec }, { shared: true })];
-}
-
-function keepConnection(pod: Pod): Action[] {
-  const [name, workloadName] = [annotationOf(pod, CONNECTION), workloadNameOf(pod)];
-  if (!name || !workloadName) return [];
-  const ownerReferences = [weakReferenceTo(pod)];
-  const metadata = { name, labels: { [WORKLOAD]: workloadName }, ownerReferences };
-  return [keep(connections, { metadata, spec: { workloadName, clientPod: pod.metadata.name } })];
+function keepChildren(pod: Pod): Action[] {
+  const { workloadName, workloadOwners, connectionName, connectionOwners } = observe(pod);
+  if (!workloadName || !isLive(pod)) return [];
+  const actions: Action[] = [];
+  const spec = generatedSpec.read(pod);
+  if (spec && workloadOwners) {
+    const labels = { [POOL]: spec.poolName ?? '' };
+    const annotations = { [tf('workload-mode')]: 'dynamic', [SIZED_AT]: pod.metadata.creationTimestamp };
+    const metadata = { name: workloadName, labels, annotations, ownerReferences: workloadOwners };
+    actions.push(keep(workloads, { metadata, spec }, { shared: true }));
+  }
+  if (connectionName) {
+    const labels = { [WORKLOAD]: workloadName };
+    const metadata = { name: connectionName, labels, ownerReferences: connectionOwners };
+    actions.push(keep(connections, { metadata, spec: { workloadName, clientPod: pod.metadata.name } }));
+  }
+  return actions;
 }
 
 function warningsAbout(pod: Pod): Event[] {
@@ -83,8 +64,7 @@ export const podController: Controller<Pod> = {
   plan(pod, seen) {
     if (isTerminating(pod)) return { steps: [removeFinalizer(pods, pod)] };
     if (isAbandonedHypervisor(pod)) return { steps: [[remove(pods, pod)]] };
-    const children = isLive(pod) ? [...keepWorkload(pod), ...keepConnection(pod)] : [];
-    return { steps: [[...endReservation(pod, seen), ...children]], events: warningsAbout(pod) };
+    return { steps: [[...endReservation(pod, seen), ...keepChildren(pod)]], events: warningsAbout(pod) };
   },
 
   // A pod's status is the kubelet's, so a cause is reported only as an Event.

@@ -13,20 +13,22 @@ import { jsonAnnotation } from '../../../common/annotations.ts';
 import { isFinished } from '../../../common/pods/state.ts';
 import { adoptAs, type Patch } from '../../../plan/actions.ts';
 import type { Seen } from '../../../plan/seen.ts';
-import { CONNECTION, HASH, OPTED_IN, POOL, SELECTED_WORKLOAD, SIZED_AT, WORKLOAD } from '../names.ts';
+import { HASH, OPTED_IN, POOL, tf, WORKLOAD } from '../names.ts';
 import type { GpuPool } from '../pool/api.ts';
 import { connections, workloads, workloadSpec } from '../workload/api.ts';
+
+export const ENABLED_REPLICAS = tf('enabled-replicas');
+export const SELECTED_WORKLOAD = tf('selected-workload');
+/** On a remote-mode client: the name of its connection, since the operator's cache holds no pod's env. */
+export const CONNECTION = 'muster.dev/connection';
+/** On a generated workload: when the pod that last set its spec was created. */
+export const SIZED_AT = 'muster.dev/sized-at';
 
 export const isLive = (pod: Pod): boolean => !isTerminating(pod) && !isFinished(pod);
 export const isInjected = (pod: { metadata: Metadata }): boolean => labelOf(pod, HASH) !== undefined;
 
 export function ownerOf(pod: { metadata: Metadata }): OwnerReference | undefined {
   return controllerOf(pod) ?? pod.metadata.ownerReferences?.[0];
-}
-
-/** To the pod, or to `owner`. Blocking an owner's deletion would take a permission on its kind, which may be any. */
-export function weakReferenceTo(pod: Pod, owner = ownerReferenceTo(pod)): OwnerReference {
-  return { ...owner, blockOwnerDeletion: undefined };
 }
 
 /** Of a pod that has been injected. */
@@ -45,18 +47,30 @@ export const generatedSchema = workloadSpec.omit({ replicas: true, autoScalingCo
 /** A pod that names no workload gets one, shared with the other pods of its owner. The webhook writes its spec here. */
 export const generatedSpec = jsonAnnotation('muster.dev/workload-spec', generatedSchema);
 
-/** Its workload is named after an owner that it lacks, as after a restore. That owner may yet adopt it. */
-export function awaitsOwner(pod: Pod): boolean {
-  return !ownerOf(pod) && pod.metadata.name.startsWith(`${workloadNameOf(pod) ?? ''}-`);
+/** The names of what is made for a client pod, and the owners that each gets. */
+export function observe(pod: Pod) {
+  // Blocking an owner's deletion would take a permission on its kind, which may be any.
+  const weakly = (owner = ownerReferenceTo(pod)) => [{ ...owner, blockOwnerDeletion: undefined }];
+  const workloadName = workloadNameOf(pod) ?? '';
+  // Its workload is named after an owner that it lacks, as after a restore. That owner may yet adopt it.
+  const awaitsOwner = !ownerOf(pod) && pod.metadata.name.startsWith(`${workloadName}-`);
+  const isGenerated = annotationOf(pod, generatedSpec.key) && !awaitsOwner;
+  return {
+    workloadName,
+    /** Undefined unless the workload is for this pod to create or adopt. */
+    workloadOwners: isGenerated ? weakly(ownerOf(pod)) : undefined,
+    connectionName: annotationOf(pod, CONNECTION) ?? '',
+    connectionOwners: weakly(),
+  };
 }
 
 export function orphans(pod: Pod, seen: Seen): Patch[] {
-  const adoptions: Patch[] = [];
-  const connection = seen.get(connections, annotationOf(pod, CONNECTION) ?? '');
-  if (connection?.spec?.clientPod === pod.metadata.name)
-    adoptions.push(...adoptAs(connections, connection, [weakReferenceTo(pod)]));
-  const workload = annotationOf(pod, generatedSpec.key) && seen.get(workloads, workloadNameOf(pod) ?? '');
-  if (workload && !awaitsOwner(pod) && annotationOf(workload, SIZED_AT))
-    adoptions.push(...adoptAs(workloads, workload, [weakReferenceTo(pod, ownerOf(pod))]));
-  return adoptions;
+  const { workloadName, workloadOwners, connectionName, connectionOwners } = observe(pod);
+  const connection = seen.get(connections, connectionName);
+  const workload = workloadOwners && seen.get(workloads, workloadName);
+  const isItsConnection = connection?.spec?.clientPod === pod.metadata.name;
+  return [
+    ...(isItsConnection ? adoptAs(connections, connection, connectionOwners) : []),
+    ...(workload && annotationOf(workload, SIZED_AT) ? adoptAs(workloads, workload, workloadOwners) : []),
+  ];
 }

@@ -4,11 +4,11 @@ import { annotationOf, type Draft, type Metadata, type Pod, type Problem } from 
 import { Validator } from '../../../common/validation.ts';
 import { formatQuantity, parseQuantity, ZERO } from '../../../lib/quantity.ts';
 import type { AdmissionContext } from '../../../plan/admission.ts';
-import { defaultPool, ENABLED_REPLICAS, POOL, tf, whyNoPool, withinLabel, WORKLOAD } from '../names.ts';
+import { defaultPool, POOL, tf, whyNoPool, withinLabel, WORKLOAD } from '../names.ts';
 import { type GpuPool, gpuPools } from '../pool/api.ts';
 import { qosLevel } from '../schema.ts';
 import { workloadProfiles, type WorkloadSpec } from '../workload/api.ts';
-import { ownerOf } from './observe.ts';
+import { ENABLED_REPLICAS, ownerOf } from './observe.ts';
 
 const PROFILE = tf('workload-profile');
 const CONTAINERS = tf('inject-container');
@@ -34,9 +34,8 @@ export interface ClientRequest {
 
 /** TensorFusion's labels and annotations on a pod that only its own controllers act on. */
 export function unsupportedKeysOf({ metadata }: { metadata: Metadata }): string[] {
-  return UNSUPPORTED.filter(
-    (key) => (metadata.annotations?.[key] ?? metadata.labels?.[key] ?? 'false') !== 'false',
-  );
+  const given = { ...metadata.labels, ...metadata.annotations };
+  return UNSUPPORTED.filter((key) => (given[key] ?? 'false') !== 'false');
 }
 
 /** Reads a pod's annotations. One that is absent, empty or invalid gives undefined. */
@@ -68,16 +67,13 @@ class AnnotationReader extends Validator {
 
 function shareOf(reader: AnnotationReader, profile: WorkloadSpec): ClientRequest['share'] {
   const parseAmount = (text: string) => (text.startsWith('-') ? undefined : parseQuantity(text));
+  const parseFlag = (text: string) => /^(true|false)$/.exec(text)?.[0];
   const parseQos = (text: string) => qosLevel().safeParse(text).data;
   const amount = (what: 'tflops' | 'vram', side: 'request' | 'limit') => {
     const given = reader.read(tf(`${what}-${side}`), parseAmount, 'a quantity, such as 10 or 4Gi');
     return formatQuantity(given ?? parseQuantity(profile.resources?.[`${side}s`][what]) ?? ZERO);
   };
-  const local = reader.read(
-    tf('is-local-gpu'),
-    (text) => /^(true|false)$/.exec(text)?.[0],
-    '"true" or "false"',
-  );
+  const local = reader.read(tf('is-local-gpu'), parseFlag, '"true" or "false"');
   return {
     resources: {
       requests: { tflops: amount('tflops', 'request'), vram: amount('vram', 'request') },

@@ -32,9 +32,8 @@ const priorityClasses: Kind = {
 /** The client config that the pod gets. Undefined if the pool has no valid one. */
 function revisionOf(pod: Draft<Pod>, request: ClientRequest, context: AdmissionContext) {
   const { pool } = request;
-  const state =
-    rolloutStates.client.read(pool) ??
-    rolloutStates.client.read(withRestoredState(pool, context.cached(gpuNodes)));
+  const stored = rolloutStates.client;
+  const state = stored.read(pool) ?? stored.read(withRestoredState(pool, context.cached(gpuNodes)));
   if (!state) {
     // The pool is so new that it has yet to record its config.
     const config = pool.spec?.componentConfig?.client;

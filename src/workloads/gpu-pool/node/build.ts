@@ -1,37 +1,26 @@
 // The hypervisor pod and the discovery Job's pod.
 import type { IProbe } from 'kubernetes-models/v1';
-import type { Node } from '../../../api/core-kinds.ts';
 import { isDnsSubdomain } from '../../../api/names.ts';
-import {
-  type Container,
-  type Draft,
-  type OwnerReference,
-  ownerReferenceTo,
-  type Pod,
-  type PodSpec,
-} from '../../../api/objects.ts';
+import type { Container, Draft, Pod, PodSpec } from '../../../api/objects.ts';
 import { defaultEnv, defaultVolume, envFromField, literal, overrideEnv } from '../../../common/pods/edit.ts';
 import { BUILT_FROM, COMPONENT, HASH, hypervisorName, memberLabel } from '../names.ts';
 import {
   ALL_DEVICES,
+  DATA,
   DATA_PATH,
   DEFAULT_HYPERVISOR_PORT,
   defaultResources,
-  GPU_INFO_PATH,
   hostFolder,
   mainContainer,
   mount,
-  mountGpuInfo,
-  pinToNode,
   templateOf,
 } from '../pod-template.ts';
 import { type ComponentConfig, schedulingConfigTemplates } from '../pool/api.ts';
-import type { Revision } from '../rollout-state.ts';
-import type { GpuNode } from './api.ts';
-import type { Observed } from './observe.ts';
+import { revisionFor, type RolloutState } from '../rollout-state.ts';
+import { hypervisorOwners, type Observed } from './observe.ts';
 
+const GPU_INFO_PATH = '/etc/tensor-fusion/gpu-info.yaml';
 const VECTOR = 'vector';
-const DATA = hostFolder('tf-data', DATA_PATH);
 const LOGS = { name: 'logs', emptyDir: {} };
 const KUBELET_FOLDERS = {
   'device-plugin': '/var/lib/kubelet/device-plugins',
@@ -40,6 +29,17 @@ const KUBELET_FOLDERS = {
 const LIMITS = { cpu: '1', memory: '256Mi' };
 const LIVENESS = { initialDelaySeconds: 15, periodSeconds: 20, failureThreshold: 5 };
 const READINESS = { initialDelaySeconds: 5, periodSeconds: 15, failureThreshold: 2 };
+
+function mountGpuInfo(spec: PodSpec, container: Container): void {
+  const volume = { name: 'gpu-info', configMap: { name: 'tensor-fusion-sys-public-gpu-info' } };
+  mount(spec, container, volume, { mountPath: GPU_INFO_PATH, subPath: 'gpu-info.yaml' });
+}
+
+/** Binds a pod to a node, whatever keeps other pods off it. */
+function pinToNode(spec: PodSpec, nodeName: string): void {
+  spec.nodeName = nodeName;
+  spec.tolerations = [...(spec.tolerations ?? []), { operator: 'Exists', effect: 'NoSchedule' }];
+}
 
 function setUpHypervisor(spec: PodSpec, hypervisor: Container, port: number): void {
   mount(spec, hypervisor, DATA, { mountPath: DATA_PATH });
@@ -125,14 +125,9 @@ function schedulingEnv({ pool, seen }: Observed) {
   ];
 }
 
-/** With the Node as an owner, Karpenter does not count the pod as a reason to keep the machine. */
-export function hypervisorOwners(gpuNode: GpuNode, { metadata: { name, uid } }: Node): OwnerReference[] {
-  return [ownerReferenceTo(gpuNode), { apiVersion: 'v1', kind: 'Node', name, uid }];
-}
-
-export function hypervisorPod(observed: Observed, revision: Revision<'hypervisor'>): Draft<Pod> {
+export function hypervisorPod(observed: Observed, state: RolloutState, hash: string): Draft<Pod> {
   const { gpuNode, node, pool, settings } = observed;
-  const { metadata, spec } = hypervisorTemplate(revision.config);
+  const { metadata, spec } = hypervisorTemplate(revisionFor<'hypervisor'>(state, hash).config);
   const [hypervisor] = spec.containers;
   pinToNode(spec, node.metadata.name);
   if (hypervisor) {
@@ -147,10 +142,10 @@ export function hypervisorPod(observed: Observed, revision: Revision<'hypervisor
       labels: {
         ...metadata.labels,
         [memberLabel(pool.metadata.name)]: 'true',
-        [HASH]: revision.hash,
+        [HASH]: hash,
         [COMPONENT]: 'hypervisor',
       },
-      annotations: { ...metadata.annotations, [BUILT_FROM]: revision.hash },
+      annotations: { ...metadata.annotations, [BUILT_FROM]: hash },
       ownerReferences: hypervisorOwners(gpuNode, node),
     },
     spec,

@@ -11,15 +11,7 @@ import { restoreNameOf } from '../../../plan/stored-state.ts';
 import { hypervisorName, withinLabel } from '../names.ts';
 import type { GpuPool } from '../pool/api.ts';
 import { configProblems } from '../pool/validate.ts';
-import {
-  admissionOf,
-  admittedTo,
-  configOfPod,
-  hasConfig,
-  presumedBatch,
-  revisionFor,
-  rolloutStates,
-} from '../rollout-state.ts';
+import { admissionOf, admittedTo, configOfPod, hasConfig, presumedBatch } from '../rollout-state.ts';
 import { type GpuNode, gpus } from './api.ts';
 import { discoveryTemplate, hypervisorPod } from './build.ts';
 import type { Observed } from './observe.ts';
@@ -59,34 +51,30 @@ function whyNoConfig({ metadata: { name }, spec, status }: GpuPool): Cause {
 }
 
 export function planHypervisor(observed: Observed, hasGpus: boolean): Part {
-  const { gpuNode, pool, hypervisor: pod, seen } = observed;
+  const { gpuNode, pool, state, hypervisor: pod, seen } = observed;
   const admitted = admissionOf(gpuNode)?.hash;
   if (!hasGpus && !pod && admitted === undefined) return { cause: whyNoGpus(observed) };
-  const state = rolloutStates.hypervisor.read(pool);
   if (!state) return pod && isAvailable(pod) ? {} : { cause: whyNoConfig(pool) };
 
   const name = pod?.metadata.name ?? hypervisorName(gpuNode.metadata.name);
   const about = { kind: 'Pod', name, namespace: observed.settings.namespace };
   const starting = waiting('WaitingForHypervisor', `pod ${name} is not ready`, { about });
-  const admit = (hash: string, batch?: number) =>
-    hash === admitted ? undefined : { annotations: admittedTo(hash, batch) };
+  const running = pod && configOfPod(pod, state);
+  const hash = hasConfig(state, admitted) ? admitted : (running ?? state.entry);
+  const batch = presumedBatch(running, state);
+  const commit = hash === admitted ? undefined : { annotations: admittedTo(hash, batch) };
   if (!pod) {
-    const revision = revisionFor<'hypervisor'>(state, admitted);
     // The pod of a node that has just left another pool may still be there.
-    const isTaken = seen.get(pods, name, about.namespace);
-    const actions = isTaken ? [] : [keep(pods, hypervisorPod(observed, revision))];
-    return { commit: admit(revision.hash), actions, cause: starting };
+    if (seen.get(pods, name, about.namespace)) return { commit, cause: starting };
+    return { commit, actions: [keep(pods, hypervisorPod(observed, state, hash))], cause: starting };
   }
 
-  const running = configOfPod(pod, state);
-  const hash = hasConfig(state, admitted) ? admitted : running;
   const replaceAt = replaceFinishedAt(pod);
   // A restore drops `nodeName`, and the scheduler then puts the pod anywhere.
   const isOnWrongNode = restoreNameOf(pod) !== undefined && pod.spec.nodeName !== gpuNode.metadata.name;
   if (isOnWrongNode || hash !== running || isDue(replaceAt, seen.now))
     return { actions: [remove(pods, pod)], cause: starting };
-  const cause = isAvailable(pod) ? undefined : (whyStuck(pod) ?? starting);
-  return { commit: admit(hash, presumedBatch(hash, state)), cause, wakeAt: replaceAt };
+  return { commit, cause: isAvailable(pod) ? undefined : (whyStuck(pod) ?? starting), wakeAt: replaceAt };
 }
 
 /** Gives the GPU objects their node's phase. One in any other phase is left to whoever set that. */

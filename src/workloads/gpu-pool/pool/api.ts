@@ -1,5 +1,6 @@
 import type { INodeSelector } from 'kubernetes-models/v1';
 import * as z from 'zod';
+import type { Kind } from '../../../api/kind.ts';
 import type { Resource } from '../../../api/objects.ts';
 import { conditions, core, freeForm, int32 } from '../../../api/schema.ts';
 import { amount, capacityFields, count, define, flag, foreign, kindOf, qosLevel, text } from '../schema.ts';
@@ -170,6 +171,13 @@ export const gpuPools = kindOf<GpuPool>('GPUPool', 'cluster');
 /** Read if TensorFusion's CRD for it is installed. */
 export const schedulingConfigTemplates = kindOf<SchedulingConfig>('SchedulingConfigTemplate', 'cluster');
 
+/** Owners of client pods that say how many they want, so that scaling down is not mistaken for a missing replacement. */
+export const SCALED_OWNERS: readonly Kind<Resource<{ replicas?: number }, never>>[] = [
+  { group: 'apps', version: 'v1', kind: 'ReplicaSet', plural: 'replicasets' },
+  { group: 'apps', version: 'v1', kind: 'StatefulSet', plural: 'statefulsets' },
+];
+
+const OVERSUBSCRIPTION = '.spec.capacityConfig.oversubscription';
 export const gpuPoolDefinition = define(gpuPools, {
   description: 'A set of GPU nodes, and the hypervisor, worker and client that run on them.',
   spec: poolSpec,
@@ -185,12 +193,7 @@ export const gpuPoolDefinition = define(gpuPools, {
     ['Total VRAM', 'string', '.status.totalVRAM'],
     ['Available Tflops', 'string', '.status.availableTFlops', 'wide'],
     ['Available VRAM', 'string', '.status.availableVRAM', 'wide'],
-    [
-      'TFlops Oversubscription',
-      'string',
-      '.spec.capacityConfig.oversubscription.tflopsOversellRatio',
-      'wide',
-    ],
+    ['TFlops Oversubscription', 'string', `${OVERSUBSCRIPTION}.tflopsOversellRatio`, 'wide'],
     ['Default Scheduling Strategy', 'string', '.spec.schedulingConfigTemplate', 'wide'],
     ['Mode', 'string', '.status.mode', 'wide'],
   ],

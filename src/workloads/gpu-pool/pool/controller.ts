@@ -8,9 +8,8 @@ import { COMPONENT, OPTED_IN, removeFinalizer } from '../names.ts';
 import { gpuNodes } from '../node/api.ts';
 import type { GpuPoolSettings } from '../settings.ts';
 import { connections, workloads } from '../workload/api.ts';
-import { type GpuPool, gpuPools } from './api.ts';
+import { type GpuPool, gpuPools, SCALED_OWNERS } from './api.ts';
 import { copyState, observe, type Observed, orphans, POOL_STATE, stateIn } from './observe.ts';
-import { SCALED_OWNERS } from './plan/client-targets.ts';
 import { misplacedNodes, planMembership } from './plan/membership.ts';
 import { planRollout } from './plan/rollout.ts';
 import { report, statusOf, summarize, whyNotRunning } from './status.ts';
@@ -36,7 +35,7 @@ function plan(observed: Observed): Plan<GpuPool> {
   const leaving = misplaced.filter((node) => !heldNodes.includes(node));
   const membership = canPlaceNodes ? planMembership(observed, leaving) : [];
   const rollouts = COMPONENT_NAMES.flatMap(
-    (name) => planRollout(name, observed, desired, whyInvalid ?? (hold && whyHeld(name))) ?? [],
+    (name) => planRollout(name, { ...observed, ...desired }, whyInvalid ?? (hold && whyHeld(name))) ?? [],
   );
 
   const merged = mergePlans<GpuPool, never>(

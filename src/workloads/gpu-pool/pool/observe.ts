@@ -64,9 +64,8 @@ export function stateIn(annotations: Commit['annotations'] = {}): Labels {
 
 export function withRestoredState(pool: GpuPool, nodes: readonly GpuNode[]): GpuPool {
   if (ROLLOUT_KEYS.some((key) => annotationOf(pool, key))) return pool;
-  const holder = nodes.find(
-    (node) => annotationOf(node, stateCopy.key) && poolNameOf(node) === pool.metadata.name,
-  );
+  const members = nodes.filter((node) => poolNameOf(node) === pool.metadata.name);
+  const holder = members.find((node) => annotationOf(node, stateCopy.key));
   const copy = holder && stateCopy.read(holder);
   if (!copy) return pool;
   const annotations = { ...pool.metadata.annotations, ...stateIn(copy) };

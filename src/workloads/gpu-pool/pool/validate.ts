@@ -5,7 +5,7 @@ import { patchProblems } from '../../../common/pods/strategic-merge.ts';
 import { problemsOf, Validator } from '../../../common/validation.ts';
 import { parseSchedule } from '../../../lib/cron.ts';
 import { parseDuration } from '../../../lib/time.ts';
-import { COMPONENT_NAMES, type ComponentName } from '../config-hash.ts';
+import { CLIENT_PATCHES, COMPONENT_NAMES, type ComponentName } from '../config-hash.ts';
 import { memberLabel } from '../names.ts';
 import { discoveryTemplate, hypervisorTemplate } from '../node/build.ts';
 import { discoveryOf } from '../node/observe.ts';
@@ -14,18 +14,13 @@ import { rolloutStates } from '../rollout-state.ts';
 import { workerTemplate } from '../workload/build.ts';
 import { type ComponentConfig, type GpuPool, type PoolSpec, poolSpec } from './api.ts';
 import { checkSelector } from './node-selector.ts';
+import type { Observed } from './observe.ts';
 
 export const POLICY_PATH = 'spec.nodeManagerConfig.nodePoolRollingUpdatePolicy';
 /** An object's annotations may take 256 KiB in all. There are three rollouts, and kubectl keeps a copy of the spec. */
 export const MAX_CONFIG_BYTES = 20_000;
-const PATCHES = [
-  'patchToPod',
-  'patchToContainer',
-  'patchToEmbeddedWorkerContainer',
-  'patchEmbeddedWorkerToPod',
-] as const;
 
-export interface Desired {
+interface Desired {
   /** With any of these no target is replaced, but the valid parts of the spec are still acted on. */
   problems: Problem[];
   /** Nodes may join and leave. */
@@ -35,16 +30,14 @@ export interface Desired {
   policy: ReturnType<typeof parsePolicy>;
 }
 
+export type Validated = Observed & Desired;
+
 /** `build` makes the pod, once the template has the right structure. Each of its containers needs an image. */
-function checkTemplate<C extends { podTemplate?: unknown }>(
-  at: Validator,
-  config: C,
-  build: (config: C) => Draft<Pod>,
-): void {
+function checkTemplate(at: Validator, config: { podTemplate?: unknown }, build: () => Draft<Pod>): void {
   const issues = podTemplateSchema.nullish().safeParse(config.podTemplate).error?.issues ?? [];
   for (const { path, message } of issues) at.add(fieldPath(['podTemplate', ...path]), message);
   if (issues.length > 0) return;
-  for (const { name, image } of build(config).spec.containers) {
+  for (const { name, image } of build().spec.containers) {
     const field = name === 'vector' ? 'vectorImage' : 'image';
     if (!image) at.add(field, `container ${name} has no image; give it one here or in podTemplate`);
   }
@@ -52,16 +45,16 @@ function checkTemplate<C extends { podTemplate?: unknown }>(
 
 const CHECKS: { [C in keyof ComponentConfig]: (at: Validator, config: ComponentConfig[C]) => void } = {
   hypervisor(at, config) {
-    checkTemplate(at, config, hypervisorTemplate);
+    checkTemplate(at, config, () => hypervisorTemplate(config));
     if (config.portNumber === 0) at.add('portNumber', 'must be from 1 to 65535');
   },
-  worker: (at, config) => checkTemplate(at, config, workerTemplate),
+  worker: (at, config) => checkTemplate(at, config, () => workerTemplate(config)),
   client(at, config) {
-    at.problems.push(...PATCHES.flatMap((field) => patchProblems(config[field], at.at(field).path)));
+    for (const field of CLIENT_PATCHES) at.problems.push(...patchProblems(config[field], at.at(field).path));
     if (!config.remoteModeImage && !config.embeddedModeImage)
       at.add('remoteModeImage', 'is required, unless embeddedModeImage is given');
   },
-  nodeDiscovery: (at, config) => checkTemplate(at, config, discoveryTemplate),
+  nodeDiscovery: (at, config) => checkTemplate(at, config, () => discoveryTemplate(config)),
 };
 
 export function configProblems<C extends keyof ComponentConfig>(name: C, config: ComponentConfig[C]) {

@@ -1,18 +1,12 @@
-import type { Draft, Labels, Pod } from '../../../api/objects.ts';
+import { controllerOf, type Draft, type Labels, ownerReferenceTo, type Pod } from '../../../api/objects.ts';
 import { defaultEnv } from '../../../common/pods/edit.ts';
 import { formatQuantity, parseQuantity, ZERO } from '../../../lib/quantity.ts';
 import { COMPONENT, HASH, POOL, tf, WORKLOAD } from '../names.ts';
-import {
-  defaultResources,
-  linkToHypervisor,
-  mainContainer,
-  POD_SETTINGS,
-  templateOf,
-} from '../pod-template.ts';
+import { defaultResources, linkToHypervisor, mainContainer, templateOf } from '../pod-template.ts';
 import type { ComponentConfig, GpuPool } from '../pool/api.ts';
 import type { Revision } from '../rollout-state.ts';
-import type { Workload, WorkloadSpec } from './api.ts';
-import { workerSpecHash } from './observe.ts';
+import type { WorkloadSpec } from './api.ts';
+import { type Observed, workerSpecHash } from './observe.ts';
 
 export const WORKER_PORT = 8000;
 const CONTAINER = 'tensorfusion-worker';
@@ -44,32 +38,44 @@ export function workerTemplate(config: ComponentConfig['worker'], hypervisorPort
   linkToHypervisor(spec, worker, hypervisorPort);
   defaultEnv(worker, { name: 'LD_PRELOAD', value: '/home/app/libcuda_limiter.so' });
   defaultResources(worker, { requests: { cpu: '50m', memory: '128Mi' } });
-  return { metadata, spec: { ...spec, ...POD_SETTINGS } };
+  return { metadata, spec };
 }
 
-/** Without a name. */
-export function workerPod(
-  workload: Workload,
+/** What all of a workload's workers have in common. */
+function workerPod(
+  { workload, settings }: Observed,
   pool: GpuPool,
   revision: Revision<'worker'>,
-  schedulerName: string,
 ): Draft<Pod> {
   const hypervisorPort = pool.spec?.componentConfig?.hypervisor?.portNumber;
   const { metadata, spec } = workerTemplate(revision.config, hypervisorPort);
+  const share = shareAnnotations(workload.spec ?? {}, pool.metadata.name, [CONTAINER]);
+  const hash = `${revision.hash}-${workerSpecHash(workload)}`;
+  const labels = { [COMPONENT]: 'worker', [WORKLOAD]: workload.metadata.name, [HASH]: hash };
+  metadata.labels = { ...metadata.labels, ...labels };
+  metadata.annotations = { ...metadata.annotations, ...share };
+  spec.schedulerName = settings.schedulerName;
   const nodeAffinity = workload.spec?.nodeAffinity;
-  return {
-    metadata: {
-      labels: {
-        ...metadata.labels,
-        [COMPONENT]: 'worker',
-        [WORKLOAD]: workload.metadata.name,
-        [HASH]: `${revision.hash}-${workerSpecHash(workload)}`,
-      },
-      annotations: {
-        ...metadata.annotations,
-        ...shareAnnotations(workload.spec ?? {}, pool.metadata.name, [CONTAINER]),
-      },
-    },
-    spec: { ...spec, schedulerName, ...(nodeAffinity && { affinity: { ...spec.affinity, nodeAffinity } }) },
-  };
+  if (nodeAffinity) spec.affinity = { ...spec.affinity, nodeAffinity };
+  return { metadata, spec };
+}
+
+/** One for each connection that has no worker or, with `replicas`, as many as are missing. */
+export function* missingWorkers(observed: Observed, pool: GpuPool, revision: Revision<'worker'>) {
+  const { workload, workers, dedicated, wanted } = observed;
+  const served = new Set(workers.map((pod) => controllerOf(pod)?.uid));
+  const unserved = observed.connections.filter((each) => !served.has(each.metadata.uid));
+  if (dedicated ? unserved.length === 0 : workers.length >= wanted) return;
+  const { metadata, spec } = workerPod(observed, pool, revision);
+  if (dedicated) {
+    const annotations = { ...metadata.annotations, [tf('dedicated-worker')]: 'true' };
+    for (const connection of unserved) {
+      const identity = { name: connection.metadata.name, ownerReferences: [ownerReferenceTo(connection)] };
+      yield { metadata: { ...metadata, ...identity, annotations }, spec };
+    }
+    return;
+  }
+  const generateName = `${workload.metadata.name}-tf-worker-`;
+  for (let count = workers.length; count < wanted; count++)
+    yield { metadata: { ...metadata, generateName }, spec };
 }

@@ -29,7 +29,7 @@ function validate({ metadata, spec = {} }: Workload): Problem[] {
   });
 }
 
-function plan(observed: Observed, { schedulerName }: GpuPoolSettings): Plan<Workload> {
+function plan(observed: Observed): Plan<Workload> {
   const { workload, wanted, seen } = observed;
   if (isTerminating(workload)) return { steps: [removeFinalizer(workloads, workload)] };
   const problems = validate(workload);
@@ -44,7 +44,7 @@ function plan(observed: Observed, { schedulerName }: GpuPoolSettings): Plan<Work
   const state = pool && rolloutStates.worker.read(pool);
   if (!pool || !state)
     return { status, cause: pool && wanted === 0 ? undefined : whyNoConfig(workload, pool) };
-  const { revision, ...workers } = planWorkers(observed, pool, state, schedulerName);
+  const { revision, ...workers } = planWorkers(observed, pool, state);
   return { ...workers, status: { ...status, podTemplateHash: revision } };
 }
 
@@ -60,8 +60,8 @@ export function workloadController(settings: GpuPoolSettings): Controller<Worklo
       { kind: connections, subresource: 'finalizers', verbs: ['update'] },
     ],
     stateAnnotations: [ADMITTED, inheritedRevisions.key],
-    orphans,
-    plan: (workload, seen) => plan(observe(workload, seen), settings),
+    orphans: (workload, seen) => orphans(observe(workload, seen, settings)),
+    plan: (workload, seen) => plan(observe(workload, seen, settings)),
     report,
     summarize,
   };

@@ -11,6 +11,7 @@ import { adopt, type Patch } from '../../../plan/actions.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { COMPONENT, ENABLED, HASH, WORKLOAD } from '../names.ts';
 import { admissionOf, hasConfig, presumedBatch, type RolloutState } from '../rollout-state.ts';
+import type { GpuPoolSettings } from '../settings.ts';
 import { type Connection, connections, type Workload } from './api.ts';
 
 export const inheritedRevisions = jsonAnnotation('muster.dev/adopted-workers', stringMap());
@@ -29,6 +30,7 @@ export interface Observed extends Children {
   wanted: number;
   /** Undefined for a pod of TensorFusion's that is seen for the first time. */
   revisionOf: (pod: Pod) => string | undefined;
+  settings: GpuPoolSettings;
   seen: Seen;
 }
 
@@ -47,7 +49,7 @@ function lastRevision({ status }: Workload): string | undefined {
   return isRevision(status?.podTemplateHash ?? '') ? status?.podTemplateHash : undefined;
 }
 
-export function observe(workload: Workload, seen: Seen): Observed {
+export function observe(workload: Workload, seen: Seen, settings: GpuPoolSettings): Observed {
   const { metadata, spec } = workload;
   const byName = { label: WORKLOAD, value: metadata.name };
   const served = seen
@@ -64,6 +66,7 @@ export function observe(workload: Workload, seen: Seen): Observed {
     wanted: spec?.replicas ?? served.length,
     revisionOf: (pod) =>
       isRevision(hashLabel(pod)) ? hashLabel(pod) : (inherited.get(hashLabel(pod)) ?? lastRevision(workload)),
+    settings,
     seen,
   };
 }
@@ -87,10 +90,10 @@ export function noteInherited({ workers, revisionOf }: Observed, current: string
 }
 
 /** A local-mode client has a worker's labels too. A dedicated worker has its connection's name. */
-export function orphans(workload: Workload, seen: Seen): Patch[] {
+export function orphans({ workload, connections: served, seen }: Observed): Patch[] {
   const { name } = workload.metadata;
   const prefix = generatedName(`${name}-tf-worker-`, '');
-  const byName = new Map(observe(workload, seen).connections.map((each) => [each.metadata.name, each]));
+  const byName = new Map(served.map((each) => [each.metadata.name, each]));
   return seen
     .list(pods, { label: WORKLOAD, value: name })
     .filter((pod) => labelOf(pod, COMPONENT) === 'worker' && !labelOf(pod, ENABLED))

@@ -1,15 +1,6 @@
 import { pods } from '../../../api/core-kinds.ts';
 import { specHash } from '../../../api/hash.ts';
-import {
-  annotationOf,
-  controllerOf,
-  type Draft,
-  type Labels,
-  type Metadata,
-  oldestFirst,
-  ownerReferenceTo,
-  type Pod,
-} from '../../../api/objects.ts';
+import { annotationOf, controllerOf, oldestFirst, type Pod } from '../../../api/objects.ts';
 import { replaceFinishedAt } from '../../../common/crash-backoff.ts';
 import { isDue } from '../../../common/jobs.ts';
 import { whyAnyStuck } from '../../../common/pods/diagnosis.ts';
@@ -18,13 +9,13 @@ import { nextToReplace, startupProgress } from '../../../common/replicas.ts';
 import { earliest } from '../../../lib/time.ts';
 import { type Action, keep, patch, remove } from '../../../plan/actions.ts';
 import { waiting } from '../../../plan/cause.ts';
-import { generatedSchema, generatedSpec, ownerOf, workloadNameOf } from '../client/observe.ts';
+import { generatedSchema, generatedSpec, ownerOf, SIZED_AT, workloadNameOf } from '../client/observe.ts';
 import { unsupportedKeysOf } from '../client/validate.ts';
-import { POOL, SIZED_AT, tf } from '../names.ts';
+import { POOL } from '../names.ts';
 import type { GpuPool } from '../pool/api.ts';
 import { admissionOf, admittedTo, hasConfig, revisionFor, type RolloutState } from '../rollout-state.ts';
 import { type Connection, connections, workloads } from './api.ts';
-import { WORKER_PORT, workerPod } from './build.ts';
+import { missingWorkers, WORKER_PORT } from './build.ts';
 import { admissionOfWorkload, configOf, noteInherited, type Observed, workerSpecHash } from './observe.ts';
 
 /** The fields of a generated workload that later pods can change. */
@@ -53,15 +44,13 @@ export function planResize({ workload, seen }: Observed): Action | undefined {
 
 /** TensorFusion's connection endpoint answers clients from this status. */
 function connect(connection: Connection, worker: Pod | undefined): Action {
-  const status = { phase: 'Pending', workerName: '', connectionURL: '' };
-  if (worker) {
-    const { name, resourceVersion } = worker.metadata;
-    const address = `native+${worker.status?.podIP ?? ''}+${WORKER_PORT}+${name}-`;
-    const earlier = connection.status?.connectionURL;
-    const connectionURL = earlier?.startsWith(address) ? earlier : address + resourceVersion;
-    Object.assign(status, { phase: 'Running', workerName: name, connectionURL });
-  }
-  return patch(connections, connection, { status }, { subresource: 'status' });
+  const write = (status: object) => patch(connections, connection, { status }, { subresource: 'status' });
+  if (!worker) return write({ phase: 'Pending', workerName: '', connectionURL: '' });
+  const { name, resourceVersion } = worker.metadata;
+  const address = `native+${worker.status?.podIP ?? ''}+${WORKER_PORT}+${name}-`;
+  const earlier = connection.status?.connectionURL;
+  const connectionURL = earlier?.startsWith(address) ? earlier : address + resourceVersion;
+  return write({ phase: 'Running', workerName: name, connectionURL });
 }
 
 /** A connection keeps its worker while that is ready, and otherwise gets the one with the fewest connections. */
@@ -98,26 +87,6 @@ function workersToDelete(observed: Observed, isOutdated: (pod: Pod) => boolean, 
   return [...workers.filter((pod) => !kept.has(pod)), ...replaced.map(({ pod }) => pod)];
 }
 
-function* createWorkers(observed: Observed, build: () => Draft<Pod>): Iterable<Action> {
-  const { workload, workers, dedicated, wanted } = observed;
-  let template: Draft<Pod> | undefined;
-  const create = (identity: Metadata, more?: Labels) => {
-    template ??= build();
-    const annotations = { ...template.metadata.annotations, ...more };
-    return keep(pods, { ...template, metadata: { ...template.metadata, ...identity, annotations } });
-  };
-  if (!dedicated) {
-    const generateName = `${workload.metadata.name}-tf-worker-`;
-    for (let count = workers.length; count < wanted; count++) yield create({ generateName });
-    return;
-  }
-  const served = new Set(workers.map((pod) => controllerOf(pod)?.uid));
-  for (const connection of observed.connections.filter((each) => !served.has(each.metadata.uid))) {
-    const identity = { name: connection.metadata.name, ownerReferences: [ownerReferenceTo(connection)] };
-    yield create(identity, { [tf('dedicated-worker')]: 'true' });
-  }
-}
-
 /** Its admitted config. A workload that is new to Muster keeps what it runs, and one that runs nothing gets the entry one. */
 function chooseConfig(observed: Observed, state: RolloutState): { hash: string; batch?: number } {
   const running = observed.workers.map((pod) => configOf(observed.revisionOf(pod)) ?? state.inherited);
@@ -126,7 +95,7 @@ function chooseConfig(observed: Observed, state: RolloutState): { hash: string; 
   return isUsable ? { hash, batch } : { hash: state.entry };
 }
 
-export function planWorkers(observed: Observed, pool: GpuPool, state: RolloutState, schedulerName: string) {
+export function planWorkers(observed: Observed, pool: GpuPool, state: RolloutState) {
   const { workload, workers, wanted, revisionOf, seen } = observed;
   const { hash, batch } = chooseConfig(observed, state);
   const ofSpec = workerSpecHash(workload);
@@ -141,7 +110,7 @@ export function planWorkers(observed: Observed, pool: GpuPool, state: RolloutSta
     const percentage = pool.spec?.nodeManagerConfig?.nodePoolRollingUpdatePolicy?.batchPercentage ?? 100;
     for (const pod of workersToDelete(observed, isOutdated, percentage))
       yield remove(pods, pod, { owner: controllerOf(pod) });
-    yield* createWorkers(observed, () => workerPod(workload, pool, revisionFor(state, hash), schedulerName));
+    for (const draft of missingWorkers(observed, pool, revisionFor(state, hash))) yield keep(pods, draft);
   }
 
   const admission = admissionOf(workload)?.hash === hash ? {} : admittedTo(hash, batch);

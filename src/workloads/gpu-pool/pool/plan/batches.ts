@@ -12,14 +12,14 @@ import { type Event, normalEvent } from '../../../../plan/controller.ts';
 import type { ComponentName } from '../../config-hash.ts';
 import { SKIP } from '../../names.ts';
 import type { RolloutState } from '../../rollout-state.ts';
-import type { Desired } from '../validate.ts';
+import type { Validated } from '../validate.ts';
 import type { Target, Targets } from './targets.ts';
 
 interface Rollout {
   name: ComponentName;
   state: RolloutState;
   targets: Targets;
-  policy: Desired['policy'];
+  policy: Validated['policy'];
   /** Why no target may be replaced now, if none may. */
   pause: Cause | undefined;
   /** When the last batch of this rollout was closed. */
@@ -45,11 +45,8 @@ function whyWaiting(name: ComponentName, awaited: readonly Target[], isOverdue =
   const waits = `waits for ${worst ? nameOf(worst) : 'nothing'}${others}${worst?.cause ? `: ${worst.cause.message}` : ''}`;
   const about = worst && aboutOf(worst.object);
   const next = `Revert or correct spec.componentConfig.${name}, repair what is named, or annotate it ${SKIP}=true.`;
-  if (isOverdue)
-    return stuck('BatchOverdue', `the ${name} rollout has outlasted maxDuration and ${waits}`, {
-      about,
-      next,
-    });
+  const overdue = `the ${name} rollout has outlasted maxDuration and ${waits}`;
+  if (isOverdue) return stuck('BatchOverdue', overdue, { about, next });
   if (worst?.cause?.stuck) return stuck('RolloutBlocked', `the ${name} rollout ${waits}`, { about, next });
   return waiting('BatchInProgress', `the ${name} rollout ${waits}`, { about });
 }
@@ -79,17 +76,14 @@ function nextOpening(windows: readonly Schedule[], time: number): number {
 /** The batch's `members` use up its size whether or not they are ready yet. */
 function choose(outdated: readonly Target[], members: number, size: number): Target[] {
   const all = outdated.map((target) => ({ target, outdated: true, available: target.ready }));
-  return nextToReplace(all, { wanted: all.length, maxUnavailable: size - members }).map(
-    ({ target }) => target,
-  );
+  const chosen = nextToReplace(all, { wanted: all.length, maxUnavailable: size - members });
+  return chosen.map(({ target }) => target);
 }
 
 function waitFor({ name, policy, pause, now }: Rollout, awaited: readonly Target[], since: number): Wait {
   const dueAt = since + policy.maxDuration;
-  return {
-    cause: whyWaiting(name, awaited, !pause && now >= dueAt),
-    wakeAt: now < dueAt ? dueAt : undefined,
-  };
+  if (now < dueAt) return { cause: whyWaiting(name, awaited), wakeAt: dueAt };
+  return { cause: whyWaiting(name, awaited, !pause) };
 }
 
 function continueBatch(rollout: Rollout, outdated: Target[], awaited: Target[], size: number): Change {
@@ -104,12 +98,8 @@ function continueBatch(rollout: Rollout, outdated: Target[], awaited: Target[], 
     return { state: { ...state, open: 0 }, ...waitFor(rollout, awaited, state.lastBatch) };
 
   const closed = { ...state, open: undefined, entry: members.length > 0 ? state.target : state.entry };
-  if (outdated.length > 0)
-    return {
-      state: closed,
-      closedAt: now,
-      cause: pause ?? waitingForInterval(name, now + policy.batchInterval),
-    };
+  const cause = pause ?? waitingForInterval(name, now + policy.batchInterval);
+  if (outdated.length > 0) return { state: closed, closedAt: now, cause };
   const event = normalEvent('RolloutFinished', `Rolled out ${name} config ${state.target}`);
   return { state: closed, finished: true, events: [event] };
 }

@@ -1,15 +1,7 @@
 // The client rollout evicts pods, their owners make new ones, and the webhook gives those the new config. A replacement
 // is a new object, so what a batch has admitted is counted by owner, in a config assignment on the owner's workload.
 import { pods } from '../../../../api/core-kinds.ts';
-import type { Kind } from '../../../../api/kind.ts';
-import {
-  controllerOf,
-  isTerminating,
-  labelOf,
-  oldestFirst,
-  type Pod,
-  type Resource,
-} from '../../../../api/objects.ts';
+import { controllerOf, isTerminating, labelOf, oldestFirst, type Pod } from '../../../../api/objects.ts';
 import { isAvailable } from '../../../../common/pods/state.ts';
 import { sortedBy } from '../../../../common/replicas.ts';
 import { earliest, parseTimestamp, SECOND } from '../../../../lib/time.ts';
@@ -27,6 +19,7 @@ import { clientsOf, isInjected, isLive, workloadNameOf } from '../../client/obse
 import { ENABLED } from '../../names.ts';
 import { configOfPod, presumedBatch, type RolloutState } from '../../rollout-state.ts';
 import { type Workload, workloads } from '../../workload/api.ts';
+import { SCALED_OWNERS } from '../api.ts';
 import type { Observed } from '../observe.ts';
 import { isSkipped, podTarget, type Target, type Targets } from './targets.ts';
 
@@ -34,12 +27,6 @@ import { isSkipped, podTarget, type Target, type Targets } from './targets.ts';
 const LEEWAY = 2 * SECOND;
 /** The count comes from an annotation that a workload's users can edit. One is enough to keep the batch open. */
 const MAX_MISSING_LISTED = 100;
-
-/** Owners that say how many pods they want, so that scaling down is not mistaken for a missing replacement. */
-export const SCALED_OWNERS: readonly Kind<Resource<{ replicas?: number }, never>>[] = [
-  { group: 'apps', version: 'v1', kind: 'ReplicaSet', plural: 'replicasets' },
-  { group: 'apps', version: 'v1', kind: 'StatefulSet', plural: 'statefulsets' },
-];
 
 /** The client pods of one owner. */
 interface OwnerPods {
@@ -68,15 +55,14 @@ function missedByWebhook({ workload, owner }: OwnerPods, missing: number, batchB
   const isInNamespace = (pod: Pod) => pod.metadata.namespace === workload.metadata.namespace;
   return seen
     .list(pods, { owner: owner.uid })
-    .filter(
-      (pod) => isInNamespace(pod) && isLive(pod) && !isInjected(pod) && labelOf(pod, ENABLED) === 'true',
-    )
-    .filter((pod) => createdAt(pod) >= batchBegan - LEEWAY)
+    .filter((pod) => isInNamespace(pod) && isLive(pod) && createdAt(pod) >= batchBegan - LEEWAY)
+    .filter((pod) => labelOf(pod, ENABLED) === 'true' && !isInjected(pod))
     .sort(oldestFirst)
     .slice(-missing)
     .map((pod) => ({ pod, evictAt: createdAt(pod) + Math.max(createdAt(pod) - batchBegan, LEEWAY) }));
 }
 
+/** One owner's targets, and what the open batch has yet to do to them. */
 function planOwner(group: OwnerPods, state: RolloutState, seen: Seen) {
   const { workload, owner, clients } = group;
   const assignment = assignmentOf(workload, owner);
@@ -88,7 +74,7 @@ function planOwner(group: OwnerPods, state: RolloutState, seen: Seen) {
   const current = clients.sort(oldestFirst).filter(isCurrent);
   const outdated = clients.filter((pod) => !isCurrent(pod));
   const isBehind = outdated.length > 0;
-  // Of the pods that the open batch has admitted, some are evicted and not yet replaced. The rest are still to evict.
+  // Of the admitted pods that are not yet current, `missing` were evicted and not replaced. The rest are to be evicted.
   const pending = open && !isSkipped(workload) ? Math.max(open.count - current.length, 0) : 0;
   const missing = open && pending > 0 ? Math.min(countMissing(group, open.of, seen), pending) : 0;
   const evictable = outdated.filter((pod) => !isSkipped(pod));
@@ -100,7 +86,8 @@ function planOwner(group: OwnerPods, state: RolloutState, seen: Seen) {
   const batch = move?.batch ?? (wasAdmitted ? presumedBatch(state.target, state) : 0);
   const inEarlierBatches = open ? open.count - open.added : 0;
   const running = (pod: Pod, itsBatch: number): Target => {
-    return { ...podTarget(pod, state), batch: itsBatch, skipped: isSkipped(pod) || isSkipped(workload) };
+    const skipped = isSkipped(pod) || isSkipped(workload);
+    return { ...podTarget(pod, state), batch: itsBatch, skipped };
   };
   const awaited = { hash: state.target, batch, ready: false, skipped: false };
   const message = `${owner.kind} ${owner.name} has not replaced an evicted pod with a client`;

@@ -13,7 +13,7 @@ import { hypervisorOf } from '../../node/observe.ts';
 import { type RolloutState, rolloutStates } from '../../rollout-state.ts';
 import type { GpuPool } from '../api.ts';
 import { type Observed, progressKeys } from '../observe.ts';
-import { type Desired, MAX_CONFIG_BYTES, POLICY_PATH } from '../validate.ts';
+import { MAX_CONFIG_BYTES, POLICY_PATH, type Validated } from '../validate.ts';
 import { planBatches } from './batches.ts';
 import { clientTargets } from './client-targets.ts';
 import { hypervisorTargets, workerTargets } from './targets.ts';
@@ -27,7 +27,7 @@ const COMPONENTS = {
   client: { autoUpdate: 'autoUpdateClient', targetsOf: clientTargets },
 } as const;
 
-/** Without a cause, every target has the config. */
+/** Without a cause, every target has the config `hash`. */
 export interface RolloutPlan extends Plan<GpuPool> {
   name: ComponentName;
   hash: string;
@@ -88,14 +88,13 @@ function pastTime(text: string | undefined, now: number): number | undefined {
 /** `blocker` stops all replacing, even if the switch is on. Undefined if the pool has never had a valid config for it. */
 export function planRollout(
   name: ComponentName,
-  observed: Observed,
-  { configs, policy }: Desired,
-  blocker: Cause | undefined,
+  validated: Validated,
+  blocker?: Cause,
 ): RolloutPlan | undefined {
-  const { pool, seen } = observed;
+  const { pool, configs, policy, seen } = validated;
   const stored = rolloutStates[name].read(pool);
   const config = configs[name];
-  const state = config ? withTarget(name, observed, config) : stored;
+  const state = config ? withTarget(name, validated, config) : stored;
   if (!state) return undefined;
 
   const hash = state.target;
@@ -107,7 +106,7 @@ export function planRollout(
   const [inProgressKey, closedAtKey] = progressKeys(name);
   const isChanged = stored !== undefined && stored.target !== hash;
   const closedAt = isChanged ? undefined : pastTime(annotationOf(pool, closedAtKey), seen.now);
-  const targets = targetsOf(observed, state);
+  const targets = targetsOf(validated, state);
   const planned = planBatches({ name, state, targets, policy, pause, closedAt, now: seen.now });
 
   const entry = planned.finished || !isOn ? hash : planned.state.entry;
@@ -122,9 +121,8 @@ export function planRollout(
   if (planned.closedAt === undefined) set(closedAtKey, '');
   else if (planned.closedAt !== closedAt) set(closedAtKey, new Date(planned.closedAt).toISOString());
 
-  const progress = planned.cause
-    ? Math.min(Math.floor((100 * planned.done) / targets.all.length) || 0, 99)
-    : 100;
+  const percent = Math.floor((100 * planned.done) / targets.all.length) || 0;
+  const progress = planned.cause ? Math.min(percent, 99) : 100;
   const wakeAt = earliest(planned.wakeAt, targets.wakeAt);
   return { ...planned, name, hash, progress, wakeAt, commit: { annotations } };
 }

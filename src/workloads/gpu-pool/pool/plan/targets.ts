@@ -66,11 +66,9 @@ function admitByAnnotation(kind: Kind, { target }: RolloutState): Targets['admit
   return (chosen, batch) => chosen.map(({ object }) => annotate(kind, object, admittedTo(target, batch)));
 }
 
-export function hypervisorTargets(
-  { nodes: members, settings, seen }: Observed,
-  state: RolloutState,
-): Targets {
-  const all = members.flatMap((object) => {
+export function hypervisorTargets(observed: Observed, state: RolloutState): Targets {
+  const { settings, seen } = observed;
+  const all = observed.nodes.flatMap((object) => {
     const pod = hypervisorOf(object, settings, seen);
     const running = pod && configOfPod(pod, state);
     const { hash = running, batch = presumedBatch(running, state) } = admissionOf(object) ?? {};
@@ -78,25 +76,18 @@ export function hypervisorTargets(
     if (hash === undefined) return [];
     const down = whyNodeIsDown(seen.get(nodes, object.metadata.name));
     const ready = !down && pod !== undefined && running === hash && isAvailable(pod);
-    const cause = down ?? stalledCause(object.status);
-    return {
-      object,
-      hash,
-      batch,
-      ready,
-      cause,
-      unreplaceable: down && 'is down',
-      skipped: isSkipped(object),
-    };
+    const health = { ready, cause: down ?? stalledCause(object.status), unreplaceable: down && 'is down' };
+    return { object, hash, batch, ...health, skipped: isSkipped(object) };
   });
   return { all, admit: admitByAnnotation(gpuNodes, state) };
 }
 
-export function workerTargets({ pool, workloads: members, seen }: Observed, state: RolloutState): Targets {
-  const all = members.flatMap((object) => {
-    const observed = observeWorkload(object, seen);
-    const { wanted, workers, revisionOf } = observed;
-    const admission = admissionOfWorkload(observed, state);
+export function workerTargets(observed: Observed, state: RolloutState): Targets {
+  const { pool, settings, seen } = observed;
+  const all = observed.workloads.flatMap((object) => {
+    const member = observeWorkload(object, seen, settings);
+    const { wanted, workers, revisionOf } = member;
+    const admission = admissionOfWorkload(member, state);
     if (!admission || (object.spec?.isLocalGPU && wanted === 0)) return [];
     const serving = workers.filter((pod) => isAvailable(pod) && configOf(revisionOf(pod)) === admission.hash);
     const ready = serving.length >= Math.max(wanted, workers.length);
