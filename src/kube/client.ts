@@ -41,7 +41,7 @@ export function groupPath(kind: Pick<Kind, 'group' | 'version'>): string {
 }
 
 function segment(text: string): string {
-  // No encoding keeps these from being read as a step up, a collection or a subresource.
+  // No encoding keeps these from being read as a parent path, a collection or a subresource.
   if (/^\.{0,2}$|[/%]/.test(text)) throw new ApiError(422, `"${text}" is not a valid name`);
   return encodeURIComponent(text);
 }

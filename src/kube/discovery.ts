@@ -34,7 +34,7 @@ export function fieldCheck(client: Client, field: string): (kind: Kind) => Promi
     if (status !== 200 && status !== 404) throw new ApiError(status, body);
     const name = [...kind.group.split('.').toReversed(), kind.version, kind.kind].join('.');
     const schema = valueAt(parseJson(body), ['components', 'schemas', name]);
-    // A new CRD is served before its schema is published. A field sent in vain is only pruned; one left out may matter.
+    // A new CRD is served before its schema is published. An unknown field is only pruned; one left out may matter.
     if (!schema) return (await servedVersion(client, kind)) !== undefined;
     const [{ etag }, has] = [response.headers, isObject(valueAt(schema, path))];
     last = etag ? { etag, has } : undefined;

@@ -11,7 +11,7 @@ import { linesOf, readReply } from './http.ts';
 export interface WatchHandlers<T extends KubeObject> {
   /** Applied to each object as it arrives, so that a long list is never held whole. */
   trim?(object: T): T;
-  /** Everything that exists, in place of all said before. */
+  /** Everything that exists, replacing all earlier objects. */
   listed(objects: T[], resourceVersion: string, served: Kind<T>): void;
   changed(object: T): void;
   deleted(object: T): void;

@@ -1,4 +1,4 @@
-// `muster sandbox up` leaves a keeper behind: a process that owns the sandbox, and so has to outlive the command.
+// `muster sandbox up` leaves a background process that owns the sandbox, and so has to outlive the command.
 // Other commands find it by the record in its folder, and never by a process id, which could be reused.
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
@@ -17,15 +17,15 @@ const STOP_REQUEST = 'stop';
 const STOP_SECONDS = 60;
 
 export type SandboxRecord = Omit<Sandbox, 'stop' | 'failed'>;
-type Wishes = Pick<SandboxOptions, 'name' | 'simulate' | 'operator' | 'rayVersion'>;
-type News = { began: string } | { finished: true } | { failed: string } | { ready: SandboxRecord };
+type BackgroundOptions = Pick<SandboxOptions, 'name' | 'simulate' | 'operator' | 'rayVersion'>;
+type Message = { began: string } | { finished: true } | { failed: string } | { ready: SandboxRecord };
 
 const crashReportOf = (name: string) => join(cacheDir(), `${name}.crash`);
 
 /** Until this returns, the sandbox still ends with this process. */
-export function startInBackground(wishes: Wishes, progress: Progress): Promise<SandboxRecord> {
-  const [program = '', ...args] = musterCommand('sandbox', 'keep', JSON.stringify(wishes));
-  const keeper = spawn(program, args, {
+export function startInBackground(request: BackgroundOptions, progress: Progress): Promise<SandboxRecord> {
+  const [program = '', ...args] = musterCommand('sandbox', 'keep', JSON.stringify(request));
+  const child = spawn(program, args, {
     detached: true,
     cwd: '/',
     env: { ...process.env, MUSTER_CACHE_DIR: cacheDir() },
@@ -36,31 +36,31 @@ export function startInBackground(wishes: Wishes, progress: Progress): Promise<S
     let step: { finish(): void; fail(error: Error): void } | undefined;
     let shown: Promise<unknown> = Promise.resolve();
     let error = new UserError('the sandbox was killed while it started');
-    keeper.on('message', (news: News) => {
-      if ('began' in news) {
+    child.on('message', (message: Message) => {
+      if ('began' in message) {
         const work = new Promise<void>((finish, fail) => (step = { finish, fail }));
         work.catch(() => {});
-        shown = shown.then(() => progress(news.began, () => work)).catch(() => {});
-      } else if ('finished' in news) {
+        shown = shown.then(() => progress(message.began, () => work)).catch(() => {});
+      } else if ('finished' in message) {
         step?.finish();
-      } else if ('failed' in news) {
-        error = new UserError(news.failed);
+      } else if ('failed' in message) {
+        error = new UserError(message.failed);
       } else {
-        keeper.disconnect();
-        keeper.unref();
-        void shown.then(() => resolve(news.ready));
+        child.disconnect();
+        child.unref();
+        void shown.then(() => resolve(message.ready));
       }
     });
-    keeper.on('error', reject).on('close', () => {
+    child.on('error', reject).on('close', () => {
       step?.fail(error);
       void shown.then(() => reject(error));
     });
   });
 }
 
-/** The keeper's whole life. */
-export async function keepSandbox(wishes: Wishes & { name: string }): Promise<void> {
-  const tell = (news: News) => new Promise((sent) => process.send?.(news, sent));
+/** The body of the background process. */
+export async function keepSandbox(request: BackgroundOptions & { name: string }): Promise<void> {
+  const tell = (message: Message) => new Promise((sent) => process.send?.(message, sent));
   const abandon = () => process.exit(1);
   process.once('disconnect', abandon);
   const progress: Progress = async (title, work) => {
@@ -72,13 +72,13 @@ export async function keepSandbox(wishes: Wishes & { name: string }): Promise<vo
 
   let sandbox: Sandbox;
   try {
-    sandbox = await startSandbox({ ...wishes, definitions: customResourceDefinitions(), progress });
+    sandbox = await startSandbox({ ...request, definitions: customResourceDefinitions(), progress });
   } catch (error) {
     await tell({ failed: messageOf(error) });
     return abandon();
   }
   const { failed, stop, ...record } = sandbox;
-  await rm(crashReportOf(wishes.name), { force: true });
+  await rm(crashReportOf(request.name), { force: true });
   await writeFile(join(record.dir, `${RECORD}.new`), JSON.stringify(record));
   await rename(join(record.dir, `${RECORD}.new`), join(record.dir, RECORD));
   process.off('disconnect', abandon);
@@ -86,8 +86,8 @@ export async function keepSandbox(wishes: Wishes & { name: string }): Promise<vo
 
   const isWanted = () => existsSync(join(record.dir, RECORD)) && !existsSync(join(record.dir, STOP_REQUEST));
   while (isWanted() && !failed.aborted) await sleep(200);
-  // The logs are about to go, and nobody is watching.
-  if (failed.aborted) await writeFile(crashReportOf(wishes.name), `${messageOf(failed.reason)}\n`);
+  // The logs are about to be deleted, and no terminal shows the error.
+  if (failed.aborted) await writeFile(crashReportOf(request.name), `${messageOf(failed.reason)}\n`);
   await stop();
 }
 
@@ -109,7 +109,7 @@ export async function findSandbox(name: string): Promise<SandboxRecord | undefin
 
 /** Returns once nothing of it is left. */
 export async function stopSandbox({ dir }: SandboxRecord): Promise<void> {
-  // If the folder is already going, so much the better.
+  // It fails only if the folder is already being removed.
   await writeFile(join(dir, STOP_REQUEST), '').catch(() => {});
   const deadline = performance.now() + STOP_SECONDS * 1000;
   while (existsSync(dir)) {

@@ -24,14 +24,14 @@ interface CacheEntry {
   name: string;
   /** What the user is told while it is made. */
   title: string;
-  /** All that decides the contents. Another recipe is another folder. */
-  recipe: unknown;
+  /** All that decides the contents. Other inputs give another folder. */
+  inputs: unknown;
   make(folder: string): Promise<unknown>;
 }
 
 /** The entry's folder, made on first use. One whose making was interrupted is made again. */
 export async function cached(entry: CacheEntry, progress: Progress): Promise<string> {
-  const hash = createHash('sha256').update(JSON.stringify(entry.recipe)).digest('hex').slice(0, 10);
+  const hash = createHash('sha256').update(JSON.stringify(entry.inputs)).digest('hex').slice(0, 10);
   const folder = join(cacheDir(), `${entry.name}-${hash}`);
   const marker = join(folder, '.complete');
   if (existsSync(marker)) return folder;
@@ -41,7 +41,7 @@ export async function cached(entry: CacheEntry, progress: Progress): Promise<str
       if (existsSync(marker)) return;
       await rm(folder, { recursive: true, force: true });
       await entry.make(folder).catch(async (error: unknown) => {
-        // Nobody may ask for this recipe again, if it has a mistyped version.
+        // A folder for a mistyped version would never be used or rebuilt.
         await rm(folder, { recursive: true, force: true });
         throw error;
       });

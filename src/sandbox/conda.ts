@@ -51,7 +51,7 @@ export async function fetchPrograms(name: string, what: string, packages: string
     {
       name,
       title: `Fetching ${what}`,
-      recipe: packages,
+      inputs: packages,
       make: (prefix) => installPackages(prefix, packages),
     },
     progress,

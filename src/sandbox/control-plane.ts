@@ -6,8 +6,7 @@ import type { Kind } from '../api/kind.ts';
 import type { Resource } from '../api/objects.ts';
 import type { Address } from '../kube/client.ts';
 import { API_SERVICE_ADDRESS, SERVICE_RANGE } from './addresses.ts';
-import { flags } from './daemons.ts';
-import type { Site } from './site.ts';
+import { flags, type SandboxContext } from './daemons.ts';
 
 type Definition = Resource<unknown, { conditions?: { type: string; status: string }[] }>;
 
@@ -24,14 +23,22 @@ const ETCD_PEERS = 'unix://etcd:2';
 const UNTHROTTLED = { 'kube-api-qps': 2000, 'kube-api-burst': 4000 };
 const ALONE = { 'leader-elect': false, 'secure-port': 0 };
 
-function start({ daemons, inNetwork }: Site, bin: string, program: string, args: readonly string[]): void {
+function start(
+  { daemons, inNetwork }: SandboxContext,
+  bin: string,
+  program: string,
+  args: readonly string[],
+): void {
   // Memory is cheaper here than the processor time that Go's default collector takes.
   daemons.start(program, [...inNetwork, join(bin, program), ...args], { env: { GOGC: '200' } });
 }
 
 /** Starts etcd and the API server, and returns once they answer. */
-export async function startApiServer(site: Site, { bin, apiServerFlags }: ControlPlane): Promise<void> {
-  const { credentials, daemons } = site;
+export async function startApiServer(
+  context: SandboxContext,
+  { bin, apiServerFlags }: ControlPlane,
+): Promise<void> {
+  const { credentials, daemons } = context;
   const etcd = flags({
     'data-dir': 'etcd',
     'listen-client-urls': ETCD_CLIENTS,
@@ -45,7 +52,7 @@ export async function startApiServer(site: Site, { bin, apiServerFlags }: Contro
     logger: 'zap',
     'log-level': 'error',
   });
-  start(site, bin, 'etcd', etcd);
+  start(context, bin, 'etcd', etcd);
 
   const service = ['kubernetes', 'kubernetes.default', 'kubernetes.default.svc'];
   const hosts = ['127.0.0.1', 'localhost', API_SERVICE_ADDRESS, ...service, `${service[2]}.cluster.local`];
@@ -53,7 +60,7 @@ export async function startApiServer(site: Site, { bin, apiServerFlags }: Contro
   const tokens = await credentials.certificate('service-accounts');
   const apiServer = flags({
     'etcd-servers': ETCD_CLIENTS,
-    'secure-port': site.port,
+    'secure-port': context.port,
     'tls-cert-file': serving.cert,
     'tls-private-key-file': serving.key,
     'client-ca-file': credentials.caFile,
@@ -72,48 +79,51 @@ export async function startApiServer(site: Site, { bin, apiServerFlags }: Contro
     'disable-admission-plugins': 'TaintNodesByCondition',
   });
   // An API server that misses etcd's socket waits a second before it tries again.
-  await daemons.waitFor('etcd', () => existsSync(join(site.dir, 'etcd:1')));
-  start(site, bin, 'kube-apiserver', [...apiServer, ...apiServerFlags]);
-  await untilApiServerIsReady(site);
+  await daemons.waitFor('etcd', () => existsSync(join(context.dir, 'etcd:1')));
+  start(context, bin, 'kube-apiserver', [...apiServer, ...apiServerFlags]);
+  await untilApiServerIsReady(context);
 }
 
-function untilApiServerIsReady({ daemons, client }: Site): Promise<void> {
+function untilApiServerIsReady({ daemons, client }: SandboxContext): Promise<void> {
   return daemons.waitFor('the API server', () => client.text({ path: '/readyz' }));
 }
 
-export async function restartApiServer(site: Site): Promise<void> {
-  await site.daemons.restart('kube-apiserver');
-  await untilApiServerIsReady(site);
+export async function restartApiServer(context: SandboxContext): Promise<void> {
+  await context.daemons.restart('kube-apiserver');
+  await untilApiServerIsReady(context);
 }
 
-export async function installDefinitions(site: Site, definitions: readonly { metadata: Address }[]) {
+export async function installDefinitions(
+  context: SandboxContext,
+  definitions: readonly { metadata: Address }[],
+) {
   const kind = customResourceDefinitions as Kind<Definition>;
   await Promise.all(
     definitions.map(async (definition) => {
-      const { metadata } = await site.client.create(kind, definition as Definition);
-      await site.daemons.waitFor(`the CRD ${metadata.name}`, async () =>
-        isTrue((await site.client.get(kind, metadata))?.status?.conditions, 'Established'),
+      const { metadata } = await context.client.create(kind, definition as Definition);
+      await context.daemons.waitFor(`the CRD ${metadata.name}`, async () =>
+        isTrue((await context.client.get(kind, metadata))?.status?.conditions, 'Established'),
       );
     }),
   );
 }
 
 /** Start these after the CRDs: the garbage collector looks for new kinds only every 30 s. */
-export async function startControllers(site: Site, bin: string): Promise<void> {
-  const { credentials, daemons, client } = site;
+export async function startControllers(context: SandboxContext, bin: string): Promise<void> {
+  const { credentials, daemons, client } = context;
   const controllerManager = flags({
     ...ALONE,
     ...UNTHROTTLED,
     kubeconfig: await credentials.kubeconfig('kube-controller-manager'),
     'root-ca-file': credentials.caFile,
-    'service-account-private-key-file': join(site.dir, 'service-accounts.key'),
+    'service-account-private-key-file': join(context.dir, 'service-accounts.key'),
     controllers: '*,-node-lifecycle-controller',
     // Its default is a folder of the host's, which it would create.
-    'flex-volume-plugin-dir': join(site.dir, 'volume-plugins'),
+    'flex-volume-plugin-dir': join(context.dir, 'volume-plugins'),
   });
-  start(site, bin, 'kube-controller-manager', controllerManager);
+  start(context, bin, 'kube-controller-manager', controllerManager);
   const kubeconfig = await credentials.kubeconfig('kube-scheduler');
-  start(site, bin, 'kube-scheduler', flags({ ...ALONE, ...UNTHROTTLED, kubeconfig }));
+  start(context, bin, 'kube-scheduler', flags({ ...ALONE, ...UNTHROTTLED, kubeconfig }));
 
   await daemons.waitFor('the controller manager', () =>
     client.get(serviceAccounts, { namespace: 'default', name: 'default' }),

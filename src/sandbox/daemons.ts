@@ -2,7 +2,9 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { closeSync, mkdirSync, openSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Client } from '../kube/client.ts';
 import { messageOf, UserError } from '../lib/user-error.ts';
+import type { Credentials } from './credentials.ts';
 import { type Argv, diesWithUs, lastLines, searchPath } from './programs.ts';
 
 const PATIENCE_SECONDS = 180;
@@ -32,7 +34,7 @@ export class Daemons {
     mkdirSync(join(dir, 'logs'), { recursive: true });
   }
 
-  /** Aborted, with the program's last words as the reason, when one of them ends. */
+  /** Aborted, with the end of the program's log as the reason, when one of them ends. */
   get failed(): AbortSignal {
     return this.#failed.signal;
   }
@@ -78,7 +80,7 @@ export class Daemons {
     if (!this.#stopping) this.start(name, daemon.argv, daemon.options);
   }
 
-  /** Asks until the answer is truthy. An error counts as "not yet", and is told if time runs out. */
+  /** Asks until the answer is truthy. An error counts as "not yet", and is reported on a timeout. */
   async waitFor(what: string, isReady: () => unknown): Promise<void> {
     const deadline = performance.now() + PATIENCE_SECONDS * 1000;
     let detail = '';
@@ -104,4 +106,16 @@ export class Daemons {
     for (const child of this.#running.keys()) child.kill('SIGKILL');
     await Promise.all(this.#running.values());
   }
+}
+
+/** What every part of one sandbox is started with. */
+export interface SandboxContext {
+  dir: string;
+  /** The API server's port, which is the same inside the sandbox's network and on the host's loopback. */
+  port: number;
+  credentials: Credentials;
+  client: Client;
+  daemons: Daemons;
+  /** Put before a command, runs it in the sandbox's network. Empty when that is the host's. */
+  inNetwork: Argv;
 }

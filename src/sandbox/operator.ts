@@ -1,8 +1,7 @@
 import { createServer } from 'node:net';
 import { listenOnLoopback } from './addresses.ts';
-import { flags } from './daemons.ts';
+import { flags, type SandboxContext } from './daemons.ts';
 import { musterCommand } from './paths.ts';
-import type { Site } from './site.ts';
 
 export async function freeAddress(): Promise<string> {
   const server = createServer();
@@ -12,7 +11,7 @@ export async function freeAddress(): Promise<string> {
 }
 
 /** Runs `muster run` on the host, from where its metrics can be read, and returns once it is ready. */
-export async function startOperator({ credentials, daemons }: Site, extraFlags: readonly string[]) {
+export async function startOperator({ credentials, daemons }: SandboxContext, extraFlags: readonly string[]) {
   const health = await freeAddress();
   const settings = flags({
     kubeconfig: await credentials.kubeconfig('muster'),

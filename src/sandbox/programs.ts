@@ -67,7 +67,7 @@ interface RunOptions {
   name?: string;
 }
 
-/** Runs a program to its end and returns what it printed. A failure carries the program's last words. */
+/** Runs a program to its end and returns what it printed. A failure has the end of its output. */
 export async function run(argv: Argv, { env, cwd, input, name }: RunOptions = {}): Promise<string> {
   const [program = '', ...args] = diesWithUs(argv);
   const child = spawn(program, args, { cwd, env: { ...process.env, PATH: searchPath(), ...env } });

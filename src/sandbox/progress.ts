@@ -5,7 +5,7 @@ export const silently: Progress = (_title, work) => work();
 
 const REMINDER_SECONDS = 20;
 
-/** A running clock on a terminal; in a log, a line at each end of a step and a sign of life between. */
+/** A running clock on a terminal; in a log, a line at each end of a step and one now and then in between. */
 export function progressOn(stream: { isTTY?: boolean; write(text: string): unknown }): Progress {
   return async (title, work) => {
     const began = performance.now();

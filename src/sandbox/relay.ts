@@ -1,6 +1,6 @@
 import type { Server } from 'node:net';
 import { promisify } from 'node:util';
-import type { Site } from './site.ts';
+import type { SandboxContext } from './daemons.ts';
 
 // A listening socket keeps its network namespace in whichever process holds it. So this program, inside the
 // sandbox, accepts on the host's loopback and connects on the sandbox's.
@@ -14,8 +14,11 @@ const RELAY = `
     }),
   );`;
 
-/** Gives `server` away, to become the only door into the sandbox's network. It leads to the API server. */
-export async function relayToApiServer({ daemons, inNetwork, port }: Site, server: Server): Promise<void> {
+/** Hands `server` to the relay, which forwards it to the API server. Nothing else reaches the sandbox's network. */
+export async function relayToApiServer(
+  { daemons, inNetwork, port }: SandboxContext,
+  server: Server,
+): Promise<void> {
   const relay = daemons.start('relay', [...inNetwork, process.execPath, '--eval', RELAY], { ipc: true });
   await promisify((sent: (error: Error | null) => void) => relay.send({ port }, server, sent))();
   server.close();

@@ -101,7 +101,7 @@ export async function fetchRuntime(progress: Progress): Promise<Runtime> {
     {
       name: 'runtime',
       title: 'Fetching containerd, runc, iptables and the CNI plugins',
-      recipe: [PACKAGES, readFileSync('/etc/os-release', 'utf8')],
+      inputs: [PACKAGES, readFileSync('/etc/os-release', 'utf8')],
       async make(folder) {
         await unpackPackages(folder);
         await chooseIptables(folder);

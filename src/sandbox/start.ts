@@ -8,7 +8,7 @@ import { listenOnLoopback, NODE_ADDRESS, SIMULATED_HOST_ADDRESS } from './addres
 import { fetchControlPlane } from './conda.ts';
 import { installDefinitions, restartApiServer, startApiServer, startControllers } from './control-plane.ts';
 import { createCredentials } from './credentials.ts';
-import { Daemons, flags } from './daemons.ts';
+import { Daemons, flags, type SandboxContext } from './daemons.ts';
 import { DEFAULT_RAY_VERSION } from './image/ray-version.ts';
 import { isolate, whyNoRealPods } from './isolation.ts';
 import { fetchNode, requireNodePrograms, startNode } from './node/node.ts';
@@ -19,7 +19,6 @@ import { startOperator } from './operator.ts';
 import { type Argv, requirePrograms } from './programs.ts';
 import { type Progress, silently } from './progress.ts';
 import { relayToApiServer } from './relay.ts';
-import type { Site } from './site.ts';
 import { claimWorkspace } from './workspace.ts';
 
 export interface SandboxOptions {
@@ -111,7 +110,14 @@ async function build(options: SandboxOptions, onStop: (step: () => unknown) => v
   const credentials = await createCredentials(dir, `https://127.0.0.1:${port}`, `muster-${name}`);
   const kubeconfig = await credentials.kubeconfig('admin', 'kubeconfig');
   const client = connect({ kubeconfig });
-  const site: Site = { dir, port, credentials, client, daemons, inNetwork: isolation?.inNetwork ?? [] };
+  const context: SandboxContext = {
+    dir,
+    port,
+    credentials,
+    client,
+    daemons,
+    inNetwork: isolation?.inNetwork ?? [],
+  };
   const standIn = new AbortController();
   onStop(() => {
     standIn.abort();
@@ -121,7 +127,7 @@ async function build(options: SandboxOptions, onStop: (step: () => unknown) => v
   await progress('Starting the control plane', async () => {
     let network: string[];
     if (isolation) {
-      await relayToApiServer(site, door);
+      await relayToApiServer(context, door);
       network = flags({
         'advertise-address': NODE_ADDRESS,
         // For the policy that has pods use loaded images.
@@ -138,19 +144,19 @@ async function build(options: SandboxOptions, onStop: (step: () => unknown) => v
         'egress-selector-config-file': tunnel.configFile,
       });
     }
-    await startApiServer(site, { bin, apiServerFlags: [...network, ...(options.apiServerFlags ?? [])] });
-    await installDefinitions(site, options.definitions ?? []);
+    await startApiServer(context, { bin, apiServerFlags: [...network, ...(options.apiServerFlags ?? [])] });
+    await installDefinitions(context, options.definitions ?? []);
     for (let index = 1; index <= (simulated ?? 0); index++) {
       await client.create(nodes, simulatedNode(`simulated-${index}`));
     }
-    await startControllers(site, bin);
+    await startControllers(context, bin);
   });
   void runStandInKubelet(client, standIn.signal);
 
-  if (isolation) await progress('Starting the node', () => startNode(site, isolation.onNode, nodeParts));
+  if (isolation) await progress('Starting the node', () => startNode(context, isolation.onNode, nodeParts));
   const { operator } = options;
   if (operator)
-    await progress('Starting the operator', () => startOperator(site, operator === true ? [] : operator));
+    await progress('Starting the operator', () => startOperator(context, operator === true ? [] : operator));
 
   return {
     dir,
@@ -159,9 +165,9 @@ async function build(options: SandboxOptions, onStop: (step: () => unknown) => v
     realPods: isolation !== undefined,
     rayVersion: isolation && rayVersion,
     whySimulated,
-    inNetwork: site.inNetwork,
+    inNetwork: context.inNetwork,
     onNode: isolation?.onNode,
     failed: daemons.failed,
-    restartApiServer: () => restartApiServer(site),
+    restartApiServer: () => restartApiServer(context),
   };
 }

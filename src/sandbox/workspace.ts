@@ -1,5 +1,5 @@
-// A running sandbox's folder is locked by a janitor: a shell that outlives the sandbox's owner just long
-// enough to clean up. If the janitor itself was killed, the next sandbox command finds the folder unlocked.
+// A running sandbox's folder is locked by a clean-up shell that outlives the sandbox's owner just long
+// enough to clean up. If that shell was killed, the next sandbox command finds the folder unlocked.
 import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -12,7 +12,7 @@ import { hold, shell, succeeds } from './programs.ts';
 export const CGROUP_LIST = 'cgroups';
 
 // It retries because processes that were just killed still hold their cgroups and may still write files.
-const JANITOR = `
+const CLEAN_UP = `
   trap '' HUP INT TERM PIPE
   echo locked
   cat >/dev/null
@@ -28,7 +28,7 @@ const JANITOR = `
   done
   exit 1`;
 
-const janitor = (dir: string) => ['flock', '--nonblock', dir, ...shell(JANITOR, dir)];
+const cleanUp = (dir: string) => ['flock', '--nonblock', dir, ...shell(CLEAN_UP, dir)];
 const sandboxesDir = () => join(cacheDir(), 'sandboxes');
 
 export function workspaceOf(name: string): string {
@@ -43,7 +43,9 @@ export function workspaceOf(name: string): string {
 async function removeAbandoned(): Promise<string[]> {
   for (const name of await readdir(sandboxesDir())) {
     // Opened by the shell, since flock would create a folder's name as a file if it had just gone.
-    await succeeds(shell(`exec 9<"$1" && flock --nonblock 9 && { ${JANITOR}; }`, join(sandboxesDir(), name)));
+    await succeeds(
+      shell(`exec 9<"$1" && flock --nonblock 9 && { ${CLEAN_UP}; }`, join(sandboxesDir(), name)),
+    );
   }
   return readdir(sandboxesDir());
 }
@@ -67,7 +69,7 @@ export async function claimWorkspace(name: string): Promise<Workspace> {
       );
     }
     await mkdir(dir, { mode: 0o700 });
-    const holder = await hold(janitor(dir));
+    const holder = await hold(cleanUp(dir));
     return { dir, remove: () => holder.release() };
   });
 }

@@ -37,7 +37,7 @@ export async function build(release) {
     });
     await execute('npm', ['run', 'build'], { cwd });
   }
-  const entry = { name: `release-${version}`, title: `Building release ${version}`, recipe: commit, make };
+  const entry = { name: `release-${version}`, title: `Building release ${version}`, inputs: commit, make };
   return cached(entry, progressOn(process.stderr));
 }
 

@@ -1,6 +1,6 @@
 import type { Kind } from '../../api/kind.ts';
 import { minMembers } from './gang.ts';
-import { type PodGroup, reservedResources } from './pod-group.ts';
+import { type PodGroup, reservedResources } from './objects.ts';
 import type { GangScheduler } from './scheduler.ts';
 
 export const coschedulingPodGroups: Kind<PodGroup> = {

@@ -1,7 +1,7 @@
 import type { Kind } from '../../api/kind.ts';
 import { labelOf } from '../../api/objects.ts';
 import { type Gang, minMembers } from './gang.ts';
-import type { PodGroup } from './pod-group.ts';
+import type { PodGroup } from './objects.ts';
 import type { GangScheduler } from './scheduler.ts';
 
 const kaiPodGroups: Kind<PodGroup> = {

@@ -1,9 +1,11 @@
 import { canonical } from '../../api/hash.ts';
-import { isOwnedBy, type KubeObject } from '../../api/objects.ts';
+import { isOwnedBy, type KubeObject, type Resource } from '../../api/objects.ts';
 import { applyMergePatch, sameJson, valueAt } from '../../lib/json.ts';
+import { formatAmounts, parseQuantity, type ResourceList } from '../../lib/quantity.ts';
 import { type Action, keep, patch } from '../../plan/actions.ts';
 import type { Event } from '../../plan/controller.ts';
 import type { Seen } from '../../plan/seen.ts';
+import { type Gang, minResources } from './gang.ts';
 import type { GangObject } from './scheduler.ts';
 
 export const unsupported = (message: string): Event => ({
@@ -36,4 +38,18 @@ export function keepObject(object: GangObject, owner: KubeObject, seen: Seen, ev
     keep(kind, draft, { owns: corrected, events: { taken: 'ErrResourceExists' } }),
     ...(live ? stale.map((path) => patch(kind, live, setting(path, at(draft, path)))) : []),
   ];
+}
+
+export type PodGroup = Resource<
+  { minMember?: number; minResources?: ResourceList; queue?: string } | undefined,
+  { phase?: string; conditions?: { type?: string; status?: string; message?: string }[] }
+>;
+
+/** A scheduler may write the group back with its amounts respelled, so an equal amount keeps the live spelling. */
+export function reservedResources(gang: Gang, live: PodGroup | undefined): ResourceList | undefined {
+  const amounts = Object.entries(formatAmounts(minResources(gang))).map(([name, amount]) => {
+    const held = live?.spec?.minResources?.[name];
+    return [name, parseQuantity(held)?.nanos === parseQuantity(amount)?.nanos ? held : amount];
+  });
+  return amounts.length > 0 ? (Object.fromEntries(amounts) as ResourceList) : undefined;
 }

@@ -2,7 +2,7 @@ import type { Kind } from '../../api/kind.ts';
 import { annotationOf, labelOf } from '../../api/objects.ts';
 import type { Seen } from '../../plan/seen.ts';
 import { type Gang, minMembers, type SubGangs, type Topology } from './gang.ts';
-import { type PodGroup, reservedResources } from './pod-group.ts';
+import { type PodGroup, reservedResources } from './objects.ts';
 import type { GangObject, GangScheduler } from './scheduler.ts';
 
 export const volcanoPodGroups: Kind<PodGroup> = {

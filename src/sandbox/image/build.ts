@@ -96,7 +96,7 @@ export async function buildImages(
     {
       name: 'images',
       title: `Building the image ${rayImage(rayVersion)}, with Ray, Ray Serve and Open MPI (once; a minute or two)`,
-      recipe: [
+      inputs: [
         PACKAGES,
         rayVersion,
         UNUSED,

@@ -16,7 +16,7 @@ print(f"{datetime.date(*built[:3]) + datetime.timedelta(days=1)}T23:59:59Z")`;
 export function explainMissingRay(error: unknown, wanted: string): unknown {
   const listed = /\(from versions: (.*)\)/.exec(messageOf(error))?.[1] ?? '';
   const offered = listed.split(', ').filter((version) => /^[\d.]+$/.test(version));
-  // An index that cannot be reached offers "none", and then pip's own words say more.
+  // An index that cannot be reached offers "none", and then pip's own message says more.
   if (offered.length === 0) return error;
   const isOlder = (version: string) => version.localeCompare(wanted, 'en', { numeric: true }) < 0;
   const nearest = [offered.findLast(isOlder), offered.find((version) => !isOlder(version))].filter(Boolean);

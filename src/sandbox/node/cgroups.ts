@@ -85,7 +85,7 @@ export function cgroupMounts(hierarchies: readonly Hierarchy[]): string[] {
   ];
 }
 
-/** A cgroup namespace is rooted where its first process stands, so that process can only step aside afterwards. */
+/** A cgroup namespace is rooted at its first process's cgroup, so that process moves to a child only afterwards. */
 export async function vacate(cgroup: string): Promise<void> {
   const members = async () =>
     (await readFile(join(cgroup, 'cgroup.procs'), 'utf8')).split('\n').filter(Boolean);

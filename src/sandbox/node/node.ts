@@ -4,12 +4,11 @@ import { isTrue } from '../../api/conditions.ts';
 import { nodes } from '../../api/core-kinds.ts';
 import { API_SERVICE_ADDRESS, NODE_ADDRESS, NODE_NAME, POD_RANGE } from '../addresses.ts';
 import { fetchNodePrograms } from '../conda.ts';
-import { flags } from '../daemons.ts';
+import { flags, type SandboxContext } from '../daemons.ts';
 import { buildImages } from '../image/build.ts';
 import { type Argv, requirePrograms, run, shell, succeeds } from '../programs.ts';
 import type { Progress } from '../progress.ts';
 import { fetchRuntime, type Runtime } from '../runtime.ts';
-import type { Site } from '../site.ts';
 import { CNI_CONFIG, CONTAINERD_SOCKET, containerdConfig, corefile, kubeletConfig } from './config.ts';
 
 // ext4, XFS and Btrfs. On any other, such as a container's overlay or NFS, pods write to memory instead.
@@ -34,11 +33,11 @@ export async function fetchNode(kubectl: string, progress: Progress, rayVersion:
 
 /** `onNode` runs a command there, with the runtime's programs at hand. Returns once the node can run pods. */
 export async function startNode(
-  site: Site,
+  context: SandboxContext,
   onNode: Argv,
   { bin, runtime, images }: NodeParts,
 ): Promise<void> {
-  const { dir, credentials, daemons, client } = site;
+  const { dir, credentials, daemons, client } = context;
   const save = async (name: string, content: string | object) => {
     await writeFile(join(dir, name), typeof content === 'string' ? content : JSON.stringify(content));
     return join(dir, name);
@@ -53,7 +52,7 @@ export async function startNode(
 
   await credentials.kubeconfig('coredns');
   const dns = await save('Corefile', corefile('coredns.kubeconfig'));
-  daemons.start('coredns', [...site.inNetwork, join(bin, 'coredns'), '-conf', dns]);
+  daemons.start('coredns', [...context.inNetwork, join(bin, 'coredns'), '-conf', dns]);
 
   const proxy = flags({
     kubeconfig: await credentials.kubeconfig('kube-proxy'),

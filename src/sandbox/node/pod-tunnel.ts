@@ -12,7 +12,7 @@ const SOCKET = 'pods.sock';
 /**
  * Without a network namespace, the API server would dial pod, node and Service addresses on the user's real
  * network. This egress proxy takes those connections instead, and refuses them or, with `answerOnLoopback`,
- * hands the ones for simulated pods to whatever listens at the pod's loopback twin.
+ * hands the ones for simulated pods to whatever listens at the pod's loopback address.
  */
 export async function openPodTunnel(dir: string, answerOnLoopback: boolean) {
   const clients = new Set<Duplex>();

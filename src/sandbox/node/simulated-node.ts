@@ -7,7 +7,7 @@ const ROOMY = { cpu: '10000', memory: '100Ti', 'ephemeral-storage': '100Ti', pod
 
 interface NodeDetails {
   labels?: Labels;
-  /** Added to, or in place of, the roomy defaults. */
+  /** Added to, or in place of, the large defaults. */
   capacity?: Record<string, string>;
 }
 

@@ -82,7 +82,7 @@ function expiredStatus({ status }: Pod, now: string) {
   };
 }
 
-/** Plays the kubelet, until `signal` aborts, for every node but the real one. */
+/** Stands in for the kubelet, until `signal` aborts, for every node but the real one. */
 export function runStandInKubelet(client: Client, signal: AbortSignal): Promise<void> {
   const waiting = new Map<string, Pod>();
   const deadlines = new Map<string, NodeJS.Timeout>();
