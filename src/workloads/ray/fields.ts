@@ -1,3 +1,4 @@
+// Spec fields that several of the Ray kinds have: `managedBy`, and those that hold YAML.
 import { Lexer } from 'yaml';
 import * as z from 'zod';
 import { rules } from '../../api/schema.ts';
@@ -31,14 +32,14 @@ export function isManagedByUs({ spec }: { spec?: { managedBy?: string } }): bool
 const MAX_LENGTH = 256 * 1024;
 const MAX_TOKENS = 100_000;
 const ADVICE = 'move large values to a ConfigMap or the image';
-const MAX_REMEMBERED = 8 * 2 ** 20;
+const MAX_CACHED_LENGTH = 8 * 2 ** 20;
 
 /** The error follows the field's name. The value is shared, and must not be changed. */
-type Reading = ReturnType<typeof parseYaml>;
+type ParsedYaml = ReturnType<typeof parseYaml>;
 
 // By text, since every write of a status makes the spec a new object.
-const readings = new Map<string, Reading>();
-let remembered = 0;
+const cache = new Map<string, ParsedYaml>();
+let cachedLength = 0;
 
 function hasTooManyTokens(text: string): boolean {
   const tokens = new Lexer().lex(text);
@@ -46,23 +47,23 @@ function hasTooManyTokens(text: string): boolean {
   return true;
 }
 
-function read(text: string): Reading {
+function read(text: string): ParsedYaml {
   if (hasTooManyTokens(text)) return { error: `has more than ${MAX_TOKENS} YAML tokens; ${ADVICE}` };
   const { value, error } = parseYaml(text);
   return error === undefined ? { value } : { error: `is not valid YAML: ${error}` };
 }
 
 /** Reads a field that holds YAML, such as `serveConfigV2`. */
-export function readYamlField(text = ''): Reading {
+export function readYamlField(text = ''): ParsedYaml {
   if (text.length > MAX_LENGTH) return { error: `is longer than ${MAX_LENGTH / 1024} KiB; ${ADVICE}` };
-  const known = readings.get(text);
+  const known = cache.get(text);
   if (known) return known;
-  const reading = read(text);
-  if (remembered > MAX_REMEMBERED) {
-    readings.clear();
-    remembered = 0;
+  const parsed = read(text);
+  if (cachedLength > MAX_CACHED_LENGTH) {
+    cache.clear();
+    cachedLength = 0;
   }
-  remembered += text.length + JSON.stringify(reading).length;
-  readings.set(text, reading);
-  return reading;
+  cachedLength += text.length + JSON.stringify(parsed).length;
+  cache.set(text, parsed);
+  return parsed;
 }

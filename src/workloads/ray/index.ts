@@ -1,5 +1,12 @@
 import { isDnsSubdomain } from '../../api/names.ts';
-import { type Family, type Flag, parseBoolean, type Settings } from '../../common/family.ts';
+import {
+  checkedSetting,
+  type Family,
+  type Flag,
+  flagText,
+  parseBoolean,
+  type Settings,
+} from '../../common/family.ts';
 import { GANG_FLAGS, gangSchedulerFor } from '../../common/gang/flags.ts';
 import type { GangScheduler } from '../../common/gang/scheduler.ts';
 import { SECOND } from '../../lib/time.ts';
@@ -17,9 +24,7 @@ import { rayServiceDefinition } from './service/api.ts';
 import { rayServiceController } from './service/controller.ts';
 import { DEFAULT_GATES, DEFAULT_RAY_SETTINGS, type FeatureGates, type RaySettings } from './settings.ts';
 
-const DEFAULT_TIMEOUT = 300 * SECOND;
-
-export const RAY_FLAGS: readonly Flag[] = [
+const RAY_FLAGS: readonly Flag[] = [
   {
     usage: '--config <file>',
     description: "KubeRay's Configuration file; what it sets replaces the flags",
@@ -45,14 +50,13 @@ export const RAY_FLAGS: readonly Flag[] = [
 ];
 
 /** As in KubeRay, only the opposite of the default has any effect. */
-export function envSwitch({ env }: Settings, name: string, fallback: boolean): boolean {
+function envSwitch({ env }: Settings, name: string, fallback: boolean): boolean {
   return env[name]?.toLowerCase() === String(!fallback) ? !fallback : fallback;
 }
 
 function parseGates(flag: unknown): FeatureGates {
   const gates: Record<string, boolean> = {};
-  const pairs = typeof flag === 'string' ? flag.split(',').filter((pair) => pair.trim() !== '') : [];
-  for (const pair of pairs) {
+  for (const pair of flagText(flag)?.split(',').filter(flagText) ?? []) {
     const [name = '', value = ''] = pair.split('=').map((part) => part.trim());
     if (!Object.hasOwn(DEFAULT_GATES, name)) {
       throw new UserError(
@@ -76,13 +80,11 @@ function initContainerResources(flag: unknown): RaySettings['initContainerResour
 export function raySettings(settings: Settings): RaySettings {
   const config = readRayConfig(settings);
   const flags = { ...settings.flags, ...config.flags };
-  const clusterDomain = settings.env.CLUSTER_DOMAIN || DEFAULT_RAY_SETTINGS.clusterDomain;
-  if (!isDnsSubdomain(clusterDomain.toLowerCase().replace(/\.$/, ''))) {
-    throw new UserError(`CLUSTER_DOMAIN: "${clusterDomain}" is not a DNS name`);
-  }
+  const domain = settings.env.CLUSTER_DOMAIN || DEFAULT_RAY_SETTINGS.clusterDomain;
+  const isDomain = (text: string) => isDnsSubdomain(text.toLowerCase().replace(/\.$/, ''));
   return {
     ...config.pods,
-    clusterDomain,
+    clusterDomain: checkedSetting('CLUSTER_DOMAIN', domain, isDomain, 'a DNS name'),
     gates: parseGates(flags.featureGates),
     metrics: flags.enableMetrics !== false,
     forcedClusterUpgrade: flags.forcedClusterUpgrade === true,
@@ -98,20 +100,19 @@ export function raySettings(settings: Settings): RaySettings {
   };
 }
 
-function envSeconds({ env }: Settings, name: string): number {
-  const text = env[name];
-  if (!text) return DEFAULT_TIMEOUT;
-  if (!/^\d{1,9}$/.test(text)) throw new UserError(`${name}: "${text}" is not a whole number of seconds`);
-  return Number(text) * SECOND;
+/** In milliseconds, from a variable in seconds. */
+function envTimeout({ env }: Settings, name: string): number {
+  const isSeconds = (text: string) => /^\d{1,9}$/.test(text);
+  return Number(checkedSetting(name, env[name] || '300', isSeconds, 'a whole number of seconds')) * SECOND;
 }
 
-export function rayJobSettings(given: Settings, ray: RaySettings, scheduler: GangScheduler): RayJobSettings {
+function rayJobSettings(given: Settings, ray: RaySettings, scheduler: GangScheduler): RayJobSettings {
   const { expandInSubmitter, deleteRayJobAfterJobFinishes } = given.flags;
   return {
     ...ray,
     scheduler,
-    submitterGrace: envSeconds(given, 'RAYJOB_DEPLOYMENT_STATUS_TRANSITION_GRACE_PERIOD_SECONDS'),
-    statusCheckTimeout: envSeconds(given, 'RAYJOB_STATUS_CHECK_TIMEOUT_SECONDS'),
+    submitterGrace: envTimeout(given, 'RAYJOB_DEPLOYMENT_STATUS_TRANSITION_GRACE_PERIOD_SECONDS'),
+    statusCheckTimeout: envTimeout(given, 'RAYJOB_STATUS_CHECK_TIMEOUT_SECONDS'),
     deletesJobOnShutdown:
       deleteRayJobAfterJobFinishes === true || envSwitch(given, 'DELETE_RAYJOB_CR_AFTER_JOB_FINISHES', false),
     expandsInSubmitter: expandInSubmitter === true,

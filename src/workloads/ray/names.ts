@@ -12,7 +12,12 @@ export function clipLabel(value: string): string {
   return value.slice(-MAX_LABEL_LENGTH).replace(/^[^a-zA-Z0-9]/, 'r');
 }
 
-export function podNamePrefix(stem: string, nodeType: 'head' | 'worker'): string {
+/** The value of `ray.io/identifier`. */
+export function identifierOf(cluster: string, nodeType: NodeType): string {
+  return clipLabel(`${cluster}-${nodeType}`);
+}
+
+export function podNamePrefix(stem: string, nodeType: NodeType): string {
   return `${stem.slice(0, MAX_CLIPPED_LENGTH)}-${nodeType}-`.toLowerCase();
 }
 
@@ -20,7 +25,7 @@ export function serviceHost(service: string, namespace: string | undefined, clus
   return `${service}.${namespace}.svc.${clusterDomain}`;
 }
 
-// The labels and annotations that Ray's autoscaler, Kueue, dashboards and users' selectors know.
+// KubeRay's labels, annotations, names and Event reasons, on which Ray's autoscaler, Kueue and users rely.
 
 export const CLUSTER_LABEL = 'ray.io/cluster';
 export const NODE_TYPE_LABEL = 'ray.io/node-type';
@@ -34,13 +39,16 @@ export const CREATED_BY_LABEL = 'app.kubernetes.io/created-by';
 
 export const APP_LABELS = { [APP_NAME_LABEL]: 'kuberay', [CREATED_BY_LABEL]: 'kuberay-operator' };
 
+/** The values of `ray.io/node-type` on Ray's own pods. */
+export type NodeType = 'head' | 'worker';
+
 /** The head's value of `ray.io/group`. */
 export const HEAD_GROUP = 'headgroup';
 
 export const NO_HEAD_RESTART_ANNOTATION = 'ray.io/disable-provisioned-head-restart';
 export const VERSION_ANNOTATION = 'ray.io/kuberay-version';
 
-/** No KubeRay release has this version, so KubeRay stamps our hashes anew rather than restarting anything. */
+/** No KubeRay release has this version, so after a move back KubeRay overwrites our hashes and restarts nothing. */
 export const OPERATOR_VERSION = 'muster';
 
 /** The labels on what a RayJob, a RayService or a cluster makes in its own name. */

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { ingresses, services } from '../../../src/api/core-kinds.ts';
-import { routes } from '../../../src/workloads/ray/cluster/plan/dependents.ts';
+import { routes } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { rayCluster, rayTemplate, simulateCluster, workerGroup } from '../../support/ray-cluster.ts';
 
 const serviceOf = (world) => world.get(services, world.status.head.serviceName);

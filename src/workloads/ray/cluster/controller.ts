@@ -12,31 +12,24 @@ import {
 } from '../../../api/core-kinds.ts';
 import { isTerminating } from '../../../api/objects.ts';
 import { gangAccess } from '../../../common/gang/placement.ts';
-import { defaultScheduler, type GangScheduler } from '../../../common/gang/scheduler.ts';
+import { defaultScheduler } from '../../../common/gang/scheduler.ts';
 import type { Access, Controller } from '../../../plan/controller.ts';
+import { mergePlans } from '../../../plan/merge.ts';
 import { isManagedByUs } from '../fields.ts';
 import { CLUSTER_LABEL } from '../names.ts';
 import type { RaySettings } from '../settings.ts';
-import { type RayCluster, rayClusters } from './api/index.ts';
-import { ADOPTED_STORAGE_ANNOTATION, adoptedStorage, isFaultTolerant } from './build/fault-tolerance.ts';
+import { type RayCluster, rayClusters, routes } from './api/index.ts';
+import { adoptedStorage, isFaultTolerant } from './build/fault-tolerance.ts';
 import { clusterGauges } from './metrics.ts';
-import {
-  type ClusterPlan,
-  findChildren,
-  findHeadService,
-  type Notes,
-  type Observed,
-  orphans,
-  WORKER_SERVICE_LABEL,
-} from './observe.ts';
-import { planDeletion, REDIS_FINALIZER } from './plan/deletion.ts';
-import { routes } from './plan/dependents.ts';
+import { ADOPTED_STORAGE_ANNOTATION, REDIS_FINALIZER, WORKER_SERVICE_LABEL } from './names.ts';
+import { type ClusterPlan, type Notes, observe, type Observed, orphans } from './observe.ts';
+import { planDeletion } from './plan/deletion.ts';
 import { planRunning } from './plan/running.ts';
 import { isSuspending, planSuspension } from './plan/teardown.ts';
 import { clusterStatus, report, summarize, SUSPENDING } from './status.ts';
-import { examiner, type Verdict } from './validate/index.ts';
+import { validate, type Validation } from './validate/index.ts';
 
-/** By KubeRay's label, so that its children are seen without being touched. */
+/** By KubeRay's label, so that the children which KubeRay made are seen without being patched. */
 const watch = { label: CLUSTER_LABEL };
 
 /** Where owner references are enforced, adopting an object takes the right to delete it. */
@@ -51,57 +44,49 @@ const USES: Access[] = [
   { kind: services, watch: 'ours' },
   { kind: configMaps, watch: 'ours', verbs },
   { kind: secrets, verbs },
-  ...[serviceAccounts, roles, roleBindings, ingresses, routes].map((kind): Access => ({
-    kind,
-    watch,
-    verbs,
-  })),
+  ...[serviceAccounts, roles, roleBindings, ingresses, routes].map((kind) => ({ kind, watch, verbs })),
   { kind: jobs, watch, verbs: ['create', 'patch'] },
 ];
 
-function planLive(observed: Observed, verdict: Verdict, notes: Notes | undefined): ClusterPlan {
-  if (isSuspending(observed)) return planSuspension(observed, verdict);
+function planLive(observed: Observed, validation: Validation): ClusterPlan {
+  if (isSuspending(observed)) return planSuspension(observed, validation);
   if (isTrue(observed.resource.status?.conditions, SUSPENDING)) {
-    // It was called off, and has ended. That is saved first, or a restart would go on to delete the new pods.
+    // `suspend` was cleared while the pods were going, and now they are gone. That is saved before any is created,
+    // or after a restart the operator would delete the new ones too.
     return { commit: { status: true }, status: clusterStatus(observed, { phase: 'suspended' }) };
   }
-  if (verdict.design) return planRunning(observed, verdict.design, notes);
-  return { cause: verdict.objection, status: clusterStatus(observed, {}), notes };
+  const { desired, cause } = validation;
+  if (desired) return planRunning({ ...observed, ...desired });
+  return { cause, status: clusterStatus(observed), notes: observed.notes };
+}
+
+function plan(observed: Observed): ClusterPlan {
+  const { resource, children, settings } = observed;
+  if (isTerminating(resource)) return planDeletion(observed);
+  const validation = validate(observed);
+  const planned = planLive(observed, validation);
+  const cluster = validation.desired?.cluster;
+  if (!cluster || !isFaultTolerant(cluster)) return planned;
+  const addFinalizer = settings.redisCleanup ? REDIS_FINALIZER : undefined;
+  return mergePlans(planned, {
+    commit: { addFinalizer, annotations: adoptedStorage(cluster, children.heads[0]) },
+  });
 }
 
 export function rayClusterController(
   settings: RaySettings,
-  scheduler: GangScheduler = defaultScheduler,
+  scheduler = defaultScheduler,
 ): Controller<RayCluster, Notes> {
-  const examine = examiner(settings);
   return {
     name: 'raycluster',
     kind: rayClusters,
     uses: [...USES, ...gangAccess(scheduler)],
     manages: isManagedByUs,
     stateAnnotations: [ADOPTED_STORAGE_ANNOTATION],
-    orphans: orphans,
-    plan(resource, seen, notes) {
-      const census = findChildren(resource, seen);
-      const observed = {
-        resource,
-        seen,
-        settings,
-        scheduler,
-        census,
-        service: findHeadService(resource, seen),
-      };
-      if (isTerminating(resource)) return planDeletion(observed);
-      const verdict = examine(resource);
-      const plan = planLive(observed, verdict, notes);
-      const cluster = verdict.design?.cluster;
-      if (!cluster || !isFaultTolerant(cluster)) return plan;
-      const addFinalizer = settings.redisCleanup ? REDIS_FINALIZER : undefined;
-      const annotations = adoptedStorage(cluster, census.heads[0]);
-      return { ...plan, commit: { ...plan.commit, addFinalizer, annotations } };
-    },
-    report: report,
-    summarize: summarize,
+    orphans,
+    plan: (resource, seen, notes) => plan(observe(resource, seen, { settings, scheduler, notes })),
+    report,
+    summarize,
     gauges: settings.metrics ? clusterGauges : [],
   };
 }

@@ -4,13 +4,9 @@ import { annotationOf, type Pod, type PodTemplate } from '../../../api/objects.t
 import type { ParsedCluster, StoredClusterSpec } from './api/index.ts';
 import { usesAuth } from './build/auth.ts';
 import { isFaultTolerant } from './build/fault-tolerance.ts';
+import { TEMPLATE_HASH_ANNOTATION } from './names.ts';
 
-export const TEMPLATE_HASH_ANNOTATION = 'muster.dev/template-hash';
-export const RECREATE_HASH_ANNOTATION = 'ray.io/upgrade-strategy-recreate-hash';
-
-type StoredHead = StoredClusterSpec['headGroupSpec'];
-
-export interface Revisions {
+export interface Hashes {
   head: string;
   /** In the order of the groups. */
   workers: string[];
@@ -18,46 +14,56 @@ export interface Revisions {
   cluster: string;
 }
 
-/** Made by KubeRay, and not yet taken over. */
-export function isUnstamped(pod: Pod): boolean {
+/** KubeRay made it, and Muster has not taken it over yet. */
+export function hasNoHash(pod: Pod): boolean {
   return annotationOf(pod, TEMPLATE_HASH_ANNOTATION) === undefined;
 }
 
-/** An unstamped pod is taken to be current. */
+/** A pod without a hash is taken to be current. */
 export function isOutdated(pod: Pod, hash: string): boolean {
   return (annotationOf(pod, TEMPLATE_HASH_ANNOTATION) ?? hash) !== hash;
 }
 
-function nodeShape({ template, rayStartParams, resources, labels }: StoredHead): object {
-  // A gate says nothing about a pod that runs.
+function podFields({
+  template,
+  rayStartParams,
+  resources,
+  labels,
+}: StoredClusterSpec['headGroupSpec']): object {
+  // A scheduling gate says nothing about a pod that runs.
   const spec = { ...template.spec, schedulingGates: undefined };
   return { template: { ...template, spec }, rayStartParams, resources, labels };
 }
 
-/** Kueue adds these on admission. */
-function withoutAdmission(template: PodTemplate): object {
-  return { ...template, spec: { ...template.spec, tolerations: undefined, schedulingGates: undefined } };
+/** Kueue adds these when it admits a workload. */
+function withoutAdmission(template: PodTemplate | undefined): object {
+  return { ...template, spec: { ...template?.spec, tolerations: undefined, schedulingGates: undefined } };
 }
 
-/** Defaults count as absent, since one CRD stores them and another does not. */
-function clusterShape(stored: StoredClusterSpec): object {
-  const { suspend, upgradeStrategy, headGroupSpec, workerGroupSpecs = [], ...rest } = stored;
-  return {
-    ...rest,
-    headGroupSpec: { ...headGroupSpec, template: withoutAdmission(headGroupSpec.template) },
-    workerGroupSpecs: workerGroupSpecs.map(
-      ({ replicas, minReplicas, maxReplicas, scaleStrategy, ...group }) => ({
-        ...group,
-        template: withoutAdmission(group.template),
-        numOfHosts: group.numOfHosts === 1 ? undefined : group.numOfHosts,
-        priority: group.priority || undefined,
-        suspend: group.suspend || undefined,
-      }),
-    ),
-  };
+/**
+ * The fields whose change takes a new cluster, for the Recreate strategy and for a RayService. Defaults count as absent,
+ * since one CRD stores them and another does not.
+ */
+export function recreatingFields(stored: StoredClusterSpec) {
+  const { suspend, upgradeStrategy, headGroupSpec: head, workerGroupSpecs = [], ...rest } = stored;
+  const cluster = { ...rest, headGroupSpec: { ...head, template: withoutAdmission(head.template) } };
+  const groups = workerGroupSpecs.map(({ replicas, minReplicas, maxReplicas, scaleStrategy, ...group }) => ({
+    ...group,
+    template: withoutAdmission(group.template),
+    numOfHosts: group.numOfHosts === 1 ? undefined : group.numOfHosts,
+    priority: group.priority || undefined,
+  }));
+  return { cluster, groups };
 }
 
-export function revisionsOf(stored: StoredClusterSpec, cluster: ParsedCluster): Revisions {
+/** A group's `suspend: false` counts as absent here, but not in the hashes that a RayService has stored. */
+function recreateHash(stored: StoredClusterSpec): string {
+  const { cluster, groups } = recreatingFields(stored);
+  const workerGroupSpecs = groups.map((group) => ({ ...group, suspend: group.suspend || undefined }));
+  return specHash({ ...cluster, workerGroupSpecs });
+}
+
+export function hashesOf(stored: StoredClusterSpec, cluster: ParsedCluster): Hashes {
   // Ray reads these two from the resource, so they take effect without a new pod.
   const { idleTimeoutSeconds, upscalingMode, ...sidecar } = stored.autoscalerOptions ?? {};
   const autoscales = stored.enableInTreeAutoscaling || undefined;
@@ -70,12 +76,12 @@ export function revisionsOf(stored: StoredClusterSpec, cluster: ParsedCluster): 
   return {
     head: specHash({
       ...common,
-      ...nodeShape(stored.headGroupSpec),
+      ...podFields(stored.headGroupSpec),
       autoscales,
       sidecar: autoscales && sidecar,
       redis: stored.gcsFaultToleranceOptions,
     }),
-    workers: (stored.workerGroupSpecs ?? []).map((group) => specHash({ ...common, ...nodeShape(group) })),
-    cluster: specHash(clusterShape(stored)),
+    workers: (stored.workerGroupSpecs ?? []).map((group) => specHash({ ...common, ...podFields(group) })),
+    cluster: recreateHash(stored),
   };
 }

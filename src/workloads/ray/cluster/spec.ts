@@ -1,3 +1,4 @@
+// What follows from a cluster's spec: how many pods, on which ports, and how they are replaced.
 import { annotationOf, type Container, type PodTemplate } from '../../../api/objects.ts';
 import { containerRequests, isGpuResource } from '../../../common/pods/requests.ts';
 import { resolveCount } from '../../../common/replicas.ts';
@@ -10,12 +11,18 @@ import {
   type ParsedCluster,
   type RayClusterSpec,
   type RayClusterStatus,
+  type StoredClusterSpec,
   type WorkerGroup,
 } from './api/index.ts';
+import { ROLLOUT_ANNOTATION } from './names.ts';
 
 export const GCS_PORT = 6379;
 export const DASHBOARD_PORT = 8265;
+export const METRICS_PORT = 8080;
+export const AGENT_PORT = 52365;
 export const SERVE_PORT = 8000;
+
+export type HasStartParams = Pick<HeadGroup, 'rayStartParams'>;
 
 export function wantedReplicas({ suspend, replicas, minReplicas, maxReplicas }: WorkerGroup): number {
   return suspend ? 0 : Math.max(Math.min(Math.max(replicas, minReplicas), maxReplicas), 0);
@@ -45,13 +52,17 @@ export function namedPort(container: Container | undefined, name: string): numbe
   return container?.ports?.find((port) => port.name === name)?.containerPort;
 }
 
-/** Undefined also for a value that only the shell can make sense of. */
-export function portParam(
-  { rayStartParams }: Pick<HeadGroup, 'rayStartParams'>,
-  name: string,
-): number | undefined {
+/** Undefined also for a value that the shell must expand, such as `$PORT`. */
+export function portParam({ rayStartParams }: HasStartParams, name: string): number | undefined {
   const port = Number(rayStartParams?.[name]);
   return Number.isInteger(port) && port > 0 && port < 2 ** 16 ? port : undefined;
+}
+
+export function dashboardPort(
+  { headGroupSpec: head }: StoredClusterSpec,
+  ray = containersOf(head.template)[0],
+): number {
+  return namedPort(ray, 'dashboard') ?? (Number(head.rayStartParams?.['dashboard-port']) || DASHBOARD_PORT);
 }
 
 /** False for a version that is missing or not a number, such as `nightly`. */
@@ -59,9 +70,6 @@ export function isRayAtLeast({ rayVersion }: Pick<RayClusterSpec, 'rayVersion'>,
   const [, foundMajor, foundMinor] = /^\s*v?(\d+)\.(\d+)/.exec(rayVersion ?? '') ?? [];
   return Number(foundMajor) > 2 || (Number(foundMajor) === 2 && Number(foundMinor) >= minor);
 }
-
-/** Opts in to replacing outdated workers. The value is how many of a group's replicas may be down: `1`, `25%`. */
-export const ROLLOUT_ANNOTATION = 'muster.dev/rollout-max-unavailable';
 
 export function isForcedToUpgrade(cluster: ParsedCluster, settings: RaySettings): boolean {
   return settings.forcedClusterUpgrade && originOf(cluster) === 'RayCluster';

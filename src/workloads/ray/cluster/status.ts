@@ -1,10 +1,11 @@
 import {
+  type Condition,
   type ConditionUpdate,
   findCondition,
   isTrue,
+  setConditions,
   STALLED,
-  withCondition,
-  withoutCondition,
+  whileTrue,
 } from '../../../api/conditions.ts';
 import type { Service } from '../../../api/core-kinds.ts';
 import { isTerminating, type Pod } from '../../../api/objects.ts';
@@ -12,22 +13,23 @@ import { containerStatuses, isReady, isRunning } from '../../../common/pods/stat
 import { sameJson } from '../../../lib/json.ts';
 import { timestamp } from '../../../lib/time.ts';
 import { aboutOf, type Cause, oneLine, stuck, withCause } from '../../../plan/cause.ts';
-import type { Event, Summary } from '../../../plan/controller.ts';
+import { type Event, normalEvent, type Summary, warningEvent } from '../../../plan/controller.ts';
 import { describeRefusal } from '../../../plan/refusals.ts';
 import type { Refusal } from '../../../plan/seen.ts';
 import { HEAD_GROUP } from '../names.ts';
 import type { RayCluster, RayClusterStatus } from './api/index.ts';
-import type { GroupPlan, Observed, Validated } from './observe.ts';
-import { isForcedToUpgrade, maxUnavailable, ROLLOUT_ANNOTATION } from './spec.ts';
+import { ROLLOUT_ANNOTATION } from './names.ts';
+import type { Observed, Validated } from './observe.ts';
+import type { GroupPlan } from './plan/running.ts';
+import { isForcedToUpgrade, maxUnavailable } from './spec.ts';
 
-export const HEAD_POD_READY = 'HeadPodReady';
+const HEAD_POD_READY = 'HeadPodReady';
 export const PROVISIONED = 'RayClusterProvisioned';
 export const SUSPENDING = 'RayClusterSuspending';
-export const OUTDATED_PODS = 'OutdatedPods';
+const OUTDATED_PODS = 'OutdatedPods';
 const SUSPENDED = 'RayClusterSuspended';
-const REPLICA_FAILURE = 'ReplicaFailure';
 
-/** By the event that the refused action would announce. */
+/** The reason of the condition `ReplicaFailure`, by the Event of the action that was refused. */
 const REPLICA_FAILURES: Partial<Record<string, string>> = {
   FailedToCreateHeadPod: 'FailedCreateHeadPod',
   FailedToCreateWorkerPod: 'FailedCreateWorkerPod',
@@ -36,12 +38,15 @@ const REPLICA_FAILURES: Partial<Record<string, string>> = {
   FailedToDeletePodCollection: 'FailedDeleteAllPods',
 };
 
-export interface Findings {
+type Reason = Pick<Condition, 'reason' | 'message'>;
+
+/** What a plan has found out, beyond what was observed. */
+interface StatusUpdate {
   /** `ready` means that every wanted pod is. */
   phase?: 'ready' | 'suspending' | 'suspended';
-  /** Left out for an invalid spec, which leaves the last ones standing. */
+  /** Left out for an invalid spec, and then the last ones stay. */
   totals?: RayClusterStatus;
-  outdated?: Pick<ConditionUpdate, 'reason' | 'message'>;
+  outdated?: Reason;
 }
 
 /** KubeRay 1.1's CRD keeps no conditions, but `state` then says the same. */
@@ -72,7 +77,7 @@ function headReadiness(head: Pod | undefined): Omit<ConditionUpdate, 'type'> {
   };
 }
 
-function replicaFailure(refusals: readonly Refusal[]): Findings['outdated'] {
+function replicaFailure(refusals: readonly Refusal[]): Reason | undefined {
   for (const refusal of refusals) {
     const reason = REPLICA_FAILURES[refusal.action.events?.failed ?? ''];
     if (reason) return { reason, message: describeRefusal(refusal) };
@@ -80,35 +85,11 @@ function replicaFailure(refusals: readonly Refusal[]): Findings['outdated'] {
   return undefined;
 }
 
-function provisioning(before: RayClusterStatus, phase: Findings['phase']): Omit<ConditionUpdate, 'type'> {
+function provisioning(before: RayClusterStatus, phase: StatusUpdate['phase']): Omit<ConditionUpdate, 'type'> {
   if (phase === 'ready' || (phase !== 'suspended' && isProvisioned(before)))
     return { status: true, reason: 'AllPodRunningAndReadyFirstTime', message: 'Every pod has been ready' };
   const message = phase === 'suspended' ? 'The cluster is suspended' : 'Not every pod has been ready yet';
   return { status: false, reason: 'RayClusterPodsProvisioning', message };
-}
-
-function conditionsOf(
-  { resource, census, seen }: Observed,
-  { phase, outdated }: Findings,
-): RayClusterStatus['conditions'] {
-  const before = resource.status ?? {};
-  const always: ConditionUpdate[] = [
-    { type: HEAD_POD_READY, ...headReadiness(census.heads[0]) },
-    { type: PROVISIONED, ...provisioning(before, phase) },
-    { type: SUSPENDED, status: phase === 'suspended', reason: SUSPENDED, message: '' },
-    { type: SUSPENDING, status: phase === 'suspending', reason: SUSPENDING, message: '' },
-  ];
-  let conditions = always.reduce(
-    (all, update) => withCondition(all, update, seen.now),
-    before.conditions ?? [],
-  );
-  const whileTrue = { [REPLICA_FAILURE]: replicaFailure(seen.refusals), [OUTDATED_PODS]: outdated };
-  for (const [type, finding] of Object.entries(whileTrue)) {
-    conditions = finding
-      ? withCondition(conditions, { type, status: true, ...finding }, seen.now)
-      : withoutCondition(conditions, type);
-  }
-  return conditions;
 }
 
 function headStatus(head: Pod | undefined, service: Service | undefined): RayClusterStatus {
@@ -129,30 +110,38 @@ function headStatus(head: Pod | undefined, service: Service | undefined): RayClu
   };
 }
 
-function dated(
-  status: RayClusterStatus,
-  before: RayClusterStatus | undefined,
-  now: number,
-): RayClusterStatus {
+/** `lastUpdateTime` moves only if something else has changed. */
+function dated(status: RayClusterStatus, before: RayCluster['status'], now: number): RayClusterStatus {
   return before && sameJson(status, before) ? before : { ...status, lastUpdateTime: timestamp(now) };
 }
 
-export function clusterStatus(observed: Observed, findings: Findings): RayClusterStatus {
-  const { resource, census, service, seen } = observed;
+export function clusterStatus(
+  observed: Observed,
+  { phase, totals, outdated }: StatusUpdate = {},
+): RayClusterStatus {
+  const { resource, children, service, seen } = observed;
   const before = resource.status ?? {};
   let [running, ready] = [0, 0];
-  for (const members of census.workers.values()) {
+  for (const members of children.workers.values()) {
     for (const pod of members) {
       if (isRunning(pod)) running++;
       if (isReady(pod)) ready++;
     }
   }
   // Clients wait on `state`, and expect it to keep the last of these two that was reached.
-  const reached = findings.phase === 'ready' || findings.phase === 'suspended' ? findings.phase : undefined;
+  const reached = phase === 'ready' || phase === 'suspended' ? phase : undefined;
+  const conditions = {
+    [HEAD_POD_READY]: headReadiness(children.heads[0]),
+    [PROVISIONED]: provisioning(before, phase),
+    [SUSPENDED]: { status: phase === 'suspended', reason: SUSPENDED, message: '' },
+    [SUSPENDING]: { status: phase === 'suspending', reason: SUSPENDING, message: '' },
+    ReplicaFailure: whileTrue(replicaFailure(seen.refusals)),
+    [OUTDATED_PODS]: whileTrue(outdated),
+  };
   const status: RayClusterStatus = {
     ...before,
-    ...findings.totals,
-    ...headStatus(census.heads[0], service),
+    ...totals,
+    ...headStatus(children.heads[0], service),
     ...(reached &&
       reached !== before.state && {
         state: reached,
@@ -160,25 +149,20 @@ export function clusterStatus(observed: Observed, findings: Findings): RayCluste
       }),
     availableWorkerReplicas: running || undefined,
     readyWorkerReplicas: ready || undefined,
-    conditions: conditionsOf(observed, findings),
+    conditions: setConditions(before.conditions, conditions, seen.now),
     observedGeneration: resource.metadata.generation,
   };
   return dated(status, resource.status, seen.now);
 }
 
 /** `reason` repeats the condition, for a CRD that has none. */
-export function report(
-  { status }: RayCluster,
-  cause: Cause | undefined,
-  now: number,
-): RayClusterStatus | undefined {
+export function report({ status }: RayCluster, cause: Cause | undefined, now: number): RayCluster['status'] {
   if (!cause?.stuck && status?.reason === undefined && !status?.conditions) return status;
   const reason = cause?.stuck ? cause.message : undefined;
   return dated({ ...status, reason, conditions: withCause(status?.conditions, cause, now) }, status, now);
 }
 
-export const ROLLING_OUT = 'RollingOut';
-
+const ROLLING_OUT = 'RollingOut';
 const GROUP_REMOVED = 'GroupRemoved';
 const NAMES_SHOWN = 3;
 
@@ -193,28 +177,26 @@ function firstNames(pods: readonly Pod[]): string[] {
   return first;
 }
 
-function describe({ name, former, outdated }: GroupPlan): string {
+function describe({ name, removed, outdated }: GroupPlan): string {
   const count = outdated.length;
   const more = count > NAMES_SHOWN ? ` and ${count - NAMES_SHOWN} more` : '';
   const subject =
-    name === HEAD_GROUP ? 'the head' : `${count} of ${former ? 'the removed ' : ''}group ${name}`;
+    name === HEAD_GROUP ? 'the head' : `${count} of ${removed ? 'the removed ' : ''}group ${name}`;
   return `${subject} (${firstNames(outdated).join(', ')}${more})`;
 }
 
 /** Which pods were made from an earlier spec, and whether anything will replace them. */
-export function outdatedPods(
-  groups: readonly GroupPlan[],
-  { cluster, settings }: Validated,
-): Findings['outdated'] {
-  const behind = groups.filter(({ outdated }) => outdated.length > 0);
-  if (behind.length === 0) return undefined;
-  const count = behind.reduce((sum, { outdated }) => sum + outdated.length, 0);
-  const summary = `${count === 1 ? '1 pod is' : `${count} pods are`} outdated: ${behind.map(describe).join(', ')}`;
-  if (behind.some(({ former }) => former)) {
+export function outdatedPods(groups: readonly GroupPlan[], observed: Validated): Reason | undefined {
+  const { cluster, settings } = observed;
+  const affected = groups.filter(({ outdated }) => outdated.length > 0);
+  if (affected.length === 0) return undefined;
+  const count = affected.reduce((sum, { outdated }) => sum + outdated.length, 0);
+  const summary = `${count === 1 ? '1 pod is' : `${count} pods are`} outdated: ${affected.map(describe).join(', ')}`;
+  if (affected.some(({ removed }) => removed)) {
     const message = `${oneLine(summary)}. The pods of a removed group go at the next edit of the spec`;
     return { reason: GROUP_REMOVED, message };
   }
-  const hasWorkers = behind.some(({ name }) => name !== HEAD_GROUP);
+  const hasWorkers = affected.some(({ name }) => name !== HEAD_GROUP);
   const rolls = hasWorkers
     ? maxUnavailable(cluster, 1, settings) !== undefined
     : isForcedToUpgrade(cluster, settings);
@@ -225,12 +207,10 @@ export function outdatedPods(
   return { reason: 'TemplateChanged', message: `${oneLine(summary)}. ${remedy}` };
 }
 
-/** An edit's effect is told once, for a CRD without conditions. Pods that a later edit will delete are a warning. */
-export function outdatedEvents(outdated: Findings['outdated'], resource: RayCluster): Event[] {
-  if (outdated?.reason === GROUP_REMOVED) return [{ type: 'Warning', ...outdated }];
-  return outdated && isNewSpec(resource)
-    ? [{ type: 'Normal', reason: OUTDATED_PODS, message: outdated.message }]
-    : [];
+/** An Event after each edit, for a CRD without conditions. Pods that the next edit will delete get a Warning. */
+export function outdatedEvents(outdated: Reason | undefined, resource: RayCluster): Event[] {
+  if (outdated?.reason === GROUP_REMOVED) return [warningEvent(GROUP_REMOVED, outdated.message)];
+  return outdated && isNewSpec(resource) ? [normalEvent(OUTDATED_PODS, outdated.message)] : [];
 }
 
 function stateOf({ spec, status = {} }: RayCluster): string {
@@ -248,6 +228,7 @@ export function summarize(cluster: RayCluster): Summary {
   return {
     state: stateOf(cluster),
     wantedPods: spec?.suspend ? 0 : (status?.desiredWorkerReplicas ?? 0) + 1,
+    // KubeRay's status has no field for the count, so it is read from the start of `outdatedPods`'s message.
     rollout: outdated?.reason === ROLLING_OUT ? `${Number.parseInt(outdated.message)} outdated` : undefined,
     cause: status?.reason ? { reason: 'Stalled', message: status.reason } : undefined,
   };

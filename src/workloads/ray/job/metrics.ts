@@ -1,7 +1,7 @@
 import { annotationOf } from '../../../api/objects.ts';
 import { parseTimestamp, SECOND } from '../../../lib/time.ts';
 import type { Gauge } from '../../../plan/controller.ts';
-import { IDENTITY, identityOf } from '../metrics.ts';
+import { rayGauge } from '../metrics.ts';
 import type { RayJob } from './api.ts';
 import { RETRIED } from './names.ts';
 
@@ -31,28 +31,21 @@ function endedAttempts(job: RayJob) {
 }
 
 export const rayJobGauges: readonly Gauge<RayJob>[] = [
-  {
-    name: 'kuberay_job_info',
-    help: 'One series for each RayJob.',
-    labelNames: IDENTITY,
-    samples: (job) => [{ labels: identityOf(job), value: 1 }],
-  },
-  {
-    name: 'kuberay_job_deployment_status',
-    help: 'The phase that a RayJob is in.',
-    labelNames: [...IDENTITY, 'deployment_status'],
-    samples: (job) => [
-      { labels: { ...identityOf(job), deployment_status: job.status?.jobDeploymentStatus ?? '' }, value: 1 },
-    ],
-  },
-  {
-    name: 'kuberay_job_execution_duration_seconds',
-    help: "How long each attempt that has ended took, its cluster's start included.",
-    labelNames: [...IDENTITY, 'job_deployment_status', 'retry_count'],
-    samples: (job) =>
+  rayGauge('kuberay_job_info', 'One series for each RayJob.'),
+  rayGauge(
+    'kuberay_job_deployment_status',
+    'The phase that a RayJob is in.',
+    ['deployment_status'],
+    (job) => [{ labels: { deployment_status: job.status?.jobDeploymentStatus ?? '' } }],
+  ),
+  rayGauge(
+    'kuberay_job_execution_duration_seconds',
+    "How long each attempt that has ended took, its cluster's start included.",
+    ['job_deployment_status', 'retry_count'],
+    (job) =>
       endedAttempts(job).map(({ phase, retries, seconds }) => ({
-        labels: { ...identityOf(job), job_deployment_status: phase, retry_count: String(retries) },
+        labels: { job_deployment_status: phase, retry_count: String(retries) },
         value: seconds,
       })),
-  },
+  ),
 ];

@@ -4,7 +4,7 @@ import { parseSpec } from '../../../api/schema.ts';
 import { problemsOf, type Validator } from '../../../common/validation.ts';
 import { type Cause, invalid, oneLine } from '../../../plan/cause.ts';
 import { type Event, warningEvent } from '../../../plan/controller.ts';
-import { type ParsedCluster, rayClusterSpec, type StoredClusterSpec } from '../cluster/api/index.ts';
+import { parseCluster } from '../cluster/api/index.ts';
 import { containersOf, isRayAtLeast } from '../cluster/spec.ts';
 import {
   clusterProblems,
@@ -28,7 +28,6 @@ import type { Observed, RayJobSettings } from './observe.ts';
 
 /** A RayJob, or the one that a RayCronJob would create. */
 type JobDraft = { metadata: Named; spec: RayJobSpec };
-export type ClusterDraft = { metadata: Named; spec: StoredClusterSpec };
 type DeletionRules = NonNullable<NonNullable<RayJobSpec['deletionStrategy']>['deletionRules']>;
 
 /** An invalid edit does not stop a job that has started: it goes on with the fields that are still valid. */
@@ -42,12 +41,6 @@ export interface Desired {
   canCleanUp: boolean;
 }
 
-/** Undefined for a spec that is malformed, which the cluster's own status reports. */
-export function parseCluster({ metadata, spec: stored }: ClusterDraft): ParsedCluster | undefined {
-  const { spec } = parseSpec(rayClusterSpec, stored);
-  return spec && { metadata, spec };
-}
-
 export function expandsInSubmitter(job: { metadata: Metadata }, settings: RayJobSettings): boolean {
   const choice = annotationOf(job, EXPAND)?.toLowerCase();
   return choice === undefined ? settings.expandsInSubmitter : choice === 'true';
@@ -58,9 +51,10 @@ function checkOwnCluster(check: Validator, { metadata, spec }: JobDraft, setting
   const cluster =
     stored && parseCluster({ metadata: clusterMetadata(metadata, spec, metadata.name), spec: stored });
   if (!cluster) return check.add('', 'is required, unless clusterSelector names a cluster');
-  check.problems.push(...clusterProblems(cluster, settings, check.path));
-  for (const problem of unsupportedFields(cluster.spec, check.path))
-    check.problems.push({ ...problem, type: 'NotSupported' });
+  check.problems.push(
+    ...clusterProblems(cluster, settings, check.path),
+    ...unsupportedFields(cluster.spec, check.path),
+  );
   if (cluster.spec.authOptions?.enableK8sTokenAuth)
     check.add('authOptions.enableK8sTokenAuth', 'is not for the cluster of a RayJob; remove it');
 }

@@ -8,6 +8,7 @@ import type { Labels, PodTemplate } from '../../../api/objects.ts';
 import { jsonAnnotation } from '../../../common/annotations.ts';
 import { isObject } from '../../../lib/json.ts';
 import { MAX_INT32, type RayCluster, type StoredClusterSpec } from '../cluster/api/index.ts';
+import { recreatingFields } from '../cluster/revisions.ts';
 
 type StoredGroup = NonNullable<StoredClusterSpec['workerGroupSpecs']>[number];
 
@@ -28,25 +29,6 @@ export const REVISION = jsonAnnotation('muster.dev/baseline', schema);
 
 /** `grown` is the same but for groups added at the end. `held` has differed since a takeover. */
 export type Match = 'same' | 'grown' | 'held';
-
-function withoutPlacement(template: PodTemplate | undefined) {
-  return { ...template, spec: { ...template?.spec, tolerations: undefined, schedulingGates: undefined } };
-}
-
-/** A value that one CRD stores as a default and another leaves out counts as left out. */
-function essenceOf(stored: StoredClusterSpec) {
-  const { suspend, upgradeStrategy, headGroupSpec: head, workerGroupSpecs = [], ...rest } = stored;
-  const groups = workerGroupSpecs.map(({ replicas, minReplicas, maxReplicas, scaleStrategy, ...group }) => ({
-    ...group,
-    numOfHosts: group.numOfHosts === 1 ? undefined : group.numOfHosts,
-    priority: group.priority || undefined,
-    template: withoutPlacement(group.template),
-  }));
-  return {
-    cluster: { ...rest, headGroupSpec: { ...head, template: withoutPlacement(head.template) } },
-    groups,
-  };
-}
 
 export function boundsOf({ minReplicas = 0, maxReplicas = MAX_INT32 }: StoredGroup): string {
   return `${minReplicas}-${maxReplicas}`;
@@ -76,7 +58,7 @@ const revisions = new WeakMap<object, Revision>();
 export function revisionFor(stored: StoredClusterSpec): Revision {
   const known = revisions.get(stored);
   if (known) return known;
-  const { cluster, groups } = essenceOf(stored);
+  const { cluster, groups } = recreatingFields(stored);
   const revision = {
     cluster: specHash(cluster),
     groups: groups.map(specHash),
@@ -124,6 +106,6 @@ function contains(live: unknown, wanted: unknown): boolean {
 
 /** For a cluster that has no revision: whether its live spec could have come from this one. */
 export function resembles(cluster: RayCluster, stored: StoredClusterSpec): boolean {
-  const [live, wanted] = [essenceOf(cluster.spec), essenceOf(stored)];
+  const [live, wanted] = [recreatingFields(cluster.spec), recreatingFields(stored)];
   return live.groups.length === wanted.groups.length && contains(canonical(live), canonical(wanted));
 }

@@ -6,8 +6,8 @@ import { parseDuration, SECOND } from '../../../lib/time.ts';
 import { type Cause, invalid } from '../../../plan/cause.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import {
+  checkListLengths,
   clusterProblems,
-  listProblems,
   MAX_PORTS,
   nameProblems,
   notYetSupported,
@@ -77,7 +77,7 @@ function checkIncremental(v: Validator, { spec, settings }: Desired, seen: Seen)
 
 function checkSpec(v: Validator, { service, seen }: Observed, { spec, settings }: Desired): void {
   const { rayClusterConfig: cluster, upgradeStrategy: { type } = {} } = spec;
-  v.problems.push(...listProblems(cluster, CLUSTER));
+  checkListLengths(v.at('rayClusterConfig'), cluster);
   v.maxItems('serveService.spec.ports', spec.serveService?.spec?.ports, MAX_PORTS);
   if (v.problems.length > 0) return;
   const metadata = { ...inheritedMetadata(service), name: service.metadata.name };

@@ -10,13 +10,23 @@ import {
   dateTime,
   int32,
   int64,
+  parseSpec,
   podTemplate,
   quantity,
   stringMap,
 } from '../../../../api/schema.ts';
 import { managedBy } from '../../fields.ts';
 import { ORIGIN_KIND_LABEL } from '../../names.ts';
-import * as options from './options.ts';
+import {
+  authOptions,
+  autoscalerOptions,
+  faultToleranceOptions,
+  flag,
+  historyServerOptions,
+  networkPolicy,
+  text,
+  tlsOptions,
+} from './options.ts';
 
 export const MAX_INT32 = 2 ** 31 - 1;
 
@@ -35,18 +45,15 @@ const nodeFields = {
 
 const headGroupSpec = z.object({
   ...nodeFields,
-  serviceType: z.string().optional().describe('The type of the head Service. By default it is headless.'),
+  serviceType: text('The type of the head Service. By default it is headless.'),
   headService: core<Partial<Pick<IService, 'metadata' | 'spec'>>>('Service')
     .optional()
     .describe("A Service to base the head's on. Its selector is replaced."),
-  enableIngress: z
-    .boolean()
-    .optional()
-    .describe('Exposes the dashboard by an Ingress, or on OpenShift a Route.'),
+  enableIngress: flag('Exposes the dashboard by an Ingress, or on OpenShift a Route.'),
   ingressOptions: z
     .object({
-      host: z.string().optional().describe('The host to answer for. By default any.'),
-      path: z.string().optional().describe('The path to answer at. Default /.'),
+      host: text('The host to answer for. By default any.'),
+      path: text('The path to answer at. Default /.'),
       pathType: z
         .enum(['Exact', 'Prefix', 'ImplementationSpecific'])
         .optional()
@@ -69,7 +76,7 @@ const workerGroupSpec = z.object({
     .object({ workersToDelete: z.array(z.string()).optional().describe('Names of worker pods to delete.') })
     .optional()
     .describe("Which workers go when the group shrinks. Ray's autoscaler writes it."),
-  suspend: z.boolean().optional().describe("Deletes the group's pods until it is unset."),
+  suspend: flag("Deletes the group's pods until it is unset."),
   idleTimeoutSeconds: int32().optional().describe("This group's own idle timeout, for autoscaler v2."),
   priority: int32().default(0).describe('Among groups that fit equally, autoscaler v2 grows the highest.'),
   ...nodeFields,
@@ -78,11 +85,8 @@ const workerGroupSpec = z.object({
 export const rayClusterSpec = z.object({
   headGroupSpec: headGroupSpec.describe('The head node and its Service.'),
   workerGroupSpecs: z.array(workerGroupSpec).optional().describe('Groups of identical workers.'),
-  rayVersion: z
-    .string()
-    .optional()
-    .describe('The version of Ray in the images, which decides the probes and the features allowed.'),
-  suspend: z.boolean().optional().describe('Deletes every pod until it is unset. Services stay.'),
+  rayVersion: text('The version of Ray in the images, which decides the probes and the features allowed.'),
+  suspend: flag('Deletes every pod until it is unset. Services stay.'),
   managedBy: managedBy(),
   upgradeStrategy: z
     .object({
@@ -93,16 +97,16 @@ export const rayClusterSpec = z.object({
     })
     .optional()
     .describe('What an edit of the spec does to running pods.'),
-  enableInTreeAutoscaling: z.boolean().optional().describe("Runs Ray's autoscaler beside the head."),
-  autoscalerOptions: options.autoscalerOptions.optional().describe('Tunes the autoscaler and its sidecar.'),
+  enableInTreeAutoscaling: flag("Runs Ray's autoscaler beside the head."),
+  autoscalerOptions: autoscalerOptions.optional().describe('Tunes the autoscaler and its sidecar.'),
   headServiceAnnotations: stringMap().optional().describe('Annotations for the head Service.'),
-  gcsFaultToleranceOptions: options.faultToleranceOptions
+  gcsFaultToleranceOptions: faultToleranceOptions
     .optional()
     .describe("Keeps the cluster's state in Redis, so that it survives the loss of the head."),
-  authOptions: options.authOptions.optional().describe('Makes Ray demand a token of its clients.'),
-  tlsOptions: options.tlsOptions.optional().describe('Mutual TLS between Ray nodes. Not supported yet.'),
-  networkPolicy: options.networkPolicy.optional().describe("Isolates the cluster's pods. Not supported yet."),
-  historyServerOptions: options.historyServerOptions
+  authOptions: authOptions.optional().describe('Makes Ray demand a token of its clients.'),
+  tlsOptions: tlsOptions.optional().describe('Mutual TLS between Ray nodes. Not supported yet.'),
+  networkPolicy: networkPolicy.optional().describe("Isolates the cluster's pods. Not supported yet."),
+  historyServerOptions: historyServerOptions
     .optional()
     .describe('Collects data for a history server. Not supported yet.'),
 });
@@ -112,11 +116,8 @@ const total = (what: string) =>
   quantity().optional().describe(`${what} that the head and the wanted workers ask for.`);
 
 export const rayClusterStatus = z.object({
-  state: z
-    .string()
-    .optional()
-    .describe('The last of ready and suspended that was reached. Conditions tell the present health.'),
-  reason: z.string().optional().describe('Why the cluster is stuck, while it is.'),
+  state: text('The last of ready and suspended that was reached. Conditions tell the present health.'),
+  reason: text('Why the cluster is stuck, while it is.'),
   stateTransitionTimes: z
     .record(z.string(), dateTime())
     .optional()
@@ -134,13 +135,10 @@ export const rayClusterStatus = z.object({
   endpoints: stringMap().optional().describe("The head Service's node ports, or else target ports, by name."),
   head: z
     .object({
-      podName: z.string().optional().describe("The head pod's name."),
-      podIP: z.string().optional().describe("The head pod's address."),
-      serviceName: z.string().optional().describe("The head Service's name."),
-      serviceIP: z
-        .string()
-        .optional()
-        .describe("The head Service's address, or the pod's if it is headless."),
+      podName: text("The head pod's name."),
+      podIP: text("The head pod's address."),
+      serviceName: text("The head Service's name."),
+      serviceIP: text("The head Service's address, or the pod's if it is headless."),
     })
     .optional()
     .describe('Where the head is.'),
@@ -157,10 +155,18 @@ export type WorkerGroup = z.output<typeof workerGroupSpec>;
 
 export type RayCluster = Resource<StoredClusterSpec, RayClusterStatus>;
 
-/** All that a cluster's children derive from: a parsed spec, and the metadata of a cluster that need not exist yet. */
+/** All that a cluster's children are built from. The cluster need not exist yet, as when a RayJob is validated. */
 export interface ParsedCluster {
   metadata: Metadata & { name: string };
   spec: RayClusterSpec;
+}
+
+export type ClusterDraft = { metadata: ParsedCluster['metadata']; spec: StoredClusterSpec };
+
+/** Undefined for a spec that is malformed, which the cluster's own status reports. */
+export function parseCluster({ metadata, spec: stored }: ClusterDraft): ParsedCluster | undefined {
+  const { spec } = parseSpec(rayClusterSpec, stored);
+  return spec && { metadata, spec };
 }
 
 export const rayClusters: Kind<RayCluster> = {
@@ -170,6 +176,15 @@ export const rayClusters: Kind<RayCluster> = {
   plural: 'rayclusters',
 };
 
+/** OpenShift's counterpart of an Ingress. */
+export const routes: Kind<Resource<object, unknown>> = {
+  group: 'route.openshift.io',
+  version: 'v1',
+  kind: 'Route',
+  plural: 'routes',
+};
+
+/** The kind that the user wrote. */
 export function originOf(cluster: { metadata: Metadata }): 'RayJob' | 'RayService' | 'RayCluster' {
   const kind = labelOf(cluster, ORIGIN_KIND_LABEL);
   return kind === 'RayJob' || kind === 'RayService' ? kind : 'RayCluster';

@@ -3,7 +3,8 @@ import * as z from 'zod';
 import type { EnvVar } from '../../../../api/objects.ts';
 import { core, int32, quantity, rules } from '../../../../api/schema.ts';
 
-const text = (description: string) => z.string().optional().describe(description);
+export const text = (description: string) => z.string().optional().describe(description);
+export const flag = (description: string) => z.boolean().optional().describe(description);
 const texts = (description: string) => z.array(z.string()).optional().describe(description);
 const env = (description: string) => z.array(core<EnvVar>('EnvVar')).optional().describe(description);
 const resources = (description: string) =>
@@ -43,10 +44,7 @@ export const autoscalerOptions = z.object({
 export const authOptions = z.object({
   mode: z.enum(['disabled', 'token']).optional().describe('Whether Ray demands a token. Unset means token.'),
   secretName: text('A Secret with the token under auth_token. By default one is generated.'),
-  enableK8sTokenAuth: z
-    .boolean()
-    .optional()
-    .describe('Has Ray check Kubernetes ServiceAccount tokens instead of a shared one.'),
+  enableK8sTokenAuth: flag('Has Ray check Kubernetes ServiceAccount tokens instead of a shared one.'),
 });
 
 const credential = (description: string) =>
@@ -85,7 +83,7 @@ export const faultToleranceOptions = z.object({
 });
 
 export const tlsOptions = z.object({
-  enabled: z.boolean().optional().describe('Whether Ray nodes demand certificates of each other.'),
+  enabled: flag('Whether Ray nodes demand certificates of each other.'),
 });
 
 const trafficRules = {

@@ -8,9 +8,14 @@ import type { RayClusterSpec } from '../api/index.ts';
 
 export const TOKEN_KEY = 'auth_token';
 
-const TOKEN_VOLUME = 'ray-token';
+const MODE = 'RAY_AUTH_MODE';
+const TOKEN_MOUNT = {
+  name: 'ray-token',
+  mountPath: '/var/run/secrets/ray.io/serviceaccount',
+  readOnly: true,
+};
 
-/** A stored cluster or a blueprint. */
+/** A stored or a parsed cluster. */
 export interface ClusterAuth {
   metadata: { name: string };
   spec: Pick<RayClusterSpec, 'authOptions'>;
@@ -32,30 +37,20 @@ export function dashboardToken(cluster: ClusterAuth): Endpoint['token'] {
   return secret === undefined ? undefined : { secret, key: TOKEN_KEY, header: 'x-ray-authorization' };
 }
 
-/** Gives a container of `pod`, be it a Ray node or a client, what it needs to be let in. Changes both. */
+/** Gives a container of `pod`, a Ray node or a client, the cluster's credentials. Changes both. */
 export function addAuth(pod: PodSpec, container: Container, cluster: ClusterAuth): void {
   if (!usesAuth(cluster.spec)) return;
-  defaultEnv(container, { name: 'RAY_AUTH_MODE', value: 'token' });
+  defaultEnv(container, { name: MODE, value: 'token' });
   const name = tokenSecretName(cluster);
   if (name !== undefined) {
     defaultEnv(container, { name: 'RAY_AUTH_TOKEN', valueFrom: { secretKeyRef: { name, key: TOKEN_KEY } } });
     return;
   }
   defaultEnv(container, { name: 'RAY_ENABLE_K8S_TOKEN_AUTH', value: 'true' });
-  defaultVolume(pod, {
-    name: TOKEN_VOLUME,
-    projected: { sources: [{ serviceAccountToken: { path: 'token' } }] },
-  });
-  defaultMount(container, {
-    name: TOKEN_VOLUME,
-    mountPath: '/var/run/secrets/ray.io/serviceaccount',
-    readOnly: true,
-  });
+  const projected = { sources: [{ serviceAccountToken: { path: 'token' } }] };
+  defaultVolume(pod, { name: TOKEN_MOUNT.name, projected });
+  defaultMount(container, TOKEN_MOUNT);
 }
-
-// From 2.61, Ray demands a token unless it is told not to.
-
-const MODE = 'RAY_AUTH_MODE';
 
 type Environment = Pick<Container, 'env' | 'envFrom'>;
 
@@ -66,8 +61,8 @@ function mayGetModeFromSource({ env = [], envFrom = [] }: Environment): boolean 
 }
 
 /**
- * Turns Ray's auth off in a container of a cluster that has none, unless the user sets the mode. `env` would override
- * the user's `envFrom`, so there the default comes as the first source, from the ConfigMap that `owner` keeps.
+ * From 2.61, Ray demands a token unless told not to. So in a cluster without auth this turns it off, unless the user sets
+ * the mode. `env` would override the user's `envFrom`, so there the default is a first source: a ConfigMap of `owner`.
  */
 export function defaultAuthMode(
   container: Container,

@@ -98,8 +98,8 @@ export function autoscalerAccess(cluster: ParsedCluster, hasHead: boolean, seen:
   const { name, namespace } = cluster.metadata;
   const metadata = { name: clip(name), labels: { ...APP_LABELS, [CLUSTER_LABEL]: name } };
   // Long names can be clipped to the same one, and a Role serves one cluster only.
-  const namesake = seen.get(roles, metadata.name);
-  const isTaken = namesake && labelOf(namesake, CLUSTER_LABEL) !== name;
+  const existing = seen.get(roles, metadata.name);
+  const isTaken = existing && labelOf(existing, CLUSTER_LABEL) !== name;
   const grant = isTaken || seen.get(roles, name) ? { ...metadata, name } : metadata;
   const own = ownServiceAccount(cluster);
   const rules = [
@@ -112,15 +112,10 @@ export function autoscalerAccess(cluster: ParsedCluster, hasHead: boolean, seen:
     subjects: [{ kind: 'ServiceAccount', name: own ?? metadata.name, namespace }],
     roleRef: { apiGroup: roles.group, kind: roles.kind, name: grant.name },
   };
+  const options = (child: string, owns?: string[]) => ({ shared: true, owns, ...creationEvents(child) });
   return [
-    ...(own
-      ? []
-      : [keep(serviceAccounts, { metadata }, { shared: true, ...creationEvents('ServiceAccount') })]),
-    keep(roles, { metadata: grant, rules }, { shared: true, owns: ['rules'], ...creationEvents('Role') }),
-    keep(roleBindings, binding, {
-      shared: true,
-      owns: hasHead ? [] : ['subjects'],
-      ...creationEvents('RoleBinding'),
-    }),
+    ...(own ? [] : [keep(serviceAccounts, { metadata }, options('ServiceAccount'))]),
+    keep(roles, { metadata: grant, rules }, options('Role', ['rules'])),
+    keep(roleBindings, binding, options('RoleBinding', hasHead ? [] : ['subjects'])),
   ];
 }

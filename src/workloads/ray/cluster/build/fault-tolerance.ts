@@ -1,11 +1,12 @@
 import { annotationOf, type Container, type Labels, type Pod } from '../../../../api/objects.ts';
 import { appendEnv, defaultEnv } from '../../../../common/pods/edit.ts';
 import type { ParsedCluster } from '../api/index.ts';
+import {
+  ADOPTED_STORAGE_ANNOTATION,
+  FAULT_TOLERANCE_ANNOTATION,
+  STORAGE_NAMESPACE_ANNOTATION,
+} from '../names.ts';
 import type { StartParams } from './start-command.ts';
-
-export const FAULT_TOLERANCE_ANNOTATION = 'ray.io/ft-enabled';
-export const STORAGE_NAMESPACE_ANNOTATION = 'ray.io/external-storage-namespace';
-export const ADOPTED_STORAGE_ANNOTATION = 'muster.dev/storage-namespace';
 
 const UID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
 

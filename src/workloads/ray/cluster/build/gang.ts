@@ -4,7 +4,7 @@ import { placeGang, type Placement } from '../../../../common/gang/placement.ts'
 import { HEAD_GROUP } from '../../names.ts';
 import type { RaySettings } from '../../settings.ts';
 import type { ParsedCluster } from '../api/index.ts';
-import type { Observed } from '../observe.ts';
+import type { Validated } from '../observe.ts';
 import { wantedPods } from '../spec.ts';
 import { headTemplate, workerTemplate } from './templates.ts';
 
@@ -58,11 +58,8 @@ export function clusterRoles(cluster: ParsedCluster, settings: RaySettings): Gan
   ];
 }
 
-/** A RayJob keeps its cluster's group, unless the cluster has one of its own from KubeRay 1.1. */
-export function clusterPlacement(
-  { resource, seen, settings, scheduler }: Observed,
-  cluster: ParsedCluster,
-): Placement {
+/** A RayJob owns its cluster's PodGroup, unless the cluster has one of its own from KubeRay 1.1. */
+export function clusterPlacement({ resource, cluster, seen, settings, scheduler }: Validated): Placement {
   const owner = resource.metadata.uid;
   const hasOwn = scheduler.kinds.some((kind) => seen.serves(kind) && seen.list(kind, { owner }).length > 0);
   const keeper = hasOwn ? undefined : gangKeeperOf(resource);

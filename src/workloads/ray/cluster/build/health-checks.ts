@@ -1,11 +1,14 @@
+// The probes of Ray's containers, and the init container in which a worker waits for the head.
 import type { IProbe } from 'kubernetes-models/v1';
 import { shellQuote } from '../../../../api/names.ts';
 import { annotationOf, type Container } from '../../../../api/objects.ts';
 import { parseQuantity, type ResourceList } from '../../../../lib/quantity.ts';
-import { bashCommand, type RaySettings } from '../../settings.ts';
-import { originOf, type ParsedCluster } from '../api/index.ts';
-import { DASHBOARD_PORT, isRayAtLeast, namedPort, rayContainer, SERVE_PORT } from '../spec.ts';
-import { AGENT_PORT, type StartParams } from './start-command.ts';
+import { bashCommand } from '../../settings.ts';
+import { originOf } from '../api/index.ts';
+import { INIT_RESOURCES_ANNOTATION } from '../names.ts';
+import { AGENT_PORT, DASHBOARD_PORT, isRayAtLeast, namedPort, rayContainer, SERVE_PORT } from '../spec.ts';
+import { gcsPort } from './start-command.ts';
+import type { RayNode } from './templates.ts';
 
 const FIRST_RAY_WITH_HEALTHZ = 53;
 
@@ -27,20 +30,12 @@ function execProbe(checks: readonly Check[]): IProbe {
   };
 }
 
-export function addHealthProbes(
-  container: Container,
-  nodeType: 'head' | 'worker',
-  params: StartParams,
-  cluster: ParsedCluster,
-): void {
-  const isHead = nodeType === 'head';
-  const agentPort = Number(params['dashboard-agent-listen-port']) || Number(AGENT_PORT);
+export function addHealthProbes(container: Container, { type, params, cluster }: RayNode): void {
+  const isHead = type === 'head';
+  const agentPort = Number(params['dashboard-agent-listen-port']) || AGENT_PORT;
   const raylet = { port: agentPort, path: '/api/local_raylet_healthz', seconds: 2 };
-  const gcs = {
-    port: Number(params['dashboard-port']) || DASHBOARD_PORT,
-    path: '/api/gcs_healthz',
-    seconds: 10,
-  };
+  const dashboard = Number(params['dashboard-port']) || DASHBOARD_PORT;
+  const gcs = { port: dashboard, path: '/api/gcs_healthz', seconds: 10 };
   // Serve's proxies all listen on one port.
   const servePort =
     namedPort(container, 'serve') ?? namedPort(rayContainer(cluster.spec.headGroupSpec.template), 'serve');
@@ -50,20 +45,18 @@ export function addHealthProbes(
     ? { httpGet: { path: '/api/healthz', port: agentPort }, timeoutSeconds: isHead ? 5 : 2 }
     : execProbe(isHead ? [raylet, gcs] : [raylet]);
   const takesTraffic = !isHead && originOf(cluster) === 'RayService';
-  const pace = { periodSeconds: 5, successThreshold: 1 };
+  const timing = { periodSeconds: 5, successThreshold: 1 };
 
-  container.livenessProbe ??= { ...health, ...pace, initialDelaySeconds: 30, failureThreshold: 120 };
+  container.livenessProbe ??= { ...health, ...timing, initialDelaySeconds: 30, failureThreshold: 120 };
   container.readinessProbe ??= {
     ...(takesTraffic ? execProbe([raylet, serve]) : health),
-    ...pace,
+    ...timing,
     initialDelaySeconds: 10,
     failureThreshold: takesTraffic ? 1 : 10,
   };
 }
 
-const WAIT_CONTAINER = 'wait-gcs-ready';
-export const INIT_RESOURCES_ANNOTATION = 'muster.dev/wait-gcs-ready-resources';
-
+/** For this long, the output of a failed check is not logged. */
 const QUIET_SECONDS = 120;
 
 /** Reads `cpu=1,memory=512Mi`, where either may be left out. */
@@ -86,24 +79,19 @@ function script(host: string, port: string): string {
   ].join('\n');
 }
 
-/** Holds a worker back until the head answers, since `ray start` would give up. It sees what `ray` is given by the user. */
-export function waitForGcs(
-  ray: Container,
-  gcs: { host: string; port: string },
-  cluster: ParsedCluster,
-  settings: RaySettings,
-): Container {
+/** Waits until the head answers, since `ray start` would give up. It has the Ray container's image, env and mounts. */
+export function waitForGcs(ray: Container, { host, cluster, settings }: RayNode): Container {
   const { image, imagePullPolicy, securityContext, env, envFrom, volumeMounts } = structuredClone(ray);
   const size = {
     ...settings.initContainerResources,
     ...parseInitResources(annotationOf(cluster, INIT_RESOURCES_ANNOTATION) ?? ''),
   };
   return {
-    name: WAIT_CONTAINER,
+    name: 'wait-gcs-ready',
     image,
     imagePullPolicy,
     command: bashCommand(settings),
-    args: [script(gcs.host, gcs.port)],
+    args: [script(host, gcsPort(cluster.spec))],
     securityContext,
     env,
     envFrom,

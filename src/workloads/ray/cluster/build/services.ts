@@ -4,25 +4,33 @@ import { compareText, type Draft, type Labels, type Pod } from '../../../../api/
 import {
   APP_LABELS,
   APP_NAME_LABEL,
-  clipLabel,
   CLUSTER_LABEL,
   IDENTIFIER_LABEL,
+  identifierOf,
   NODE_TYPE_LABEL,
+  originLabels,
+  SERVE_LABEL,
 } from '../../names.ts';
 import type { RaySettings } from '../../settings.ts';
 import type { HeadGroup, ParsedCluster } from '../api/index.ts';
-import { containersOf, DASHBOARD_PORT, GCS_PORT, portParam, SERVE_PORT } from '../spec.ts';
+import { WORKER_SERVICE_LABEL } from '../names.ts';
+import {
+  containersOf,
+  DASHBOARD_PORT,
+  GCS_PORT,
+  type HasStartParams,
+  METRICS_PORT,
+  portParam,
+  SERVE_PORT,
+} from '../spec.ts';
 
-export const METRICS_PORT = 8080;
+type ServiceType = NonNullable<Service['spec']>['type'];
 
-export const metricsPort = (group: Pick<HeadGroup, 'rayStartParams'>): number =>
+export const metricsPort = (group: HasStartParams): number =>
   portParam(group, 'metrics-export-port') ?? METRICS_PORT;
 
 /** For a head that declares none. */
-export function defaultPorts(
-  head: Pick<HeadGroup, 'rayStartParams'>,
-  serve = SERVE_PORT,
-): { name: string; port: number }[] {
+export function defaultPorts(head: HasStartParams, serve = SERVE_PORT): { name: string; port: number }[] {
   return [
     { name: 'client', port: portParam(head, 'ray-client-server-port') ?? 10001 },
     { name: 'dashboard', port: portParam(head, 'dashboard-port') ?? DASHBOARD_PORT },
@@ -77,7 +85,7 @@ export function headService(cluster: ParsedCluster, settings: RaySettings, head?
   const { name } = cluster.metadata;
   const group = cluster.spec.headGroupSpec;
   const fixed = { [CLUSTER_LABEL]: name, [NODE_TYPE_LABEL]: 'head' };
-  const overridable: Labels = { [IDENTIFIER_LABEL]: clipLabel(`${name}-head`), ...APP_LABELS };
+  const overridable: Labels = { [IDENTIFIER_LABEL]: identifierOf(name, 'head'), ...APP_LABELS };
   const onPod = head?.metadata.labels ?? {
     ...overridable,
     ...group.template.metadata?.labels,
@@ -87,7 +95,7 @@ export function headService(cluster: ParsedCluster, settings: RaySettings, head?
   const appName = group.template.metadata?.labels?.[APP_NAME_LABEL] ?? APP_LABELS[APP_NAME_LABEL];
 
   const base = group.headService;
-  const type = (base?.spec?.type || group.serviceType || 'ClusterIP') as NonNullable<Service['spec']>['type'];
+  const type = (base?.spec?.type || group.serviceType || 'ClusterIP') as ServiceType;
   const headless = !base && type === 'ClusterIP' && !settings.headClusterIp;
   return {
     metadata: {
@@ -103,5 +111,24 @@ export function headService(cluster: ParsedCluster, settings: RaySettings, head?
       selector: { ...Object.fromEntries(selected), ...fixed },
       ports: headServicePorts(group),
     },
+  };
+}
+
+export function serveService({ metadata, spec: { headGroupSpec: head } }: ParsedCluster): Draft<Service> {
+  const { name } = metadata;
+  const labels = { ...originLabels({ kind: 'RayCluster', metadata }), [SERVE_LABEL]: `${name}-serve` };
+  const type = (head.serviceType || 'ClusterIP') as ServiceType;
+  return {
+    metadata: { name: `${name}-serve-svc`, labels },
+    spec: { type, selector: { [CLUSTER_LABEL]: name }, ports: servePorts(head) },
+  };
+}
+
+/** Lets the hosts of a multi-host replica find each other by name. */
+export function workerService(cluster: string, name = `${cluster}-headless`): Draft<Service> {
+  const selector = { [CLUSTER_LABEL]: cluster, [NODE_TYPE_LABEL]: 'worker' };
+  return {
+    metadata: { name, labels: { [WORKER_SERVICE_LABEL]: cluster } },
+    spec: { type: 'ClusterIP', clusterIP: 'None', publishNotReadyAddresses: true, selector },
   };
 }

@@ -4,13 +4,11 @@ import { literal } from '../../../../common/pods/edit.ts';
 import { isGpuResource } from '../../../../common/pods/requests.ts';
 import { isObject, parseJson } from '../../../../lib/json.ts';
 import { type Amounts, parseAmounts, type Quantity, roundUp, toNumber } from '../../../../lib/quantity.ts';
+import type { NodeType } from '../../names.ts';
 import type { HeadGroup, RayClusterSpec, WorkerGroup } from '../api/index.ts';
-import { GCS_PORT, rayContainer } from '../spec.ts';
-import { METRICS_PORT } from './services.ts';
+import { AGENT_PORT, GCS_PORT, METRICS_PORT, rayContainer } from '../spec.ts';
 
 export type StartParams = Record<string, string>;
-
-export const AGENT_PORT = '52365';
 
 /** Flags that take `true` or `false` as a value, where the others are switches. */
 const BOOLEAN_OPTIONS = new Set(['log-color', 'include-dashboard', 'include-log-monitor']);
@@ -71,7 +69,7 @@ function parseResourcesParam(param: string): unknown {
   return parseJson(param.replaceAll(/^['"`]+|(?<!['"`])['"`]+$/g, ''));
 }
 
-/** A parameter that only the shell can make sense of is left as it is, and Ray detects the accelerators itself. */
+/** A `resources` parameter that is not JSON, such as `$RESOURCES`, is left alone. Ray then detects accelerators itself. */
 function withAccelerators(params: StartParams, { resources }: Container): StartParams {
   const given = parseResourcesParam(params.resources ?? '{}');
   if (!isObject(given)) return params;
@@ -85,7 +83,7 @@ function withAccelerators(params: StartParams, { resources }: Container): StartP
     : params;
 }
 
-/** The user's parameters go over `defaults` and what the container implies, and under `forced`. */
+/** The user's parameters override `defaults` and what the container's limits imply, but not `forced`. */
 export function startParams(
   group: HeadGroup | WorkerGroup,
   defaults: StartParams,
@@ -94,7 +92,7 @@ export function startParams(
   const container = rayContainer(group.template);
   const params = {
     'metrics-export-port': String(METRICS_PORT),
-    'dashboard-agent-listen-port': AGENT_PORT,
+    'dashboard-agent-listen-port': String(AGENT_PORT),
     ...defaults,
     ...fromContainer(container),
     ...group.rayStartParams,
@@ -113,7 +111,7 @@ function flag([name, value]: [string, string]): string {
 }
 
 /** Values are not quoted, as manifests bring their own quotes and `$VARIABLES`. The spacing is KubeRay's. */
-export function startLine(nodeType: 'head' | 'worker', params: StartParams): string {
+export function startLine(nodeType: NodeType, params: StartParams): string {
   return `ray start ${nodeType === 'head' ? '--head ' : ''}${sorted(Object.entries(params)).map(flag).join('')}`;
 }
 

@@ -1,5 +1,11 @@
 // From a group's template to the pod that runs: labels, `ray start`, env, probes and injected containers.
-import { annotationOf, type Container, type EnvVar, type PodTemplate } from '../../../../api/objects.ts';
+import {
+  annotationOf,
+  type Container,
+  type EnvVar,
+  type Metadata,
+  type PodTemplate,
+} from '../../../../api/objects.ts';
 import {
   appendEnv,
   defaultEnv,
@@ -10,12 +16,13 @@ import {
 } from '../../../../common/pods/edit.ts';
 import {
   APP_LABELS,
-  clipLabel,
   CLUSTER_LABEL,
   GROUP_LABEL,
   HEAD_GROUP,
   IDENTIFIER_LABEL,
+  identifierOf,
   NODE_TYPE_LABEL,
+  type NodeType,
   OPERATOR_VERSION,
   podNamePrefix,
   SERVE_LABEL,
@@ -23,22 +30,18 @@ import {
 } from '../../names.ts';
 import { bashCommand, type RaySettings } from '../../settings.ts';
 import { type HeadGroup, originOf, type ParsedCluster, type WorkerGroup } from '../api/index.ts';
+import {
+  FAULT_TOLERANCE_ANNOTATION,
+  OVERWRITE_COMMAND_ANNOTATION,
+  STORAGE_NAMESPACE_ANNOTATION,
+} from '../names.ts';
 import { namedPort, rayContainer } from '../spec.ts';
 import { addAuth, defaultAuthMode } from './auth.ts';
 import { addAutoscaler, addAutoscalerVersion } from './autoscaler.ts';
-import {
-  addRedisEnv,
-  FAULT_TOLERANCE_ANNOTATION,
-  isFaultTolerant,
-  redisParams,
-  STORAGE_NAMESPACE_ANNOTATION,
-  storageNamespace,
-} from './fault-tolerance.ts';
+import { addRedisEnv, isFaultTolerant, redisParams, storageNamespace } from './fault-tolerance.ts';
 import { addHealthProbes, waitForGcs } from './health-checks.ts';
 import { headServiceName, metricsPort } from './services.ts';
 import { containerLine, gcsPort, startLine, type StartParams, startParams } from './start-command.ts';
-
-const OVERWRITE_COMMAND_ANNOTATION = 'ray.io/overwrite-container-cmd';
 
 const SHARED_MEMORY = { name: 'shared-mem', mountPath: '/dev/shm' };
 
@@ -49,29 +52,28 @@ const SERVE_ENV: EnvVar[] = [
   { name: 'RAY_SERVE_KV_TIMEOUT_S', value: '5' },
 ];
 
-export type FinalTemplate = Required<PodTemplate>;
-
-interface Node {
-  type: 'head' | 'worker';
-  groupName: string;
+/** What the pod of the head, or of one worker group, is built from. */
+export interface RayNode {
+  type: NodeType;
   group: HeadGroup | WorkerGroup;
   params: StartParams;
   /** The head Service's full name. */
   host: string;
+  cluster: ParsedCluster;
+  settings: RaySettings;
 }
 
-function labelled(
-  { type, groupName, group }: Node,
-  cluster: ParsedCluster,
-  settings: RaySettings,
-): FinalTemplate {
+const keepsOwnCommand = (object: { metadata?: Metadata }) =>
+  annotationOf(object, OVERWRITE_COMMAND_ANNOTATION)?.toLowerCase() === 'true';
+
+/** A copy of the group's template, with its labels and annotations. */
+function labelled({ type, group, cluster, settings }: RayNode, groupName: string): Required<PodTemplate> {
   const { metadata, spec } = structuredClone(group.template);
   const { name } = cluster.metadata;
-  const overwrites = annotationOf(cluster, OVERWRITE_COMMAND_ANNOTATION)?.toLowerCase() === 'true';
   const labels = {
     ...settings.defaultPodLabels,
     'ray.io/is-ray-node': 'yes',
-    [IDENTIFIER_LABEL]: clipLabel(`${name}-${type}`),
+    [IDENTIFIER_LABEL]: identifierOf(name, type),
     ...APP_LABELS,
     ...metadata?.labels,
     ...group.labels,
@@ -83,7 +85,7 @@ function labelled(
   const annotations = {
     ...settings.defaultPodAnnotations,
     ...metadata?.annotations,
-    ...(overwrites && { [OVERWRITE_COMMAND_ANNOTATION]: 'true' }),
+    ...(keepsOwnCommand(cluster) && { [OVERWRITE_COMMAND_ANNOTATION]: 'true' }),
   };
   return { metadata: { labels, annotations, finalizers: metadata?.finalizers }, spec };
 }
@@ -95,7 +97,7 @@ function addressEnv(host: string): EnvVar[] {
   ];
 }
 
-function addRayEnv(ray: Container, { type, host }: Node, start: string, cluster: ParsedCluster): void {
+function addRayEnv(ray: Container, { type, host, cluster }: RayNode, start: string): void {
   const port = gcsPort(cluster.spec);
   const origin = originOf(cluster);
   appendEnv(
@@ -130,11 +132,12 @@ function addSharedMemory(template: PodTemplate, params: StartParams): void {
   defaultMount(ray, SHARED_MEMORY);
 }
 
-function makeRayNode(template: PodTemplate, node: Node, cluster: ParsedCluster, settings: RaySettings): void {
+function makeRayNode(template: PodTemplate, node: RayNode): void {
+  const { cluster, settings } = node;
   const ray = rayContainer(template);
   const start = startLine(node.type, node.params);
   const line = containerLine(ray, start);
-  if (line !== undefined && annotationOf(template, OVERWRITE_COMMAND_ANNOTATION)?.toLowerCase() !== 'true') {
+  if (line !== undefined && !keepsOwnCommand(template)) {
     ray.command = bashCommand(settings);
     ray.args = [line];
   }
@@ -144,11 +147,11 @@ function makeRayNode(template: PodTemplate, node: Node, cluster: ParsedCluster, 
   addAuth(template.spec, ray, cluster);
   defaultEnv(ray, ...settings.defaultEnv);
   defaultAuthMode(ray, cluster);
-  addRayEnv(ray, node, start, cluster);
+  addRayEnv(ray, node, start);
   addSharedMemory(template, node.params);
-  if (settings.injectProbes) addHealthProbes(ray, node.type, node.params, cluster);
+  if (settings.injectProbes) addHealthProbes(ray, node);
   for (const container of template.spec.initContainers ?? []) appendEnv(container, ...addressEnv(node.host));
-  // Autoscaler v2 takes a pod to be one Ray node for life.
+  // Autoscaler v2 assumes that Ray starts only once in a pod.
   if (cluster.spec.enableInTreeAutoscaling && cluster.spec.autoscalerOptions?.version === 'v2') {
     template.spec.restartPolicy = 'Never';
   }
@@ -159,36 +162,29 @@ export function headTemplate(
   cluster: ParsedCluster,
   settings: RaySettings,
   service = headServiceName(cluster),
-): FinalTemplate {
+): Required<PodTemplate> {
   const { metadata, spec } = cluster;
   const group = spec.headGroupSpec;
   const forced = { ...redisParams(cluster), ...(spec.enableInTreeAutoscaling && { 'no-monitor': 'true' }) };
-  const node: Node = {
-    type: 'head',
-    groupName: HEAD_GROUP,
-    group,
-    params: startParams(group, { 'dashboard-host': '0.0.0.0' }, forced),
-    host: serviceHost(service, metadata.namespace, settings.clusterDomain),
-  };
-  const template = labelled(node, cluster, settings);
+  const params = startParams(group, { 'dashboard-host': '0.0.0.0' }, forced);
+  const host = serviceHost(service, metadata.namespace, settings.clusterDomain);
+  const node: RayNode = { type: 'head', group, params, host, cluster, settings };
+  const template = labelled(node, HEAD_GROUP);
   const faultTolerant = isFaultTolerant(cluster);
   addAutoscalerVersion(rayContainer(template), cluster);
   if (faultTolerant) addRedisEnv(rayContainer(template), cluster);
-  makeRayNode(template, node, cluster, settings);
+  makeRayNode(template, node);
   if (spec.enableInTreeAutoscaling) addAutoscaler(template, cluster, settings);
   template.spec.containers.push(...structuredClone(settings.headSidecars));
 
   const generateName = podNamePrefix(metadata.name, 'head');
   const name = settings.deterministicHeadName ? generateName.slice(0, -1) : group.template.metadata?.name;
-  const annotations = {
+  template.metadata.annotations = {
     ...template.metadata.annotations,
     [FAULT_TOLERANCE_ANNOTATION]: String(faultTolerant),
     ...(faultTolerant && { [STORAGE_NAMESPACE_ANNOTATION]: storageNamespace(cluster) }),
   };
-  return {
-    ...template,
-    metadata: { ...(name ? { name } : { generateName }), ...template.metadata, annotations },
-  };
+  return { ...template, metadata: { ...(name ? { name } : { generateName }), ...template.metadata } };
 }
 
 /** A group's pod, without the labels that tell its replicas apart. */
@@ -197,15 +193,15 @@ export function workerTemplate(
   group: WorkerGroup,
   settings: RaySettings,
   service = headServiceName(cluster),
-): FinalTemplate {
+): Required<PodTemplate> {
   const { metadata, spec } = cluster;
-  const gcs = { host: serviceHost(service, metadata.namespace, settings.clusterDomain), port: gcsPort(spec) };
-  const params = startParams(group, { address: `${gcs.host}:${gcs.port}` });
-  const node: Node = { type: 'worker', groupName: group.groupName, group, params, host: gcs.host };
-  const template = labelled(node, cluster, settings);
+  const host = serviceHost(service, metadata.namespace, settings.clusterDomain);
+  const params = startParams(group, { address: `${host}:${gcsPort(spec)}` });
+  const node: RayNode = { type: 'worker', group, params, host, cluster, settings };
+  const template = labelled(node, group.groupName);
   const ray = rayContainer(template);
   if (settings.injectInitContainer) {
-    const wait = waitForGcs(ray, gcs, cluster, settings);
+    const wait = waitForGcs(ray, node);
     addAuth(template.spec, wait, cluster);
     defaultAuthMode(wait, cluster);
     template.spec.initContainers = [...(template.spec.initContainers ?? []), wait];
@@ -213,7 +209,7 @@ export function workerTemplate(
   // Long enough for a new head to be scheduled and started.
   if (isFaultTolerant(cluster))
     defaultEnv(ray, { name: 'RAY_gcs_rpc_server_reconnect_timeout_s', value: '600' });
-  makeRayNode(template, node, cluster, settings);
+  makeRayNode(template, node);
   template.spec.containers.push(...structuredClone(settings.workerSidecars));
   template.metadata.generateName = podNamePrefix(`${metadata.name}-${group.groupName}`, 'worker');
   return template;

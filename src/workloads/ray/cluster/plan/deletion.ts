@@ -1,24 +1,27 @@
+// The garbage collector deletes a cluster's children. The finalizer is only for its keys in Redis, and has a deadline.
 import { isTrue } from '../../../../api/conditions.ts';
 import { type Job, jobs } from '../../../../api/core-kinds.ts';
 import { shellQuote } from '../../../../api/names.ts';
 import { annotationOf, type Draft, isOwnedBy } from '../../../../api/objects.ts';
-import { parseSpec } from '../../../../api/schema.ts';
 import { releaseGangs } from '../../../../common/gang/placement.ts';
+import { expiryOf, isDue, jobResult } from '../../../../common/jobs.ts';
 import { defaultEnv } from '../../../../common/pods/edit.ts';
-import { earliest, parseTimestamp, SECOND } from '../../../../lib/time.ts';
+import { earliest } from '../../../../lib/time.ts';
 import { keep, releaseFinalizer } from '../../../../plan/actions.ts';
-import { waiting } from '../../../../plan/cause.ts';
-import type { Event } from '../../../../plan/controller.ts';
+import { aboutOf, waiting } from '../../../../plan/cause.ts';
+import { type Event, warningEvent } from '../../../../plan/controller.ts';
 import { clipLabel, creationEvents, NODE_TYPE_LABEL } from '../../names.ts';
 import { bashCommand, PYTHON, type RaySettings } from '../../settings.ts';
-import { type ParsedCluster, type RayCluster, rayClusters, rayClusterSpec } from '../api/index.ts';
+import { parseCluster, type ParsedCluster, type RayCluster, rayClusters } from '../api/index.ts';
 import { isFaultTolerant, storageNamespace } from '../build/fault-tolerance.ts';
 import { headTemplate } from '../build/templates.ts';
+import { DELETION_TIMEOUT_ANNOTATION, REDIS_FINALIZER } from '../names.ts';
 import type { ClusterPlan, Observed } from '../observe.ts';
 import { containersOf, rayContainer } from '../spec.ts';
 import { clusterStatus } from '../status.ts';
 import { removeAll, untilGone } from './teardown.ts';
 
+const DEFAULT_TIMEOUT_SECONDS = 300;
 const SIZE = { cpu: '200m', memory: '256Mi' };
 
 /** Older Rays take no user name, so it is passed only where there is one. */
@@ -41,16 +44,11 @@ cleaned = cleanup_redis_storage(
 sys.exit(0 if cleaned else 1)
 `;
 
-export const cleanupJobName = (cluster: string): string => clipLabel(`${cluster}-redis-cleanup`);
-
 /** Deletes a cluster's keys from Redis, with the head's image and credentials. */
-export function cleanupJob(cluster: ParsedCluster, settings: RaySettings): Draft<Job> {
+function cleanupJob(name: string, cluster: ParsedCluster, settings: RaySettings): Draft<Job> {
   // The token's Secret and the autoscaler's ServiceAccount may be gone already, and neither is needed.
-  const plain = {
-    ...cluster,
-    spec: { ...cluster.spec, authOptions: undefined, enableInTreeAutoscaling: false },
-  };
-  const head = headTemplate(plain, settings);
+  const spec = { ...cluster.spec, authOptions: undefined, enableInTreeAutoscaling: false };
+  const head = headTemplate({ ...cluster, spec }, settings);
   const { livenessProbe, readinessProbe, startupProbe, lifecycle, ...ray } = rayContainer(head);
   const container = {
     ...ray,
@@ -66,7 +64,7 @@ export function cleanupJob(cluster: ParsedCluster, settings: RaySettings): Draft
   const labels = { ...head.metadata.labels, [NODE_TYPE_LABEL]: 'redis-cleanup' };
   const { annotations } = head.metadata;
   return {
-    metadata: { name: cleanupJobName(cluster.metadata.name), labels, annotations },
+    metadata: { name, labels, annotations },
     spec: {
       backoffLimit: 0,
       activeDeadlineSeconds: 300,
@@ -78,15 +76,8 @@ export function cleanupJob(cluster: ParsedCluster, settings: RaySettings): Draft
   };
 }
 
-// Garbage collection takes a cluster's children. Only its keys in Redis need us, and that never outlasts a deadline.
-
-export const REDIS_FINALIZER = 'ray.io/gcs-ft-redis-cleanup-finalizer';
-
-const TIMEOUT_ANNOTATION = 'ray.io/gcs-ft-deletion-timeout';
-const DEFAULT_TIMEOUT_SECONDS = 300;
-
 function timeoutSeconds(resource: RayCluster): number {
-  const text = annotationOf(resource, TIMEOUT_ANNOTATION) ?? '';
+  const text = annotationOf(resource, DELETION_TIMEOUT_ANNOTATION) ?? '';
   return (/^\d{1,9}$/.test(text) && Number(text)) || DEFAULT_TIMEOUT_SECONDS;
 }
 
@@ -94,49 +85,41 @@ function release(resource: RayCluster, ...events: Event[]): ClusterPlan {
   return { steps: [[releaseFinalizer(rayClusters, resource, REDIS_FINALIZER)]], events };
 }
 
-/** The cluster, if its spec still tells how to reach Redis. It need not be valid otherwise. */
-function reachable({ metadata, spec: stored }: RayCluster): ParsedCluster | undefined {
-  const { spec } = parseSpec(rayClusterSpec, stored);
-  if (!spec || containersOf(spec.headGroupSpec.template).length === 0) return undefined;
-  return isFaultTolerant({ metadata, spec }) ? { metadata, spec } : undefined;
-}
-
 function planCleanup(cluster: ParsedCluster, observed: Observed): ClusterPlan {
-  const { resource, census, seen, settings, scheduler } = observed;
-  const { finalizers = [], deletionTimestamp, namespace } = resource.metadata;
+  const { resource, children, seen, settings, scheduler } = observed;
+  const { finalizers = [], deletionTimestamp } = resource.metadata;
   const giveUp = (reason: string, why: string) => {
     const message = `${why}; Redis may still hold keys of storage namespace ${storageNamespace(cluster)}`;
-    return release(resource, { type: 'Warning', reason, message });
+    return release(resource, warningEvent(reason, message));
   };
 
-  const name = cleanupJobName(resource.metadata.name);
+  const name = clipLabel(`${resource.metadata.name}-redis-cleanup`);
   const job = seen.get(jobs, name);
-  const outcome = job && isOwnedBy(job, resource.metadata) ? job.status?.conditions : undefined;
-  if (isTrue(outcome, 'Complete')) return release(resource);
-  if (isTrue(outcome, 'Failed') || isTrue(outcome, 'FailureTarget'))
+  const ownJob = job && isOwnedBy(job, resource.metadata) ? job : undefined;
+  const result = jobResult(ownJob);
+  if (result?.succeeded) return release(resource);
+  if (result || isTrue(ownJob?.status?.conditions, 'FailureTarget'))
     return giveUp('RedisCleanupFailed', `Job ${name} failed`);
-  if (finalizers.includes('orphan') || census.foreignHead)
+  if (finalizers.includes('orphan') || children.foreignHead)
     return giveUp('RedisCleanupSkipped', 'a head outlives the cluster, and needs its state');
   if (seen.refusals.some(({ namespaceTerminating }) => namespaceTerminating))
     return giveUp('RedisCleanupSkipped', 'no Job can run in a namespace that is being deleted');
   const seconds = timeoutSeconds(resource);
-  const deadline = (parseTimestamp(deletionTimestamp) ?? seen.now) + seconds * SECOND;
-  if (seen.now >= deadline)
+  const deadline = expiryOf(deletionTimestamp, seconds);
+  if (isDue(deadline, seen.now))
     return giveUp('ForceDeletedStuckCluster', `the clean-up did not end within ${seconds}s`);
 
   // A running head would write its keys again, and a foreground deletion would collect the Job as soon as it is made.
-  const mayStart = census.heads.length === 0 && !finalizers.includes('foregroundDeletion');
+  const mayStart = children.heads.length === 0 && !finalizers.includes('foregroundDeletion');
   const start = mayStart
-    ? [keep(jobs, cleanupJob(cluster, settings), creationEvents('RedisCleanupJob'))]
+    ? [keep(jobs, cleanupJob(name, cluster, settings), creationEvents('RedisCleanupJob'))]
     : [];
-  const { cause, wakeAt } = untilGone(census.heads, 'Redis is cleaned up', seen.now);
-  const about = job && { kind: 'Job', name, namespace };
+  const { cause, wakeAt } = untilGone(children.heads, 'Redis is cleaned up', seen.now);
+  const message = `Job ${name} is to delete the cluster's keys from Redis`;
   return {
-    steps: [[...start, ...removeAll(census.owned).flat(), ...releaseGangs(scheduler, resource, seen)]],
-    status: clusterStatus(observed, {}),
-    cause:
-      cause ??
-      waiting('CleaningUpRedis', `Job ${name} is to delete the cluster's keys from Redis`, { about }),
+    steps: [[...start, ...removeAll(children.owned).flat(), ...releaseGangs(scheduler, resource, seen)]],
+    status: clusterStatus(observed),
+    cause: cause ?? waiting('CleaningUpRedis', message, { about: job && aboutOf(job) }),
     wakeAt: earliest(wakeAt, deadline),
   };
 }
@@ -145,8 +128,10 @@ export function planDeletion(observed: Observed): ClusterPlan {
   const { resource, settings } = observed;
   if (!resource.metadata.finalizers?.includes(REDIS_FINALIZER)) return {};
   if (!settings.redisCleanup) return release(resource);
-  const cluster = reachable(resource);
-  if (cluster) return planCleanup(cluster, observed);
+  // The spec need only tell how to reach Redis, and may be invalid otherwise.
+  const cluster = parseCluster(resource);
+  if (cluster && containersOf(cluster.spec.headGroupSpec.template).length > 0 && isFaultTolerant(cluster))
+    return planCleanup(cluster, observed);
   const message = 'the spec no longer tells how to reach Redis, which may still hold keys of this cluster';
-  return release(resource, { type: 'Warning', reason: 'RedisCleanupSkipped', message });
+  return release(resource, warningEvent('RedisCleanupSkipped', message));
 }

@@ -1,71 +1,57 @@
 // There is never a second head: a new one is made only once no other exists, terminating or not.
 import { pods, serviceAccounts } from '../../../../api/core-kinds.ts';
 import { annotationOf, controllerOf, isTerminating, type Pod } from '../../../../api/objects.ts';
+import type { Placement } from '../../../../common/gang/placement.ts';
 import { isReady } from '../../../../common/pods/state.ts';
 import { nextToReplace } from '../../../../common/replicas.ts';
 import { type Action, annotate, keep, remove } from '../../../../plan/actions.ts';
-import { type Cause, stuck, waiting } from '../../../../plan/cause.ts';
-import {
-  creationEvents,
-  deletionEvents,
-  HEAD_GROUP,
-  NO_HEAD_RESTART_ANNOTATION,
-  OPERATOR_VERSION,
-  VERSION_ANNOTATION,
-} from '../../names.ts';
+import { aboutOf, type Cause, stuck, waiting } from '../../../../plan/cause.ts';
+import { creationEvents, deletionEvents, HEAD_GROUP, NO_HEAD_RESTART_ANNOTATION } from '../../names.ts';
 import { tokenSecretName } from '../build/auth.ts';
 import { ownServiceAccount } from '../build/autoscaler.ts';
 import { headTemplate } from '../build/templates.ts';
-import type { GroupNotes, GroupPlan, Validated } from '../observe.ts';
-import { isOutdated, RECREATE_HASH_ANNOTATION, TEMPLATE_HASH_ANNOTATION } from '../revisions.ts';
-import { isForcedToUpgrade, rayContainer } from '../spec.ts';
+import { TOKEN_SECRET_ANNOTATION } from '../names.ts';
+import type { Validated } from '../observe.ts';
+import { isOutdated } from '../revisions.ts';
+import { isForcedToUpgrade } from '../spec.ts';
 import { isProvisioned } from '../status.ts';
-import { TOKEN_SECRET_ANNOTATION } from './dependents.ts';
-import { bury, isDead, recovered } from './failed-pods.ts';
+import { headHashes, recreateHashOf } from '../takeover.ts';
+import { nextBackoff, planFailedPods } from './failed-pods.ts';
+import type { GroupPlan } from './running.ts';
 import { untilGone } from './teardown.ts';
-
-const isStampedByUs = (head: Pod) => annotationOf(head, VERSION_ANNOTATION) === OPERATOR_VERSION;
 
 function isIrreplaceable({ resource }: Validated): boolean {
   return annotationOf(resource, NO_HEAD_RESTART_ANNOTATION) === 'true' && isProvisioned(resource.status);
 }
 
-/** Whether the Recreate strategy calls for new pods. KubeRay's hash says nothing to us, so it restarts nothing. */
-export function mustRecreate(situation: Validated): boolean {
-  const { cluster, census, revisions } = situation;
-  const [head] = census.heads;
-  if (cluster.spec.upgradeStrategy?.type !== 'Recreate' || !head || isIrreplaceable(situation)) return false;
-  return (
-    isStampedByUs(head) &&
-    (annotationOf(head, RECREATE_HASH_ANNOTATION) ?? revisions.cluster) !== revisions.cluster
-  );
+/** Whether the Recreate strategy calls for new pods. */
+export function mustRecreate(observed: Validated): boolean {
+  const { cluster, children, hashes } = observed;
+  const [head] = children.heads;
+  if (cluster.spec.upgradeStrategy?.type !== 'Recreate' || !head || isIrreplaceable(observed)) return false;
+  return (recreateHashOf(head) ?? hashes.cluster) !== hashes.cluster;
+}
+
+function causeOfForeignHead(pod: Pod): Cause {
+  const [{ name }, about] = [pod.metadata, aboutOf(pod)];
+  if (isTerminating(pod) || controllerOf(pod)?.kind === 'RayCluster') {
+    const message = `pod ${name}, the head of an earlier cluster of this name, must go first`;
+    return waiting('PodsTerminating', message, { about });
+  }
+  const message = `pod ${name} is labelled as this cluster's head but is not owned by it`;
+  const next = 'Delete that pod, or give it an owner reference to this cluster.';
+  return stuck('ForeignHeadPod', message, { about, next });
 }
 
 /** Why a cluster without a head may not get one. Its workers would have nothing to join, so they wait too. */
-export function whyNoHead(situation: Validated): Cause | undefined {
-  const { cluster, census, seen } = situation;
-  if (census.heads.length > 0) return undefined;
-  if (isIrreplaceable(situation)) {
-    const next = 'Delete the cluster, or remove the annotation.';
-    return stuck('HeadPodLost', `the head is gone, and ${NO_HEAD_RESTART_ANNOTATION} forbids a new one`, {
-      next,
-    });
+export function whyNoHead(observed: Validated): Cause | undefined {
+  const { cluster, children, seen } = observed;
+  if (children.heads.length > 0) return undefined;
+  if (isIrreplaceable(observed)) {
+    const message = `the head is gone, and ${NO_HEAD_RESTART_ANNOTATION} forbids a new one`;
+    return stuck('HeadPodLost', message, { next: 'Delete the cluster, or remove the annotation.' });
   }
-  if (census.foreignHead) {
-    const { name, namespace } = census.foreignHead.metadata;
-    const about = { kind: 'Pod', name, namespace };
-    if (isTerminating(census.foreignHead) || controllerOf(census.foreignHead)?.kind === 'RayCluster')
-      return waiting(
-        'PodsTerminating',
-        `pod ${name}, the head of an earlier cluster of this name, must go first`,
-        { about },
-      );
-    const next = 'Delete that pod, or give it an owner reference to this cluster.';
-    return stuck('ForeignHeadPod', `pod ${name} is labelled as this cluster's head but is not owned by it`, {
-      about,
-      next,
-    });
-  }
+  if (children.foreignHead) return causeOfForeignHead(children.foreignHead);
   const account = cluster.spec.enableInTreeAutoscaling ? ownServiceAccount(cluster) : undefined;
   if (account === undefined || seen.lookUp(serviceAccounts, account)) return undefined;
   return stuck('AutoscalerServiceAccountNotFound', `the head's ServiceAccount ${account} does not exist`, {
@@ -73,41 +59,26 @@ export function whyNoHead(situation: Validated): Cause | undefined {
   });
 }
 
-function createHead({ cluster, settings, service, placement, revisions }: Validated): Action {
-  const { metadata, spec } = placement.template(
-    HEAD_GROUP,
-    headTemplate(cluster, settings, service?.metadata.name),
-  );
+function createHead({ cluster, settings, service, hashes }: Validated, placement: Placement): Action {
+  const template = headTemplate(cluster, settings, service?.metadata.name);
+  const { metadata, spec } = placement.template(HEAD_GROUP, template);
   const secret = tokenSecretName(cluster);
   const annotations = {
     ...metadata.annotations,
     ...(secret && { [TOKEN_SECRET_ANNOTATION]: secret }),
-    [TEMPLATE_HASH_ANNOTATION]: revisions.head,
-    [RECREATE_HASH_ANNOTATION]: revisions.cluster,
-    [VERSION_ANNOTATION]: OPERATOR_VERSION,
+    ...headHashes(hashes),
   };
-  return keep(
-    pods,
-    { metadata: { ...metadata, annotations }, spec },
-    { ...creationEvents('HeadPod'), sole: true },
-  );
+  const draft = { metadata: { ...metadata, annotations }, spec };
+  return keep(pods, draft, { ...creationEvents('HeadPod'), sole: true });
 }
 
-/** Takes over a head as it is. */
-function stamp(head: Pod, { revisions }: Validated): Action {
-  const recreateHash = isStampedByUs(head) ? annotationOf(head, RECREATE_HASH_ANNOTATION) : undefined;
-  return annotate(pods, head, {
-    [TEMPLATE_HASH_ANNOTATION]: annotationOf(head, TEMPLATE_HASH_ANNOTATION) ?? revisions.head,
-    [RECREATE_HASH_ANNOTATION]: recreateHash ?? revisions.cluster,
-    [VERSION_ANNOTATION]: OPERATOR_VERSION,
-  });
-}
-
-function forcedOut(heads: readonly Pod[], situation: Validated): Pod[] {
-  if (!isForcedToUpgrade(situation.cluster, situation.settings) || isIrreplaceable(situation)) return [];
+/** Only `--forced-cluster-upgrade` replaces an outdated head by itself. */
+function headsToUpgrade(heads: readonly Pod[], observed: Validated): Pod[] {
+  const { cluster, settings, hashes } = observed;
+  if (!isForcedToUpgrade(cluster, settings) || isIrreplaceable(observed)) return [];
   const targets = heads.map((pod) => ({
     pod,
-    outdated: isOutdated(pod, situation.revisions.head),
+    outdated: isOutdated(pod, hashes.head),
     available: isReady(pod),
   }));
   return nextToReplace(targets, { wanted: 1, maxUnavailable: 1 }).map(({ pod }) => pod);
@@ -121,30 +92,30 @@ function tooManyHeads(heads: readonly Pod[]): Cause {
   });
 }
 
-export function planHead(situation: Validated, notes: GroupNotes = {}): GroupPlan {
-  const { cluster, census, revisions, seen } = situation;
-  const container = rayContainer(cluster.spec.headGroupSpec.template).name;
-  const present = census.heads.filter((pod) => !isTerminating(pod));
-  const dead = present.filter((pod) => isDead(pod, container));
-  const { held, streak, ...burial } = bury(dead, { container, hash: revisions.head }, notes.streak, seen.now);
-  const going = new Set([...dead.filter((pod) => !held.has(pod)), ...forcedOut(present, situation)]);
-  const kept = present.filter((pod) => !going.has(pod));
-  const ready = kept.length === 1 && held.size === 0 && kept.every(isReady);
-  const departure = kept.length === 0 ? untilGone(census.heads, 'a new head starts', seen.now) : {};
-  const setback = departure.cause?.stuck ? departure.cause : (burial.cause ?? departure.cause);
+export function planHead(observed: Validated, placement: Placement): GroupPlan {
+  const { cluster, children, hashes, seen } = observed;
+  const { template } = cluster.spec.headGroupSpec;
+  const present = children.heads.filter((pod) => !isTerminating(pod));
+  const failed = planFailedPods(present, { name: HEAD_GROUP, hash: hashes.head, template }, observed);
+  const deleted = new Set([...failed.replaced, ...headsToUpgrade(present, observed)]);
+  const kept = present.filter((pod) => !deleted.has(pod));
+  const ready = kept.length === 1 && !failed.wakeAt && kept.every(isReady);
+  const backoff = nextBackoff(failed, ready);
+  const leaving = kept.length === 0 ? untilGone(children.heads, 'a new head starts', seen.now) : {};
+  const cause = leaving.cause?.stuck ? leaving.cause : (backoff?.cause ?? leaving.cause);
   return {
     name: HEAD_GROUP,
     changes: [
-      ...[...going].map((pod) => remove(pods, pod, deletionEvents('HeadPod'))),
-      ...kept.map((pod) => stamp(pod, situation)),
+      ...[...deleted].map((pod) => remove(pods, pod, deletionEvents('HeadPod'))),
+      ...kept.map((pod) => annotate(pods, pod, headHashes(hashes, pod))),
     ],
-    creations: census.heads.length === 0 ? [createHead(situation)] : undefined,
+    creations: children.heads.length === 0 ? [createHead(observed, placement)] : undefined,
     pods: kept,
-    outdated: kept.filter((pod) => isOutdated(pod, revisions.head)),
+    outdated: kept.filter((pod) => isOutdated(pod, hashes.head)),
     ready,
-    cause: ready ? undefined : kept.length > 1 ? tooManyHeads(kept) : setback,
-    events: burial.events,
-    wakeAt: burial.wakeAt ?? departure.wakeAt,
-    notes: { streak: ready ? recovered(streak) : streak },
+    cause: kept.length > 1 ? tooManyHeads(kept) : cause,
+    events: failed.events,
+    wakeAt: failed.wakeAt ?? leaving.wakeAt,
+    notes: { backoff },
   };
 }

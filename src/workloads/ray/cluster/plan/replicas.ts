@@ -1,8 +1,8 @@
-// A replica is what a group is scaled and rolled by: one pod, or with `numOfHosts` several that live and die together.
+// A replica is what a group is scaled and rolled by: one pod, or with `numOfHosts` several that are replaced together.
 import { pods } from '../../../../api/core-kinds.ts';
 import { MAX_LABEL_LENGTH } from '../../../../api/names.ts';
-import { compareText, labelOf, type Labels, oldestFirst, type Pod } from '../../../../api/objects.ts';
-import { isReady, isRunning } from '../../../../common/pods/state.ts';
+import { labelOf, type Labels, oldestFirst, type Pod } from '../../../../api/objects.ts';
+import { freeIndexes, sortedBy, startupProgress } from '../../../../common/replicas.ts';
 import { type Action, patch } from '../../../../plan/actions.ts';
 import type { Seen } from '../../../../plan/seen.ts';
 
@@ -20,27 +20,28 @@ export interface Replica {
   pods: Pod[];
 }
 
-export function singleHostReplicas(members: readonly Pod[]): Replica[] {
-  return members.map((pod) => ({ index: Number(labelOf(pod, INDEX_LABEL)), pods: [pod] }));
-}
+const indexOf = (pod: Pod) => Number(labelOf(pod, INDEX_LABEL));
 
-/** `loose` are the pods from before replicas were labelled. */
-export function multiHostReplicas(members: readonly Pod[]): { replicas: Replica[]; loose: Pod[] } {
+/** `unlabelled` are the pods of a multi-host group from before KubeRay labelled replicas. */
+export function replicasOf(
+  members: readonly Pod[],
+  hosts: number,
+): { replicas: Replica[]; unlabelled: Pod[] } {
+  if (hosts === 1)
+    return { replicas: members.map((pod) => ({ index: indexOf(pod), pods: [pod] })), unlabelled: [] };
   const byName = new Map<string, Replica>();
-  const loose: Pod[] = [];
+  const unlabelled: Pod[] = [];
   for (const pod of members) {
     const name = labelOf(pod, NAME_LABEL);
-    if (name === undefined) loose.push(pod);
+    if (name === undefined) unlabelled.push(pod);
     else if (byName.has(name)) byName.get(name)?.pods.push(pod);
-    else byName.set(name, { name, index: Number(labelOf(pod, INDEX_LABEL)), pods: [pod] });
+    else byName.set(name, { name, index: indexOf(pod), pods: [pod] });
   }
-  return { replicas: [...byName.values()], loose };
+  return { replicas: [...byName.values()], unlabelled };
 }
 
-export function* freeIndexes(replicas: readonly Replica[]): Generator<number, never> {
-  const used = new Set(replicas.map(({ index }) => index));
-  for (let index = 0; ; index++) if (!used.has(index)) yield index;
-}
+export const unusedIndexes = (replicas: readonly Replica[]) =>
+  freeIndexes(replicas.map(({ index }) => index));
 
 /** Empty multi-host replicas, with names and indexes that none of `taken` has. */
 export function* newReplicas(
@@ -49,7 +50,7 @@ export function* newReplicas(
   seen: Seen,
 ): Generator<Replica, never> {
   const names = new Set(taken.map(({ name }) => name));
-  const indexes = freeIndexes(taken);
+  const indexes = unusedIndexes(taken);
   for (let attempt = 0; ; attempt++) {
     const suffix = `-${seen.suffix(`${group}/${taken.length}/${attempt}`)}`;
     const name = group.slice(0, MAX_LABEL_LENGTH - suffix.length) + suffix;
@@ -64,7 +65,7 @@ export function replicaLabels({ name, index }: Omit<Replica, 'pods'>, host = 0):
   return name === undefined ? labels : { ...labels, [NAME_LABEL]: name, [HOST_LABEL]: String(host) };
 }
 
-/** Lazily, since an edit can give each of many replicas very many hosts. */
+/** A generator, since an edit of `numOfHosts` can make the count huge. */
 export function* missingHosts(replica: Replica, hosts: number): Generator<number, void> {
   const present = new Set(replica.pods.map((pod) => Number(labelOf(pod, HOST_LABEL))));
   for (let host = 0, left = hosts - replica.pods.length; host < hosts && left > 0; host++) {
@@ -74,9 +75,9 @@ export function* missingHosts(replica: Replica, hosts: number): Generator<number
   }
 }
 
-/** Labels loose pods into replicas: first into those of `existing` that have room, so that it can stop anywhere. */
-export function adoptions(
-  loose: readonly Pod[],
+/** Labels pods as hosts of replicas. Those of `existing` that have room are filled first, so a restart midway is safe. */
+export function assignToReplicas(
+  unlabelled: readonly Pod[],
   existing: readonly Replica[],
   hosts: number,
   fresh: Iterator<Replica, never>,
@@ -95,7 +96,7 @@ export function adoptions(
     }
   };
   const touched = new Set<Replica>();
-  const patches = loose.toSorted(oldestFirst).map((pod) => {
+  const patches = unlabelled.toSorted(oldestFirst).map((pod) => {
     const place = nextPlace(sliceOf(pod));
     touched.add(place.replica);
     return patch(pods, pod, { metadata: { labels: replicaLabels(place.replica, place.host) } });
@@ -103,34 +104,20 @@ export function adoptions(
   return { patches, touched: [...touched] };
 }
 
-function progress(pod: Pod): number {
-  if (isRunning(pod)) return isReady(pod) ? 3 : 2;
-  return pod.spec.nodeName && pod.status?.phase === 'Pending' ? 1 : 0;
-}
-
 /**
- * The unready, from the least advanced on, and then the newest. Before them all comes the lesser of two with one index,
- * which a dead operator's last create leaves behind.
+ * The order of a scale-down: the least started first, and of equals the newest. Before them all come the replicas whose
+ * index a better one has too, which happens when a create lands after the operator that sent it has died.
  */
-export function leastValuableFirst(replicas: readonly Replica[], hosts: number): Replica[] {
-  const ranked = replicas.map((replica) => ({
-    replica,
-    progress:
-      replica.pods.length < hosts
-        ? 0
-        : replica.pods.reduce((least, pod) => Math.min(least, progress(pod)), 3),
-    created: replica.pods[0]?.metadata.creationTimestamp ?? '',
-    name: replica.name ?? replica.pods[0]?.metadata.name ?? '',
-  }));
-  ranked.sort(
-    (a, b) =>
-      a.progress - b.progress ||
-      compareText(b.created, a.created) ||
-      (b.replica.index || 0) - (a.replica.index || 0) ||
-      compareText(b.name, a.name),
-  );
-  const ordered = ranked.map(({ replica }) => replica);
+export function inDeletionOrder(replicas: readonly Replica[], hosts: number): Replica[] {
+  const bestFirst = sortedBy(replicas, ({ name, index, pods }) => {
+    const { creationTimestamp = '', name: podName = '' } = pods[0]?.metadata ?? {};
+    const progress =
+      pods.length < hosts ? 0 : pods.reduce((least, pod) => Math.min(least, startupProgress(pod)), 3);
+    return [-progress, creationTimestamp, index || 0, name ?? podName];
+  });
+  const ordered = bestFirst.toReversed();
   const best = new Map(ordered.map((replica) => [replica.index, replica]));
-  const isTwin = (replica: Replica) => !Number.isNaN(replica.index) && best.get(replica.index) !== replica;
-  return [...ordered.filter(isTwin), ...ordered.filter((replica) => !isTwin(replica))];
+  const isDuplicate = (replica: Replica) =>
+    !Number.isNaN(replica.index) && best.get(replica.index) !== replica;
+  return [...ordered.filter(isDuplicate), ...ordered.filter((replica) => !isDuplicate(replica))];
 }

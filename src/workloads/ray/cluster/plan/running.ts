@@ -1,27 +1,47 @@
 // The plan of a cluster that is valid and meant to run.
 import { compareText, type Pod } from '../../../../api/objects.ts';
+import type { Placement } from '../../../../common/gang/placement.ts';
 import { whyAnyStuck } from '../../../../common/pods/diagnosis.ts';
 import { isReady } from '../../../../common/pods/state.ts';
 import { earliest } from '../../../../lib/time.ts';
 import type { Action } from '../../../../plan/actions.ts';
-import { type Cause, invalid, waiting } from '../../../../plan/cause.ts';
-import { HEAD_GROUP } from '../../names.ts';
+import { aboutOf, type Cause, invalid, type Wait, waiting } from '../../../../plan/cause.ts';
+import type { Event } from '../../../../plan/controller.ts';
 import { clusterPlacement } from '../build/gang.ts';
-import type { ClusterPlan, GroupPlan, Notes, Observed, Validated } from '../observe.ts';
+import type { ClusterPlan, GroupNotes, Validated } from '../observe.ts';
 import { wantedWorkers } from '../spec.ts';
 import { clusterStatus, isNewSpec, outdatedEvents, outdatedPods } from '../status.ts';
-import { planFormerGroups } from '../takeover.ts';
-import type { Desired } from '../validate/index.ts';
+import { planRemovedGroups } from '../takeover.ts';
 import { type Dependents, planDependents } from './dependents.ts';
 import { mustRecreate, planHead, whyNoHead } from './head.ts';
 import { removeAll, untilGone } from './teardown.ts';
 import { planWorkers, removeSuspendedWorkers } from './workers.ts';
 
+/** The plan for the head, or for one worker group. */
+export interface GroupPlan {
+  name: string;
+  /** The spec no longer has it. */
+  removed?: boolean;
+  /** Deletions, and patches of pods that are taken over. */
+  changes: Action[];
+  /** Undefined if no pod is to be made. */
+  creations?: Iterable<Action>;
+  /** The pods that stay. */
+  pods: readonly Pod[];
+  outdated: readonly Pod[];
+  /** It has its pods, and all are ready. */
+  ready: boolean;
+  cause?: Cause;
+  events?: readonly Event[];
+  wakeAt?: number;
+  notes?: GroupNotes;
+}
+
 function* chain(...parts: readonly (Iterable<Action> | undefined)[]): Iterable<Action> {
   for (const part of parts) if (part) yield* part;
 }
 
-/** Only what a pod needs may hold it up. The head goes before the workers, which could use up a quota. */
+/** A new pod waits only for what it needs. The head is created before the workers, which could use up a quota. */
 function inOrder(
   head: GroupPlan,
   workers: readonly GroupPlan[],
@@ -48,52 +68,37 @@ function stillStarting(groups: readonly GroupPlan[], { cluster }: Validated): Ca
       else if (mayName && (!first || compareText(pod.metadata.name, first.metadata.name) < 0)) first = pod;
     }
   }
-  const about = first && { kind: 'Pod', name: first.metadata.name, namespace: first.metadata.namespace };
-  return waiting('PodsStarting', `${ready} of ${wantedWorkers(cluster.spec) + 1} pods are ready`, { about });
+  const message = `${ready} of ${wantedWorkers(cluster.spec) + 1} pods are ready`;
+  return waiting('PodsStarting', message, { about: first && aboutOf(first) });
 }
 
-function whyNotReady(
-  groups: readonly GroupPlan[],
-  situation: Validated,
-): Pick<ClusterPlan, 'cause' | 'wakeAt'> {
-  const gang = situation.placement.wait(situation.census.owned);
+function whyNotReady(groups: readonly GroupPlan[], observed: Validated, placement: Placement): Wait {
+  const gang = placement.wait(observed.children.owned);
   let cause = gang.cause;
   for (const group of groups.filter(({ ready }) => !ready)) {
     if (cause?.stuck) break;
     const own = group.cause ?? whyAnyStuck(group.pods);
     if (!cause || own?.stuck) cause = own;
   }
-  return { cause: cause ?? stillStarting(groups, situation), wakeAt: gang.wakeAt };
+  return { cause: cause ?? stillStarting(groups, observed), wakeAt: gang.wakeAt };
 }
 
-/** The head carries the hash, so it goes last: a crash on the way leaves the reason to go on. */
-function planRecreate(situation: Validated): ClusterPlan {
-  const { census, totals, seen } = situation;
-  return {
-    steps: removeAll(census.owned, true),
-    status: clusterStatus(situation, { totals }),
-    ...untilGone(census.heads, 'the cluster is recreated', seen.now),
-  };
-}
+function planPods(observed: Validated, placement: Placement): ClusterPlan {
+  const { resource, service, seen, totals } = observed;
+  const head = planHead(observed, placement);
+  const workers = [...planWorkers(observed, placement), ...planRemovedGroups(observed)];
+  const groups = [head, ...workers];
+  const ready = groups.every((group) => group.ready) && service !== undefined;
 
-function planPods(situation: Validated, notes: Notes | undefined): ClusterPlan {
-  const { resource, cluster, revisions, totals, placement } = situation;
-  const head = planHead(situation, notes?.get(HEAD_GROUP));
-  const workers = (cluster.spec.workerGroupSpecs ?? []).map((group, index) =>
-    planWorkers(group, revisions.workers[index] ?? '', situation, notes?.get(group.groupName)),
-  );
-  const others = [...workers, ...planFormerGroups(situation)];
-  const groups = [head, ...others];
-  const ready = groups.every((group) => group.ready) && situation.service !== undefined;
-
-  const atRest = ready && !isNewSpec(resource) && situation.seen.refusals.length === 0;
-  const around = planDependents(situation, situation, { atRest });
-  const outdated = outdatedPods(groups, situation);
-  const { cause, wakeAt } = ready ? {} : whyNotReady(groups, situation);
+  const dependents = planDependents(observed, {
+    atRest: ready && !isNewSpec(resource) && seen.refusals.length === 0,
+  });
+  const outdated = outdatedPods(groups, observed);
+  const { cause, wakeAt } = ready ? {} : whyNotReady(groups, observed, placement);
   return {
-    steps: inOrder(head, others, around, placement.keep),
-    status: clusterStatus(situation, { phase: ready ? 'ready' : undefined, totals, outdated }),
-    cause: around.obstacle ?? (cause?.stuck ? cause : (around.cause ?? cause)),
+    steps: inOrder(head, workers, dependents, placement.keep),
+    status: clusterStatus(observed, { phase: ready ? 'ready' : undefined, totals, outdated }),
+    cause: dependents.tokenCause ?? (cause?.stuck ? cause : (dependents.serviceCause ?? cause)),
     events: [
       ...placement.events,
       ...groups.flatMap((group) => group.events ?? []),
@@ -104,21 +109,18 @@ function planPods(situation: Validated, notes: Notes | undefined): ClusterPlan {
   };
 }
 
-export function planRunning(observed: Observed, design: Desired, notes: Notes | undefined): ClusterPlan {
-  const { cluster, totals } = design;
-  const placement = clusterPlacement(observed, cluster);
-  const situation = { ...observed, ...design, placement };
-  if (placement.problems.length > 0) {
-    const cause = invalid('InvalidRayClusterMetadata', placement.problems);
-    return { cause, status: clusterStatus(observed, { totals }), notes };
+export function planRunning(observed: Validated): ClusterPlan {
+  const { children, totals, seen, notes } = observed;
+  const status = () => clusterStatus(observed, { totals });
+  const placement = clusterPlacement(observed);
+  if (placement.problems.length > 0)
+    return { cause: invalid('InvalidRayClusterMetadata', placement.problems), status: status(), notes };
+  if (mustRecreate(observed)) {
+    // The head has the old hash, so it is deleted last: after a restart midway, the rest is still deleted.
+    const wait = untilGone(children.heads, 'the cluster is recreated', seen.now);
+    return { steps: removeAll(children.owned, { headLast: true }), status: status(), ...wait };
   }
-  if (mustRecreate(situation)) return planRecreate(situation);
-  const cause = whyNoHead(situation);
-  if (!cause) return planPods(situation, notes);
-  return {
-    steps: [removeSuspendedWorkers(situation)],
-    status: clusterStatus(observed, { totals }),
-    cause,
-    notes,
-  };
+  const cause = whyNoHead(observed);
+  if (cause) return { steps: [removeSuspendedWorkers(observed)], status: status(), cause, notes };
+  return planPods(observed, placement);
 }

@@ -4,14 +4,13 @@ import { isServiceName } from '../../../../api/names.ts';
 import { placeGang, type Placement } from '../../../../common/gang/placement.ts';
 import { defaultScheduler } from '../../../../common/gang/scheduler.ts';
 import { type Action, keep } from '../../../../plan/actions.ts';
-import { rayClusters } from '../../cluster/api/index.ts';
+import { type ClusterDraft, parseCluster, rayClusters } from '../../cluster/api/index.ts';
 import { clusterRoles, rayGang } from '../../cluster/build/gang.ts';
 import { headService, headServiceName } from '../../cluster/build/services.ts';
 import { clipLabel, creationEvents, IDENTIFIER_LABEL, NODE_TYPE_LABEL } from '../../names.ts';
 import { attemptAnnotation, clusterMetadata, jobOriginLabels } from '../names.ts';
 import type { Observed } from '../observe.ts';
 import { isJobFinished } from '../status.ts';
-import { type ClusterDraft, parseCluster } from '../validate.ts';
 import { SUBMITTER_ROLE, submitterTemplate, withSidecar } from './submitter.ts';
 
 export function clusterDraft(observed: Observed): ClusterDraft | undefined {

@@ -4,24 +4,19 @@ import type { Container, PodTemplate } from '../../../../api/objects.ts';
 import type { Placement } from '../../../../common/gang/placement.ts';
 import { appendEnv, literal } from '../../../../common/pods/edit.ts';
 import { type Action, keep } from '../../../../plan/actions.ts';
-import type { StoredClusterSpec } from '../../cluster/api/index.ts';
+import type { ClusterDraft, StoredClusterSpec } from '../../cluster/api/index.ts';
 import { addAuth, defaultAuthMode, keepAuthDefault } from '../../cluster/build/auth.ts';
 import { findHeadService } from '../../cluster/observe.ts';
-import { containersOf, DASHBOARD_PORT, namedPort, rayContainer } from '../../cluster/spec.ts';
+import { containersOf, dashboardPort, rayContainer } from '../../cluster/spec.ts';
 import { APP_LABELS, CREATED_BY_LABEL, creationEvents, serviceHost } from '../../names.ts';
 import { submitRequest } from '../jobs-api.ts';
 import { JOB_ID_ENV, jobOriginLabels, SUBMITTER_CONTAINER } from '../names.ts';
 import type { Observed } from '../observe.ts';
-import { type ClusterDraft, expandsInSubmitter } from '../validate.ts';
+import { expandsInSubmitter } from '../validate.ts';
 import { expandingScript, intactScript } from './submitter-script.ts';
 
 export const SUBMITTER_ROLE = 'submittergroup';
 const DEFAULT_BACKOFF_LIMIT = 2;
-
-function dashboardPort({ headGroupSpec: { template, rayStartParams } }: StoredClusterSpec): number {
-  const configured = Number(rayStartParams?.['dashboard-port']) || DASHBOARD_PORT;
-  return namedPort(containersOf(template)[0], 'dashboard') ?? configured;
-}
 
 /** Where the submitter and users reach Ray: a host and a port, with no scheme. */
 export function dashboardUrl(observed: Observed, { metadata, spec }: ClusterDraft): string {
