@@ -15,10 +15,10 @@ const starts = (pod) => !tagOf(pod)?.startsWith('bad');
 const numbered = (prefix, index) => `${prefix}-${String(index).padStart(3, '0')}`;
 
 /**
- * A GPU fleet in memory. Pods turn ready at once, except on a tag that starts with `bad`. A stand-in for Kubernetes'
+ * A GPU pool in memory. Pods turn ready at once, except on a tag that starts with `bad`. A stand-in for Kubernetes'
  * controllers keeps the pods of each client owner, and passes them through the real webhook.
  */
-export class FleetSimulation extends Simulation {
+export class GpuPoolSimulation extends Simulation {
   /** While false, owners make no pods. */
   replacesClients = true;
   /** While true, pods are admitted unchanged. */
@@ -35,17 +35,17 @@ export class FleetSimulation extends Simulation {
 
   /** A running pool with `size` targets of one component: nodes, workloads, or the pods of one ReplicaSet. */
   static of(component, size, options = {}) {
-    const fleet = new FleetSimulation().edit(options);
+    const sim = new GpuPoolSimulation().edit(options);
     // Older targets have later names, so that neither order passes for the other.
     for (let index = size; index > 0; index--) {
-      fleet.now += 1000;
-      if (component === 'hypervisor') fleet.apply(gpuMachine(numbered('node', index)));
-      if (component === 'worker') fleet.apply(gpuWorkload(numbered('workload', index)));
-      if (component === 'client') fleet.clients('app', size - index + 1);
-      fleet.round();
+      sim.now += 1000;
+      if (component === 'hypervisor') sim.apply(gpuMachine(numbered('node', index)));
+      if (component === 'worker') sim.apply(gpuWorkload(numbered('workload', index)));
+      if (component === 'client') sim.clients('app', size - index + 1);
+      sim.round();
     }
-    fleet.settle();
-    return fleet;
+    sim.settle();
+    return sim;
   }
 
   /** Applies `gpuPool(options)` and settles. */
@@ -67,7 +67,7 @@ export class FleetSimulation extends Simulation {
     return owner;
   }
 
-  verdictOn(pod) {
+  admissionOf(pod) {
     const inNamespace = (kind) =>
       this.store.list(kind).filter(({ metadata }) => metadata.namespace === 'default');
     return webhook.admit(pod, {
@@ -90,7 +90,7 @@ export class FleetSimulation extends Simulation {
       metadata: { ...metadata, name, namespace: 'default', ownerReferences },
       spec,
     };
-    const { refusal, object = draft, claim } = away ? {} : this.verdictOn(draft);
+    const { refusal, object = draft, claim } = away ? {} : this.admissionOf(draft);
     if (refusal) throw new Error(refusal);
     if (claim) this.makeClaim(claim);
     const pod = this.store.create(object);

@@ -6,7 +6,7 @@ import { pathOf } from '../../../src/kube/client.ts';
 import { assignmentKey, assignmentsOf } from '../../../src/workloads/gpu-pool/client/config-assignment.ts';
 import { workloads } from '../../../src/workloads/gpu-pool/workload/api.ts';
 import { simulateEveryFamily } from '../../support/every-family.ts';
-import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
+import { GpuPoolSimulation } from '../../support/gpu-pool-simulation.ts';
 import { clientTemplate } from '../../support/gpu-pool.ts';
 import { modelServing, role } from '../../support/model-serving.ts';
 import { mpiJob } from '../../support/mpi.ts';
@@ -118,19 +118,19 @@ test("an annotation on a Service cannot reach the operator's own prototypes", ()
 });
 
 test("an annotation on a GPU workload cannot have another namespace's pod evicted", () => {
-  const fleet = FleetSimulation.of('client', 4).edit({ client: 'bad' });
+  const sim = GpuPoolSimulation.of('client', 4).edit({ client: 'bad' });
   const client = clientTemplate();
   const owner = { apiVersion: 'a/v1', kind: 'Theirs', name: 'theirs', uid: 'their-uid' };
-  const theirs = fleet.store.create({
+  const theirs = sim.store.create({
     apiVersion: 'v1',
     kind: 'Pod',
     metadata: { ...client.metadata, name: 'theirs', namespace: 'other', ownerReferences: [owner] },
     spec: client.spec,
   });
-  const [workload] = fleet.store.list(workloads);
+  const [workload] = sim.store.list(workloads);
   const [, genuine] = assignmentsOf(workload)[0];
   const annotations = { [assignmentKey(owner)]: JSON.stringify({ ...genuine, owner }) };
-  fleet.change(workload, { metadata: { annotations } });
-  fleet.advance(60_000);
-  expect(fleet.store.find(theirs)).toBe(theirs);
+  sim.change(workload, { metadata: { annotations } });
+  sim.advance(60_000);
+  expect(sim.store.find(theirs)).toBe(theirs);
 });

@@ -2,14 +2,14 @@ import { describe, expect, test } from 'vitest';
 import { jobs, nodes } from '../../../src/api/core-kinds.ts';
 import { MINUTE } from '../../../src/lib/time.ts';
 import { gpuNodes, gpus } from '../../../src/workloads/gpu-pool/node/api.ts';
-import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
+import { GpuPoolSimulation } from '../../support/gpu-pool-simulation.ts';
 import { gpuMachine, tf } from '../../support/gpu-pool.ts';
 
 const envOf = ({ env }) =>
   Object.fromEntries(env.map(({ name, value, valueFrom }) => [name, value ?? valueFrom.fieldRef.fieldPath]));
-const gpuNode = (fleet, name = 'node-001') => fleet.store.get(gpuNodes, name);
+const gpuNode = (sim, name = 'node-001') => sim.store.get(gpuNodes, name);
 const podWith = (hypervisor) =>
-  FleetSimulation.of('hypervisor', 1, { config: { hypervisor } }).podsOf('hypervisor')[0];
+  GpuPoolSimulation.of('hypervisor', 1, { config: { hypervisor } }).podsOf('hypervisor')[0];
 
 describe('the hypervisor pod', () => {
   test('has what the hypervisor needs of its host', () => {
@@ -59,30 +59,30 @@ describe('the hypervisor pod', () => {
   });
 
   test('is given the scheduling settings as text', () => {
-    const fleet = new FleetSimulation();
+    const sim = new GpuPoolSimulation();
     const hypervisor = { multiProcessQueuing: { interval: '$(POD_NAME)' } };
-    fleet.apply({
+    sim.apply({
       apiVersion: 'tensor-fusion.ai/v1',
       kind: 'SchedulingConfigTemplate',
       metadata: { name: 'fair' },
       spec: { hypervisor },
     });
-    fleet.apply(gpuMachine('a'));
-    fleet.edit({ spec: { schedulingConfigTemplate: 'fair' } });
-    expect(envOf(fleet.podsOf('hypervisor')[0].spec.containers[0]).TF_HYPERVISOR_SCHEDULING_CONFIG).toBe(
+    sim.apply(gpuMachine('a'));
+    sim.edit({ spec: { schedulingConfigTemplate: 'fair' } });
+    expect(envOf(sim.podsOf('hypervisor')[0].spec.containers[0]).TF_HYPERVISOR_SCHEDULING_CONFIG).toBe(
       '{"multiProcessQueuing":{"interval":"$$(POD_NAME)"}}',
     );
   });
 
   test('that has ended is made again, though not in a tight loop', () => {
-    const fleet = FleetSimulation.of('hypervisor', 1);
-    const before = fleet.uids();
-    fleet.change(fleet.podsOf('hypervisor')[0], { status: { phase: 'Failed', reason: 'Evicted' } });
-    expect(fleet.uids()).toEqual(before);
-    expect(fleet.condition('Ready').message).toMatch(/node-001.*Evicted/);
-    fleet.advance(MINUTE);
-    expect(fleet.uids()).not.toEqual(before);
-    expect(gpuNode(fleet).status.phase).toBe('Running');
+    const sim = GpuPoolSimulation.of('hypervisor', 1);
+    const before = sim.uids();
+    sim.change(sim.podsOf('hypervisor')[0], { status: { phase: 'Failed', reason: 'Evicted' } });
+    expect(sim.uids()).toEqual(before);
+    expect(sim.condition('Ready').message).toMatch(/node-001.*Evicted/);
+    sim.advance(MINUTE);
+    expect(sim.uids()).not.toEqual(before);
+    expect(gpuNode(sim).status.phase).toBe('Running');
   });
 });
 
@@ -93,30 +93,30 @@ describe('discovery', () => {
   };
 
   test('comes before the hypervisor, whose health the GPU objects then follow', () => {
-    const fleet = FleetSimulation.of('hypervisor', 1, options);
-    const job = fleet.store.get(jobs, 'node-discovery-node-001', 'tensor-fusion-sys');
+    const sim = GpuPoolSimulation.of('hypervisor', 1, options);
+    const job = sim.store.get(jobs, 'node-discovery-node-001', 'tensor-fusion-sys');
     expect(job.spec).toMatchObject({
       ttlSecondsAfterFinished: 36_000,
       template: { spec: { nodeName: 'node-001' } },
     });
-    expect(fleet.podsOf('hypervisor')).toEqual([]);
+    expect(sim.podsOf('hypervisor')).toEqual([]);
 
-    fleet.change(gpuNode(fleet), {
+    sim.change(gpuNode(sim), {
       status: { totalGPUs: 1, nodeInfo: { ramSize: '16Gi', dataDiskSize: '1Ti' } },
     });
-    expect(fleet.tags('hypervisor')).toEqual({ 1: 1 });
-    expect(gpuNode(fleet).status.phase).toBe('Pending');
+    expect(sim.tags('hypervisor')).toEqual({ 1: 1 });
+    expect(gpuNode(sim).status.phase).toBe('Pending');
 
     const status = { capacity: { tflops: '100', vram: '24Gi' }, available: { tflops: '60', vram: '20Gi' } };
-    fleet.apply({
+    sim.apply({
       apiVersion: 'tensor-fusion.ai/v1',
       kind: 'GPU',
       metadata: { name: 'gpu', labels: { [tf('managed-by')]: 'node-001' } },
       status,
     });
-    fleet.settle();
-    expect(fleet.store.get(gpus, 'gpu').status.phase).toBe('Running');
-    expect(fleet.pool.status).toMatchObject({
+    sim.settle();
+    expect(sim.store.get(gpus, 'gpu').status.phase).toBe('Running');
+    expect(sim.pool.status).toMatchObject({
       phase: 'Running',
       totalVRAM: '24Gi',
       virtualVRAM: '32Gi',
@@ -124,25 +124,25 @@ describe('discovery', () => {
       availableTFlops: '60',
     });
 
-    fleet.edit({ ...options, hypervisor: 'bad' });
-    expect(fleet.store.get(gpus, 'gpu').status.phase).toBe('Pending');
+    sim.edit({ ...options, hypervisor: 'bad' });
+    expect(sim.store.get(gpus, 'gpu').status.phase).toBe('Pending');
   });
 
   test('that fails marks the node, and runs again once its Job is deleted', () => {
-    const fleet = FleetSimulation.of('hypervisor', 1, options);
-    const [job] = fleet.store.list(jobs);
-    fleet.change(job, { status: { conditions: [{ type: 'Failed', status: 'True' }] } });
-    expect(gpuNode(fleet).status.phase).toBe('Failed');
-    expect(fleet.condition('Stalled').message).toContain('Job node-discovery-node-001 failed');
-    fleet.store.delete(job);
-    fleet.settle();
-    expect([fleet.store.list(jobs).length, gpuNode(fleet).status.phase]).toEqual([1, 'Pending']);
+    const sim = GpuPoolSimulation.of('hypervisor', 1, options);
+    const [job] = sim.store.list(jobs);
+    sim.change(job, { status: { conditions: [{ type: 'Failed', status: 'True' }] } });
+    expect(gpuNode(sim).status.phase).toBe('Failed');
+    expect(sim.condition('Stalled').message).toContain('Job node-discovery-node-001 failed');
+    sim.store.delete(job);
+    sim.settle();
+    expect([sim.store.list(jobs).length, gpuNode(sim).status.phase]).toEqual([1, 'Pending']);
   });
 
   test('has a Job name that fits in a label, whatever the node is called', () => {
-    const fleet = new FleetSimulation();
-    for (const ending of 'ab') fleet.apply(gpuMachine(`${'n'.repeat(60)}.${ending}`));
-    const names = fleet
+    const sim = new GpuPoolSimulation();
+    for (const ending of 'ab') sim.apply(gpuMachine(`${'n'.repeat(60)}.${ending}`));
+    const names = sim
       .edit(options)
       .store.list(jobs)
       .map(({ metadata }) => metadata.name);
@@ -152,49 +152,49 @@ describe('discovery', () => {
 
 describe('the hypervisor rollout', () => {
   test('passes over a dead node, names it, and rolls it once it is back (tensor-fusion#717)', () => {
-    const fleet = FleetSimulation.of('hypervisor', 4);
-    fleet.setNodeReady('node-004', 'Unknown');
-    fleet.edit({ hypervisor: '2' }).advance(5 * MINUTE);
-    expect(fleet.tags('hypervisor')).toEqual({ 1: 1, 2: 3 });
-    expect(fleet.condition('HypervisorSynced')).toMatchObject({
+    const sim = GpuPoolSimulation.of('hypervisor', 4);
+    sim.setNodeReady('node-004', 'Unknown');
+    sim.edit({ hypervisor: '2' }).advance(5 * MINUTE);
+    expect(sim.tags('hypervisor')).toEqual({ 1: 1, 2: 3 });
+    expect(sim.condition('HypervisorSynced')).toMatchObject({
       status: 'False',
       message: expect.stringContaining('GPUNode node-004 is down'),
     });
-    fleet.setNodeReady('node-004', 'True');
-    expect(fleet.progress('hypervisor')).toBe(100);
+    sim.setNodeReady('node-004', 'True');
+    expect(sim.progress('hypervisor')).toBe(100);
   });
 
   test('halts if a node dies with the new config, until the user says to skip it', () => {
-    const fleet = FleetSimulation.of('hypervisor', 4).edit({ hypervisor: '2' });
-    fleet.setNodeReady('node-004', 'Unknown');
-    fleet.advance(5 * MINUTE);
-    expect(fleet.tags('hypervisor')).toEqual({ 1: 3, 2: 1 });
-    expect(fleet.condition('Stalled').message).toContain('Node node-004 is not ready');
-    fleet.change(gpuNode(fleet, 'node-004'), {
+    const sim = GpuPoolSimulation.of('hypervisor', 4).edit({ hypervisor: '2' });
+    sim.setNodeReady('node-004', 'Unknown');
+    sim.advance(5 * MINUTE);
+    expect(sim.tags('hypervisor')).toEqual({ 1: 3, 2: 1 });
+    expect(sim.condition('Stalled').message).toContain('Node node-004 is not ready');
+    sim.change(gpuNode(sim, 'node-004'), {
       metadata: { annotations: { 'muster.dev/skip-rollout': 'true' } },
     });
-    expect(fleet.tags('hypervisor')).toEqual({ 1: 2, 2: 2 });
+    expect(sim.tags('hypervisor')).toEqual({ 1: 2, 2: 2 });
   });
 
   test('is not held up by a node without GPUs', () => {
-    const fleet = FleetSimulation.of('hypervisor', 1);
-    fleet.apply(gpuMachine('empty', 'pool', '0'));
-    expect(fleet.edit({ hypervisor: '2' }).progress('hypervisor')).toBe(100);
-    expect(fleet.condition('Ready')).toMatchObject({ status: 'False', message: 'not running: empty' });
+    const sim = GpuPoolSimulation.of('hypervisor', 1);
+    sim.apply(gpuMachine('empty', 'pool', '0'));
+    expect(sim.edit({ hypervisor: '2' }).progress('hypervisor')).toBe(100);
+    expect(sim.condition('Ready')).toMatchObject({ status: 'False', message: 'not running: empty' });
   });
 
   test('does not hand a bad image on when one of its victims is removed', () => {
-    const fleet = FleetSimulation.of('hypervisor', 8).edit({ hypervisor: 'bad' });
-    fleet.store.delete(fleet.store.get(nodes, 'node-008'));
-    fleet.settle();
-    expect(fleet.tags('hypervisor')).toEqual({ 1: 6, bad: 1 });
+    const sim = GpuPoolSimulation.of('hypervisor', 8).edit({ hypervisor: 'bad' });
+    sim.store.delete(sim.store.get(nodes, 'node-008'));
+    sim.settle();
+    expect(sim.tags('hypervisor')).toEqual({ 1: 6, bad: 1 });
   });
 
   test('can be reverted while a node that it never reached is unwell', () => {
-    const fleet = FleetSimulation.of('hypervisor', 4).edit({ hypervisor: 'bad' });
-    fleet.setNodeReady('node-001', 'False');
-    expect(fleet.edit().progress('hypervisor')).toBe(100);
-    expect(fleet.tags('hypervisor')).toEqual({ 1: 4 });
+    const sim = GpuPoolSimulation.of('hypervisor', 4).edit({ hypervisor: 'bad' });
+    sim.setNodeReady('node-001', 'False');
+    expect(sim.edit().progress('hypervisor')).toBe(100);
+    expect(sim.tags('hypervisor')).toEqual({ 1: 4 });
   });
 
   test.each([
@@ -202,9 +202,9 @@ describe('the hypervisor rollout', () => {
     ['the new config once a batch has proved it', { hypervisor: '2' }, { 1: 3, 2: 2 }],
     ['the new config if the switch is off', { hypervisor: '2', policy: null }, { 1: 4, 2: 1 }],
   ])('a node that joins gets %s', (_, change, tags) => {
-    const fleet = FleetSimulation.of('hypervisor', 4).edit(change);
-    fleet.apply(gpuMachine('newcomer'));
-    fleet.settle();
-    expect(fleet.tags('hypervisor')).toEqual(tags);
+    const sim = GpuPoolSimulation.of('hypervisor', 4).edit(change);
+    sim.apply(gpuMachine('newcomer'));
+    sim.settle();
+    expect(sim.tags('hypervisor')).toEqual(tags);
   });
 });

@@ -9,13 +9,13 @@ import { gpuPoolFamily } from '../../../src/workloads/gpu-pool/index.ts';
 import { gpuNodes } from '../../../src/workloads/gpu-pool/node/api.ts';
 import { selects } from '../../../src/workloads/gpu-pool/pool/node-selector.ts';
 import { gpuPoolSettings } from '../../../src/workloads/gpu-pool/settings.ts';
-import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
+import { GpuPoolSimulation } from '../../support/gpu-pool-simulation.ts';
 import { gpuMachine, gpuPool, gpuWorkload, tf } from '../../support/gpu-pool.ts';
 
 const POLICY = 'spec.nodeManagerConfig.nodePoolRollingUpdatePolicy';
-const poolsOf = (fleet) =>
+const poolsOf = (sim) =>
   Object.fromEntries(
-    fleet.store.list(gpuNodes).map(({ metadata }) => [metadata.name, metadata.labels[tf('managed-by')]]),
+    sim.store.list(gpuNodes).map(({ metadata }) => [metadata.name, metadata.labels[tf('managed-by')]]),
   );
 
 describe('a faulty spec names the field and rolls nothing', () => {
@@ -66,41 +66,41 @@ describe('a faulty spec names the field and rolls nothing', () => {
       { spec: selector({ key: 'team', operator: 'Equals', values: ['pool'] }) },
     ],
   ])('%s', (field, fault) => {
-    const fleet = FleetSimulation.of('hypervisor', 2);
-    const before = fleet.uids();
-    fleet.edit({ hypervisor: '2', ...fault }).advance(10 * MINUTE);
-    expect(fleet.condition('Stalled')).toMatchObject({
+    const sim = GpuPoolSimulation.of('hypervisor', 2);
+    const before = sim.uids();
+    sim.edit({ hypervisor: '2', ...fault }).advance(10 * MINUTE);
+    expect(sim.condition('Stalled')).toMatchObject({
       reason: 'InvalidSpec',
       message: expect.stringContaining(field),
     });
-    expect(fleet.uids()).toEqual(before);
+    expect(sim.uids()).toEqual(before);
 
-    fleet.remove(fleet.podsOf('hypervisor')[0]);
-    fleet.settle();
-    expect(fleet.tags('hypervisor')).toEqual({ 1: 2 });
-    expect(fleet.edit({ hypervisor: '2' }).tags('hypervisor')).toEqual({ 1: 1, 2: 1 });
+    sim.remove(sim.podsOf('hypervisor')[0]);
+    sim.settle();
+    expect(sim.tags('hypervisor')).toEqual({ 1: 2 });
+    expect(sim.edit({ hypervisor: '2' }).tags('hypervisor')).toEqual({ 1: 1, 2: 1 });
   });
 });
 
 describe('membership', () => {
   test('takes labelled, uncordoned Nodes that the selector matches, and sums them up', () => {
-    const fleet = new FleetSimulation();
+    const sim = new GpuPoolSimulation();
     const plain = gpuMachine('plain');
     delete plain.metadata.labels['nvidia.com/gpu.present'];
     const all = [gpuMachine('a'), gpuMachine('b', 'pool', '4'), gpuMachine('other', 'other'), plain];
     for (const node of [...all, { ...gpuMachine('cordoned'), spec: { unschedulable: true } }])
-      fleet.apply(node);
-    fleet.edit();
-    expect(poolsOf(fleet)).toEqual({ a: 'pool', b: 'pool' });
-    expect(fleet.store.get(gpuNodes, 'a')).toMatchObject({
+      sim.apply(node);
+    sim.edit();
+    expect(poolsOf(sim)).toEqual({ a: 'pool', b: 'pool' });
+    expect(sim.store.get(gpuNodes, 'a')).toMatchObject({
       metadata: {
         labels: { [tf('pool-pool')]: 'true' },
         ownerReferences: [{ kind: 'GPUPool', controller: true }],
       },
       spec: { manageMode: 'AutoSelect' },
     });
-    expect(fleet.store.get(nodes, 'a').metadata.labels[tf('node-selector-hash')]).toMatch(/^[\da-f]+$/);
-    expect(fleet.pool.status).toMatchObject({
+    expect(sim.store.get(nodes, 'a').metadata.labels[tf('node-selector-hash')]).toMatch(/^[\da-f]+$/);
+    expect(sim.pool.status).toMatchObject({
       phase: 'Running',
       totalNodes: 2,
       readyNodes: 2,
@@ -109,32 +109,32 @@ describe('membership', () => {
   });
 
   test('a member stays when cordoned, and goes with its Node', () => {
-    const fleet = FleetSimulation.of('hypervisor', 2);
-    fleet.change(fleet.store.get(nodes, 'node-001'), { spec: { unschedulable: true } });
-    fleet.store.delete(fleet.store.get(nodes, 'node-002'));
-    fleet.settle();
-    expect(poolsOf(fleet)).toEqual({ 'node-001': 'pool' });
-    expect(fleet.podsOf('hypervisor')).toHaveLength(1);
+    const sim = GpuPoolSimulation.of('hypervisor', 2);
+    sim.change(sim.store.get(nodes, 'node-001'), { spec: { unschedulable: true } });
+    sim.store.delete(sim.store.get(nodes, 'node-002'));
+    sim.settle();
+    expect(poolsOf(sim)).toEqual({ 'node-001': 'pool' });
+    expect(sim.podsOf('hypervisor')).toHaveLength(1);
   });
 
   test('of overlapping pools the oldest gets a free node, and none is taken from its pool', () => {
-    const fleet = new FleetSimulation().edit({ name: 'zebra', team: 'none' });
-    fleet.now += 1000;
-    fleet.apply(gpuMachine('early'));
-    fleet.edit().edit({ name: 'zebra', team: 'pool' });
-    fleet.apply(gpuMachine('late'));
-    fleet.settle();
-    expect(poolsOf(fleet)).toEqual({ early: 'pool', late: 'zebra' });
+    const sim = new GpuPoolSimulation().edit({ name: 'zebra', team: 'none' });
+    sim.now += 1000;
+    sim.apply(gpuMachine('early'));
+    sim.edit().edit({ name: 'zebra', team: 'pool' });
+    sim.apply(gpuMachine('late'));
+    sim.settle();
+    expect(poolsOf(sim)).toEqual({ early: 'pool', late: 'zebra' });
   });
 
   test('a relabelled node moves, with nothing left of its old pool', () => {
-    const fleet = FleetSimulation.of('hypervisor', 1).edit({ name: 'other', hypervisor: '7' });
-    fleet.change(fleet.store.get(nodes, 'node-001'), { metadata: { labels: { team: 'other' } } });
-    expect(fleet.store.get(gpuNodes, 'node-001').metadata.labels).toEqual({
+    const sim = GpuPoolSimulation.of('hypervisor', 1).edit({ name: 'other', hypervisor: '7' });
+    sim.change(sim.store.get(nodes, 'node-001'), { metadata: { labels: { team: 'other' } } });
+    expect(sim.store.get(gpuNodes, 'node-001').metadata.labels).toEqual({
       [tf('managed-by')]: 'other',
       [tf('pool-other')]: 'true',
     });
-    expect(fleet.tags('hypervisor')).toEqual({ 7: 1 });
+    expect(sim.tags('hypervisor')).toEqual({ 7: 1 });
   });
 
   test.each([
@@ -152,23 +152,23 @@ describe('membership', () => {
 });
 
 test('the three components roll at the same time, and one that is stuck holds up no other', () => {
-  const fleet = FleetSimulation.of('hypervisor', 4);
-  fleet.apply(gpuWorkload('served', { replicas: 2 }));
-  fleet.clients('app', 4);
-  fleet.settle();
-  fleet.edit({ hypervisor: 'bad', worker: '2', client: '2' }).advance(5 * MINUTE);
-  expect(['hypervisor', 'worker', 'client'].map((each) => fleet.tags(each))).toEqual([
+  const sim = GpuPoolSimulation.of('hypervisor', 4);
+  sim.apply(gpuWorkload('served', { replicas: 2 }));
+  sim.clients('app', 4);
+  sim.settle();
+  sim.edit({ hypervisor: 'bad', worker: '2', client: '2' }).advance(5 * MINUTE);
+  expect(['hypervisor', 'worker', 'client'].map((each) => sim.tags(each))).toEqual([
     { 1: 3, bad: 1 },
     { 2: 6 },
     { 2: 4 },
   ]);
-  expect(fleet.pool.status.phase).toBe('Updating');
+  expect(sim.pool.status.phase).toBe('Updating');
 });
 
 test('a pool that asks for capacity is not Running without nodes', () => {
-  const fleet = new FleetSimulation().edit();
-  expect(fleet.pool.status.phase).toBe('Running');
-  expect(fleet.edit({ spec: { capacityConfig: { minResources: { tflops: '1' } } } }).pool.status.phase).toBe(
+  const sim = new GpuPoolSimulation().edit();
+  expect(sim.pool.status.phase).toBe('Running');
+  expect(sim.edit({ spec: { capacityConfig: { minResources: { tflops: '1' } } } }).pool.status.phase).toBe(
     'Updating',
   );
 });
@@ -176,27 +176,27 @@ test('a pool that asks for capacity is not Running without nodes', () => {
 test("fields that need TensorFusion's own controllers are reported", () => {
   const pool = gpuPool({ spec: { qosConfig: { pricing: [] } } });
   pool.spec.nodeManagerConfig.provisioningMode = 'Karpenter';
-  const fleet = new FleetSimulation();
-  fleet.apply(pool);
-  fleet.settle();
-  expect(fleet.condition('UnsupportedFields').message).toMatch(
+  const sim = new GpuPoolSimulation();
+  sim.apply(pool);
+  sim.settle();
+  expect(sim.condition('UnsupportedFields').message).toMatch(
     /spec.nodeManagerConfig.provisioningMode, spec.qosConfig.pricing$/,
   );
-  expect(fleet.edit().condition('UnsupportedFields')).toBeUndefined();
+  expect(sim.edit().condition('UnsupportedFields')).toBeUndefined();
 });
 
 test('edits with the switch off cannot outgrow the annotations, and restart no pod', () => {
-  const fleet = new FleetSimulation();
+  const sim = new GpuPoolSimulation();
   const config = {
     hypervisor: { podTemplate: { template: { spec: { containers: [{ args: ['x'.repeat(19_000)] }] } } } },
   };
   for (let tag = 1; tag <= 6; tag++) {
-    fleet.edit({ hypervisor: String(tag), policy: null, config });
-    fleet.apply(gpuMachine(`node-${tag}`));
-    fleet.settle();
+    sim.edit({ hypervisor: String(tag), policy: null, config });
+    sim.apply(gpuMachine(`node-${tag}`));
+    sim.settle();
   }
-  expect(fleet.tags('hypervisor')).toEqual({ 1: 1, 2: 1, 3: 1, 4: 1, 5: 1, 6: 1 });
-  expect(fleet.pool.metadata.annotations['muster.dev/hypervisor-rollout'].length).toBeLessThan(61_000);
+  expect(sim.tags('hypervisor')).toEqual({ 1: 1, 2: 1, 3: 1, 4: 1, 5: 1, 6: 1 });
+  expect(sim.pool.metadata.annotations['muster.dev/hypervisor-rollout'].length).toBeLessThan(61_000);
 });
 
 describe('settings', () => {
@@ -228,9 +228,9 @@ describe('settings', () => {
 });
 
 test('`muster status` shows the GPUs that a pool has', () => {
-  const fleet = FleetSimulation.of('hypervisor', 2);
+  const sim = GpuPoolSimulation.of('hypervisor', 2);
   const { definitions } = gpuPoolFamily;
   const planners = { definitions, controllers: gpuPoolFamily.controllers({ flags: {}, env: {} }) };
-  const row = rowOf(fleet.pool, new Lineage(fleet.store.all()), planners, fleet.now);
+  const row = rowOf(sim.pool, new Lineage(sim.store.all()), planners, sim.now);
   expect(row).toMatchObject({ readyPods: 2, gpus: 16 });
 });

@@ -1,23 +1,23 @@
 import { describe, expect, test } from 'vitest';
 import { ownerReferenceTo } from '../../../src/api/objects.ts';
 import { workloads } from '../../../src/workloads/gpu-pool/workload/api.ts';
-import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
+import { GpuPoolSimulation } from '../../support/gpu-pool-simulation.ts';
 import { clientTemplate, gpuPool, SHARE, tagOf, tf } from '../../support/gpu-pool.ts';
 
 const TWO = { containers: ['app', 'proxy'].map((name) => ({ name, image: `${name}:1` })) };
 const envOf = ({ env = [] }) => Object.fromEntries(env.map(({ name, value }) => [name, value]));
-const running = (options?) => new FleetSimulation().edit(options);
+const running = (options?) => new GpuPoolSimulation().edit(options);
 
-function verdict(fleet, annotations?, spec?, metadata = { name: 'pod' }) {
+function admit(sim, annotations?, spec?, metadata = { name: 'pod' }) {
   const template = clientTemplate(annotations, spec);
-  return fleet.verdictOn({ ...template, metadata: { ...template.metadata, ...metadata } });
+  return sim.admissionOf({ ...template, metadata: { ...template.metadata, ...metadata } });
 }
 
 describe('a remote-mode pod', () => {
   test('gets the libraries and a connection, and gives up its whole GPU', () => {
     const resources = { limits: { 'nvidia.com/gpu': '1', cpu: '1' }, requests: { 'nvidia.com/gpu': '1' } };
-    const fleet = running();
-    const { object } = verdict(fleet, {}, { containers: [{ name: 'app', image: 'app:1', resources }] });
+    const sim = running();
+    const { object } = admit(sim, {}, { containers: [{ name: 'app', image: 'app:1', resources }] });
     const [app] = object.spec.containers;
     const name = envOf(app).TENSOR_FUSION_CONNECTION_NAME;
     expect(name).toMatch(/^pod-tf-vgpu-\w{10}$/);
@@ -34,7 +34,7 @@ describe('a remote-mode pod', () => {
       labels: {
         [tf('component')]: 'client',
         [tf('gpupool')]: 'pool',
-        [tf('pod-template-hash')]: fleet.pool.status.componentStatus.client,
+        [tf('pod-template-hash')]: sim.pool.status.componentStatus.client,
       },
       annotations: { [tf('selected-workload')]: 'pod' },
     });
@@ -48,7 +48,7 @@ describe('a remote-mode pod', () => {
         spec: { initContainers: [{ name: 'inject-lib', command: ['copy'] }] },
       },
     };
-    const { metadata, spec } = verdict(
+    const { metadata, spec } = admit(
       running({ config: { client } }),
       { 'inject-container': 'app' },
       TWO,
@@ -60,18 +60,14 @@ describe('a remote-mode pod', () => {
   });
 
   test('that is a copy of an injected pod is not injected twice', () => {
-    const fleet = running();
-    const first = verdict(fleet).object;
-    expect(fleet.verdictOn(first).object.spec).toEqual(first.spec);
+    const sim = running();
+    const first = admit(sim).object;
+    expect(sim.admissionOf(first).object.spec).toEqual(first.spec);
   });
 
   test('has names that fit in a label, however long its own', () => {
-    const { annotations } = verdict(
-      running(),
-      {},
-      {},
-      { generateName: `${'a'.repeat(43)}.${'b'.repeat(40)}-` },
-    ).object.metadata;
+    const { annotations } = admit(running(), {}, {}, { generateName: `${'a'.repeat(43)}.${'b'.repeat(40)}-` })
+      .object.metadata;
     for (const key of ['muster.dev/connection', tf('selected-workload')]) {
       expect(annotations[key]).toMatch(/^[a-z\d][-a-z\d.]{0,61}[a-z\d]$/);
       expect(annotations[key]).not.toContain('.-');
@@ -81,7 +77,7 @@ describe('a remote-mode pod', () => {
 
 test("a local-mode pod is its own worker, for TensorFusion's scheduler", () => {
   const client = { patchToContainer: { tty: true }, patchToEmbeddedWorkerContainer: { stdin: true } };
-  const { metadata, spec } = verdict(running({ config: { client, hypervisor: { portNumber: 8001 } } }), {
+  const { metadata, spec } = admit(running({ config: { client, hypervisor: { portNumber: 8001 } } }), {
     'is-local-gpu': 'true',
   }).object;
   expect(metadata.labels).toMatchObject({ [tf('component')]: 'worker', [tf('workload')]: 'pod' });
@@ -95,19 +91,19 @@ test("a local-mode pod is its own worker, for TensorFusion's scheduler", () => {
 });
 
 test('a profile gives the share, and annotations win over it', () => {
-  const fleet = running();
+  const sim = running();
   const spec = { resources: SHARE, gpuCount: 2, gpuModel: 'L4' };
-  fleet.apply({
+  sim.apply({
     apiVersion: 'tensor-fusion.ai/v1',
     kind: 'WorkloadProfile',
     metadata: { name: 'small', namespace: 'default' },
     spec,
   });
   const unset = { 'tflops-request': undefined, 'vram-request': undefined, 'tflops-limit': undefined };
-  fleet.createPod('pod', clientTemplate({ ...unset, 'workload-profile': 'small', 'vram-limit': '16384Mi' }));
-  fleet.settle();
+  sim.createPod('pod', clientTemplate({ ...unset, 'workload-profile': 'small', 'vram-limit': '16384Mi' }));
+  sim.settle();
   const resources = { ...SHARE, limits: { tflops: '20', vram: '16Gi' } };
-  expect(fleet.store.list(workloads)[0].spec).toEqual({
+  expect(sim.store.list(workloads)[0].spec).toEqual({
     ...spec,
     resources,
     poolName: 'pool',
@@ -127,50 +123,49 @@ test.each([
   [{ 'inject-container': '' }, 'inject-container]: must list the containers that use a GPU, from app, proxy'],
   [{ 'inject-container': 'app,ap' }, 'inject-container]: must list'],
 ])('a pod annotated %j is refused', (annotations, message) => {
-  expect(verdict(running(), { 'inject-container': 'app', ...annotations }, TWO).refusal).toContain(message);
+  expect(admit(running(), { 'inject-container': 'app', ...annotations }, TWO).refusal).toContain(message);
 });
 
 test('a pod is refused if no pool is the default, or its pool has no image for it', () => {
-  expect(verdict(running({ isDefault: false })).refusal).toContain('is-default-pool');
+  expect(admit(running({ isDefault: false })).refusal).toContain('is-default-pool');
   const remoteOnly = running({ config: { client: { embeddedModeImage: '' } } });
-  expect(verdict(remoteOnly, { 'is-local-gpu': 'true' }).refusal).toContain('embeddedModeImage');
+  expect(admit(remoteOnly, { 'is-local-gpu': 'true' }).refusal).toContain('embeddedModeImage');
 });
 
 test('a pool that has yet to be planned already injects', () => {
-  const fleet = new FleetSimulation();
-  fleet.apply(gpuPool());
-  expect(tagOf(verdict(fleet).object)).toBe('1');
+  const sim = new GpuPoolSimulation();
+  sim.apply(gpuPool());
+  expect(tagOf(admit(sim).object)).toBe('1');
 });
 
 test('a high QoS gives its priority class if that exists, and a warning if not', () => {
-  const fleet = running();
-  expect(verdict(fleet, { qos: 'high' }).warnings).toEqual([
+  const sim = running();
+  expect(admit(sim, { qos: 'high' }).warnings).toEqual([
     expect.stringContaining('no PriorityClass tensor-fusion-high'),
   ]);
-  fleet.apply({
+  sim.apply({
     apiVersion: 'scheduling.k8s.io/v1',
     kind: 'PriorityClass',
     metadata: { name: 'tensor-fusion-high' },
   });
-  expect(verdict(fleet, { qos: 'high' }).object.spec.priorityClassName).toBe('tensor-fusion-high');
-  expect(verdict(fleet, { qos: 'high' }, { priorityClassName: 'mine' }).object.spec.priorityClassName).toBe(
+  expect(admit(sim, { qos: 'high' }).object.spec.priorityClassName).toBe('tensor-fusion-high');
+  expect(admit(sim, { qos: 'high' }, { priorityClassName: 'mine' }).object.spec.priorityClassName).toBe(
     'mine',
   );
 });
 
 test('an annotation that Muster does not act on draws a warning', () => {
-  expect(verdict(running(), { 'dedicated-gpu': 'true' }).warnings).toEqual([
+  expect(admit(running(), { 'dedicated-gpu': 'true' }).warnings).toEqual([
     expect.stringContaining('dedicated-gpu'),
   ]);
 });
 
 test('a reservation counts at once, and ends if its pod never appears', () => {
-  const fleet = running();
-  const ownerReferences = [ownerReferenceTo(fleet.clients('app', 0))];
-  const ask = () =>
-    verdict(fleet, { 'enabled-replicas': '1' }, {}, { generateName: 'app-', ownerReferences });
-  fleet.makeClaim(ask().claim);
+  const sim = running();
+  const ownerReferences = [ownerReferenceTo(sim.clients('app', 0))];
+  const ask = () => admit(sim, { 'enabled-replicas': '1' }, {}, { generateName: 'app-', ownerReferences });
+  sim.makeClaim(ask().claim);
   expect(ask()).toEqual({});
-  fleet.now += 30_000;
+  sim.now += 30_000;
   expect(tagOf(ask().object)).toBe('1');
 });

@@ -7,7 +7,7 @@ import { impactOf } from '../../../src/inspect/live/impact.ts';
 import { diffLines } from '../../../src/inspect/print/diff.ts';
 import { projection, settleWithPeers } from '../../../src/inspect/projection.ts';
 import { schemaFor, withDefaults } from '../../../src/simulate/defaults.ts';
-import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
+import { GpuPoolSimulation } from '../../support/gpu-pool-simulation.ts';
 import { gpuPool } from '../../support/gpu-pool.ts';
 import { plain } from '../../support/inspect.ts';
 import { modelServing, role } from '../../support/model-serving.ts';
@@ -158,10 +158,10 @@ describe('diff', () => {
   it.each(['hypervisor', 'worker', 'client'])(
     "follows a pool's rollout to each %s, whoever owns it",
     (component) => {
-      const fleet = FleetSimulation.of(component, 4);
-      const live = fleet.store.all().filter(({ kind }) => kind !== 'ReplicaSet');
+      const sim = GpuPoolSimulation.of(component, 4);
+      const live = sim.store.all().filter(({ kind }) => kind !== 'ReplicaSet');
       const { pods, lines } = impactAmong(live, gpuPool({ [component]: '2' }));
-      expect(pods.restarted.toSorted(), lines.join('\n')).toEqual(namesOf(fleet.podsOf(component)));
+      expect(pods.restarted.toSorted(), lines.join('\n')).toEqual(namesOf(sim.podsOf(component)));
       expect(lines[0]).toMatch(
         component === 'client' ? '4 pods restarted;' : '4 pods restarted, at most 1 at a time',
       );

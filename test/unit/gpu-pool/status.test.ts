@@ -3,54 +3,54 @@ import { expect, test } from 'vitest';
 import { gpuNodes } from '../../../src/workloads/gpu-pool/node/api.ts';
 import { summarize } from '../../../src/workloads/gpu-pool/pool/status.ts';
 import { workloads } from '../../../src/workloads/gpu-pool/workload/api.ts';
-import { FleetSimulation } from '../../support/gpu-pool-simulation.ts';
+import { GpuPoolSimulation } from '../../support/gpu-pool-simulation.ts';
 import { clientTemplate } from '../../support/gpu-pool.ts';
 
-const phases = (fleet, kind) => fleet.store.list(kind).map(({ status }) => status.phase);
+const phases = (sim, kind) => sim.store.list(kind).map(({ status }) => status.phase);
 
 test('a paused rollout is the cause of its pool', () => {
-  const fleet = FleetSimulation.of('worker', 1).edit({ worker: '2', policy: { autoUpdateWorker: false } });
-  expect([fleet.causeOf(fleet.pool).reason, summarize(fleet.pool).cause.reason]).toEqual([
+  const sim = GpuPoolSimulation.of('worker', 1).edit({ worker: '2', policy: { autoUpdateWorker: false } });
+  expect([sim.causeOf(sim.pool).reason, summarize(sim.pool).cause.reason]).toEqual([
     'AutoUpdateOff',
     'AutoUpdateOff',
   ]);
 });
 
 test('a workload none of whose clients has a ready worker is not Running', () => {
-  const fleet = FleetSimulation.of('client', 2, { worker: 'bad' });
-  expect(phases(fleet, workloads)).toEqual(['Pending']);
-  fleet.edit();
-  expect(phases(fleet, workloads)).toEqual(['Running']);
+  const sim = GpuPoolSimulation.of('client', 2, { worker: 'bad' });
+  expect(phases(sim, workloads)).toEqual(['Pending']);
+  sim.edit();
+  expect(phases(sim, workloads)).toEqual(['Running']);
 });
 
 test('a workload with an invalid spec is Running only while its workers are', () => {
-  const fleet = FleetSimulation.of('worker', 1);
-  fleet.change(fleet.store.list(workloads)[0], { spec: { gpuCount: -1 } });
-  expect(phases(fleet, workloads)).toEqual(['Running']);
-  fleet.remove(fleet.podsOf('worker')[0]);
-  fleet.settle();
-  expect(phases(fleet, workloads)).toEqual(['Pending']);
+  const sim = GpuPoolSimulation.of('worker', 1);
+  sim.change(sim.store.list(workloads)[0], { spec: { gpuCount: -1 } });
+  expect(phases(sim, workloads)).toEqual(['Running']);
+  sim.remove(sim.podsOf('worker')[0]);
+  sim.settle();
+  expect(phases(sim, workloads)).toEqual(['Pending']);
 });
 
 test('a pool with a malformed spec still follows its nodes', () => {
-  const fleet = FleetSimulation.of('hypervisor', 1);
-  fleet.change(fleet.pool, {
+  const sim = GpuPoolSimulation.of('hypervisor', 1);
+  sim.change(sim.pool, {
     spec: { nodeManagerConfig: { nodePoolRollingUpdatePolicy: { batchPercentage: 'all' } } },
   });
-  fleet.setNodeReady('node-001', 'False');
-  expect([
-    fleet.condition('Stalled').reason,
-    fleet.pool.status.phase,
-    fleet.condition('Ready').status,
-  ]).toEqual(['InvalidSpec', 'Updating', 'False']);
+  sim.setNodeReady('node-001', 'False');
+  expect([sim.condition('Stalled').reason, sim.pool.status.phase, sim.condition('Ready').status]).toEqual([
+    'InvalidSpec',
+    'Updating',
+    'False',
+  ]);
 });
 
 test('a node without its pool is not Running', () => {
-  const fleet = FleetSimulation.of('hypervisor', 1);
-  fleet.change(fleet.store.list(gpuNodes)[0], {
+  const sim = GpuPoolSimulation.of('hypervisor', 1);
+  sim.change(sim.store.list(gpuNodes)[0], {
     metadata: { labels: { 'tensor-fusion.ai/managed-by': 'gone' } },
   });
-  expect(phases(fleet, gpuNodes)).toEqual(['Pending']);
+  expect(phases(sim, gpuNodes)).toEqual(['Pending']);
 });
 
 test.each([
@@ -66,7 +66,7 @@ test.each([
   'the injected init container takes the restrictions of a pod with %j and %j, and no privilege',
   (shared, own, expected) => {
     const containers = [{ name: 'app', image: 'app:1', securityContext: own }];
-    const pod = new FleetSimulation()
+    const pod = new GpuPoolSimulation()
       .edit()
       .createPod('app', clientTemplate({}, { securityContext: shared, containers }));
     expect(pod.spec.initContainers[0].securityContext).toEqual(expected);
