@@ -4,6 +4,7 @@ import * as z from 'zod';
 import type { Container, Draft, Pod, PodSpec, PodTemplate } from '../../api/objects.ts';
 import { defaultEnv, defaultMount, defaultVolume, envFromField } from '../../common/pods/edit.ts';
 
+export const POD_SETTINGS = { enableServiceLinks: false, terminationGracePeriodSeconds: 5 };
 export const DATA_PATH = '/run/tensor-fusion';
 export const DATA = hostFolder('tf-data', DATA_PATH);
 export const ALL_DEVICES = { name: 'NVIDIA_VISIBLE_DEVICES', value: 'all' };
@@ -28,14 +29,13 @@ export const podTemplateSchema = z.looseObject({
     .nullish(),
 });
 
-/** A copy that may be edited, with the settings that all of a pool's pods get. */
+/** A copy that may be edited. */
 export function templateOf({ podTemplate }: { podTemplate?: unknown }): Draft<Pod> {
   const { template } = (podTemplate ?? {}) as { template?: Partial<PodTemplate> };
   const { metadata, spec } = structuredClone(template) ?? {};
-  const forced = { enableServiceLinks: false, terminationGracePeriodSeconds: 5 };
   return {
     metadata: { labels: metadata?.labels, annotations: metadata?.annotations },
-    spec: { ...spec, containers: spec?.containers ?? [], ...forced },
+    spec: { ...spec, containers: spec?.containers ?? [] },
   };
 }
 

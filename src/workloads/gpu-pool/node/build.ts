@@ -13,6 +13,7 @@ import {
   hostFolder,
   mainContainer,
   mount,
+  POD_SETTINGS,
   templateOf,
 } from '../pod-template.ts';
 import { type ComponentConfig, schedulingConfigTemplates } from '../pool/api.ts';
@@ -39,6 +40,7 @@ function mountGpuInfo(spec: PodSpec, container: Container): void {
 function pinToNode(spec: PodSpec, nodeName: string): void {
   spec.nodeName = nodeName;
   spec.tolerations = [...(spec.tolerations ?? []), { operator: 'Exists', effect: 'NoSchedule' }];
+  Object.assign(spec, POD_SETTINGS);
 }
 
 function setUpHypervisor(spec: PodSpec, hypervisor: Container, port: number): void {

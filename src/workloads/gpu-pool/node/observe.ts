@@ -35,7 +35,12 @@ export function hypervisorOf(gpuNode: GpuNode, { namespace }: GpuPoolSettings, s
 }
 
 /** Undefined if its pool does not exist. */
-export function observe(gpuNode: GpuNode, node: Node, seen: Seen, settings: GpuPoolSettings) {
+export function observe(
+  gpuNode: GpuNode,
+  node: Node,
+  seen: Seen,
+  settings: GpuPoolSettings,
+): Observed | undefined {
   const poolName = poolNameOf(gpuNode);
   const pool = poolName === undefined ? undefined : seen.get(gpuPools, poolName);
   if (!pool) return undefined;

@@ -2,7 +2,13 @@ import { controllerOf, type Draft, type Labels, ownerReferenceTo, type Pod } fro
 import { defaultEnv } from '../../../common/pods/edit.ts';
 import { formatQuantity, parseQuantity, ZERO } from '../../../lib/quantity.ts';
 import { COMPONENT, HASH, POOL, tf, WORKLOAD } from '../names.ts';
-import { defaultResources, linkToHypervisor, mainContainer, templateOf } from '../pod-template.ts';
+import {
+  defaultResources,
+  linkToHypervisor,
+  mainContainer,
+  POD_SETTINGS,
+  templateOf,
+} from '../pod-template.ts';
 import type { ComponentConfig, GpuPool } from '../pool/api.ts';
 import type { Revision } from '../rollout-state.ts';
 import type { WorkloadSpec } from './api.ts';
@@ -38,7 +44,7 @@ export function workerTemplate(config: ComponentConfig['worker'], hypervisorPort
   linkToHypervisor(spec, worker, hypervisorPort);
   defaultEnv(worker, { name: 'LD_PRELOAD', value: '/home/app/libcuda_limiter.so' });
   defaultResources(worker, { requests: { cpu: '50m', memory: '128Mi' } });
-  return { metadata, spec };
+  return { metadata, spec: { ...spec, ...POD_SETTINGS } };
 }
 
 /** What all of a workload's workers have in common. */
