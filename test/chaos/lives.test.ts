@@ -33,7 +33,7 @@ test.runIf(isWhole)('every life survives every fault', async () => {
 
 test.skipIf(isWhole)('every life survives a seeded share of the faults', async () => {
   const { failuresUnder } = await campaign({ atOnce: Infinity });
-  const others = shuffled(otherPlans());
+  const others = shuffled([...otherPlans(), ...changePlans()]);
   const sharing = LIVES.filter(({ serial }) => !serial);
   const shareOf = (life, reference) => {
     const crashes = shuffled(crashPlans(reference)).slice(0, 1);

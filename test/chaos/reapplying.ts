@@ -34,7 +34,11 @@ function familyIn(world) {
 function withoutHistory(object) {
   if (!isCustom(object)) return object;
   const annotations = without(object.metadata.annotations ?? {}, isOurs);
-  return without({ ...object, metadata: { ...object.metadata, annotations } }, () => false);
+  // A job that has ended has nothing left to stop, and does not ask for its finalizer again.
+  const finalizers = object.metadata.annotations?.['muster.dev/final-status']
+    ? undefined
+    : object.metadata.finalizers;
+  return without({ ...object, metadata: { ...object.metadata, annotations, finalizers } }, () => false);
 }
 
 async function replace(run) {
