@@ -12,7 +12,7 @@ function delayAfterDeath(world, group) {
   return seconds;
 }
 
-describe('a dead pod', () => {
+describe('a pod in which Ray has ended', () => {
   test.for(['Failed', 'Succeeded'])('in phase %s is replaced at once', (phase) => {
     const world = simulateCluster(rayCluster());
     const [dead] = world.pods('small');

@@ -29,7 +29,7 @@ import { isSuspending, planSuspension } from './plan/teardown.ts';
 import { clusterStatus, report, summarize, SUSPENDING } from './status.ts';
 import { validate, type Validation } from './validate/index.ts';
 
-/** By KubeRay's label, so that the children which KubeRay made are seen without being patched. */
+/** By KubeRay's label, so that the children which it made are seen without being patched. */
 const watch = { label: CLUSTER_LABEL };
 
 /** Where owner references are enforced, adopting an object takes the right to delete it. */

@@ -111,7 +111,11 @@ function headStatus(head: Pod | undefined, service: Service | undefined): RayClu
 }
 
 /** `lastUpdateTime` moves only if something else has changed. */
-function dated(status: RayClusterStatus, before: RayCluster['status'], now: number): RayClusterStatus {
+function withUpdateTime(
+  status: RayClusterStatus,
+  before: RayCluster['status'],
+  now: number,
+): RayClusterStatus {
   return before && sameJson(status, before) ? before : { ...status, lastUpdateTime: timestamp(now) };
 }
 
@@ -152,14 +156,18 @@ export function clusterStatus(
     conditions: setConditions(before.conditions, conditions, seen.now),
     observedGeneration: resource.metadata.generation,
   };
-  return dated(status, resource.status, seen.now);
+  return withUpdateTime(status, resource.status, seen.now);
 }
 
-/** `reason` repeats the condition, for a CRD that has none. */
+/** `status.reason` repeats the message of `Stalled`, for a CRD without conditions. */
 export function report({ status }: RayCluster, cause: Cause | undefined, now: number): RayCluster['status'] {
   if (!cause?.stuck && status?.reason === undefined && !status?.conditions) return status;
   const reason = cause?.stuck ? cause.message : undefined;
-  return dated({ ...status, reason, conditions: withCause(status?.conditions, cause, now) }, status, now);
+  return withUpdateTime(
+    { ...status, reason, conditions: withCause(status?.conditions, cause, now) },
+    status,
+    now,
+  );
 }
 
 const ROLLING_OUT = 'RollingOut';
@@ -177,7 +185,7 @@ function firstNames(pods: readonly Pod[]): string[] {
   return first;
 }
 
-function describe({ name, removed, outdated }: GroupPlan): string {
+function describeOutdated({ name, removed, outdated }: GroupPlan): string {
   const count = outdated.length;
   const more = count > NAMES_SHOWN ? ` and ${count - NAMES_SHOWN} more` : '';
   const subject =
@@ -191,7 +199,7 @@ export function outdatedPods(groups: readonly GroupPlan[], observed: Validated):
   const affected = groups.filter(({ outdated }) => outdated.length > 0);
   if (affected.length === 0) return undefined;
   const count = affected.reduce((sum, { outdated }) => sum + outdated.length, 0);
-  const summary = `${count === 1 ? '1 pod is' : `${count} pods are`} outdated: ${affected.map(describe).join(', ')}`;
+  const summary = `${count === 1 ? '1 pod is' : `${count} pods are`} outdated: ${affected.map(describeOutdated).join(', ')}`;
   if (affected.some(({ removed }) => removed)) {
     const message = `${oneLine(summary)}. The pods of a removed group go at the next edit of the spec`;
     return { reason: GROUP_REMOVED, message };

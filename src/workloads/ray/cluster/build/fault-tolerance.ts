@@ -35,7 +35,7 @@ export function adoptedStorage(cluster: ParsedCluster, head: Pod | undefined): L
   return isEarlier ? { [ADOPTED_STORAGE_ANNOTATION]: inUse } : undefined;
 }
 
-/** The credentials stay in the environment, where the shell finds them. */
+/** They name variables for the shell to expand, so that no credential is in the pod's command. */
 export function redisParams({ spec }: ParsedCluster): StartParams {
   const { redisUsername, redisPassword } = spec.gcsFaultToleranceOptions ?? {};
   return {

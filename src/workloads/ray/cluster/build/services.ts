@@ -29,7 +29,7 @@ type ServiceType = NonNullable<Service['spec']>['type'];
 export const metricsPort = (group: HasStartParams): number =>
   portParam(group, 'metrics-export-port') ?? METRICS_PORT;
 
-/** For a head that declares none. */
+/** The Service's ports for a head whose container declares none. */
 export function defaultPorts(head: HasStartParams, serve = SERVE_PORT): { name: string; port: number }[] {
   return [
     { name: 'client', port: portParam(head, 'ray-client-server-port') ?? 10001 },

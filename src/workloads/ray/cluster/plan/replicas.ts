@@ -83,6 +83,7 @@ export function assignToReplicas(
   fresh: Iterator<Replica, never>,
 ): { patches: Action[]; touched: Replica[] } {
   const sliceOf = (pod: Pod | undefined) => (pod && labelOf(pod, TPU_SLICE_LABEL)) ?? '';
+  // For each TPU slice, a queue of replicas with their free host indexes.
   const openings = (replica: Replica) => ({ replica, free: missingHosts(replica, hosts) });
   const open = new Map<string, ReturnType<typeof openings>[]>();
   const queueOf = (slice: string) => open.get(slice) ?? open.set(slice, []).get(slice) ?? [];
