@@ -67,26 +67,26 @@ export class Applier {
         find,
         refresh: (target) => (target.metadata.uid === read.metadata.uid ? committed : target),
       });
-    let unread: { kind: Kind; name: string; namespace?: string } | undefined;
+    let unwatched: { kind: Kind; name: string; namespace?: string } | undefined;
+    let isUnread = false;
     const resolution = resolveWith((kind, name, namespace) => {
       const watched = view.get(kind, name, namespace);
       if (watched) return watched;
+      unwatched = { kind, name, namespace };
       const known = cache.lookups.peek<KubeObject | undefined>(topics.object(kind, { name, namespace }));
       if (known && known.error === undefined) return known.value;
       // Where a watch would have shown our own object, creating straight away saves a read.
-      if (!view.isWatched(kind) || (action.type === 'keep' && action.shared))
-        unread = { kind, name, namespace };
+      isUnread = !view.isWatched(kind) || (action.type === 'keep' && action.shared === true);
       return undefined;
     });
-    if (!unread) return this.#needFor(resolution, scope);
-    const { kind, ...address } = unread;
+    // An earlier read may be seconds old, and the object orphaned since, so a name is not called taken on that alone.
+    if (!unwatched || !(isUnread || resolution.type === 'refuse')) return this.#needFor(resolution, scope);
+    const { kind, ...address } = unwatched;
     return cache.read(kind, address).then(({ value, error }): Need => {
       if (error !== undefined)
         return { key: `read ${kind.kind} ${address.name}`, problem: 'failed', message: error };
-      return this.#needFor(
-        resolveWith(() => value),
-        scope,
-      );
+      const confirmed = resolveWith(() => value);
+      return this.#needFor(confirmed, scope);
     });
   }
 
