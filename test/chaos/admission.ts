@@ -75,8 +75,8 @@ const isMusters = (object) =>
   object.kind === 'Pod' && !['Job', 'ReplicaSet'].includes(controllerOf(object).kind);
 
 /** The rows of `kubectl get` that a user would look at: what they applied, or for some kinds what that made. */
-const tellsWhy = ({ world, life }) =>
-  (life.stalls ?? [life.kind])
+const tellsWhy = ({ world, scenario }) =>
+  (scenario.stalls ?? [scenario.kind])
     .flatMap(world.all)
     .some(({ status }) => /admission removed or changed its labels \S+\//.test(JSON.stringify(status)));
 
@@ -105,13 +105,13 @@ export function replacedLabels() {
   }
 
   async function suspendAndStartAgain(run) {
-    const { world, life } = run;
-    await life.suspend.act(world);
-    await run.until('the suspension to leave no pod', () => life.suspend.done(world));
-    await world.delete(life.kind);
+    const { world, scenario } = run;
+    await scenario.suspend.act(world);
+    await run.until('the suspension to leave no pod', () => scenario.suspend.done(world));
+    await world.delete(scenario.kind);
     await run.until('everything to go', () => world.state.length === 0);
     seen = { created: 0, dryRuns: 0 };
-    await life.create(world);
+    await scenario.create(world);
     await untilItStops(run);
   }
 
@@ -123,7 +123,7 @@ export function replacedLabels() {
     async afterAct(run) {
       const { index } = run.stage;
       if (run.reference[index].podsCreated > 0) await untilItStops(run);
-      if (index === 0 && run.life.suspend) await suspendAndStartAgain(run);
+      if (index === 0 && run.scenario.suspend) await suspendAndStartAgain(run);
       mendedIn = index;
       seen = { created: 0, dryRuns: 0 };
     },

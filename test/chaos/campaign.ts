@@ -3,13 +3,18 @@ import fc from 'fast-check';
 import pLimit from 'p-limit';
 import { replacedLabels, stampedWrites } from './admission.ts';
 import * as faults from './faults.ts';
-import { gpuPoolLife } from './lives/gpu-pool.ts';
-import { modelServingLife } from './lives/model-serving.ts';
-import { mpiJobLives } from './lives/mpi.ts';
-import { rayClusterLife, rayCronJobLife, rayJobLives, rayServiceLife } from './lives/ray.ts';
 import { mirrorCluster } from './mirror.ts';
 import { orphaned, replaced, restoredFromBackup } from './reapplying.ts';
 import { Run } from './run.ts';
+import { gpuPoolScenario } from './scenarios/gpu-pool.ts';
+import { modelServingScenario } from './scenarios/model-serving.ts';
+import { mpiJobScenarios } from './scenarios/mpi.ts';
+import {
+  rayClusterScenario,
+  rayCronJobScenario,
+  rayJobScenarios,
+  rayServiceScenario,
+} from './scenarios/ray.ts';
 
 const { MUSTER_CHAOS = '', MUSTER_SEED = 1 } = process.env;
 /** Runs mostly wait. */
@@ -19,14 +24,14 @@ const AT_ONCE = 14;
 export const isWhole = MUSTER_CHAOS !== '';
 export const isChosen = (name) => MUSTER_CHAOS === 'all' || new RegExp(MUSTER_CHAOS).test(name);
 
-export const LIVES = [
-  gpuPoolLife,
-  rayClusterLife,
-  ...rayJobLives,
-  rayCronJobLife,
-  rayServiceLife,
-  ...mpiJobLives,
-  modelServingLife,
+export const SCENARIOS = [
+  gpuPoolScenario,
+  rayClusterScenario,
+  ...rayJobScenarios,
+  rayCronJobScenario,
+  rayServiceScenario,
+  ...mpiJobScenarios,
+  modelServingScenario,
 ];
 
 export const shuffled = (items) =>
@@ -70,18 +75,19 @@ export const changePlans = () => [
 ];
 
 const references = new Map();
-/** By fault, and then by life. */
+/** By fault, and then by scenario. */
 const counts = {};
 
-function tally(life, fired) {
+function tally(scenario, fired) {
   for (const [fault, count] of Object.entries({ runs: 1, ...fired })) {
     counts[fault] ??= {};
-    for (const column of [life.name, 'total']) counts[fault][column] = (counts[fault][column] ?? 0) + count;
+    for (const column of [scenario.name, 'total'])
+      counts[fault][column] = (counts[fault][column] ?? 0) + count;
   }
 }
 
 export function report() {
-  const columns = [...LIVES.map(({ name }) => name), 'total'];
+  const columns = [...SCENARIOS.map(({ name }) => name), 'total'];
   const rows = Object.entries(counts).map(([fault, row]) => [
     fault,
     ...columns.map((name) => row[name] ?? 0),
@@ -93,21 +99,21 @@ export function report() {
 export async function campaign({ atOnce = AT_ONCE } = {}) {
   const mirror = await mirrorCluster();
   const lanes = { shared: pLimit(atOnce), serial: pLimit(1) };
-  const inLane = (life, task) => lanes[life.serial ? 'serial' : 'shared'](task);
+  const inLane = (scenario, task) => lanes[scenario.serial ? 'serial' : 'shared'](task);
   const failures = [];
 
-  const referenceOf = (life) => {
-    if (!references.has(life))
+  const referenceOf = (scenario) => {
+    if (!references.has(scenario))
       references.set(
-        life,
-        inLane(life, () => new Run(mirror, life, faults.noFaults()).live()),
+        scenario,
+        inLane(scenario, () => new Run(mirror, scenario, faults.noFaults()).live()),
       );
-    return references.get(life);
+    return references.get(scenario);
   };
 
-  const attempt = async (life, plan) => {
-    const run = new Run(mirror, life, plan, await referenceOf(life));
-    await inLane(life, () => run.live());
+  const attempt = async (scenario, plan) => {
+    const run = new Run(mirror, scenario, plan, await referenceOf(scenario));
+    await inLane(scenario, () => run.live());
     return run.fired;
   };
 
@@ -120,14 +126,14 @@ export async function campaign({ atOnce = AT_ONCE } = {}) {
   return {
     referenceOf,
     attempt,
-    /** `plansOf(life, reference)` gives the plans to put a life through. */
-    failuresUnder: async (plansOf, lives = LIVES) => {
-      const survive = async (life, plan) => tally(life, await attempt(life, plan));
-      const tryAll = async (life) => {
-        const plans = plansOf(life, await referenceOf(life));
-        await Promise.all(plans.map((plan) => survive(life, plan).catch(fail)));
+    /** `plansOf(scenario, reference)` gives the plans to put a scenario through. */
+    failuresUnder: async (plansOf, scenarios = SCENARIOS) => {
+      const survive = async (scenario, plan) => tally(scenario, await attempt(scenario, plan));
+      const tryAll = async (scenario) => {
+        const plans = plansOf(scenario, await referenceOf(scenario));
+        await Promise.all(plans.map((plan) => survive(scenario, plan).catch(fail)));
       };
-      await Promise.all(lives.map((life) => tryAll(life).catch(fail)));
+      await Promise.all(scenarios.map((scenario) => tryAll(scenario).catch(fail)));
       return failures;
     },
   };

@@ -178,12 +178,12 @@ export function rotatedToken() {
 const RECREATED = 'resource recreated under its name';
 
 async function recreate(run, whileFinalizing = () => {}) {
-  const { world, life } = run;
-  await run.until('the resource', () => world.one(life.kind));
-  const { uid } = world.one(life.kind).metadata;
-  if ((await world.delete(life.kind))?.metadata.finalizers) whileFinalizing();
-  await run.until('the resource to go', () => world.one(life.kind)?.metadata.uid !== uid);
-  await life.create(world);
+  const { world, scenario } = run;
+  await run.until('the resource', () => world.one(scenario.kind));
+  const { uid } = world.one(scenario.kind).metadata;
+  if ((await world.delete(scenario.kind))?.metadata.finalizers) whileFinalizing();
+  await run.until('the resource to go', () => world.one(scenario.kind)?.metadata.uid !== uid);
+  await scenario.create(world);
   run.strike(RECREATED);
 }
 
@@ -215,14 +215,14 @@ export const recreatedUnseen = () =>
   inFirstStage('recreated unseen', {
     async afterSettling(run) {
       if (run.stage.index > 0) return;
-      const release = run.proxy.holdWatches(run.life.kind.plural);
+      const release = run.proxy.holdWatches(run.scenario.kind.plural);
       const relist = () => {
         run.proxy.endWatches(EXPIRED);
         release();
       };
       await recreate(run, relist);
       relist();
-      await run.until('the new resource', () => run.world.one(run.life.kind));
+      await run.until('the new resource', () => run.world.one(run.scenario.kind));
       await run.settle();
     },
   });

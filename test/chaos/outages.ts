@@ -28,7 +28,7 @@ export function apiServerRestart(count) {
     return {
       name: `API server restart in stage ${stage}`,
       isDue: (_, index) => index === stage,
-      // The life's own requests are not retried, so they must be over.
+      // The scenario's own requests are not retried, so they must be over.
       afterAct: (run) => run.stage.index === stage && acted(),
       async onWrite(run, { ordinal, series }) {
         if (run.stage.index !== stage || series !== 'actions' || ordinal > 1) return;

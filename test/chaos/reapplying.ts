@@ -8,7 +8,7 @@ import { isCustom, kindOfObject } from './mirror.ts';
 import { without } from './state.ts';
 
 const unless = (status) => (error) => (hasStatus(error, status) ? undefined : Promise.reject(error));
-const isLastStage = ({ stage, life }) => stage.index === life.stages.length - 1;
+const isLastStage = ({ stage, scenario }) => stage.index === scenario.stages.length - 1;
 const isOurs = (field) => /^(muster\.dev|tensor-fusion\.ai)\//.test(field);
 
 /** The user's own file: what they first wrote in its metadata, and the spec as they have since edited it. */
@@ -82,7 +82,7 @@ const isWork = (object) =>
 
 /**
  * After each stage `disrupt(run)` leaves objects without an owner, and returns them. They must all be adopted, with
- * nothing made beside them, and the life goes on. A status counts from the resource's creation, so it is not compared.
+ * nothing made beside them, and the scenario goes on. A status counts from the resource's creation, so it is not compared.
  */
 function adopting(
   name,
@@ -97,15 +97,15 @@ function adopting(
       return kept && (isCustom(kept) || kept.kind === 'Job') ? { ...kept, status: undefined } : kept;
     },
     async afterSettling(run) {
-      const { world, life, stage } = run;
-      if (isLastStage(run) || skips(life.stages[stage.index])) return;
+      const { world, scenario, stage } = run;
+      if (isLastStage(run) || skips(scenario.stages[stage.index])) return;
       const { made } = world;
       world.budget = undefined;
       const left = await disrupt(run);
       run.strike(name);
       world.changedAt = performance.now();
-      await run.settle(life.stages[stage.index].doneAfresh);
-      const mustStay = (object) => isWork(object) && !mayReplace(life, object);
+      await run.settle(scenario.stages[stage.index].doneAfresh);
+      const mustStay = (object) => isWork(object) && !mayReplace(scenario, object);
       const now = familyIn(world).filter(mustStay);
       const lacking = (some, others) =>
         some.filter(({ metadata }) => !others.some((other) => other.metadata.uid === metadata.uid));
@@ -196,7 +196,7 @@ async function loseAndRestore(run) {
 /** As Velero does it: new UIDs, no status, no owner references, and labels that name the restore. */
 export const restoredFromBackup = () =>
   adopting('restored from a backup', loseAndRestore, {
-    mayReplace: (life, object) => object.kind === 'Pod' && life.isPinned?.(object),
+    mayReplace: (scenario, object) => object.kind === 'Pod' && scenario.isPinned?.(object),
     comparable: (object) =>
       hasEnded(object) ? undefined : without(object, (field) => /^(velero\.io\/|generateName$)/.test(field)),
   });

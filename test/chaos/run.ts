@@ -1,4 +1,4 @@
-// Takes one life through its stages under one fault plan, and holds it to the fault-free run of that life.
+// Takes one scenario through its stages under one fault plan, and holds it to the fault-free run of that scenario.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
 import { pino } from 'pino';
@@ -30,7 +30,7 @@ function seriesOf({ method, path }) {
 
 export class Run {
   readonly world;
-  readonly life;
+  readonly scenario;
   readonly plan;
   /** What each stage of the fault-free run came to. Undefined in that run itself. */
   readonly reference;
@@ -47,25 +47,30 @@ export class Run {
   #failure;
   readonly #pending = new Set();
 
-  constructor(mirror, life, plan, reference?) {
-    this.world = new World(mirror, life);
-    this.life = life;
+  constructor(mirror, scenario, plan, reference?) {
+    this.world = new World(mirror, scenario);
+    this.scenario = scenario;
     this.plan = plan;
     this.reference = reference;
   }
 
   /** Returns what each stage came to. Throws if the property does not hold, or a planned fault did not strike. */
   async live() {
-    const { world, life, plan } = this;
+    const { world, scenario, plan } = this;
     try {
       await world.open();
       this.proxy = await faultProxy({ user: plan.user });
       this.proxy.fault = (request) => this.#intercept(request);
       this.proxy.tamper = (lines, watch) => plan.onEvents?.(this, lines, watch);
-      this.flags = { watchNamespace: world.namespace, ...(await life.prepare?.(world)), ...life.flags };
+      this.flags = {
+        watchNamespace: world.namespace,
+        ...(await scenario.prepare?.(world)),
+        ...scenario.flags,
+      };
       await (plan.start ? plan.start(this) : this.startOperator());
       const outcomes = [];
-      for (const [index, stage] of life.stages.entries()) outcomes.push(await this.#runStage(stage, index));
+      for (const [index, stage] of scenario.stages.entries())
+        outcomes.push(await this.#runStage(stage, index));
       return outcomes;
     } catch (error) {
       throw new Error(await this.#diagnosis(error), { cause: error });
@@ -127,7 +132,7 @@ export class Run {
   }
 
   /** Until the state is that of the fault-free run, and the operator has stopped writing and has nothing queued. */
-  settle(done = this.life.stages[this.stage.index].done) {
+  settle(done = this.scenario.stages[this.stage.index].done) {
     const { world, reference } = this;
     const still = reference ? STILL : STILL_WITHOUT_REFERENCE;
     return this.until('the state to settle', async () => {
@@ -167,7 +172,7 @@ export class Run {
   }
 
   async #runStage({ act, budget }, index) {
-    const { world, life, plan, reference } = this;
+    const { world, scenario, plan, reference } = this;
     this.stage = { index, writes: [], struck: false };
     Object.assign(world, { made: {}, budget });
     await act(world, this);
@@ -186,20 +191,20 @@ export class Run {
       podsCreated: landed.filter(({ method, path }) => method === 'POST' && path.endsWith('/pods')).length,
     };
     if (reference) this.#compare(outcome, reference[index]);
-    if (index === 0) await world.plantDecoy(world.all(pods).find(life.imitate));
+    if (index === 0) await world.plantDecoy(world.all(pods).find(scenario.imitate));
     // The state before the deletion is the last that has something to be quiet about.
-    if (!reference || index === life.stages.length - 2) await this.#expectQuiet();
+    if (!reference || index === scenario.stages.length - 2) await this.#expectQuiet();
     return outcome;
   }
 
   #compare({ made }, expected) {
-    const { life, plan, stage } = this;
+    const { scenario, plan, stage } = this;
     for (const [what, count] of Object.entries(made)) {
       const needed = expected.made[what] ?? 0;
       if (count > needed && !plan.mayRepeat?.(what, stage.index))
         throw new Error(`something was made twice: ${count} × ${what}, where ${needed} would do`);
     }
-    if (plan.isDue(expected, stage.index, life.stages) && !stage.struck)
+    if (plan.isDue(expected, stage.index, scenario.stages) && !stage.struck)
       throw new Error('the planned fault never struck');
   }
 
@@ -223,10 +228,10 @@ export class Run {
   }
 
   async #diagnosis(error) {
-    const { life, plan, stage, world, reference } = this;
+    const { scenario, plan, stage, world, reference } = this;
     const expected = reference?.[stage.index]?.state;
     return [
-      `${life.name}, ${plan.name}, at "${life.stages[stage.index]?.name}": ${error.message}`,
+      `${scenario.name}, ${plan.name}, at "${scenario.stages[stage.index]?.name}": ${error.message}`,
       ...(expected ? differences(...this.#states()) : world.state.map((line) => line.slice(0, 200))),
       `operator idle: ${this.operator && (await this.#isIdle())}; requests in flight: ${this.proxy?.inFlight}`,
       `writes: ${stage.writes.slice(-16).map(describe).join(', ')}`,
@@ -235,14 +240,14 @@ export class Run {
   }
 
   async #cleanUp() {
-    const { world, life, plan, proxy } = this;
+    const { world, scenario, plan, proxy } = this;
     await plan.end?.(this);
     await Promise.allSettled(this.#pending);
     await this.operator?.kill();
     proxy?.close();
-    const isEmpty = life.stages.at(-1).done(world);
+    const isEmpty = scenario.stages.at(-1).done(world);
     world.close();
-    await life.cleanUp?.(world);
+    await scenario.cleanUp?.(world);
     if (!isEmpty) await deleteCustomResources(world.client, world.namespace);
   }
 }

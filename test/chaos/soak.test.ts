@@ -4,22 +4,22 @@ import { nodes } from '../../src/api/core-kinds.ts';
 import { musterCommand } from '../../src/sandbox/paths.ts';
 import { until } from '../support/cluster.ts';
 import { launch } from '../support/sandbox-commands.ts';
-import { isChosen, isWhole, LIVES } from './campaign.ts';
-import { gpuPoolLife } from './lives/gpu-pool.ts';
+import { isChosen, isWhole, SCENARIOS } from './campaign.ts';
 import { mirrorCluster } from './mirror.ts';
 import { asArguments } from './outages.ts';
+import { gpuPoolScenario } from './scenarios/gpu-pool.ts';
 import { World } from './world.ts';
 
 const ROUNDS_A_HALF = 8;
-/** Of each life that can run beside itself, in a round. */
+/** Of each scenario that can run beside itself, in a round. */
 const COPIES = 3;
-const SHARING = LIVES.filter(({ serial }) => !serial);
+const SHARING = SCENARIOS.filter(({ serial }) => !serial);
 /** V8 goes on adding its own bookkeeping, ever more slowly, so it cannot be 0. */
 const MAX_GROWTH_PER_WORKLOAD_KIB = 4;
 /** Longer than a connection may be idle, or a lookup kept. */
 const PATIENCE = 90_000;
 
-/** Create, the life's next stage, which scales or ends it, and delete. */
+/** Create, the scenario's next stage, which scales or ends it, and delete. */
 async function liveBriefly(world, { stages }) {
   for (const { act, done } of [stages[0], stages[1], stages.at(-1)]) {
     await act(world);
@@ -44,11 +44,11 @@ test.runIf(isWhole && isChosen('soak'))(
   'memory, sockets and timers stay flat as workloads come and go',
   async () => {
     const mirror = await mirrorCluster();
-    const pool = new World(mirror, gpuPoolLife);
+    const pool = new World(mirror, gpuPoolScenario);
     await pool.open();
     const measure = await startMeasuredOperator({
-      ...gpuPoolLife.flags,
-      ...(await gpuPoolLife.prepare(pool)),
+      ...gpuPoolScenario.flags,
+      ...(await gpuPoolScenario.prepare(pool)),
       controllers: '*,gpupool',
       kubeconfig: inject('operatorKubeconfig'),
       enableLeaderElection: false,
@@ -56,14 +56,14 @@ test.runIf(isWhole && isChosen('soak'))(
       healthProbeBindAddress: 0,
     });
 
-    async function inNewNamespace(life) {
-      const world = new World(mirror, life);
+    async function inNewNamespace(scenario) {
+      const world = new World(mirror, scenario);
       await world.open();
-      await liveBriefly(world, life);
+      await liveBriefly(world, scenario);
       world.close();
     }
     async function inPool() {
-      await liveBriefly(pool, gpuPoolLife);
+      await liveBriefly(pool, gpuPoolScenario);
       await mirror.client.delete(nodes, { name: `${pool.namespace}-2` });
     }
 
@@ -79,8 +79,8 @@ test.runIf(isWhole && isChosen('soak'))(
     const vitals = { start: atStart };
     async function churn(half) {
       for (let round = 1; round <= ROUNDS_A_HALF; round++) {
-        const lives = Array.from({ length: COPIES }, () => SHARING).flat();
-        await Promise.all([inPool(), ...lives.map(inNewNamespace)]);
+        const scenarios = Array.from({ length: COPIES }, () => SHARING).flat();
+        await Promise.all([inPool(), ...scenarios.map(inNewNamespace)]);
         vitals[`${half}, round ${round}`] = await measure();
       }
       return (vitals[`${half}, at rest`] = await measureAtRest());
@@ -88,7 +88,7 @@ test.runIf(isWhole && isChosen('soak'))(
 
     const warm = await churn('warm-up');
     const atEnd = await churn('measured');
-    await gpuPoolLife.cleanUp(pool);
+    await gpuPoolScenario.cleanUp(pool);
 
     const workloads = ROUNDS_A_HALF * (SHARING.length * COPIES + 1);
     console.log(`${workloads} workloads in each half`);

@@ -41,7 +41,7 @@ const isFurniture = ({ metadata }) => ['default', 'kube-root-ca.crt'].includes(m
 
 const texts = new WeakMap();
 
-/** One line of JSON for each object, in order. `masks` are a life's own. */
+/** One line of JSON for each object, in order. `masks` are a scenario's own. */
 export function stateOf(objects, masks = []): string[] {
   const textOf = (object) => {
     if (!texts.has(object)) {

@@ -1,4 +1,4 @@
-// One run's namespace: what a life may do in it, and the invariants, which are checked at every change of a pod.
+// One run's namespace: what a scenario may do in it, and the invariants, which are checked at every change of a pod.
 import { randomBytes } from 'node:crypto';
 import { namespaces, pods, serviceAccounts } from '../../src/api/core-kinds.ts';
 import { controllerOf, isTerminating } from '../../src/api/objects.ts';
@@ -27,14 +27,14 @@ export class World {
   changedAt = 0;
   readonly client;
   readonly #mirror;
-  readonly #life;
+  readonly #scenario;
   readonly #objects;
   readonly #doomed = new Set();
 
-  constructor(mirror, life) {
+  constructor(mirror, scenario) {
     this.client = mirror.client;
     this.#mirror = mirror;
-    this.#life = life;
+    this.#scenario = scenario;
     this.#objects = mirror.follow(this.namespace, (object, how) => this.#changed(object, how));
   }
 
@@ -44,7 +44,7 @@ export class World {
     await this.client.apply(serviceAccounts, { metadata: { namespace: this.namespace, name: 'default' } });
   }
 
-  /** The namespace stays: deleting one costs the API server more than a whole life does. */
+  /** The namespace stays: deleting one costs the API server more than a whole scenario does. */
   close() {
     this.#mirror.unfollow(this.namespace);
   }
@@ -54,7 +54,7 @@ export class World {
   }
 
   get state() {
-    return stateOf(this.objects, this.#life.masks);
+    return stateOf(this.objects, this.#scenario.masks);
   }
 
   all = (kind) => this.objects.filter((object) => object.kind === kind.kind);
@@ -101,7 +101,7 @@ export class World {
     else if (isNew && owner) this.count(object.kind);
     if (object.kind !== 'Pod') return;
     this.#check(this.all(pods));
-    if (!isGone) this.#life.onPod?.(this, object);
+    if (!isGone) this.#scenario.onPod?.(this, object);
   }
 
   #check(all) {

@@ -1,16 +1,16 @@
 import { mpiJobs } from '../../../src/workloads/mpi/resource.ts';
 import { mpiJob, statesOf, VERSIONS } from '../../support/mpi.ts';
 import { isLauncher } from '../world.ts';
-import { hasImage, life } from './life.ts';
+import { hasImage, scenario } from './scenario.ts';
 
 const isWorker = (pod) => !isLauncher(pod);
 const isIn = (world, state) => statesOf(world.one(mpiJobs)).includes(state);
 const runs = (workers) => (world) => isIn(world, 'Running') && world.runs(workers + 1);
 
-function mpiJobLife(version) {
+function mpiJobScenario(version) {
   const kind = { ...mpiJobs, version };
   const setWorkers = (replicas) => (world) => world.edit(kind, { mpiReplicaSpecs: { Worker: { replicas } } });
-  return life({
+  return scenario({
     name: `MPIJob ${version}`,
     kind,
     flags: { controllers: 'mpi' },
@@ -44,4 +44,4 @@ function mpiJobLife(version) {
   });
 }
 
-export const mpiJobLives = VERSIONS.map(mpiJobLife);
+export const mpiJobScenarios = VERSIONS.map(mpiJobScenario);

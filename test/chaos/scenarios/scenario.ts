@@ -1,9 +1,9 @@
-// A life is the stages of one resource. Each has an `act`, a test for being `done`, and perhaps a rollout's `budget`.
+// A scenario is the stages of one resource. Each has an `act`, a test for being `done`, and perhaps a rollout's `budget`.
 // One that `endsJob` ends the resource's own. `doneAfresh` stands in for `done` once the resource has lost its status.
 import { pods } from '../../../src/api/core-kinds.ts';
 
 /** Adds the first stage and the last. `imitate` picks the pod whose labels the decoy gets. */
-export function life({ created, stages, ...rest }) {
+export function scenario({ created, stages, ...rest }) {
   const { kind, create } = rest;
   const isGone = (world) => !world.one(kind) && world.all(pods).length === 0;
   const remove = (world) => world.delete(kind);

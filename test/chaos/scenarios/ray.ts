@@ -11,7 +11,7 @@ import { rayService, serveConfig } from '../../support/ray-service.ts';
 import { StandInDashboard } from '../../support/stand-in-dashboard.ts';
 import { StandInServe } from '../../support/stand-in-serve.ts';
 import { atLeast, isHead, labelled } from '../world.ts';
-import { hasImage, life } from './life.ts';
+import { hasImage, scenario } from './scenario.ts';
 
 const isWorker = labelled('ray.io/node-type', 'worker');
 const isSubmitter = (pod) => controllerOf(pod)?.kind === 'Job';
@@ -30,7 +30,7 @@ const setWorkers =
       workerGroupSpecs: [workerGroup('small', replicas, { template: rayTemplate({ image }) })],
     });
 
-export const rayClusterLife = life({
+export const rayClusterScenario = scenario({
   ...RAY,
   name: 'RayCluster',
   kind: rayClusters,
@@ -113,8 +113,8 @@ const finish = {
 
 const jobOf = (submissionMode) => rayJob({ submissionMode, shutdownAfterJobFinishes: true, backoffLimit: 1 });
 
-const rayJobLife = (mode) =>
-  life({
+const rayJobScenario = (mode) =>
+  scenario({
     ...RAY,
     name: `RayJob in ${mode}`,
     kind: rayJobs,
@@ -149,11 +149,11 @@ const rayJobLife = (mode) =>
     ],
   });
 
-export const rayJobLives = ['HTTPMode', 'K8sJobMode'].map(rayJobLife);
+export const rayJobScenarios = ['HTTPMode', 'K8sJobMode'].map(rayJobScenario);
 
 const YEAR = 8760 * 3_600_000;
 
-/** With one tick a year, the only ticks are those that the life makes it miss. Each is later than the one before. */
+/** With one tick a year, the only ticks are those that the scenario makes it miss. Each is later than the one before. */
 function missTick(world) {
   const { client, namespace } = world;
   world.ticks = (world.ticks ?? 0) + 1;
@@ -161,7 +161,7 @@ function missTick(world) {
   return client.patch(rayCronJobs, { namespace, name: 'nightly' }, { status }, { subresource: 'status' });
 }
 
-export const rayCronJobLife = life({
+export const rayCronJobScenario = scenario({
   ...RAY,
   name: 'RayCronJob',
   kind: rayCronJobs,
@@ -201,7 +201,7 @@ const serves = (count, path) => (world) =>
   world.one(rayServices).status?.numServeEndpoints === count &&
   dashboardOf(world)?.config?.applications[0].import_path === path;
 
-export const rayServiceLife = life({
+export const rayServiceScenario = scenario({
   ...RAY,
   name: 'RayService',
   kind: rayServices,

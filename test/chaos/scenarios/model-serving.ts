@@ -1,7 +1,7 @@
 import { pods } from '../../../src/api/core-kinds.ts';
 import { modelServings } from '../../../src/workloads/model-serving/api.ts';
 import { byGroup, modelServing, readyGroups, role } from '../../support/model-serving.ts';
-import { hasImage, life } from './life.ts';
+import { hasImage, scenario } from './scenario.ts';
 
 const GROUP_SIZE = 2;
 
@@ -12,7 +12,7 @@ const serves = (groups, image) => (world) =>
 
 const scaleTo = (replicas) => (world) => world.edit(modelServings, { replicas });
 
-export const modelServingLife = life({
+export const modelServingScenario = scenario({
   name: 'ModelServing',
   kind: modelServings,
   flags: { controllers: 'modelserving' },

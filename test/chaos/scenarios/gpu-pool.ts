@@ -14,11 +14,11 @@ import {
   tagOf,
 } from '../../support/gpu-pool.ts';
 import { atLeast } from '../world.ts';
-import { life } from './life.ts';
+import { scenario } from './scenario.ts';
 
 const COMPONENTS = ['hypervisor', 'worker', 'client'];
 const deployments = { group: 'apps', version: 'v1', kind: 'Deployment', plural: 'deployments' };
-/** Keeps the pods of other lives off these nodes, which are deleted at the end. */
+/** Keeps the pods of other scenarios off these nodes, which are deleted at the end. */
 const TAINT = { key: 'gpu', effect: 'NoSchedule' };
 
 const is = (component) => (pod) => componentOf(pod) === component;
@@ -63,7 +63,7 @@ function untilInjecting({ client, namespace }) {
 
 const removeClients = ({ client, namespace }) => client.delete(deployments, { namespace, name: 'app' });
 
-export const gpuPoolLife = life({
+export const gpuPoolScenario = scenario({
   name: 'GPUPool',
   kind: gpuPools,
   stalls: [gpuPools, workloads],
