@@ -1,6 +1,6 @@
 import type { Container } from '../api/objects.ts';
 import type { Family } from '../common/family.ts';
-import { readManifests } from '../inspect/files/read.ts';
+import { readManifests } from '../inspect/manifests/read.ts';
 import { isObject, valueAt } from '../lib/json.ts';
 import { UserError } from '../lib/user-error.ts';
 import { FAMILIES } from '../operator/families.ts';

@@ -1,5 +1,5 @@
 import { Document, Scalar, visit } from 'yaml';
-import { escapeControls } from '../inspect/print/escape.ts';
+import { escapeControls } from '../inspect/terminal/escape.ts';
 
 /** As YAML 1.1, so that strings such as `yes` are quoted and kubectl reads them as strings. */
 function yamlOf(object: object): string {

@@ -1,27 +1,20 @@
 import { Command } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
-import { printableLines } from '../inspect/print/escape.ts';
+import { printableLines } from '../inspect/terminal/escape.ts';
 import { UserError } from '../lib/user-error.ts';
-import { addCrdsCommand } from './crds.ts';
+import { addCrdsCommand } from './commands/crds.ts';
+import { addInspectCommands } from './commands/inspect.ts';
+import { addRunCommand } from './commands/run.ts';
 import { addDemoCommand } from './demo.ts';
-import { addInspectCommands } from './inspect.ts';
-import { addRunCommand } from './run.ts';
 import { addSandboxCommand } from './sandbox.ts';
 
 const isPlugin = process.argv[1]?.endsWith('kubectl-muster');
+const inOneLine = (message: string) => message.replaceAll(/^error: |\s+$/g, '').replaceAll('\n', ' ');
 
 const program = new Command(isPlugin ? 'kubectl muster' : 'muster')
   .description(manifest.description)
   .version(manifest.version)
-  .configureOutput({
-    outputError: (message, write) =>
-      write(
-        `muster: ${message
-          .replace(/^error: /, '')
-          .trim()
-          .replaceAll('\n', ' ')}\n`,
-      ),
-  });
+  .configureOutput({ outputError: (message, write) => write(`muster: ${inOneLine(message)}\n`) });
 addRunCommand(program);
 addCrdsCommand(program);
 addInspectCommands(program);

@@ -33,16 +33,13 @@ function whyNotAdmitted({ metadata: { name, namespace }, spec, status }: KueueWo
   const quota = findCondition(conditions, 'QuotaReserved');
   const checks = admissionChecks
     .filter(({ state }) => state !== 'Ready')
-    .map(
-      (check) =>
-        `admission check ${check.name} is ${check.state}${check.message ? `: ${check.message}` : ''}`,
-    );
+    .map(({ name, state, message }) => `admission check ${name} is ${state}${message ? `: ${message}` : ''}`);
   const now = (quota?.status === 'True' ? checks.join('; ') : quota?.message) || 'it gives no reason yet';
   const message = `${subject}: ${now}${eviction && eviction !== now ? `; it was evicted: ${eviction}` : ''}`;
   const next = `See the queue: kubectl describe localqueue ${spec?.queueName} -n ${namespace}`;
   // The queue is missing or stopped, or does not serve this namespace.
-  const isHopeless = quota?.reason === 'Inadmissible' || quota?.reason === 'Misconfigured';
-  return (isHopeless ? stuck : waiting)('KueuePending', message, { about, next });
+  const isStuck = quota?.reason === 'Inadmissible' || quota?.reason === 'Misconfigured';
+  return (isStuck ? stuck : waiting)('KueuePending', message, { about, next });
 }
 
 export function whyQueued(
@@ -61,11 +58,7 @@ export function whyQueued(
   // A schedule only passes the label on to its runs.
   if (!queue || state !== 'Suspended' || entries.length > 0 || workload.kind.endsWith('CronJob'))
     return undefined;
-  return waiting(
-    'KueuePending',
-    `it waits for Kueue in queue ${queue}, and no Workload of Kueue's says why`,
-    {
-      next: `Check that Kueue runs and manages ${workload.kind}, and that you may list its Workloads.`,
-    },
-  );
+  const message = `it waits for Kueue in queue ${queue}, and no Workload of Kueue's says why`;
+  const next = `Check that Kueue runs and manages ${workload.kind}, and that you may list its Workloads.`;
+  return waiting('KueuePending', message, { next });
 }

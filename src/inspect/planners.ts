@@ -1,6 +1,9 @@
+// What the commands ask about any object: which controller runs it, what it is called, which pods it holds.
+import { pods } from '../api/core-kinds.ts';
 import type { ResourceDefinition } from '../api/crd.ts';
-import { isOfKind, resourceNameOf } from '../api/kind.ts';
-import type { KubeObject } from '../api/objects.ts';
+import { isOfKind, type Kind, resourceNameOf } from '../api/kind.ts';
+import type { KubeObject, Pod, PodSpec } from '../api/objects.ts';
+import { valueAt } from '../lib/json.ts';
 import type { Controller } from '../plan/controller.ts';
 import { isSelected } from '../plan/selection.ts';
 
@@ -16,25 +19,47 @@ export function isDefinedBy(definitions: readonly ResourceDefinition[], object: 
   return definitions.some(({ kind }) => isOfKind(kind, object));
 }
 
-/** Of a kind that Muster both defines and runs: neither a pod that it looks after, nor a mere record such as a GPU. */
+/** Of a kind that Muster both defines and runs: not a pod that it manages, nor a record such as a GPU. */
 export function isWorkload({ definitions, controllers }: Planners, object: Typed): boolean {
   return isDefinedBy(definitions, object) && controllers.some(({ kind }) => isOfKind(kind, object));
 }
 
-export function workloadDefinitions({ definitions, controllers }: Planners): ResourceDefinition[] {
-  return definitions.filter((each) =>
-    controllers.some(({ kind }) => resourceNameOf(kind) === resourceNameOf(each.kind)),
-  );
+export function controllersOf({ controllers }: Planners, kind: Kind): Controller[] {
+  return controllers.filter((each) => resourceNameOf(each.kind) === resourceNameOf(kind));
+}
+
+export function workloadDefinitions(planners: Planners): ResourceDefinition[] {
+  return planners.definitions.filter(({ kind }) => controllersOf(planners, kind).length > 0);
 }
 
 /** The controller of an object's kind, even if it leaves this one alone. */
 export function controllerFor({ controllers }: Planners, object: KubeObject): Controller | undefined {
   const all = controllers.filter(
-    ({ kind, selects }) => isOfKind(kind, object) && isSelected(object, selects ?? {}),
+    ({ kind, selects = {} }) => isOfKind(kind, object) && isSelected(object, selects),
   );
   return all.find((controller) => controller.manages?.(object) !== false) ?? all[0];
 }
 
+/** False if Muster leaves the object to another controller. */
+export function isManaged(planners: Planners, object: KubeObject): boolean {
+  return controllerFor(planners, object)?.manages?.(object) !== false;
+}
+
+/** In that namespace, or in none. Without a namespace, everything is visible. */
+export function isVisibleFrom(namespace: string | undefined, { metadata }: KubeObject): boolean {
+  return !namespace || (metadata.namespace ?? namespace) === namespace;
+}
+
 export function titleOf({ kind, metadata }: { kind: string; metadata: { name?: string } }): string {
   return `${kind}/${metadata.name}`;
+}
+
+export const podsAmong = (objects: readonly KubeObject[]): Pod[] =>
+  objects.filter((each) => isOfKind(pods, each));
+
+/** The pod specs at any depth of a value. */
+export function podSpecsIn(value: unknown): PodSpec[] {
+  if (typeof value !== 'object' || value === null) return [];
+  if (Array.isArray(valueAt(value, ['containers']))) return [value as PodSpec];
+  return Object.values(value).flatMap(podSpecsIn);
 }

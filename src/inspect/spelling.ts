@@ -21,7 +21,7 @@ const plain = (word: string) =>
     .toLowerCase()
     .replaceAll(/[-_\s]/g, '');
 
-/** The candidate that `word` is most likely a slip for. Case, hyphens and underscores cost nothing. */
+/** The candidate that `word` is most likely a misspelling of. Case, hyphens and underscores are ignored. */
 export function didYouMean(word: string, candidates: Iterable<string>): string | undefined {
   if (word.length > MAX_WORD_LENGTH) return undefined;
   const typed = plain(word);

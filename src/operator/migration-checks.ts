@@ -2,7 +2,7 @@
 import { customResourceDefinitions, leases } from '../api/core-kinds.ts';
 import { isOfKind, type Kind, resourceNameOf } from '../api/kind.ts';
 import { annotationOf, type KubeObject } from '../api/objects.ts';
-import type { World } from '../inspect/live/world.ts';
+import type { Snapshot } from '../inspect/live/snapshot.ts';
 import { predecessorLeases } from './election.ts';
 import type { Chosen } from './families.ts';
 
@@ -34,10 +34,10 @@ function installerOf(crd: KubeObject): string {
   return "`kubectl delete` on the old operator's manifests";
 }
 
-async function crdWarnings(world: World, chosen: Chosen): Promise<string[]> {
+async function crdWarnings(snapshot: Snapshot, chosen: Chosen): Promise<string[]> {
   const byInstaller = new Map<string, string[]>();
   for (const name of kindsOf(chosen).map(resourceNameOf)) {
-    const [crd] = await world.listIfAllowed(customResourceDefinitions, {
+    const [crd] = await snapshot.listIfAllowed(customResourceDefinitions, {
       fieldSelector: `metadata.name=${name}`,
     });
     if (crd) byInstaller.set(installerOf(crd), [...(byInstaller.get(installerOf(crd)) ?? []), name]);
@@ -48,7 +48,7 @@ async function crdWarnings(world: World, chosen: Chosen): Promise<string[]> {
   );
 }
 
-async function webhookWarnings(world: World, chosen: Chosen): Promise<string[]> {
+async function webhookWarnings(snapshot: Snapshot, chosen: Chosen): Promise<string[]> {
   const guards = ({ failurePolicy, rules = [] }: Webhook) =>
     failurePolicy !== 'Ignore' &&
     rules.some(({ apiGroups = [], resources = [] }) =>
@@ -59,7 +59,7 @@ async function webhookWarnings(world: World, chosen: Chosen): Promise<string[]> 
     );
   const found: string[] = [];
   for (const kind of WEBHOOK_KINDS) {
-    for (const configuration of await world.listIfAllowed(kind, {})) {
+    for (const configuration of await snapshot.listIfAllowed(kind, {})) {
       const webhook = isOfKind(kind, configuration) && configuration.webhooks?.find(guards);
       if (!webhook) continue;
       const { service } = webhook.clientConfig;
@@ -72,11 +72,13 @@ async function webhookWarnings(world: World, chosen: Chosen): Promise<string[]> 
   return found;
 }
 
-async function predecessorWarnings(world: World, { flags, families }: Chosen): Promise<string[]> {
+async function predecessorWarnings(snapshot: Snapshot, { flags, families }: Chosen): Promise<string[]> {
   const names = families.map(({ name }) => name);
   const found: string[] = [];
-  for (const { operator, flag, lease } of predecessorLeases(flags, names, world.client.namespace)) {
-    for (const held of await world.listIfAllowed(leases, { fieldSelector: `metadata.name=${lease.name}` })) {
+  for (const { operator, flag, lease } of predecessorLeases(flags, names, snapshot.client.namespace)) {
+    for (const held of await snapshot.listIfAllowed(leases, {
+      fieldSelector: `metadata.name=${lease.name}`,
+    })) {
       const { namespace } = held.metadata;
       if (namespace === lease.namespace || !isOfKind(leases, held) || !held.spec?.holderIdentity) continue;
       found.push(
@@ -90,9 +92,9 @@ async function predecessorWarnings(world: World, { flags, families }: Chosen): P
   return found;
 }
 
-export async function migrationWarnings(world: World, chosen: Chosen): Promise<string[]> {
+export async function migrationWarnings(snapshot: Snapshot, chosen: Chosen): Promise<string[]> {
   const lists = await Promise.all(
-    [predecessorWarnings, webhookWarnings, crdWarnings].map((find) => find(world, chosen)),
+    [predecessorWarnings, webhookWarnings, crdWarnings].map((find) => find(snapshot, chosen)),
   );
   return lists.flat();
 }

@@ -1,18 +1,22 @@
 // `muster why` in this process, which spares a test the start of another.
 import { expect, inject } from 'vitest';
-import { withCluster } from '../../src/cli/inspect-setup.ts';
-import { diagnose } from '../../src/inspect/live/diagnose.ts';
-import { findWorkload, parseTarget } from '../../src/inspect/live/target.ts';
-import { whyLines } from '../../src/inspect/print/why.ts';
+import { withCluster } from '../../src/cli/commands/setup.ts';
+import { findWorkload, parseWorkloadQuery } from '../../src/inspect/live/find-workload.ts';
+import { diagnose } from '../../src/inspect/why/diagnose.ts';
+import { whyLines } from '../../src/inspect/why/print.ts';
 import { until } from './cluster.ts';
 import { plain } from './inspect.ts';
 
 /** The diagnosis, with its `text`. Each namespace has its own Lease, so that tests do not see each other's operators. */
 export async function why({ namespace }, target, { kubeconfig = inject('kubeconfig'), ...options } = {}) {
   let diagnosis;
-  await withCluster({ kubeconfig, namespace }, async (world) => {
-    const workload = await findWorkload(world, parseTarget([target], world.planners.definitions), namespace);
-    diagnosis = await diagnose(workload, world, {
+  await withCluster({ kubeconfig, namespace }, async (snapshot) => {
+    const workload = await findWorkload(
+      snapshot,
+      parseWorkloadQuery([target], snapshot.planners.definitions),
+      namespace,
+    );
+    diagnosis = await diagnose(workload, snapshot, {
       leaseName: namespace,
       tail: 10,
       now: Date.now,

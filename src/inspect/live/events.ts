@@ -1,11 +1,12 @@
+import { findCondition } from '../../api/conditions.ts';
 import { events, jobs, pods } from '../../api/core-kinds.ts';
 import { isOfKind } from '../../api/kind.ts';
 import { compareText, isTerminating, type KubeObject } from '../../api/objects.ts';
 import { missingIn } from '../../common/pods/diagnosis.ts';
 import { isFinished, isReady, isRunning } from '../../common/pods/state.ts';
-import { type Cause, stuck, waiting } from '../../plan/cause.ts';
+import { aboutOf, type Cause, stuck, waiting } from '../../plan/cause.ts';
 import { causeOfFailedCreate } from '../../plan/refusals.ts';
-import type { World } from './world.ts';
+import type { Snapshot } from './snapshot.ts';
 
 export interface Warning {
   reason: string;
@@ -17,9 +18,9 @@ export interface Warning {
 /** The Warning Events about an object, newest first. */
 export type Warnings = (object: KubeObject) => readonly Warning[];
 
-export async function warningsIn(world: World, namespace: string | undefined): Promise<Warnings> {
+export async function warningsIn(snapshot: Snapshot, namespace: string | undefined): Promise<Warnings> {
   const byUid = new Map<string | undefined, Warning[]>();
-  for (const event of await world.listIfAllowed(events, { namespace, fieldSelector: 'type=Warning' })) {
+  for (const event of await snapshot.listIfAllowed(events, { namespace, fieldSelector: 'type=Warning' })) {
     if (!isOfKind(events, event)) continue;
     const { involvedObject, reason = '', message = '', count, series } = event;
     const time =
@@ -39,10 +40,9 @@ const SETUP_FAILURES = new Set([
   'NetworkNotReady',
 ]);
 
-/** What keeps a pod or a Job back that only its Events tell of. */
+/** Why a pod or a Job is not running, where only its Events say so. */
 export function causeInEvents(object: KubeObject, warnings: readonly Warning[]): Cause | undefined {
-  const { name, namespace } = object.metadata;
-  const about = { kind: object.kind, name, namespace };
+  const [{ name }, about] = [object.metadata, aboutOf(object)];
   if (isTerminating(object)) return undefined;
   if (isOfKind(jobs, object)) {
     const { active, succeeded, conditions = [] } = object.status ?? {};
@@ -54,11 +54,10 @@ export function causeInEvents(object: KubeObject, warnings: readonly Warning[]):
   if (isRunning(object)) {
     const failure = warnings.find(({ reason }) => reason === 'Unhealthy');
     const next = 'If it is not merely slow to start, its log or its probe will say why.';
-    return (
-      failure && waiting(NOT_READY, `pod ${name} runs, but is not ready: ${failure.message}`, { about, next })
-    );
+    if (!failure) return undefined;
+    return waiting(NOT_READY, `pod ${name} runs, but is not ready: ${failure.message}`, { about, next });
   }
-  const sandbox = object.status?.conditions?.find(({ type }) => type === 'PodReadyToStartContainers');
+  const sandbox = findCondition(object.status?.conditions, 'PodReadyToStartContainers');
   const failure = sandbox?.status !== 'True' && warnings.find(({ reason }) => SETUP_FAILURES.has(reason));
   if (!failure) return undefined;
   const next = "Correct the pod's volumes, or look at its node's storage and network.";

@@ -157,7 +157,7 @@ test('check refuses the pods that the API server refuses, and none that it accep
       const pod = { metadata: { name: 'a', namespace: bed.namespace }, spec };
       const answer = await bed.client.create(pods, pod, { dryRun: 'All' }).catch((error) => error);
       const manifest = modelServing({ roles: [{ ...role('a', { workers: 0 }), entryTemplate: { spec } }] });
-      const errors = (await reviewed([manifest])).findings.filter(({ severity }) => severity === 'error');
+      const errors = (await reviewed([manifest])).problems.filter(({ severity }) => severity === 'error');
       const verdicts = [answer instanceof Error, errors.length > 0].map((is) =>
         is ? 'refused' : 'accepted',
       );

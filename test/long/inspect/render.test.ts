@@ -85,10 +85,10 @@ async function renderAll() {
       const collides = (objects) => objects.some(({ metadata }) => taken.has(metadata.name));
       const manifests = given.map((manifest) => inNamespace(manifest, space.namespace));
       if (collides(manifests)) continue;
-      const { findings, workloads } = await reviewed(manifests);
+      const { problems, workloads } = await reviewed(manifests);
       const objects = workloads.flatMap(({ outcome }) => outcome?.objects ?? []);
       if (collides(objects)) continue;
-      const isMalformed = findings.some(({ message }) => message.startsWith('unknown field'));
+      const isMalformed = problems.some(({ message }) => message.startsWith('unknown field'));
       space.manifests.push(...manifests.map((manifest) => ({ ...manifest, isMalformed })));
       space.objects.push(...objects);
       if (objects.length === 0) empty.push(name);

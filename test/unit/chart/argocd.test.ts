@@ -4,8 +4,8 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import { beforeAll, expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { plannersFor } from '../../../src/cli/inspect-setup.ts';
-import { projection, settleWithPeers } from '../../../src/inspect/projection.ts';
+import { plannersFor } from '../../../src/cli/commands/setup.ts';
+import { offlineSimulation, settleWithPeers } from '../../../src/inspect/simulate-offline.ts';
 import { applyMergePatch } from '../../../src/lib/json.ts';
 import { fetchPrograms } from '../../../src/sandbox/conda.ts';
 import { packageFile } from '../../../src/sandbox/paths.ts';
@@ -39,7 +39,7 @@ function healthOf(object) {
 
 /** The example as the planners leave it, if its pods start or if they do not. */
 async function planned(example, kind, spec, starts) {
-  const simulation = projection(await plannersFor({}), { maxPods: 100, starts: () => starts });
+  const simulation = offlineSimulation(await plannersFor({}), { maxPods: 100, starts: () => starts });
   const manifest = readManifests(packageFile(`examples/${example}.yaml`)).find((each) => each.kind === kind);
   const metadata = { namespace: kind === 'GPUPool' ? null : 'default' };
   const stored = simulation.apply(applyMergePatch(manifest, { metadata, spec }));

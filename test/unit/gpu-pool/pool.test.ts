@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { nodes } from '../../../src/api/core-kinds.ts';
-import { Lineage } from '../../../src/inspect/lineage.ts';
-import { rowOf } from '../../../src/inspect/live/overview.ts';
+import { OwnerGraph } from '../../../src/inspect/owner-graph.ts';
+import { rowOf } from '../../../src/inspect/status/overview.ts';
 import { MINUTE } from '../../../src/lib/time.ts';
 import { chooseFamilies } from '../../../src/operator/families.ts';
 import { webhookSettings } from '../../../src/operator/webhooks.ts';
@@ -231,6 +231,6 @@ test('`muster status` shows the GPUs that a pool has', () => {
   const sim = GpuPoolSimulation.of('hypervisor', 2);
   const { definitions } = gpuPoolFamily;
   const planners = { definitions, controllers: gpuPoolFamily.controllers({ flags: {}, env: {} }) };
-  const row = rowOf(sim.pool, new Lineage(sim.store.all()), planners, sim.now);
+  const row = rowOf(sim.pool, new OwnerGraph(sim.store.all()), planners, sim.now);
   expect(row).toMatchObject({ readyPods: 2, gpus: 16 });
 });

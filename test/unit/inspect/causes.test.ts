@@ -1,14 +1,14 @@
 import { describe, expect, it } from 'vitest';
 import { jobs, pods } from '../../../src/api/core-kinds.ts';
 import { ownerReferenceTo } from '../../../src/api/objects.ts';
-import { plannersFor } from '../../../src/cli/inspect-setup.ts';
-import { Lineage } from '../../../src/inspect/lineage.ts';
-import { excerpt, maskAround } from '../../../src/inspect/live/logs.ts';
-import { rowsOf, treeOf } from '../../../src/inspect/live/overview.ts';
-import { parseTarget } from '../../../src/inspect/live/target.ts';
+import { plannersFor } from '../../../src/cli/commands/setup.ts';
+import { parseWorkloadQuery } from '../../../src/inspect/live/find-workload.ts';
 import { trace } from '../../../src/inspect/live/trace.ts';
-import { cellsOf, treeLines } from '../../../src/inspect/print/status.ts';
-import { fitted, paintFor } from '../../../src/inspect/print/text.ts';
+import { OwnerGraph } from '../../../src/inspect/owner-graph.ts';
+import { rowsOf, treeOf } from '../../../src/inspect/status/overview.ts';
+import { cellsOf, treeLines } from '../../../src/inspect/status/print.ts';
+import { fitted, paintFor, table } from '../../../src/inspect/terminal/text.ts';
+import { excerpt, maskAround } from '../../../src/inspect/why/logs.ts';
 import { timestamp } from '../../../src/lib/time.ts';
 import { Simulation } from '../../../src/simulate/simulation.ts';
 import { plain } from '../../support/inspect.ts';
@@ -30,19 +30,19 @@ function simulated(manifest, assume = {}) {
   });
   sim.apply(manifest);
   sim.settle();
-  const lineage = () => new Lineage(sim.store.all());
+  const graph = () => new OwnerGraph(sim.store.all());
   return {
     sim,
-    lineage,
+    graph,
     stalled: () => conditionOf(sim.store.find(manifest), 'Stalled'),
     patchPods: (patch) => {
       for (const pod of sim.store.list(pods)) sim.store.patch(pod, patch);
       sim.settle();
     },
     trace: (warnings = () => []) =>
-      trace(sim.store.find(manifest), { planners, lineage: lineage(), now: sim.now, warnings }),
+      trace(sim.store.find(manifest), { planners, graph: graph(), now: sim.now, warnings }),
     rows: (...words) =>
-      rowsOf(parseTarget(words, planners.definitions), undefined, lineage(), planners, sim.now),
+      rowsOf(parseWorkloadQuery(words, planners.definitions), undefined, graph(), planners, sim.now),
   };
 }
 
@@ -105,12 +105,12 @@ describe('a finalizer', () => {
   });
 
   it('of a pod is found below a workload that waits for it', () => {
-    const world = simulated(rayCluster({ groups: [] }));
-    world.patchPods({ metadata: { finalizers: ['example.com/logs'] } });
-    world.sim.apply(rayCluster({ groups: [], suspend: true }));
-    world.sim.settle();
-    world.sim.advance(60_000);
-    expect(world.trace()).toMatchObject({ cause: { reason: 'StuckFinalizer' }, at: { kind: 'Pod' } });
+    const cluster = simulated(rayCluster({ groups: [] }));
+    cluster.patchPods({ metadata: { finalizers: ['example.com/logs'] } });
+    cluster.sim.apply(rayCluster({ groups: [], suspend: true }));
+    cluster.sim.settle();
+    cluster.sim.advance(60_000);
+    expect(cluster.trace()).toMatchObject({ cause: { reason: 'StuckFinalizer' }, at: { kind: 'Pod' } });
   });
 });
 
@@ -121,57 +121,60 @@ describe('the root cause', () => {
     mpiJob('v1', inDefault),
     modelServing({ schedulerName: 'default-scheduler' }),
   ])('of a $kind is traced to the pod, in the words of its status', (manifest) => {
-    const world = simulated(manifest, PENDING);
-    world.patchPods(unschedulable);
-    const { cause, at } = world.trace();
+    const cluster = simulated(manifest, PENDING);
+    cluster.patchPods(unschedulable);
+    const { cause, at } = cluster.trace();
     expect([cause.reason, at.kind]).toEqual(['Unschedulable', 'Pod']);
-    expect(world.stalled().message).toContain(cause.message);
+    expect(cluster.stalled().message).toContain(cause.message);
   });
 
   it("is in a Job's Events when a quota refuses its pod", () => {
-    const world = simulated(mpiJob('v2beta1', inDefault));
-    const [job] = world.sim.store.list(jobs);
-    world.sim.store.delete(world.lineage().childrenOf(job)[0]);
-    world.sim.store.patch(job, { status: { active: null } });
+    const cluster = simulated(mpiJob('v2beta1', inDefault));
+    const [job] = cluster.sim.store.list(jobs);
+    cluster.sim.store.delete(cluster.graph().childrenOf(job)[0]);
+    cluster.sim.store.patch(job, { status: { active: null } });
     const message = 'Error creating: pods "x" is forbidden: exceeded quota: small';
     const warnings = ({ kind }) => (kind === 'Job' ? [{ reason: 'FailedCreate', message }] : []);
-    expect(world.trace(warnings)).toMatchObject({ cause: { reason: 'QuotaExceeded' }, at: { kind: 'Job' } });
+    expect(cluster.trace(warnings)).toMatchObject({
+      cause: { reason: 'QuotaExceeded' },
+      at: { kind: 'Job' },
+    });
   });
 
   it('is in the Events when the CRD has no place for a refusal, unless that is long ago', () => {
-    const { sim, lineage } = simulated(rayCluster(), { controllers: [] });
-    const [cluster] = lineage().all();
+    const { sim, graph } = simulated(rayCluster(), { controllers: [] });
+    const [cluster] = graph().all();
     const reasonAfter = (minutes) => {
       const time = timestamp(sim.now - minutes * 60_000);
       const warnings = () => [
         { reason: 'FailedToCreateHeadPod', message: 'could not write Pod a: exceeded quota: b', time },
       ];
-      const replan = () => ({ overdue: 'create a Pod' });
-      return trace(cluster, { planners, lineage: lineage(), now: sim.now, warnings, replan })?.cause.reason;
+      const replan = () => ({ pending: 'create a Pod' });
+      return trace(cluster, { planners, graph: graph(), now: sim.now, warnings, replan })?.cause.reason;
     };
     expect([reasonAfter(1), reasonAfter(30)]).toEqual(['QuotaExceeded', undefined]);
   });
 
   it('is an init container that goes on and on', () => {
-    const world = simulated(mpiJob('v2beta1', inDefault));
-    const launcher = world.sim.store.list(pods).find(({ metadata }) => metadata.name.includes('launcher'));
+    const cluster = simulated(mpiJob('v2beta1', inDefault));
+    const launcher = cluster.sim.store.list(pods).find(({ metadata }) => metadata.name.includes('launcher'));
     const initContainerStatuses = [
-      { name: 'wait', restartCount: 0, state: { running: { startedAt: timestamp(world.sim.now) } } },
+      { name: 'wait', restartCount: 0, state: { running: { startedAt: timestamp(cluster.sim.now) } } },
     ];
-    world.sim.store.patch(launcher, { status: { phase: 'Pending', initContainerStatuses } });
-    world.sim.advance(10_000);
-    expect(world.trace().cause).toMatchObject({ stuck: false, about: { container: 'wait' } });
+    cluster.sim.store.patch(launcher, { status: { phase: 'Pending', initContainerStatuses } });
+    cluster.sim.advance(10_000);
+    expect(cluster.trace().cause).toMatchObject({ stuck: false, about: { container: 'wait' } });
   });
 
   it('has one wording for a program that is not there, however the kubelet puts it', () => {
     const message = 'runc create failed: exec: "vlm": executable file not found in $PATH: unknown';
     const lastState = { terminated: { reason: 'StartError', exitCode: 128, message } };
     const told = [{ reason: 'RunContainerError', message }, { reason: 'CrashLoopBackOff' }].map((waiting) => {
-      const world = simulated(rayCluster({ groups: [] }), PENDING);
-      world.patchPods({
+      const cluster = simulated(rayCluster({ groups: [] }), PENDING);
+      cluster.patchPods({
         status: { containerStatuses: [{ name: 'ray', restartCount: 1, state: { waiting }, lastState }] },
       });
-      return world.stalled().message;
+      return cluster.stalled().message;
     });
     expect(told).toEqual([expect.stringMatching(/cannot start: exec: "vlm": .* in \$PATH$/), told[0]]);
   });
@@ -209,13 +212,13 @@ describe('status', () => {
   });
 
   it('draws a tree that counts ready pods beyond ten, and shows any other', () => {
-    const { sim, rows, lineage } = simulated(
+    const { sim, rows, graph } = simulated(
       modelServing({ replicas: 13, schedulerName: 'default-scheduler', roles: [role('a', { workers: 0 })] }),
     );
     sim.store.patch(sim.store.get(pods, 'llm-12-a-0-0', 'default'), { status: { phase: 'Pending' } });
     const lines = treeLines(
       rows()[0],
-      treeOf(lineage().named('ModelServing', 'llm')[0], lineage(), planners),
+      treeOf(graph().named('ModelServing', 'llm')[0], graph(), planners),
       sim.now,
       plain,
     );
@@ -228,7 +231,7 @@ describe('status', () => {
   });
 
   it('reads a kind as kubectl does, and suggests one', () => {
-    const parse = (...words) => parseTarget(words, planners.definitions);
+    const parse = (...words) => parseWorkloadQuery(words, planners.definitions);
     for (const words of [['RayJob/a'], ['rayjobs', 'a'], ['rayjobs.v1.ray.io/a']])
       expect(parse(...words)).toMatchObject({ name: 'a', definitions: [{ kind: { kind: 'RayJob' } }] });
     expect(() => parse('rayjb/a')).toThrow('there is no kind "rayjb"; did you mean "rayjob"?');
@@ -334,12 +337,12 @@ describe('a log', () => {
     const { sim } = simulated(job);
     for (const each of others) sim.apply(each);
     sim.settle();
-    const lineage = new Lineage(sim.store.all().filter(({ kind }) => !gone.includes(kind)));
+    const graph = new OwnerGraph(sim.store.all().filter(({ kind }) => !gone.includes(kind)));
     const submitter = sim.store.list(pods).find(({ metadata }) => metadata.labels['job-name']);
     const standIn = {
       get: async (_, { name }) => (name === 'store' ? { data: { a: btoa('hunter2') } } : undefined),
     };
-    const hide = await maskAround(standIn, sim.store.find(job), submitter, lineage);
+    const hide = await maskAround(standIn, sim.store.find(job), submitter, graph);
     expect(hide('bad key hunter2')).toBe('bad key [secret]');
   });
 });
@@ -349,6 +352,16 @@ describe('colour', () => {
     const red = (text) => paintFor({ isTTY: true }, {})('red', text);
     expect(fitted(`${red('ab')} ${red('cdefgh')}`, 7)).toBe(`${red('ab')} ${red('cd')}…`);
     expect(fitted(red('abcdef'), 7)).toBe(red('abcdef'));
+  });
+
+  it('leaves columns aligned, as do characters that are two columns wide', () => {
+    const red = (text) => paintFor({ isTTY: true }, {})('red', text);
+    const rows = [
+      [red('训练'), 'a'],
+      ['abcde', 'b'],
+    ];
+    expect(table(rows)).toEqual([`${red('训练')}    a`, 'abcde   b']);
+    expect(fitted('训练任务', 7)).toBe('训练…');
   });
 
   it("is for terminals without NO_COLOR, and others' escapes never pass", () => {

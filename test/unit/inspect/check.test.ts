@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { describeFinding } from '../../../src/inspect/files/finding.ts';
-import { checkLines, checkReport } from '../../../src/inspect/print/check.ts';
+import { checkLines, checkReport } from '../../../src/inspect/check/print.ts';
+import { describeProblem } from '../../../src/inspect/manifests/read.ts';
 import { gpuPool, gpuWorkload } from '../../support/gpu-pool.ts';
 import { plain, rendered, reviewed } from '../../support/inspect.ts';
 import { modelServing, role } from '../../support/model-serving.ts';
@@ -49,7 +49,7 @@ const HEAD = 'spec.headGroupSpec.template.spec';
 const RAY = `${HEAD}.containers[0]`;
 const GROUP = 'spec.workerGroupSpecs[0]';
 
-const findings = async (...args) => (await reviewed(...args)).findings.map(describeFinding);
+const problems = async (...args) => (await reviewed(...args)).problems.map(describeProblem);
 const edited = (...edits) => edits.reduce((text, [from, to]) => text.replace(from, to), CLUSTER);
 
 describe('one mistake gives one line, with its place, its field and the fix', () => {
@@ -144,49 +144,49 @@ describe('one mistake gives one line, with its place, its field and the fix', ()
       `23:25: ${RAY}.volumeMounts[0].name: the pod has no such volume; did you mean "data"?`,
     ],
   ])('%j written as %j', async (from, to, expected) => {
-    expect(await findings(edited([from, to]))).toEqual([`f:${expected}`]);
+    expect(await problems(edited([from, to]))).toEqual([`f:${expected}`]);
   });
 });
 
 describe('check', () => {
   it('finds nothing in the examples', async () => {
     for (const file of readdirSync('examples').filter((name) => name.endsWith('.yaml'))) {
-      const { findings, workloads } = await reviewed(readFileSync(`examples/${file}`, 'utf8'));
-      expect([findings, workloads.length > 0], file).toEqual([[], true]);
+      const { problems, workloads } = await reviewed(readFileSync(`examples/${file}`, 'utf8'));
+      expect([problems, workloads.length > 0], file).toEqual([[], true]);
     }
   });
 
-  it("reports the planner's objections beside the schema's, in the order of the lines", async () => {
+  it("reports the planner's problems beside the schema's, in the order of the lines", async () => {
     const text = edited(
       ['resources:', 'resouces:'],
       ['replicas: 2', 'minReplicas: 5'],
       ['Always', 'Allways'],
     );
-    expect(await findings(text)).toEqual([
+    expect(await problems(text)).toEqual([
       expect.stringMatching(/^f:15:30: .*"Always"/),
       expect.stringMatching(/^f:19:13: .*"resources"/),
       expect.stringMatching(/^f:28:20: spec.workerGroupSpecs\[0\].minReplicas: /),
     ]);
   });
 
-  it('places an objection to an annotation, whose key has dots', async () => {
+  it('places a problem in an annotation, whose key has dots', async () => {
     const text = edited([
       '  labels:\n    team: ml',
       '  annotations:\n    muster.dev/rollout-max-unavailable: x',
     ]);
-    expect(await findings(text)).toEqual([expect.stringMatching(/^f:6:41: metadata.annotations.muster.dev/)]);
+    expect(await problems(text)).toEqual([expect.stringMatching(/^f:6:41: metadata.annotations.muster.dev/)]);
   });
 
   it("places a planner's warning at the field that it starts with", async () => {
     const launcher = { container: { resources: { limits: { 'nvidia.com/gpu': 1 } } } };
-    expect((await reviewed([mpiJob('v2beta1', { launcher })])).findings).toMatchObject([
+    expect((await reviewed([mpiJob('v2beta1', { launcher })])).problems).toMatchObject([
       { severity: 'warning', field: 'spec.mpiReplicaSpecs.Launcher' },
     ]);
   });
 
   it('accepts a mount of a volume that Muster adds', async () => {
     expect(
-      await findings(edited(['{ name: data, mountPath: /data }', '{ name: shared-mem, mountPath: /x }'])),
+      await problems(edited(['{ name: data, mountPath: /data }', '{ name: shared-mem, mountPath: /x }'])),
     ).toEqual([]);
   });
 
@@ -194,7 +194,7 @@ describe('check', () => {
     const redisPassword = { valueFrom: { secretKeyRef: { name: 'redis', key: 'password' } } };
     const unused = { ...role('a', { workers: 0 }), workerTemplate: { spec: { containers: [] } } };
     const cluster = rayCluster({ gcsFaultToleranceOptions: { redisAddress: 'redis:6379', redisPassword } });
-    expect(await findings([cluster, modelServing({ roles: [unused] })])).toEqual([]);
+    expect(await problems([cluster, modelServing({ roles: [unused] })])).toEqual([]);
   });
 
   it('accepts what kubectl get saved', async () => {
@@ -204,14 +204,14 @@ describe('check', () => {
   });
 
   it('only warns of a reference to something that is not in the files', async () => {
-    expect(await findings([gpuWorkload('a')])).toEqual([
+    expect(await problems([gpuWorkload('a')])).toEqual([
       expect.stringMatching(/warning: .*there is no GPUPool pool/),
     ]);
-    expect(await findings([gpuWorkload('a'), gpuPool()])).toEqual([]);
+    expect(await problems([gpuWorkload('a'), gpuPool()])).toEqual([]);
   });
 
   it('warns of a second object of the same name, and of one that is left to another controller', async () => {
-    expect(await findings([rayCluster(), rayCluster({ managedBy: 'kueue.x-k8s.io/multikueue' })])).toEqual([
+    expect(await problems([rayCluster(), rayCluster({ managedBy: 'kueue.x-k8s.io/multikueue' })])).toEqual([
       'f:3:1: warning: Muster leaves this one to another controller',
       expect.stringMatching(/^f:3:\d+: warning: metadata.name: replaces the one at f:1:1/),
     ]);
@@ -332,6 +332,6 @@ describe('check', () => {
       /^f:1:1: .*limit of 20 pods/,
     );
     await expect(reviewed([sized('a', 10), sized('b', 10)], { maxPods: 20 })).rejects.toThrow('--max-pods');
-    expect(await findings([sized('a', 19)], { maxPods: 20 })).toEqual([]);
+    expect(await problems([sized('a', 19)], { maxPods: 20 })).toEqual([]);
   });
 });

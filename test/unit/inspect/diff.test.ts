@@ -1,11 +1,10 @@
 import { describe, expect, it } from 'vitest';
 import { pods } from '../../../src/api/core-kinds.ts';
-import { plannersFor } from '../../../src/cli/inspect-setup.ts';
-import { fieldChanges } from '../../../src/inspect/live/edit.ts';
-import { forecast } from '../../../src/inspect/live/forecast.ts';
-import { impactOf } from '../../../src/inspect/live/impact.ts';
-import { diffLines } from '../../../src/inspect/print/diff.ts';
-import { projection, settleWithPeers } from '../../../src/inspect/projection.ts';
+import { plannersFor } from '../../../src/cli/commands/setup.ts';
+import { fieldChanges, impactOf } from '../../../src/inspect/diff/impact.ts';
+import { diffLines } from '../../../src/inspect/diff/print.ts';
+import { simulateEdit } from '../../../src/inspect/diff/simulate-edit.ts';
+import { offlineSimulation, settleWithPeers } from '../../../src/inspect/simulate-offline.ts';
 import { schemaFor, withDefaults } from '../../../src/simulate/defaults.ts';
 import { GpuPoolSimulation } from '../../support/gpu-pool-simulation.ts';
 import { gpuPool } from '../../support/gpu-pool.ts';
@@ -28,7 +27,8 @@ function impactAmong(simulated, manifest) {
   const stored = withDefaults(manifest, schemaFor(manifest, planners.definitions));
   const annotations = { ...live?.metadata.annotations, ...manifest.metadata.annotations };
   stored.metadata = { ...stored.metadata, annotations };
-  const play = (workload) => forecast(objects, workload, planners, { ...options, now: Date.UTC(2026, 0, 2) });
+  const play = (workload) =>
+    simulateEdit(objects, workload, planners, { ...options, now: Date.UTC(2026, 0, 2) });
   const result = impactOf(
     { manifest, stored, live },
     { edited: play(stored), baseline: live && play(live) },
@@ -39,7 +39,7 @@ function impactAmong(simulated, manifest) {
 
 /** What applying `after` does to a settled `before`, whose objects `disturb` may change first. */
 function impact(before, after, disturb = (_store) => {}) {
-  const cluster = projection(planners, options);
+  const cluster = offlineSimulation(planners, options);
   if (before) cluster.apply(before);
   settleWithPeers(cluster);
   disturb(cluster.store);

@@ -1,16 +1,15 @@
 import { truncateSync } from 'node:fs';
 import { describe, expect, it } from 'vitest';
-import { describeFinding } from '../../../src/inspect/files/finding.ts';
-import { readFiles, readManifests, readSource } from '../../../src/inspect/files/read.ts';
+import { describeProblem, parseFile, readFiles, readManifests } from '../../../src/inspect/manifests/read.ts';
 import { folderWith } from '../../support/files.ts';
 
 const HEAD = 'apiVersion: v1\nkind: Thing\n';
 const THING = { apiVersion: 'v1', kind: 'Thing' };
-const read = (content) => readSource({ file: 'f', bytes: Buffer.from(content) });
-const findings = (content) => read(content).findings.map(describeFinding);
+const read = (content) => parseFile({ file: 'f', bytes: Buffer.from(content) });
+const problems = (content) => read(content).problems.map(describeProblem);
 
 function values(content) {
-  expect(findings(content)).toEqual([]);
+  expect(problems(content)).toEqual([]);
   return read(content).documents.map(({ value }) => value);
 }
 
@@ -106,32 +105,32 @@ describe('a file that cannot be read', () => {
     ['- a\n', /^f:1:1: this is a list/],
     [`${HEAD}a: ${'['.repeat(5000)}${']'.repeat(5000)}`, /^f:3:\d+: nested deeper than the limit of 200/],
   ])('says where and why: %#', (content, expected) => {
-    expect(findings(content)).toEqual([expect.stringMatching(expected)]);
+    expect(problems(content)).toEqual([expect.stringMatching(expected)]);
   });
 
   it('still gives its other documents', () => {
-    const { documents, findings } = read(`${HEAD}a: *b\n---\n${HEAD}`);
-    expect([documents.length, findings.length]).toEqual([1, 1]);
+    const { documents, problems } = read(`${HEAD}a: *b\n---\n${HEAD}`);
+    expect([documents.length, problems.length]).toEqual([1, 1]);
   });
 
   it.each(['"hunter2\\q"', '|hunter2', '*hunter2', '"a" hunter2', '@hunter2', '!hunter2! a', '[a] hunter2'])(
     'does not quote %s',
     (secret) => {
-      const [finding] = findings(`${HEAD}password: ${secret}\n`);
-      expect(finding).toMatch(/^f:3:/);
-      expect(finding).not.toContain('hunter2');
+      const [problem] = problems(`${HEAD}password: ${secret}\n`);
+      expect(problem).toMatch(/^f:3:/);
+      expect(problem).not.toContain('hunter2');
     },
   );
 
   it('refuses aliases that multiply', () => {
     const levels = Array.from({ length: 30 }, (_, n) => `l${n + 1}: &l${n + 1} [${`*l${n},`.repeat(9)}]\n`);
-    expect(findings(`${HEAD}l0: &l0 x\n${levels.join('')}`)[0]).toMatch(
+    expect(problems(`${HEAD}l0: &l0 x\n${levels.join('')}`)[0]).toMatch(
       /^f:11:\d+: aliases expand .* 16 MiB/,
     );
   });
 
   it('notices a forgotten ---', () => {
-    expect(findings(HEAD + HEAD)[0]).toBe(
+    expect(problems(HEAD + HEAD)[0]).toBe(
       'f:3:1: warning: apiVersion: replaces the same key on line 1; part the objects with ---',
     );
   });

@@ -1,0 +1,75 @@
+// The flags of render, check, diff, why and status. Their code is loaded only when one of them runs.
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { printableLines } from '../../inspect/terminal/escape.ts';
+import { UserError } from '../../lib/user-error.ts';
+import { addClusterOptions, addPlanningOptions } from './options.ts';
+import type { Flags } from './setup.ts';
+
+const MAX_PODS = 10_000;
+/** As with `kubectl diff`, where 1 means that there are differences. */
+const DIFF_FAILED = 2;
+
+function wholeNumber(text: string): number {
+  if (/^\d{1,9}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a whole number.');
+}
+
+const output = (...formats: string[]) =>
+  new Option('-o, --output <format>', 'the form of the output').choices(formats).default(formats[0]);
+
+function readingFiles(command: Command): Command {
+  return command
+    .requiredOption('-f, --filename <path...>', 'YAML or JSON files, folders, or - for standard input')
+    .option('-R, --recursive', 'also read the folders inside a folder')
+    .option('-n, --namespace <name>', 'for objects that name none')
+    .option('--max-pods <count>', 'refuse to simulate more pods than this', wholeNumber, MAX_PODS);
+}
+
+function readingCluster(command: Command): Command {
+  return addClusterOptions(command)
+    .option('-n, --namespace <name>', "instead of the context's")
+    .option('-A, --all-namespaces', 'look in all namespaces')
+    .option('--leader-election-id <name>', "the operator's Lease", 'muster-leader')
+    .addOption(output('text', 'json', 'yaml'));
+}
+
+async function diff(flags: Flags): Promise<void> {
+  try {
+    await (await import('./manifests.ts')).diff(flags);
+  } catch (error) {
+    console.error(error instanceof UserError ? printableLines(`muster: ${error.message}`) : error);
+    process.exitCode = DIFF_FAILED;
+  }
+}
+
+export function addInspectCommands(program: Command): void {
+  const command = (name: string, description: string) => program.command(name).description(description);
+  const commands = [
+    readingFiles(command('render', 'print the objects that Muster would create, without a cluster'))
+      .addOption(output('yaml', 'json'))
+      .action(async (flags: Flags) => (await import('./manifests.ts')).render(flags)),
+    readingFiles(
+      command('check', 'find the mistakes in manifests and sum up what they ask for, without a cluster'),
+    )
+      .addOption(output('text', 'json', 'yaml'))
+      .action(async (flags: Flags) => (await import('./manifests.ts')).check(flags)),
+    addClusterOptions(
+      readingFiles(command('diff', 'say what applying manifests would do to the live workloads')),
+    )
+      .option('--server-side', 'as kubectl apply --server-side would')
+      .option('--field-manager <name>', 'with --server-side', 'kubectl')
+      .option('--force-conflicts', 'with --server-side')
+      .addOption(output('text', 'json', 'yaml'))
+      .exitOverride(({ exitCode }) => process.exit(exitCode && DIFF_FAILED))
+      .action(diff),
+    readingCluster(command('why', 'say why a workload is stuck, and what to do about it'))
+      .argument('<workload...>', 'KIND/NAME')
+      .option('--tail <lines>', 'how many log lines to quote', wholeNumber, 10)
+      .action(async (words: string[], flags: Flags) => (await import('./live.ts')).why(words, flags)),
+  ];
+  commands.forEach(addPlanningOptions);
+  readingCluster(command('status', 'list all workloads, or draw the tree of one'))
+    .argument('[workload...]', 'KIND or KIND/NAME')
+    .option('-w, --watch', 'keep the output up to date')
+    .action(async (words: string[], flags: Flags) => (await import('./live.ts')).status(words, flags));
+}

@@ -1,0 +1,112 @@
+// The commands that only read a cluster: why, status and run --dry-run.
+import { dryRunAll, dryRunLines } from '../../inspect/diff/dry-run.ts';
+import {
+  findWorkload,
+  onlyInstalled,
+  parseWorkloadQuery,
+  type WorkloadQuery,
+} from '../../inspect/live/find-workload.ts';
+import { clusterClock, readOperatorLease } from '../../inspect/live/operator-lease.ts';
+import { claimQueries, queriesAround, queueQuery, Snapshot } from '../../inspect/live/snapshot.ts';
+import type { OwnerGraph } from '../../inspect/owner-graph.ts';
+import { controllerFor, titleOf, workloadDefinitions } from '../../inspect/planners.ts';
+import { Mirror } from '../../inspect/status/mirror.ts';
+import { type Row, rowOf, rowsOf, tableQueries, treeOf } from '../../inspect/status/overview.ts';
+import { cellsOf, headings, treeLines } from '../../inspect/status/print.ts';
+import { table } from '../../inspect/terminal/text.ts';
+import { diagnose } from '../../inspect/why/diagnose.ts';
+import { whyLines } from '../../inspect/why/print.ts';
+import { connect } from '../../kube/client.ts';
+import { UserError } from '../../lib/user-error.ts';
+import { choose } from '../../operator/families.ts';
+import { migrationWarnings } from '../../operator/migration-checks.ts';
+import { type Flags, paint, printAs, printLines, withCluster } from './setup.ts';
+import { type View, watchStatus } from './status-watch.ts';
+
+export async function why(words: readonly string[], flags: Flags): Promise<void> {
+  await withCluster(flags, async (snapshot, namespace) => {
+    const query = parseWorkloadQuery(words, workloadDefinitions(snapshot.planners));
+    if (!query.name)
+      throw new UserError(`say which, as in ${words[0]}/NAME; muster status ${words[0]} lists them`);
+    const workload = await findWorkload(snapshot, query, namespace);
+    const now = await clusterClock(snapshot.client);
+    const options = { leaseName: flags.leaderElectionId, tail: flags.tail, now };
+    const diagnosis = await diagnose(workload, snapshot, options);
+    printAs(flags, diagnosis, () => whyLines(diagnosis, paint));
+  });
+}
+
+export async function status(words: readonly string[], flags: Flags): Promise<void> {
+  await withCluster(flags, async (snapshot, namespace) => {
+    const query = parseWorkloadQuery(words, workloadDefinitions(snapshot.planners));
+    const now = await clusterClock(snapshot.client);
+    const { queries, viewOf } = await (query.name ? treeView : tableView)(query, snapshot, namespace);
+    const [operator, mirror] = await Promise.all([
+      readOperatorLease(snapshot.client, flags.leaderElectionId, namespace, now),
+      Mirror.load(snapshot, [...queries, queueQuery(namespace), ...claimQueries(namespace)]),
+    ]);
+    const warnings = [...snapshot.gaps].map((gap) => `muster: ${gap}, so something may be missing`);
+    if (operator.state === 'lapsed')
+      warnings.push('muster: no operator is running, so states may be out of date');
+    for (const warning of warnings) console.error(warning);
+
+    const current = () => viewOf(mirror.graph(), now());
+    if (flags.watch) return watchStatus(mirror, current, flags, warnings);
+    const view = current();
+    if (view.items.length === 0) console.error(view.empty);
+    return printAs(flags, view.value, view.lines);
+  });
+}
+
+async function tableView(asked: WorkloadQuery, snapshot: Snapshot, namespace?: string) {
+  const query = await onlyInstalled(snapshot, asked);
+  const head = headings(!namespace);
+  const empty = `No workloads in ${namespace ? `namespace ${namespace}` : 'any namespace'}.`;
+  const viewOf = (graph: OwnerGraph, now: number): View => {
+    const items = rowsOf(query, namespace, graph, snapshot.planners, now);
+    const cells = (row: Row) => cellsOf(row, !namespace, now, paint);
+    const lines = () => (items.length > 0 ? table([head, ...items.map(cells)]) : []);
+    return { items, value: { items }, rows: { head, cells }, lines, empty };
+  };
+  return { queries: tableQueries(query, snapshot.planners, namespace), viewOf };
+}
+
+async function treeView(query: WorkloadQuery, snapshot: Snapshot, within?: string) {
+  const { planners } = snapshot;
+  const found = await findWorkload(snapshot, query, within);
+  const { name, namespace } = found.metadata;
+  const controller = controllerFor(planners, found);
+  const empty = `${titleOf(found)} is gone.`;
+  const viewOf = (graph: OwnerGraph, now: number): View => {
+    const workload = graph.named(found.kind, name).find(({ metadata }) => metadata.namespace === namespace);
+    if (!workload) return { items: [], value: {}, lines: () => [], empty };
+    const tree = treeOf(workload, graph, planners);
+    const row = { ...rowOf(workload, graph, planners, now), children: tree.children };
+    return { items: [row], value: row, lines: () => treeLines(row, tree, now, paint), empty };
+  };
+  return { queries: queriesAround(controller ? [controller] : [], planners, namespace), viewOf };
+}
+
+export async function dryRun(flags: Record<string, unknown>): Promise<void> {
+  const chosen = await choose({ flags, env: process.env });
+  const controllers = [...chosen.controllersOf.values()].flat();
+  const definitions = chosen.families.flatMap((family) => family.definitions);
+  const client = connect(chosen.flags);
+  try {
+    const now = await clusterClock(client);
+    const snapshot = new Snapshot(client, { controllers, definitions });
+    for (const namespace of chosen.flags.watchNamespace ?? [undefined]) {
+      for (const controller of controllers) await snapshot.loadAround(controller, namespace);
+    }
+    // With objects missing, it could wrongly say that all is well.
+    if (snapshot.gaps.size > 0)
+      throw new UserError(`--dry-run must see all that the operator would: ${[...snapshot.gaps].join('; ')}`);
+    const all = await dryRunAll(snapshot, now());
+    const warnings = await migrationWarnings(snapshot, chosen);
+    const skipped = [...snapshot.gaps].map((gap) => `a check was skipped, since ${gap}.`);
+    printLines(dryRunLines(all, [...warnings, ...skipped], paint));
+    if (all.some(({ concerns }) => concerns.length > 0)) process.exitCode = 1;
+  } finally {
+    client.close();
+  }
+}
