@@ -86,7 +86,7 @@ async function renderAll() {
       const manifests = given.map((manifest) => inNamespace(manifest, space.namespace));
       if (collides(manifests)) continue;
       const { problems, workloads } = await reviewed(manifests);
-      const objects = workloads.flatMap(({ outcome }) => outcome?.objects ?? []);
+      const objects = workloads.flatMap(({ rendered }) => rendered?.objects ?? []);
       if (collides(objects)) continue;
       const isMalformed = problems.some(({ message }) => message.startsWith('unknown field'));
       space.manifests.push(...manifests.map((manifest) => ({ ...manifest, isMalformed })));
