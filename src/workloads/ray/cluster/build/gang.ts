@@ -9,7 +9,7 @@ import { wantedPods } from '../spec.ts';
 import { headTemplate, workerTemplate } from './templates.ts';
 
 /** The RayJob that keeps this cluster's gang, so that the submitter has room in it too. */
-export function gangKeeperOf(cluster: KubeObject): string | undefined {
+function gangKeeperOf(cluster: KubeObject): string | undefined {
   const owner = controllerOf(cluster);
   return owner?.kind === 'RayJob' ? owner.name : undefined;
 }
