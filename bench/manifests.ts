@@ -3,7 +3,7 @@ import { isTrue } from '../src/api/conditions.ts';
 import type { Kind } from '../src/api/kind.ts';
 import type { Resource } from '../src/api/objects.ts';
 import { modelServings } from '../src/workloads/model-serving/api.ts';
-import { mpiJobs } from '../src/workloads/mpi/resource.ts';
+import { mpiJobs } from '../src/workloads/mpi/api.ts';
 import { rayClusters } from '../src/workloads/ray/cluster/api/index.ts';
 import { rayJobs } from '../src/workloads/ray/job/api.ts';
 

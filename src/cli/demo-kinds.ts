@@ -5,7 +5,7 @@ import type { Kind } from '../api/kind.ts';
 import { labelOf, type Pod, type Resource } from '../api/objects.ts';
 import { type Client, pathOf } from '../kube/client.ts';
 import type { Summary } from '../plan/controller.ts';
-import type { MpiJob } from '../workloads/mpi/resource.ts';
+import type { MpiJob } from '../workloads/mpi/api.ts';
 import { summarize as summarizeMpiJob } from '../workloads/mpi/status.ts';
 import type { RayJob } from '../workloads/ray/job/api.ts';
 import { summarize as summarizeRayJob } from '../workloads/ray/job/status.ts';

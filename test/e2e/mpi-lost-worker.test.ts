@@ -2,7 +2,7 @@ import { describe, expect, inject, test } from 'vitest';
 import { pods } from '../../src/api/core-kinds.ts';
 import { pathOf } from '../../src/kube/client.ts';
 import { RAY_IMAGE } from '../../src/sandbox/image/contents.ts';
-import { mpiJobs } from '../../src/workloads/mpi/resource.ts';
+import { mpiJobs } from '../../src/workloads/mpi/api.ts';
 import { testBed, until } from '../support/cluster.ts';
 import { conditionOf, mpiJob, statesOf, VERSIONS } from '../support/mpi.ts';
 

@@ -1,7 +1,7 @@
 // One workload of each kind that can be a gang: a head or launcher, and three workers with a GPU each.
 import { pods } from '../../src/api/core-kinds.ts';
 import { isFinished } from '../../src/common/pods/state.ts';
-import { mpiJobs } from '../../src/workloads/mpi/resource.ts';
+import { mpiJobs } from '../../src/workloads/mpi/api.ts';
 import { rayClusters } from '../../src/workloads/ray/cluster/api/index.ts';
 import { rayJobs } from '../../src/workloads/ray/job/api.ts';
 import { mpiJob, statesOf, VERSIONS } from './mpi.ts';

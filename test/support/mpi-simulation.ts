@@ -7,8 +7,8 @@ import { isFinished } from '../../src/common/pods/state.ts';
 import { timestamp } from '../../src/lib/time.ts';
 import { assumeHealthy, healthyStatus } from '../../src/simulate/assumed-health.ts';
 import { Simulation } from '../../src/simulate/simulation.ts';
+import { mpiJobDefinition, mpiJobs } from '../../src/workloads/mpi/api.ts';
 import { mpiJobController } from '../../src/workloads/mpi/controller.ts';
-import { mpiJobDefinition, mpiJobs } from '../../src/workloads/mpi/resource.ts';
 import { DEFAULT_MPI_SETTINGS } from '../../src/workloads/mpi/settings.ts';
 import { conditionOf, exited, statesOf } from './mpi.ts';
 

@@ -1,148 +1,179 @@
-// One run of the launcher: what is remembered of it, and what its exit with 0 is worth.
+// Open MPI 5 exits with 0 when it loses a worker. So a launcher's exit with 0 is a success only if no worker was lost
+// just before it. Pods take their history with them when they go, so each pass stores what that judgement needs.
 import * as z from 'zod';
-import { isTrue } from '../../api/conditions.ts';
 import { specHash } from '../../api/hash.ts';
 import { isOwnedBy, isTerminating, type Pod } from '../../api/objects.ts';
-import { restartCount } from '../../common/pods/state.ts';
+import { jsonAnnotation } from '../../common/annotations.ts';
+import { jobResult } from '../../common/jobs.ts';
+import { containerStatusOf, hasSucceeded, restartCount } from '../../common/pods/state.ts';
 import { parseTimestamp, SECOND } from '../../lib/time.ts';
-import { launcherMentions } from './blueprint.ts';
-import { explains, type Loss, loss, lossesOf, lossOf, silentSince } from './lost-workers.ts';
-import { allWorkers, hasSucceeded } from './members.ts';
-import { workerIndex, workerName } from './names.ts';
-import type { Found } from './runtime.ts';
-import { recall, STATE } from './state.ts';
-import { holds } from './status.ts';
+import type { MpiJob } from './api.ts';
+import { explainsExit, type Loss, lossesOf, lossOf, lossSchema, nodeDeadSince } from './lost-workers.ts';
+import { workerIndex, workerNames } from './names.ts';
+import type { Children } from './observe.ts';
+import { hasCondition } from './status.ts';
+import { type Desired, launcherMentions } from './validate.ts';
 
-/** A worker's kubelet may report its end later than the launcher's does. */
+/** A worker's kubelet may report its end this much later than the launcher's does. */
 const REPORTED_WITHIN = 5 * SECOND;
 
-const record = z.object({
-  /** The job's UID: after a restore, the pods are other runs. */
+/** A launcher's exit with 0. Here and below, `launcher` is the UID of its pod in v1, and of its Job in v2beta1. */
+const exitSchema = z.object({
+  launcher: z.string(),
+  startedAt: z.number(),
+  finishedAt: z.number(),
+  /** The loss that explains it, if any. */
+  lost: z.string().optional(),
+});
+export type Exit = z.output<typeof exitSchema>;
+
+const recordSchema = z.object({
+  /** The job's UID, so that a restored job starts a new record. */
   job: z.string(),
-  /** How many workers were made. One below this index that is absent was lost; one above is yet to be added. */
+  /** How many workers were created. An absent one below this index was lost, and one above is yet to be added. */
   workers: z.int(),
-  /** The launcher Job was started, so its absence is no reason to make one. */
+  /** The launcher Job was started, so its absence is no reason to create one. */
   launched: z.boolean(),
   /** A worker's node has stopped answering. */
   silent: z.boolean().optional(),
-  /** Which workers are absent, so that the time of their loss is noted once. */
+  /** A hash of which workers are absent, so that the time of their loss is noted once. */
   absent: z.string().optional(),
-  /** The last loss of a pod that is gone, and the UID of the launcher's pod or Job at the time. */
-  gone: loss.extend({ launcher: z.string() }).optional(),
-  /** The launcher's exit with 0, and the loss that explains it, if any. It outlasts a Job that a TTL removes. */
-  exit: z
-    .object({
-      launcher: z.string(),
-      startedAt: z.number(),
-      finishedAt: z.number(),
-      lost: z.string().optional(),
-    })
-    .optional(),
+  /** The last loss of a worker whose pod is gone, and the launcher at the time. */
+  gone: lossSchema.extend({ launcher: z.string() }).optional(),
+  /** It outlasts a Job that a TTL removes. */
+  exit: exitSchema.optional(),
 });
-type Record = z.output<typeof record>;
+type AttemptRecord = z.output<typeof recordSchema>;
 
+export const ATTEMPT = jsonAnnotation('muster.dev/attempt', recordSchema);
+
+/** One run of the launcher. Once it has exited with 0, exactly one of `succeeded`, `lost` and `undecidedUntil` is set. */
 export interface Attempt {
   /** To be saved before any pod is replaced. */
-  record: Record;
+  record: AttemptRecord;
+  succeeded: boolean;
+  /** Why the exit is a failure, in words. */
+  lost?: string;
+  /** No loss shows so far, but one may be reported until this time. */
+  undecidedUntil?: number;
   /** The launcher Job was started, and is gone with no sign of how it ended. */
   vanished: boolean;
-  /** The launcher exited with 0, and it is too early to say why. */
-  undecidedUntil?: number;
-  succeeded: boolean;
-  /** The launcher exited with 0 because it lost a worker: in words. */
-  lost?: string;
 }
 
+type Evidence = Desired & Children;
+
 /** For a job that another operator or an earlier release began, the status tells what it had. */
-function fromStatus({ job: { resource } }: Found): Record {
-  const { status, metadata } = resource;
+function recordFromStatus({ status, metadata }: MpiJob): AttemptRecord {
   const { Launcher, Worker } = status?.replicaStatuses ?? {};
-  const launched = holds(status, 'Running') || Boolean(Launcher?.active);
+  const launched = hasCondition(status, 'Running') || Boolean(Launcher?.active);
   return { job: metadata.uid, workers: Worker?.active ?? 0, launched };
 }
 
-const endOf = (pod: Pod | undefined) =>
-  pod?.status?.containerStatuses?.find(({ name }) => name === pod.spec.containers[0]?.name)?.state
-    ?.terminated;
+const launcherUid = ({ version, launchers, launcherJob }: Evidence) =>
+  (version === 'v1' ? launchers[0] : launcherJob)?.metadata.uid;
 
-function exitOf({ members: { launcherJob, launchers, all }, seen }: Found): Record['exit'] {
-  const isComplete = launcherJob && isTrue(launcherJob.status?.conditions, 'Complete');
-  const candidates = isComplete ? all.filter((pod) => isOwnedBy(pod, launcherJob.metadata)) : launchers;
+const terminationOf = (pod: Pod) => containerStatusOf(pod)?.state?.terminated;
+
+/** The launcher's exit with 0, as its pod or its Job shows it. A complete Job may have no pod left. */
+function observedExit({ launcherJob, launchers, allPods }: Evidence, now: number): Exit | undefined {
+  const complete = jobResult(launcherJob)?.succeeded ? launcherJob : undefined;
+  const candidates = complete ? allPods.filter((pod) => isOwnedBy(pod, complete.metadata)) : launchers;
   const pod = candidates.find(hasSucceeded);
-  const launcher = (isComplete || pod) && (launcherJob ?? pod);
-  if (!launcher) return undefined;
-  const end = endOf(pod);
+  const exited = pod ?? complete;
+  if (!exited) return undefined;
+  const end = pod && terminationOf(pod);
   return {
-    launcher: launcher.metadata.uid,
-    startedAt: parseTimestamp(end?.startedAt ?? (pod ?? launcher).metadata.creationTimestamp) ?? 0,
-    finishedAt: parseTimestamp(end?.finishedAt ?? launcherJob?.status?.completionTime) ?? seen.now,
+    launcher: (launcherJob ?? exited).metadata.uid,
+    startedAt: parseTimestamp(end?.startedAt ?? exited.metadata.creationTimestamp) ?? 0,
+    finishedAt: parseTimestamp(end?.finishedAt ?? launcherJob?.status?.completionTime) ?? now,
   };
 }
 
-function* lossesInPods({ job, members, seen }: Found, made: number, startedAt: number): Iterable<Loss> {
-  for (const pod of members.all) {
-    const { name, creationTimestamp } = pod.metadata;
-    const index = workerIndex(job, name) ?? Infinity;
-    if (index >= (isTerminating(pod) ? made : job.worker.replicas)) continue;
-    yield* lossesOf(job, pod, seen.now);
-    // A job that was never edited has not been scaled up.
-    const createdAt = parseTimestamp(creationTimestamp) ?? 0;
-    if (job.resource.metadata.generation === 1 && createdAt > startedAt)
-      yield lossOf(name, 'was replaced', createdAt);
-  }
+/** A stored exit stands until there is another launcher. With none, a success stands, and a failure is run again. */
+function storedExit({ exit }: AttemptRecord, launcher: string | undefined): Exit | undefined {
+  const stands = launcher ? exit?.launcher === launcher : !exit?.lost;
+  return stands ? exit : undefined;
 }
 
-/** A worker that is gone shows nothing, so its loss is noted by the first pass that misses it. */
-function absences({ job, members, seen }: Found, before: Record, made: number, launcher: string | undefined) {
-  const present = new Set(members.all.map(({ metadata }) => metadata.name));
-  const names = Array.from({ length: made }, (_, index) => workerName(job, index));
-  const missing = names.filter((name) => !present.has(name));
-  const runs = members.launchers.map((pod) => [pod.metadata.uid, restartCount(pod)]);
-  const absent = missing[0] && specHash([missing, runs]);
+/** A worker whose pod is gone shows nothing, so its loss is dated by the first pass that misses it. */
+function noteAbsentWorkers(evidence: Evidence, before: AttemptRecord, created: number, now: number) {
+  const launcher = launcherUid(evidence);
   const earlier = before.gone?.launcher === launcher ? before.gone : undefined;
-  if (!missing[0] || !launcher || absent === before.absent) return { absent, gone: earlier };
-  const latest = { ...lossOf(missing[0], 'was deleted or evicted', seen.now, before.silent), launcher };
-  return { absent, gone: { ...latest, noticedBy: Math.max(latest.noticedBy, earlier?.noticedBy ?? 0) } };
+  const present = new Set(evidence.allPods.map(({ metadata }) => metadata.name));
+  const missing = workerNames(evidence, created).filter((name) => !present.has(name));
+  if (!missing[0]) return { absent: undefined, gone: earlier };
+
+  // To a launcher that has restarted, a worker that is still absent is a new loss.
+  const launcherRuns = evidence.launchers.map((pod) => [pod.metadata.uid, restartCount(pod)]);
+  const absent = specHash([missing, launcherRuns]);
+  if (!launcher || absent === before.absent) return { absent, gone: earlier };
+  const loss = lossOf(missing[0], 'was deleted or evicted', now, before.silent);
+  const noticedBy = Math.max(loss.noticedBy, earlier?.noticedBy ?? 0);
+  return { absent, gone: { ...loss, noticedBy, launcher } };
 }
 
-export function attemptOf(found: Found): Attempt {
-  const { job, members, seen } = found;
-  const { launcherJob, launchers, leftOver } = members;
-  const stored = recall(found, STATE.attempt, record).find((each) => each.job === job.resource.metadata.uid);
-  const before = stored ?? fromStatus(found);
-  const launcher = (job.version === 'v1' ? launchers[0] : launcherJob)?.metadata.uid;
-  const isStarted = launcherJob !== undefined && !launcherJob.spec?.suspend && !isTerminating(launcherJob);
-  // The Job is started only once every worker is made.
-  const hasAll = allWorkers(job, members) || (isStarted && stored?.launched === false);
-  const made = hasAll ? job.worker.replicas : Math.min(before.workers, job.worker.replicas);
+/** Every loss that is known of: in the workers' pods, and then in the record. */
+function* knownLosses(evidence: Evidence, record: AttemptRecord, exit: Exit, now: number): Iterable<Loss> {
+  const { job, spec, workerCount, allPods } = evidence;
+  for (const pod of allPods) {
+    // Launchers are left out, and so are the workers that a scale-down or a suspension deletes.
+    const index = workerIndex(evidence, pod) ?? Infinity;
+    if (index >= (isTerminating(pod) ? record.workers : workerCount)) continue;
+    yield* lossesOf(pod, spec.mainContainer, now);
+    // A job that was never edited has not been scaled up, so a worker that is newer than the launcher replaced another.
+    const createdAt = parseTimestamp(pod.metadata.creationTimestamp) ?? 0;
+    if (job.metadata.generation === 1 && createdAt > exit.startedAt)
+      yield lossOf(pod.metadata.name, 'was replaced', createdAt);
+  }
+  if (record.gone) yield record.gone;
+}
 
-  const isSame = launcher ? before.exit?.launcher === launcher : !before.exit?.lost;
-  const known = isSame ? before.exit : undefined;
-  // A worker that goes once the launcher is known to have ended cannot have ended it.
-  const { absent, gone } = known ? before : absences(found, before, made, launcher);
-  const exit = known ?? exitOf(found);
+/** Whether an exit with 0 came of a loss, or it is too early to tell. If neither, it is a success. */
+function judgeExit(evidence: Evidence, record: AttemptRecord, now: number) {
+  const { exit } = record;
+  if (!exit || exit.lost) return { lost: exit?.lost };
+  const hadWorkers = record.workers + evidence.workers.length > 0;
   // Elastic Horovod does without mpirun, and its exit code is true.
-  const isDoubted =
-    exit && made + members.workers.size > 0 && !launcherMentions(job, /--host-discovery-script/);
-  const losses = isDoubted ? [...lossesInPods(found, made, exit.startedAt), ...(gone ? [gone] : [])] : [];
-  const lost = exit && (exit.lost ?? losses.find((each) => explains(each, exit))?.what);
-  const isTimed = !launchers.some((pod) => hasSucceeded(pod) && !endOf(pod)?.finishedAt);
-  const isEarly = isDoubted && !lost && isTimed && Math.abs(seen.now - exit.finishedAt) < REPORTED_WITHIN;
+  if (!hadWorkers || launcherMentions(evidence, /--host-discovery-script/)) return {};
 
+  const loss = [...knownLosses(evidence, record, exit, now)].find((each) => explainsExit(each, exit));
+  if (loss) return { lost: loss.what };
+  // The wait counts from the time in the pod's status. Without that, or with a node's clock far ahead, there is none.
+  const hasTime = evidence.launchers.filter(hasSucceeded).every((pod) => terminationOf(pod)?.finishedAt);
+  const isRecent = Math.abs(now - exit.finishedAt) < REPORTED_WITHIN;
+  return hasTime && isRecent ? { undecidedUntil: exit.finishedAt + REPORTED_WITHIN } : {};
+}
+
+export function attemptOf(evidence: Evidence, now: number): Attempt {
+  const { job, version, policy, workerCount, allPods, launcherJob, leftOver, configMap } = evidence;
+  const copies = [ATTEMPT.read(job), configMap && ATTEMPT.read(configMap)];
+  const stored = copies.find((copy) => copy?.job === job.metadata.uid);
+  const before = stored ?? recordFromStatus(job);
+
+  const isStarted = launcherJob !== undefined && !launcherJob.spec?.suspend && !isTerminating(launcherJob);
+  // The Job is started only after every worker is created, so its start counts them even if one is gone already.
+  const createdAll = evidence.hasAllWorkers || (isStarted && stored?.launched === false);
+  const workers = createdAll ? workerCount : Math.min(before.workers, workerCount);
+  const knownExit = storedExit(before, launcherUid(evidence));
+  // A worker that goes after the launcher is known to have exited cannot have made it exit.
+  const { absent, gone } = knownExit ? before : noteAbsentWorkers(evidence, before, workers, now);
+  const exit = knownExit ?? observedExit(evidence, now);
+  const silent = allPods.some(nodeDeadSince) || undefined;
+  const record = { job: before.job, workers, launched: isStarted, silent, absent, gone, exit };
+
+  const { lost, undecidedUntil } = judgeExit(evidence, record, now);
   return {
     record: {
-      job: before.job,
-      workers: job.policy.suspend ? 0 : made,
+      ...record,
+      // Workers that a suspension deletes are not lost, and a launcher that lost one is to be created again.
+      workers: policy.suspend ? 0 : workers,
       launched: isStarted && !lost,
-      silent: members.all.some(silentSince) || undefined,
-      absent,
-      gone,
       exit: exit && { ...exit, lost },
     },
-    // A pod that outlives its Job shows that the Job was deleted before it ended.
-    vanished: job.version !== 'v1' && before.launched && !launcherJob && !exit && leftOver.length === 0,
-    undecidedUntil: isEarly ? exit.finishedAt + REPORTED_WITHIN : undefined,
-    succeeded: exit !== undefined && !lost && !isEarly,
+    succeeded: exit !== undefined && !lost && !undecidedUntil,
     lost: lost && `the launcher exited with code 0, but only after it lost a worker: ${lost}`,
+    undecidedUntil,
+    // A pod that outlives its Job shows that the Job was deleted before it ended.
+    vanished: version !== 'v1' && before.launched && !launcherJob && !exit && leftOver.length === 0,
   };
 }

@@ -1,18 +1,17 @@
 import type { Labels } from '../../api/objects.ts';
 import type { Counter, Gauge } from '../../plan/controller.ts';
+import type { MpiJob, Version } from './api.ts';
 import { launcherName } from './names.ts';
-import type { MpiJob } from './resource.ts';
-import type { Version } from './schema.ts';
-import { holds } from './status.ts';
-import { versionOf } from './version.ts';
+import { versionOf } from './observe.ts';
+import { type ConditionType, hasCondition } from './status.ts';
 
 type Change = (before: MpiJob | undefined, after: MpiJob | undefined) => boolean;
 
 /** Not for a job that arrives with the condition, as each does when its CRD turns up. */
 const became =
-  (type: Parameters<typeof holds>[1]): Change =>
+  (type: ConditionType): Change =>
   (before, after) =>
-    before !== undefined && !holds(before.status, type) && holds(after?.status, type);
+    before !== undefined && !hasCondition(before.status, type) && hasCondition(after?.status, type);
 
 const CHANGES = {
   created: became('Created'),
@@ -50,7 +49,9 @@ export const mpiGauges: Gauge<MpiJob>[] = [
     labelNames: ['launcher', 'namespace'],
     samples(job) {
       const labels = { launcher: launcherName(job.metadata), namespace: job.metadata.namespace ?? '' };
-      return versionOf(job) === 'v2beta1' && holds(job.status, 'Created') ? [{ labels, value: 1 }] : [];
+      return versionOf(job) === 'v2beta1' && hasCondition(job.status, 'Created')
+        ? [{ labels, value: 1 }]
+        : [];
     },
   },
 ];

@@ -1,4 +1,4 @@
-import { mpiJobs } from '../../../src/workloads/mpi/resource.ts';
+import { mpiJobs } from '../../../src/workloads/mpi/api.ts';
 import { mpiJob, statesOf, VERSIONS } from '../../support/mpi.ts';
 import { isLauncher } from '../world.ts';
 import { hasImage, scenario } from './scenario.ts';

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { CHART, helm } from '../../../scripts/helm.ts';
 import { modelServings } from '../../../src/workloads/model-serving/api.ts';
-import { mpiJobs } from '../../../src/workloads/mpi/resource.ts';
+import { mpiJobs } from '../../../src/workloads/mpi/api.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { valuesFlag } from '../../support/chart.ts';
 import { metric, testBed, until } from '../../support/cluster.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { jobs, pods, secrets } from '../../../src/api/core-kinds.ts';
-import { mpiJobs } from '../../../src/workloads/mpi/resource.ts';
+import { mpiJobs } from '../../../src/workloads/mpi/api.ts';
 import { metric, testBed, until } from '../../support/cluster.ts';
 import { conditionOf, mpiJob, statesOf, VERSIONS } from '../../support/mpi.ts';
 

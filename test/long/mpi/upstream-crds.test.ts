@@ -6,7 +6,7 @@ import { parse } from 'yaml';
 import { customResourceDefinitions as crds, jobs, pods } from '../../../src/api/core-kinds.ts';
 import { ownerReferenceTo } from '../../../src/api/objects.ts';
 import { isRunning } from '../../../src/common/pods/state.ts';
-import { mpiJobs } from '../../../src/workloads/mpi/resource.ts';
+import { mpiJobs } from '../../../src/workloads/mpi/api.ts';
 import { testBed, until, untilIdle } from '../../support/cluster.ts';
 import { useCrds } from '../../support/crds.ts';
 import { childrenFrom, mpiJob, statesOf, upstreamStatus } from '../../support/mpi.ts';

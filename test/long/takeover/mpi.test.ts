@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { inject, onTestFinished, test } from 'vitest';
-import { mpiJobs } from '../../../src/workloads/mpi/resource.ts';
+import { mpiJobs } from '../../../src/workloads/mpi/api.ts';
 import { until } from '../../support/cluster.ts';
 import { conditionOf, mpiJob } from '../../support/mpi.ts';
 import { describeWithPeer, runPeer } from '../../support/peer.ts';

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { jobs, pods } from '../../../src/api/core-kinds.ts';
 import { ownerReferenceTo } from '../../../src/api/objects.ts';
 import { assumeHealthy } from '../../../src/simulate/assumed-health.ts';
-import { mpiJobs } from '../../../src/workloads/mpi/resource.ts';
+import { mpiJobs } from '../../../src/workloads/mpi/api.ts';
 import { simulateMpi } from '../../support/mpi-simulation.ts';
 import { childrenFrom, mpiJob, upstreamStatus, VERSIONS } from '../../support/mpi.ts';
 import { describeWithUpstream, upstreamSamples } from '../../support/upstream.ts';

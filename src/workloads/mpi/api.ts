@@ -1,6 +1,9 @@
 // One CRD serves both versions without conversion, so each has the other's fields too, or a write through it would
 // prune them. They differ only in their defaults. Like upstream's, they refuse little: validate.ts says what is wrong.
 import * as z from 'zod';
+import type { Column, ResourceDefinition } from '../../api/crd.ts';
+import type { Kind } from '../../api/kind.ts';
+import type { Resource } from '../../api/objects.ts';
 import { dateTime, int32, int64, podTemplate, quantity, rules, stringMap } from '../../api/schema.ts';
 
 export const VERSIONS = ['v1', 'v2beta1'] as const;
@@ -87,7 +90,7 @@ export const mpiJobSpec = z.object({
   runtime: runtime.optional(),
 });
 
-export const SPEC_BY_VERSION: Record<Version, z.ZodType> = {
+const SPEC_BY_VERSION: Record<Version, z.ZodType> = {
   v1: mpiJobSpec.extend({ runtime: runtime.default('v1') }),
   v2beta1: mpiJobSpec.extend({
     runtime: runtime.default('v2beta1'),
@@ -128,7 +131,7 @@ const replicaStatus = z.object({
     .describe('Never set.'),
 });
 
-export const mpiJobStatus = z.object({
+const mpiJobStatus = z.object({
   conditions: z
     .array(condition)
     .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['type'] })
@@ -144,3 +147,27 @@ export type MpiJobSpec = z.output<typeof mpiJobSpec>;
 export type MpiJobStatus = z.output<typeof mpiJobStatus>;
 export type ReplicaSpec = z.output<typeof replicaSpec>;
 export type ReplicaStatus = z.output<typeof replicaStatus>;
+
+/** The spec is as stored: nothing in it is certain until it is parsed. */
+export type MpiJob = Resource<Partial<MpiJobSpec> | undefined, MpiJobStatus>;
+
+/** Where both are served, v1 is read, written and stored, because it adds none of v2beta1's defaults to a v1 job. */
+export const mpiJobs: Kind<MpiJob> = {
+  group: 'kubeflow.org',
+  version: 'v1',
+  fallbackVersions: ['v2beta1'],
+  kind: 'MPIJob',
+  plural: 'mpijobs',
+};
+
+const columns: Column[] = [
+  { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
+  { name: 'State', type: 'string', jsonPath: '.status.conditions[-1:].type' },
+  { name: 'Runtime', type: 'string', jsonPath: '.spec.runtime', priority: 1 },
+];
+
+export const mpiJobDefinition: ResourceDefinition = {
+  kind: mpiJobs,
+  description: 'An MPI program: a launcher that runs mpirun, and the workers on which it starts the ranks.',
+  versions: VERSIONS.map((name) => ({ name, spec: SPEC_BY_VERSION[name], status: mpiJobStatus, columns })),
+};

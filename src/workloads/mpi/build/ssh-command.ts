@@ -13,7 +13,7 @@ const LAUNCHER_PORTS = [
 ].map((source) => new RegExp(source, 'i'));
 const WORKER_PORTS = [new RegExp(String.raw`\bsshd [^;&|\n]{0,200}?${PORT_FLAG}`)];
 
-/** It only ever runs `true`, so a host's key is nothing to it. */
+/** It only ever runs `true`, so it need not check host keys. */
 const OPTIONS = [
   'BatchMode=yes',
   'ConnectTimeout=5',

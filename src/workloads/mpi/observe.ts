@@ -1,0 +1,154 @@
+import {
+  configMaps,
+  type Job,
+  jobs,
+  pods,
+  roleBindings,
+  roles,
+  secrets,
+  serviceAccounts,
+  services,
+} from '../../api/core-kinds.ts';
+import type { Kind } from '../../api/kind.ts';
+import {
+  annotationOf,
+  controllerOf,
+  isOwnedBy,
+  isOwnerless,
+  isTerminating,
+  type KubeObject,
+  labelOf,
+  type Pod,
+} from '../../api/objects.ts';
+import { isFinished } from '../../common/pods/state.ts';
+import { adopt, type Patch } from '../../plan/actions.ts';
+import type { Seen } from '../../plan/seen.ts';
+import { restoreNameOf } from '../../plan/stored-state.ts';
+import { type MpiJob, type Version, VERSIONS } from './api.ts';
+import { type Attempt, attemptOf } from './attempt.ts';
+import {
+  configName,
+  LABELS,
+  launcherName,
+  OPERATOR_NAMES,
+  PINNED_VERSION,
+  secretName,
+  workerIndex,
+} from './names.ts';
+import { type Desired, ownerOf } from './validate.ts';
+
+/** How a pod ends once it is being deleted says nothing of the job, so only `allPods` and `leftOver` have those. */
+export interface Children {
+  allPods: readonly Pod[];
+  /** In the order of their indexes, and only those that the spec wants. */
+  workers: readonly Pod[];
+  hasAllWorkers: boolean;
+  /** To be deleted: workers beyond the count, and launchers that were restored from a backup. */
+  surplus: readonly Pod[];
+  /** A launcher Job has one for each of its tries. */
+  launchers: readonly Pod[];
+  launcherJob: Job | undefined;
+  /** The pods of a deleted launcher Job that have yet to end. */
+  leftOver: readonly Pod[];
+  /** Has a copy of the job's stored state, since `kubectl replace` drops the job's annotations. */
+  configMap: KubeObject | undefined;
+}
+
+interface Observed extends Children {
+  attempt: Attempt;
+  seen: Seen;
+}
+
+export type Validated = Observed & Desired;
+
+/** Undefined for a job that Muster has yet to act on. */
+export function pinnedVersion(job: MpiJob): Version | undefined {
+  return VERSIONS.find((version) => annotationOf(job, PINNED_VERSION)?.startsWith(`${version}@`));
+}
+
+/**
+ * The two runtimes give different contents to children of the same names, so a job must keep to one for life.
+ * The version that it is read in says nothing of that where the CRD serves both.
+ */
+export function versionOf(job: MpiJob, seen?: Seen): Version {
+  const pod = seen?.list(pods, { owner: job.metadata.uid })[0];
+  const madeBy = pod && labelOf(pod, LABELS.operator);
+  return (
+    VERSIONS.find((version) => OPERATOR_NAMES[version] === madeBy) ??
+    pinnedVersion(job) ??
+    VERSIONS.find((version) => version === job.spec?.runtime) ??
+    (job.apiVersion.endsWith('/v1') ? 'v1' : 'v2beta1')
+  );
+}
+
+function childrenOf(desired: Desired, seen: Seen): Children {
+  const { job, version, workerCount, owner } = desired;
+  const launcher = launcherName(desired);
+  const ifOwned = <T extends KubeObject>(child?: T) => (child && isOwnedBy(child, owner) ? child : undefined);
+  // A Job that another operator made is in no watch until it is labelled, which a finished job's never is.
+  const findJob = () => (job.status?.completionTime ? seen.get(jobs, launcher) : seen.lookUp(jobs, launcher));
+  const launcherJob = version === 'v1' ? undefined : ifOwned(findJob());
+
+  const own = seen.list(pods, { owner: owner.uid });
+  const ofJob = launcherJob ? seen.list(pods, { owner: launcherJob.metadata.uid }) : [];
+  const launchers = [...ofJob, ...own.filter(({ metadata }) => metadata.name === launcher)];
+  const staying = own.filter((pod) => !isTerminating(pod));
+  const indexed = staying
+    .map((pod) => ({ pod, index: workerIndex(desired, pod) ?? -1 }))
+    .filter(({ index }) => index >= 0)
+    .sort((a, b) => a.index - b.index);
+  const workers = indexed.filter(({ index }) => index < workerCount).map(({ pod }) => pod);
+  // Only a restored Job's pod is the job's own with this label.
+  const restored = staying.filter((pod) => labelOf(pod, LABELS.role) === 'launcher');
+  const isLeftOver = (pod: Pod) => {
+    const { kind, name, uid } = controllerOf(pod) ?? {};
+    return kind === jobs.kind && name === launcher && uid !== launcherJob?.metadata.uid && !isFinished(pod);
+  };
+  return {
+    allPods: [...own, ...ofJob],
+    workers,
+    hasAllWorkers: workers.length === workerCount,
+    surplus: [...indexed.slice(workers.length).map(({ pod }) => pod), ...restored],
+    launchers: launchers.filter((pod) => !isTerminating(pod)),
+    launcherJob,
+    leftOver: seen.list(pods, { label: LABELS.job, value: desired.name }).filter(isLeftOver),
+    configMap: ifOwned(seen.get(configMaps, configName(desired))),
+  };
+}
+
+export function observe(desired: Desired, seen: Seen): Observed {
+  const children = childrenOf(desired, seen);
+  return { ...children, attempt: attemptOf({ ...desired, ...children }, seen.now), seen };
+}
+
+/** What a restore, or a delete with --cascade=orphan, left of an earlier job of this name. */
+export function orphans(job: MpiJob, seen: Seen): Patch[] {
+  const { metadata } = job;
+  const version = versionOf(job, seen);
+  const owner = ownerOf(job, version);
+  const launcher = launcherName(metadata);
+  const named = (kind: Kind, name: string, child = seen.get(kind, name)) =>
+    adopt(kind, child && labelOf(child, 'app') === metadata.name ? [child] : [], owner);
+
+  // A restored Job has a new selector, so it starts a second launcher beside its restored pod. Adopted, that one is deleted.
+  const selector = Object.entries(seen.get(jobs, launcher)?.spec?.selector?.matchLabels ?? {});
+  const isSelected = (pod: Pod) =>
+    selector.length > 0 && selector.every(([key, value]) => labelOf(pod, key) === value);
+  const isOurs = (pod: Pod) =>
+    labelOf(pod, LABELS.operator) === OPERATOR_NAMES[version] &&
+    (pod.metadata.name === launcher ||
+      workerIndex(metadata, pod) !== undefined ||
+      (labelOf(pod, LABELS.role) === 'launcher' && restoreNameOf(pod) !== undefined && !isSelected(pod)));
+  const ownerless = seen.list(pods, { label: LABELS.job, value: metadata.name }).filter(isOwnerless);
+
+  const found = [
+    ...adopt(pods, ownerless.filter(isOurs), owner),
+    ...named(configMaps, configName(metadata)),
+    ...(version === 'v1'
+      ? [serviceAccounts, roles, roleBindings].flatMap((kind) => named(kind, launcher))
+      : [...named(jobs, launcher), ...named(services, metadata.name)]),
+  ];
+  if (version === 'v1' || found.length === 0) return found;
+  // Secrets are not watched, so this one is read only where there are other orphans.
+  return [...named(secrets, secretName(metadata), seen.lookUp(secrets, secretName(metadata))), ...found];
+}
