@@ -48,7 +48,7 @@ export function updatedCondition(
 }
 
 /** Replaces a condition where it stands, or appends it. Its time moves only when its status does. */
-export function withCondition(
+function withCondition(
   conditions: readonly Condition[] | undefined,
   update: ConditionUpdate,
   now: number,

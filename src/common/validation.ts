@@ -18,32 +18,9 @@ export function jsonSize(part: object | undefined): number {
   return size;
 }
 
-/** `bytes` is each template's size times its pods, added up. `field` is the count to lower. */
-export function bulkProblems(field: string, bytes: number): Problem[] {
-  if (bytes <= MAX_BYTES_PER_WORKLOAD) return [];
-  const message = `makes ${Math.ceil(bytes / MIB)} MiB of pods, and the limit is ${MAX_BYTES_PER_WORKLOAD / MIB} MiB; ask for fewer, or move large values to a ConfigMap`;
-  return [{ field, message }];
-}
-
-export function lengthProblems(
-  field: string,
-  list: readonly unknown[] | undefined,
-  limit: number,
-): Problem[] {
-  if (!list || list.length <= limit) return [];
-  return [{ field, message: `has ${list.length} entries, and the limit is ${limit}; list fewer` }];
-}
-
 function isDeeperThan(value: unknown, levels: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return levels === 0 || Object.values(value).some((inner) => isDeeperThan(inner, levels - 1));
-}
-
-/** For a free-form field: the API server takes more levels than the stack does. */
-export function depthProblems(field: string, value: unknown): Problem[] {
-  return isDeeperThan(value, MAX_DEPTH)
-    ? [{ field, message: `is nested more than ${MAX_DEPTH} levels deep; flatten it` }]
-    : [];
 }
 
 /** Collects the problems of a spec. Fields are named relative to `path`, and an empty name is `path` itself. */

@@ -1,13 +1,8 @@
 import { findCondition } from '../../api/conditions.ts';
-import {
-  compareText,
-  type ContainerStatus,
-  isTerminating,
-  oldestFirst,
-  type Pod,
-} from '../../api/objects.ts';
+import { type ContainerStatus, isTerminating, oldestFirst, type Pod } from '../../api/objects.ts';
 import { MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
 import { aboutOf, type Cause, causeFrom, mergeWaits, stuck, type Wait } from '../../plan/cause.ts';
+import { sortedBy } from '../replicas.ts';
 import { containerStatuses, exitCodeOf, isFinished, isReady, unreadySince } from './state.ts';
 
 const PULL_FAILURES = new Set(['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull']);
@@ -137,9 +132,7 @@ export function overdueAt(pod: Pod): number {
 
 /** Names the pod that has been terminating for longest, once that is too long. Until then, says when to look again. */
 export function whyStuckTerminating(pods: readonly Pod[], now: number): Wait {
-  const [pod] = pods
-    .filter(isTerminating)
-    .toSorted((a, b) => overdueAt(a) - overdueAt(b) || compareText(a.metadata.name, b.metadata.name));
+  const [pod] = sortedBy(pods.filter(isTerminating), (each) => [overdueAt(each), each.metadata.name]);
   if (!pod) return {};
   if (now < overdueAt(pod)) return { wakeAt: overdueAt(pod) };
   const { name, finalizers } = pod.metadata;

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { pods } from '../../api/core-kinds.ts';
 import { apiVersionOf, type Kind } from '../../api/kind.ts';
 import { generatedName, suffixFrom } from '../../api/names.ts';
-import { type Draft, isTerminating, type KubeObject } from '../../api/objects.ts';
+import { type Draft, isOwnedBy, isTerminating, type KubeObject } from '../../api/objects.ts';
 import { pathOf } from '../../kube/client.ts';
 import { ApiError, hasStatus, isInDoubt } from '../../kube/errors.ts';
 import { changes } from '../../lib/json.ts';
@@ -52,6 +52,8 @@ export class Applier {
   readonly #ineffectivePatches = new Map<string, string>();
   /** Creates whose last pod admission made unrecognisable. They are tried as dry runs until it stops. */
   readonly #altered = new Set<string>();
+  /** Others' objects that were read again once, since a cached read may predate their being orphaned. */
+  readonly #reread = new Set<string>();
 
   constructor(context: ControllerContext) {
     this.#context = context;
@@ -67,21 +69,22 @@ export class Applier {
         find,
         refresh: (target) => (target.metadata.uid === read.metadata.uid ? committed : target),
       });
-    let unwatched: { kind: Kind; name: string; namespace?: string } | undefined;
-    let isUnread = false;
+    let unread: { kind: Kind; name: string; namespace?: string } | undefined;
     const resolution = resolveWith((kind, name, namespace) => {
       const watched = view.get(kind, name, namespace);
       if (watched) return watched;
-      unwatched = { kind, name, namespace };
-      const known = cache.lookups.peek<KubeObject | undefined>(topics.object(kind, { name, namespace }));
-      if (known && known.error === undefined) return known.value;
+      const topic = topics.object(kind, { name, namespace });
+      const known = cache.lookups.peek<KubeObject | undefined>(topic);
+      if (known?.value && !isOwnedBy(known.value, read.metadata) && !this.#reread.has(topic))
+        this.#reread.add(topic);
+      else if (known && known.error === undefined) return known.value;
       // Where a watch would have shown our own object, creating straight away saves a read.
-      isUnread = !view.isWatched(kind) || (action.type === 'keep' && action.shared === true);
+      else if (view.isWatched(kind) && !(action.type === 'keep' && action.shared)) return undefined;
+      unread = { kind, name, namespace };
       return undefined;
     });
-    // An earlier read may be seconds old, and the object orphaned since, so a name is not called taken on that alone.
-    if (!unwatched || !(isUnread || resolution.type === 'refuse')) return this.#needFor(resolution, scope);
-    const { kind, ...address } = unwatched;
+    if (!unread) return this.#needFor(resolution, scope);
+    const { kind, ...address } = unread;
     return cache.read(kind, address).then(({ value, error }): Need => {
       if (error !== undefined)
         return { key: `read ${kind.kind} ${address.name}`, problem: 'failed', message: error };
