@@ -19,9 +19,8 @@ test.for(VERSIONS)('a %s job that is applied over its orphans adopts them all', 
   await bed.kubectl('delete', 'mpijob', 'pi', '--cascade=orphan');
   await bed.create(mpiJob(version));
   await untilState(bed, 'Running');
-  // The Secret is not watched, so it may be seen with its old owner for a few seconds.
-  await until(async () => (await children()).every(({ ownerReferences }) => ownerReferences));
-  await until(async () => !conditionOf(await bed.get(mpiJobs, 'pi'), 'Stalled'));
+  expect((await children()).filter(({ ownerReferences }) => !ownerReferences)).toEqual([]);
+  expect(conditionOf(await bed.get(mpiJobs, 'pi'), 'Stalled')).toBeUndefined();
   expect((await children()).map(({ uid }) => uid)).toEqual(before.map(({ uid }) => uid));
   await bed.expectQuiet();
 });
