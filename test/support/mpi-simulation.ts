@@ -9,7 +9,7 @@ import { assumeHealthy, healthyStatus } from '../../src/simulate/assumed-health.
 import { Simulation } from '../../src/simulate/simulation.ts';
 import { mpiJobDefinition, mpiJobs } from '../../src/workloads/mpi/api.ts';
 import { mpiJobController } from '../../src/workloads/mpi/controller.ts';
-import { DEFAULT_MPI_SETTINGS } from '../../src/workloads/mpi/settings.ts';
+import { DEFAULT_MPI_SETTINGS } from '../../src/workloads/mpi/index.ts';
 import { conditionOf, exited, statesOf } from './mpi.ts';
 
 const ENDING = 'example.com/ending';
@@ -110,7 +110,7 @@ export function simulateMpi(
     /** As `kubectl replace` does. */
     replace: () => world.patch(world.job, { metadata: { annotations: null } }),
     /** Shows the launcher's init container at work. */
-    holdLauncher() {
+    showLauncherWaiting() {
       const state = { running: { startedAt: timestamp(sim.now) } };
       const initContainerStatuses = [{ name: 'wait-for-workers', ready: false, restartCount: 0, state }];
       world.patch(world.launcher, {

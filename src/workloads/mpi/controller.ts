@@ -16,6 +16,7 @@ import { type Controller, MULTI_KUEUE, type Plan, warningEvent } from '../../pla
 import { mergePlans } from '../../plan/merge.ts';
 import { type MpiJob, mpiJobs, type Version } from './api.ts';
 import { ATTEMPT } from './attempt.ts';
+import type { MpiSettings } from './index.ts';
 import { mpiCounters, mpiGauges } from './metrics.ts';
 import { LABELS, OPERATOR_NAMES, PINNED_VERSION } from './names.ts';
 import { observe, orphans, type Validated, versionOf } from './observe.ts';
@@ -30,7 +31,6 @@ import {
 } from './plan/lifecycle.ts';
 import { deadlineOf, pastDeadline, podsPastDeadline, recordOutcome } from './plan/outcome.ts';
 import { RETRIES, storeState } from './plan/retries.ts';
-import type { MpiSettings } from './settings.ts';
 import { hasEnded, INVALID_REASONS, StatusBuilder, summarize, wasSuspended } from './status.ts';
 import { planHold } from './takeover.ts';
 import { ignoredFields, validate } from './validate.ts';
@@ -84,9 +84,7 @@ function planValid(observed: Validated, notes: Notes | undefined): MpiPlan {
     return status.addTo(planEnded(observed, status));
   }
 
-  const { build } = runtime;
-  const templates = { launcher: build.launcherTemplate(observed), worker: build.workerTemplate(observed) };
-  const placed = place(observed, templates);
+  const placed = place(observed, runtime);
   if (placed.placement.problems.length > 0) return planInvalid(observed, placed.placement.problems);
   const warnings = {
     events: warns ? [...ignoredFields(observed), ...gangWarnings(placed)] : [],

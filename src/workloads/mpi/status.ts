@@ -9,7 +9,7 @@ import type { MpiJob, MpiJobStatus, ReplicaStatus, Version } from './api.ts';
 import type { MpiPlan, Notes } from './controller.ts';
 import type { Validated } from './observe.ts';
 
-export type ConditionType = 'Created' | 'Running' | 'Restarting' | 'Suspended' | 'Succeeded' | 'Failed';
+type ConditionType = 'Created' | 'Running' | 'Restarting' | 'Suspended' | 'Succeeded' | 'Failed';
 type Status = MpiJobStatus | undefined;
 
 const REPLACES: Partial<Record<ConditionType, ConditionType>> = {

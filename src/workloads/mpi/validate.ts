@@ -14,8 +14,8 @@ import {
   SSH_DEFAULTS,
   type Version,
 } from './api.ts';
+import type { MpiSettings } from './index.ts';
 import { ANNOTATIONS, workerName } from './names.ts';
-import type { MpiSettings } from './settings.ts';
 
 const MANAGERS = ['kubeflow.org/mpi-operator', 'kubeflow.org/training-operator', MULTI_KUEUE];
 const CLEAN_POD_POLICIES = ['None', 'Running', 'All'];

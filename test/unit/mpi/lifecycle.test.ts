@@ -137,7 +137,7 @@ describe.for(VERSIONS)('a %s job', (version) => {
 
   const held = (fields, starts = /worker/) => {
     const world = run(fields, { starts: ({ metadata }) => starts.test(metadata.name) });
-    world.holdLauncher();
+    world.showLauncherWaiting();
     const goesOn = () => world.get(configMaps, 'pi-config').data['discover_hosts.sh'].includes('\n# go on\n');
     return { world, goesOn };
   };
@@ -188,7 +188,7 @@ describe.for(VERSIONS)('a %s job', (version) => {
 
   test('fails rather than wait for a worker that has ended', () => {
     const world = run({}, { starts: ({ metadata }) => metadata.name.includes('worker') });
-    world.holdLauncher();
+    world.showLauncherWaiting();
     world.exit(world.worker(0), 0);
     expect(world.condition('Failed').message).toBe(
       'pod pi-worker-0 exited with code 0 before the launcher could reach it',

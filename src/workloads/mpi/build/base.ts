@@ -1,5 +1,4 @@
 // What the children of both runtimes have in common.
-import type { IKeyToPath, IVolume } from 'kubernetes-models/v1';
 import {
   compareText,
   type Container,
@@ -8,8 +7,10 @@ import {
   type Labels,
   type Metadata,
   type Pod,
+  type PodSpec,
   type PodTemplate,
 } from '../../../api/objects.ts';
+import { defaultMount, defaultVolume } from '../../../common/pods/edit.ts';
 import { isRunning } from '../../../common/pods/state.ts';
 import { configName, LABELS, launcherName, OPERATOR_NAMES, workerNames } from '../names.ts';
 import type { Validated } from '../observe.ts';
@@ -27,13 +28,11 @@ export const HIDE_GPUS: readonly EnvVar[] = [
   { name: 'NVIDIA_DRIVER_CAPABILITIES' },
 ];
 
-export function configVolume(desired: Desired, ...keys: string[]): IVolume {
-  const items = keys.map((key): IKeyToPath => ({
-    key,
-    path: key,
-    mode: key.endsWith('.sh') ? 0o555 : 0o444,
-  }));
-  return { name: CONFIG_MOUNT.name, configMap: { name: configName(desired), items } };
+/** Gives the main container these files of the job's ConfigMap. */
+export function mountConfig(desired: Desired, spec: PodSpec, main: Container, keys: string[]): void {
+  const items = keys.map((key) => ({ key, path: key, mode: key.endsWith('.sh') ? 0o555 : 0o444 }));
+  defaultVolume(spec, { name: CONFIG_MOUNT.name, configMap: { name: configName(desired), items } });
+  defaultMount(main, CONFIG_MOUNT);
 }
 
 export function jobLabels({ name, version }: Desired): Labels {
@@ -41,19 +40,13 @@ export function jobLabels({ name, version }: Desired): Labels {
 }
 
 /** A copy of a role's template to build on, and its first container, which gets all that is injected. */
-export function baseTemplate(desired: Desired, role: RoleName, labels: Labels) {
+export function baseTemplate(desired: Desired, role: RoleName, roleLabels: Labels) {
   const { template, restartPolicy } = desired.roles[role];
   const { metadata, spec } = structuredClone(template);
   spec.restartPolicy = (restartPolicy === 'ExitCode' ? 'Never' : restartPolicy) as typeof spec.restartPolicy;
   const main: Container = spec.containers[0] ?? { name: '' };
-  return {
-    metadata: {
-      labels: { ...metadata?.labels, ...jobLabels(desired), ...labels },
-      annotations: metadata?.annotations,
-    },
-    spec,
-    main,
-  };
+  const labels = { ...metadata?.labels, ...jobLabels(desired), ...roleLabels };
+  return { metadata: { labels, annotations: metadata?.annotations }, spec, main };
 }
 
 export const runsOwnCommand = ({ command, args }: Container): boolean =>

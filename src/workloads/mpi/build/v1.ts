@@ -10,11 +10,11 @@ import {
   baseTemplate,
   childMetadata,
   CONFIG_MOUNT,
-  configVolume,
   envOf,
   HIDE_GPUS,
   HOSTFILE,
   hostsOf,
+  mountConfig,
   podOf,
   runsOwnCommand,
 } from './base.ts';
@@ -77,9 +77,8 @@ export function launcherTemplate(desired: Desired): PodTemplate {
   const { metadata, spec, main } = baseTemplate(desired, 'launcher', labels);
   spec.serviceAccountName = serviceAccountOf(desired);
   defaultVolume(spec, { name: KUBECTL_MOUNT.name, emptyDir: {} });
-  defaultVolume(spec, configVolume(desired, 'kubexec.sh', 'hostfile', 'discover_hosts.sh'));
   defaultMount(main, KUBECTL_MOUNT);
-  defaultMount(main, CONFIG_MOUNT);
+  mountConfig(desired, spec, main, ['kubexec.sh', 'hostfile', 'discover_hosts.sh']);
   appendEnv(main, ...envOf({ OMPI_MCA_plm_rsh_agent: KUBEXEC, OMPI_MCA_orte_default_hostfile: HOSTFILE }));
   if (!launcherRunsRanks(desired)) appendEnv(main, ...HIDE_GPUS);
   defaultEnv(main, ...defaultLauncherEnv(desired));
@@ -93,8 +92,7 @@ export function launcherTemplate(desired: Desired): PodTemplate {
 export function workerTemplate(desired: Desired): PodTemplate {
   const { metadata, spec, main } = baseTemplate(desired, 'worker', { [LABELS.type]: 'worker' });
   if (!runsOwnCommand(main)) Object.assign(main, { command: ['sleep'], args: ['365d'] });
-  defaultVolume(spec, configVolume(desired, 'kubexec.sh'));
-  defaultMount(main, CONFIG_MOUNT);
+  mountConfig(desired, spec, main, ['kubexec.sh']);
   return { metadata, spec };
 }
 

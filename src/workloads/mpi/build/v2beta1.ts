@@ -12,18 +12,16 @@ import type { Desired, RoleName } from '../validate.ts';
 import {
   baseTemplate,
   childMetadata,
-  CONFIG_MOUNT,
-  configVolume,
   envOf,
   HIDE_GPUS,
   HOSTFILE,
   hostsOf,
   jobLabels,
+  mountConfig,
   podOf,
   runsOwnCommand,
 } from './base.ts';
-import { sshCommand } from './ssh-command.ts';
-import { addWaitContainer } from './wait-container.ts';
+import { addWaitContainer, sshCommand } from './wait-container.ts';
 
 export const SSH_KEYS = { privateKey: 'ssh-privatekey', publicKey: 'ssh-publickey' };
 const SSH_ARGS = '-o ConnectionAttempts=10';
@@ -97,8 +95,7 @@ export function launcherTemplate(desired: Desired): PodTemplate {
     isWorker ? { [LABELS.index]: '0' } : {},
   );
   spec.hostname = launcherName(desired);
-  defaultVolume(spec, configVolume(desired, 'hostfile', 'discover_hosts.sh'));
-  defaultMount(main, CONFIG_MOUNT);
+  mountConfig(desired, spec, main, ['hostfile', 'discover_hosts.sh']);
   appendEnv(main, ...mpiEnv(desired), ...(isWorker ? [] : HIDE_GPUS));
   if (implementationOf(desired) === 'OpenMPI') defaultEnv(main, ...openMpi5Env(desired));
   const command = sshCommand(main, desired.roles.worker.template.spec.containers[0]);

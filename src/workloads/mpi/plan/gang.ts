@@ -6,6 +6,7 @@ import { type Event, warningEvent } from '../../../plan/controller.ts';
 import { SSH_DEFAULTS } from '../api.ts';
 import type { Validated } from '../observe.ts';
 import type { Desired, RoleName } from '../validate.ts';
+import type { Runtime } from './lifecycle.ts';
 
 const POLICY = 'spec.runPolicy.schedulingPolicy';
 
@@ -42,8 +43,9 @@ function gangRoles(observed: Validated, templates: Templates): GangRole[] {
   ];
 }
 
-export function place(observed: Validated, bare: Templates): Placed {
+export function place(observed: Validated, { build }: Runtime): Placed {
   const { job, name, version, policy, roles, scheduler, seen } = observed;
+  const bare = { launcher: build.launcherTemplate(observed), worker: build.workerTemplate(observed) };
   const { queue, priorityClass, minResources, scheduleTimeoutSeconds } = policy.schedulingPolicy ?? {};
   const ofPods =
     roles.launcher.template.spec.priorityClassName || roles.worker.template.spec.priorityClassName;
