@@ -49,6 +49,7 @@ describe.for(VERSIONS)('an invalid %s job', (version) => {
   function expectRefused(manifest, field) {
     const world = simulateMpi(manifest);
     expect(world.cause.problems.map((problem) => problem.field)).toEqual([field]);
+    expect(world.controller.summarize(world.job).invalid).toBe(true);
     expect(world.job.status.conditions).toMatchObject([
       {
         type: 'Stalled',

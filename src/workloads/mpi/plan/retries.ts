@@ -80,7 +80,7 @@ function countRetries(observed: Validated, failed: readonly Pod[]): Retries {
 }
 
 /** `why` is set if anything is to be retried now. */
-export function retriesOf(observed: Validated): { failed: Pod[]; why?: string; retries: Retries } {
+function retriesOf(observed: Validated): { failed: Pod[]; why?: string; retries: Retries } {
   const failed = [...observed.launchers, ...observed.workers].filter((pod) => isRetried(observed, pod));
   const why = observed.attempt.lost ?? (failed[0] && howItEnded(failed[0]));
   return { failed, why, retries: countRetries(observed, failed) };
