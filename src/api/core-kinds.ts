@@ -5,8 +5,8 @@ import type { IEndpointSlice } from 'kubernetes-models/discovery.k8s.io/v1';
 import type { IIngress } from 'kubernetes-models/networking.k8s.io/v1';
 import type { IRole, IRoleBinding } from 'kubernetes-models/rbac.authorization.k8s.io/v1';
 import type * as core from 'kubernetes-models/v1';
-import type { Kind } from './kind.ts';
-import type { KubeObject, Pod, Stored } from './objects.ts';
+import { kindOf } from './kind.ts';
+import type { Pod, Stored } from './objects.ts';
 import { abridgePods, trimPod } from './trim-pod.ts';
 
 export type ConfigMap = Stored<core.IConfigMap>;
@@ -16,51 +16,36 @@ export type Node = Stored<core.INode>;
 export type Secret = Stored<core.ISecret>;
 export type Service = Stored<core.IService>;
 
-function builtIn<T extends KubeObject>(group: string, kind: string, plural: string): Kind<T> {
-  return { group, version: 'v1', kind, plural };
-}
+const RBAC = 'rbac.authorization.k8s.io/v1';
 
-const RBAC = 'rbac.authorization.k8s.io';
-
-export const pods: Kind<Pod> = { ...builtIn<Pod>('', 'Pod', 'pods'), trim: trimPod, abridge: abridgePods };
-export const services = builtIn<Service>('', 'Service', 'services');
-export const configMaps = builtIn<ConfigMap>('', 'ConfigMap', 'configmaps');
-export const serviceAccounts = builtIn<Stored<core.IServiceAccount>>('', 'ServiceAccount', 'serviceaccounts');
-export const events = builtIn<Stored<core.IEvent>>('', 'Event', 'events');
-export const jobs = builtIn<Job>('batch', 'Job', 'jobs');
-export const roles = builtIn<Stored<IRole>>(RBAC, 'Role', 'roles');
-export const roleBindings = builtIn<Stored<IRoleBinding>>(RBAC, 'RoleBinding', 'rolebindings');
-export const ingresses = builtIn<Stored<IIngress>>('networking.k8s.io', 'Ingress', 'ingresses');
-export const leases = builtIn<Lease>('coordination.k8s.io', 'Lease', 'leases');
-export const endpointSlices = builtIn<Stored<IEndpointSlice>>(
-  'discovery.k8s.io',
-  'EndpointSlice',
-  'endpointslices',
-);
-export const controllerRevisions = builtIn<Stored<IControllerRevision>>(
-  'apps',
-  'ControllerRevision',
-  'controllerrevisions',
-);
+export const pods = kindOf<Pod>('v1', 'Pod', { trim: trimPod, abridge: abridgePods });
+export const services = kindOf<Service>('v1', 'Service');
+export const configMaps = kindOf<ConfigMap>('v1', 'ConfigMap');
+export const serviceAccounts = kindOf<Stored<core.IServiceAccount>>('v1', 'ServiceAccount');
+export const events = kindOf<Stored<core.IEvent>>('v1', 'Event');
+export const jobs = kindOf<Job>('batch/v1', 'Job');
+export const roles = kindOf<Stored<IRole>>(RBAC, 'Role');
+export const roleBindings = kindOf<Stored<IRoleBinding>>(RBAC, 'RoleBinding');
+export const ingresses = kindOf<Stored<IIngress>>('networking.k8s.io/v1', 'Ingress', { plural: 'ingresses' });
+export const leases = kindOf<Lease>('coordination.k8s.io/v1', 'Lease');
+export const endpointSlices = kindOf<Stored<IEndpointSlice>>('discovery.k8s.io/v1', 'EndpointSlice');
+export const controllerRevisions = kindOf<Stored<IControllerRevision>>('apps/v1', 'ControllerRevision');
 
 /** Planners see a Secret's keys, never its values. */
-export const secrets: Kind<Secret> = {
-  ...builtIn<Secret>('', 'Secret', 'secrets'),
+export const secrets = kindOf<Secret>('v1', 'Secret', {
   trim: (secret) => ({
     ...secret,
     data: Object.fromEntries(Object.keys(secret.data ?? {}).map((key) => [key, ''])),
   }),
-};
+});
 
-export const nodes: Kind<Node> = {
-  ...builtIn<Node>('', 'Node', 'nodes'),
+export const nodes = kindOf<Node>('v1', 'Node', {
   clusterScoped: true,
   trim: (node) => ({ ...node, status: { ...node.status, images: undefined } }),
-};
+});
 
-export const namespaces: Kind = { ...builtIn('', 'Namespace', 'namespaces'), clusterScoped: true };
+export const namespaces = kindOf('v1', 'Namespace', { clusterScoped: true });
 
-export const customResourceDefinitions: Kind = {
-  ...builtIn('apiextensions.k8s.io', 'CustomResourceDefinition', 'customresourcedefinitions'),
+export const customResourceDefinitions = kindOf('apiextensions.k8s.io/v1', 'CustomResourceDefinition', {
   clusterScoped: true,
-};
+});

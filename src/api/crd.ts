@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import coreSchemas from './core-schemas.generated.json' with { type: 'json' };
-import { type Kind, resourceNameOf } from './kind.ts';
+import { apiVersionOf, type Kind, resourceNameOf } from './kind.ts';
 
 export interface OpenApiSchema {
   type?: string;
@@ -13,13 +13,13 @@ export interface OpenApiSchema {
   [keyword: string]: unknown;
 }
 
-export interface Column {
-  name: string;
-  type: 'string' | 'integer' | 'date' | 'boolean';
-  jsonPath: string;
-  /** 1 shows it only with `-o wide`. */
-  priority?: number;
-}
+/** A printer column. A `wide` one shows only with `-o wide`. */
+export type Column = readonly [
+  name: string,
+  type: 'string' | 'integer' | 'date' | 'boolean',
+  jsonPath: string,
+  only?: 'wide',
+];
 
 export interface VersionDefinition {
   name: string;
@@ -39,6 +39,18 @@ export interface ResourceDefinition {
   shortNames?: readonly string[];
   /** The first is stored. */
   versions: readonly VersionDefinition[];
+}
+
+/** For a kind with one schema. A `deprecated` version is served too, with a warning. */
+export function defineResource(
+  kind: Kind,
+  definition: Pick<ResourceDefinition, 'description' | 'categories'> &
+    Omit<VersionDefinition, 'name'> & { deprecated?: Pick<VersionDefinition, 'name' | 'columns'> },
+): ResourceDefinition {
+  const { description, categories, deprecated, ...version } = definition;
+  const deprecationWarning = `${kind.group}/${deprecated?.name} ${kind.kind} is deprecated; use ${apiVersionOf(kind)}`;
+  const older = deprecated ? [{ ...version, columns: undefined, ...deprecated, deprecationWarning }] : [];
+  return { kind, description, categories, versions: [{ ...version, name: kind.version }, ...older] };
 }
 
 const CORE: Record<string, OpenApiSchema | undefined> = coreSchemas;
@@ -124,7 +136,12 @@ export function customResourceDefinition(definition: ResourceDefinition) {
           deprecated: true,
           deprecationWarning: version.deprecationWarning,
         }),
-        additionalPrinterColumns: version.columns,
+        additionalPrinterColumns: version.columns?.map(([name, type, jsonPath, only]) => ({
+          name,
+          type,
+          jsonPath,
+          ...(only && { priority: 1 }),
+        })),
         subresources: { status: {}, scale: version.scale },
         schema: { openAPIV3Schema: schemaOfVersion(definition, version) },
       })),

@@ -43,3 +43,13 @@ export function asCached<T extends KubeObject>(kind: Kind<T>, object: T): T {
   const lean = metadata === object.metadata ? object : { ...object, metadata };
   return kind.trim?.(lean) ?? lean;
 }
+
+/** A kind whose plural is its name with an `s`, unless `more` says otherwise. */
+export function kindOf<T extends KubeObject>(
+  apiVersion: string,
+  kind: string,
+  more?: Partial<Kind<T>>,
+): Kind<T> {
+  const [version = '', group = ''] = apiVersion.split('/').reverse();
+  return { group, version, kind, plural: `${kind.toLowerCase()}s`, ...more };
+}

@@ -22,6 +22,23 @@ const numberOrText = (coreType: string) => z.union([z.number(), z.string()]).met
 export const intOrString = (): z.ZodType<number | string, number | string> => numberOrText('IntOrString');
 export const quantity = (): z.ZodType<number | string, number | string> => numberOrText('Quantity');
 
+const described =
+  <S extends z.ZodType>(schema: () => S) =>
+  (description: string) =>
+    schema().optional().describe(description);
+
+/** The usual optional fields, as in `optional.string('What it is for.')`. */
+export const optional = {
+  string: described(() => z.string()),
+  boolean: described(() => z.boolean()),
+  int32: described(int32),
+  int64: described(int64),
+  dateTime: described(dateTime),
+  quantity: described(quantity),
+  stringMap: described(stringMap),
+  conditions: described(() => conditions()),
+};
+
 /** Any JSON, which the API server stores without checking. */
 export function freeForm<T = unknown>(): z.ZodType<T, T> {
   return z.custom<T>().meta({ 'x-kubernetes-preserve-unknown-fields': true });

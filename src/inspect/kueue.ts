@@ -1,6 +1,6 @@
 // Kueue holds a workload back by suspending it, and says why only on a Workload object of its own.
 import { type Condition, findCondition, isTrue } from '../api/conditions.ts';
-import { isOfKind, type Kind } from '../api/kind.ts';
+import { isOfKind, kindOf } from '../api/kind.ts';
 import { isTerminating, type KubeObject, labelOf, type Resource } from '../api/objects.ts';
 import { type Cause, stuck, waiting } from '../plan/cause.ts';
 
@@ -12,13 +12,9 @@ type KueueWorkload = Resource<
   { conditions?: Condition[]; admissionChecks?: { name: string; state: string; message?: string }[] }
 >;
 
-export const kueueWorkloads: Kind<KueueWorkload> = {
-  group: 'kueue.x-k8s.io',
-  version: 'v1beta2',
+export const kueueWorkloads = kindOf<KueueWorkload>('kueue.x-k8s.io/v1beta2', 'Workload', {
   fallbackVersions: ['v1beta1'],
-  kind: 'Workload',
-  plural: 'workloads',
-};
+});
 
 function whyNotAdmitted({ metadata: { name, namespace }, spec, status }: KueueWorkload): Cause {
   const { conditions, admissionChecks = [] } = status ?? {};

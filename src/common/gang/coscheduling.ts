@@ -1,14 +1,9 @@
-import type { Kind } from '../../api/kind.ts';
+import { kindOf } from '../../api/kind.ts';
 import { minMembers } from './gang.ts';
 import { type PodGroup, reservedResources } from './objects.ts';
 import type { GangScheduler } from './scheduler.ts';
 
-export const coschedulingPodGroups: Kind<PodGroup> = {
-  group: 'scheduling.x-k8s.io',
-  version: 'v1alpha1',
-  kind: 'PodGroup',
-  plural: 'podgroups',
-};
+export const coschedulingPodGroups = kindOf<PodGroup>('scheduling.x-k8s.io/v1alpha1', 'PodGroup');
 
 /** The coscheduling plugin of scheduler-plugins. It runs under whatever name its installer chose. */
 export const coscheduling: GangScheduler = {

@@ -1,15 +1,10 @@
-import type { Kind } from '../../api/kind.ts';
+import { kindOf } from '../../api/kind.ts';
 import { labelOf } from '../../api/objects.ts';
 import { type Gang, minMembers } from './gang.ts';
 import type { PodGroup } from './objects.ts';
 import type { GangScheduler } from './scheduler.ts';
 
-const kaiPodGroups: Kind<PodGroup> = {
-  group: 'scheduling.run.ai',
-  version: 'v2alpha2',
-  kind: 'PodGroup',
-  plural: 'podgroups',
-};
+const kaiPodGroups = kindOf<PodGroup>('scheduling.run.ai/v2alpha2', 'PodGroup');
 
 const QUEUE_LABEL = 'kai.scheduler/queue';
 const KEPT_LABEL = 'muster.dev/gang';

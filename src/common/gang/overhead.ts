@@ -1,16 +1,14 @@
-import type { Kind } from '../../api/kind.ts';
+import { kindOf } from '../../api/kind.ts';
 import type { KubeObject, PodSpec } from '../../api/objects.ts';
 import { UserError } from '../../lib/user-error.ts';
 import type { Seen } from '../../plan/seen.ts';
 import type { Gang } from './gang.ts';
 
-export const runtimeClasses: Kind<KubeObject & { overhead?: { podFixed?: PodSpec['overhead'] } }> = {
-  group: 'node.k8s.io',
-  version: 'v1',
-  kind: 'RuntimeClass',
-  plural: 'runtimeclasses',
-  clusterScoped: true,
-};
+export const runtimeClasses = kindOf<KubeObject & { overhead?: { podFixed?: PodSpec['overhead'] } }>(
+  'node.k8s.io/v1',
+  'RuntimeClass',
+  { clusterScoped: true, plural: 'runtimeclasses' },
+);
 
 function overheadOf({ overhead, runtimeClassName }: PodSpec, seen: Seen): PodSpec['overhead'] {
   if (overhead || !runtimeClassName) return overhead;

@@ -1,16 +1,11 @@
-import type { Kind } from '../../api/kind.ts';
+import { kindOf } from '../../api/kind.ts';
 import { annotationOf, labelOf } from '../../api/objects.ts';
 import type { Seen } from '../../plan/seen.ts';
 import { type Gang, minMembers, type SubGangs, type Topology } from './gang.ts';
 import { type PodGroup, reservedResources } from './objects.ts';
 import type { GangObject, GangScheduler } from './scheduler.ts';
 
-export const volcanoPodGroups: Kind<PodGroup> = {
-  group: 'scheduling.volcano.sh',
-  version: 'v1beta1',
-  kind: 'PodGroup',
-  plural: 'podgroups',
-};
+export const volcanoPodGroups = kindOf<PodGroup>('scheduling.volcano.sh/v1beta1', 'PodGroup');
 
 const QUEUE_LABEL = 'volcano.sh/queue-name';
 const QUEUE_ANNOTATION = 'scheduling.volcano.sh/queue-name';

@@ -1,5 +1,5 @@
 import { secrets } from '../../api/core-kinds.ts';
-import type { Kind } from '../../api/kind.ts';
+import { kindOf } from '../../api/kind.ts';
 import type { KubeObject } from '../../api/objects.ts';
 import type { Client } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
@@ -12,13 +12,11 @@ const SECRET_KEY = 'certificates.json';
 const SERVICE_PORT = 443;
 const TIMEOUT_SECONDS = 10;
 
-export const mutatingWebhookConfigurations: Kind<KubeObject & { webhooks?: { name: string }[] }> = {
-  group: 'admissionregistration.k8s.io',
-  version: 'v1',
-  kind: 'MutatingWebhookConfiguration',
-  plural: 'mutatingwebhookconfigurations',
-  clusterScoped: true,
-};
+export const mutatingWebhookConfigurations = kindOf<KubeObject & { webhooks?: { name: string }[] }>(
+  'admissionregistration.k8s.io/v1',
+  'MutatingWebhookConfiguration',
+  { clusterScoped: true },
+);
 
 export interface Registration {
   /** Of the MutatingWebhookConfiguration. The Secret is `<name>-webhook`. */

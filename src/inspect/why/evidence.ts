@@ -1,6 +1,6 @@
 // The facts behind a cause, from the object where the trouble starts.
 import { pods } from '../../api/core-kinds.ts';
-import { isOfKind, type Kind } from '../../api/kind.ts';
+import { isOfKind, kindOf } from '../../api/kind.ts';
 import type { KubeObject, Pod, Resource } from '../../api/objects.ts';
 import { whyStuck } from '../../common/pods/diagnosis.ts';
 import { effectiveRequests } from '../../common/pods/requests.ts';
@@ -25,12 +25,7 @@ interface EvidenceContext extends TraceContext, Quoting {
 }
 
 type Amounts = Record<string, string>;
-const quotas: Kind<Resource<unknown, { hard?: Amounts; used?: Amounts }>> = {
-  group: '',
-  version: 'v1',
-  kind: 'ResourceQuota',
-  plural: 'resourcequotas',
-};
+const quotas = kindOf<Resource<unknown, { hard?: Amounts; used?: Amounts }>>('/v1', 'ResourceQuota');
 
 /** Events that only repeat what the pod's status says. */
 const REDUNDANT_EVENTS = new Set(['BackOff', 'FailedScheduling']);

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import type { ResourceDefinition } from '../../api/crd.ts';
-import type { Kind } from '../../api/kind.ts';
+import { defineResource } from '../../api/crd.ts';
+import { kindOf } from '../../api/kind.ts';
 import type { PodSpec, Resource } from '../../api/objects.ts';
-import { conditions, core, freeForm, int32, int64, intOrString, rules, stringMap } from '../../api/schema.ts';
+import { core, freeForm, int32, int64, intOrString, optional, rules } from '../../api/schema.ts';
 
 const count = () => int32().min(0, 'must not be negative');
 
@@ -16,8 +16,8 @@ const countOrPercent = (least: 0 | 1) =>
 const podTemplate = z.object({
   metadata: z
     .object({
-      labels: stringMap().optional().describe("Copied to each pod. Muster's own labels win over these."),
-      annotations: stringMap().optional().describe('Copied to each pod.'),
+      labels: optional.stringMap("Copied to each pod. Muster's own labels win over these."),
+      annotations: optional.stringMap('Copied to each pod.'),
     })
     .optional()
     .describe('Labels and annotations for the pods.'),
@@ -191,15 +191,15 @@ export const specSchema = z
   );
 
 const statusSchema = z.object({
-  observedGeneration: int64().optional().describe('The generation of the spec that this status describes.'),
-  replicas: int32().optional().describe('Groups that exist, including those being removed.'),
-  availableReplicas: int32().optional().describe('Groups whose pods are all ready.'),
-  updatedReplicas: int32().optional().describe('Groups at the newest revision.'),
-  currentReplicas: int32().optional().describe('Groups at an older revision; once a rollout is over, all.'),
-  currentRevision: z.string().optional().describe('The revision that a rollout started from.'),
-  updateRevision: z.string().optional().describe('The revision of the spec.'),
-  labelSelector: z.string().optional().describe('Selects one pod of each group, for autoscalers.'),
-  conditions: conditions().optional().describe('Whether the groups are ready, and if not, why.'),
+  observedGeneration: optional.int64('The generation of the spec that this status describes.'),
+  replicas: optional.int32('Groups that exist, including those being removed.'),
+  availableReplicas: optional.int32('Groups whose pods are all ready.'),
+  updatedReplicas: optional.int32('Groups at the newest revision.'),
+  currentReplicas: optional.int32('Groups at an older revision; once a rollout is over, all.'),
+  currentRevision: optional.string('The revision that a rollout started from.'),
+  updateRevision: optional.string('The revision of the spec.'),
+  labelSelector: optional.string('Selects one pod of each group, for autoscalers.'),
+  conditions: optional.conditions('Whether the groups are ready, and if not, why.'),
 });
 
 export type Spec = z.output<typeof specSchema>;
@@ -207,47 +207,35 @@ export type Role = z.output<typeof storedRole>;
 export type Status = z.output<typeof statusSchema>;
 export type ModelServing = Resource<unknown, Status>;
 
-export const modelServings: Kind<ModelServing> = {
-  group: 'workload.serving.volcano.sh',
-  version: 'v1alpha1',
-  kind: 'ModelServing',
-  plural: 'modelservings',
-};
+export const modelServings = kindOf<ModelServing>('workload.serving.volcano.sh/v1alpha1', 'ModelServing');
 
-export const modelServingDefinition: ResourceDefinition = {
-  kind: modelServings,
+export const modelServingDefinition = defineResource(modelServings, {
   description:
     'Identical groups of pods that each serve a model, split into roles such as prefill and decode.',
-  versions: [
+  spec: specSchema,
+  status: statusSchema,
+  rules: [
     {
-      name: modelServings.version,
-      spec: specSchema,
-      status: statusSchema,
-      rules: [
-        {
-          rule: "self.metadata.name.matches('^[a-z][-a-z0-9]*$')",
-          message:
-            'metadata.name must start with a letter and have no dots, since Services are named after it',
-        },
-        {
-          rule: '!has(self.spec) || self.spec.template.roles.all(r, size(self.metadata.name) + size(string(self.spec.replicas)) + size(r.name) + size(string(r.replicas)) + size(string(r.workerReplicas)) + 4 <= 63)',
-          message:
-            '<name>-<replicas>-<role>-<role replicas>-<workerReplicas> must be at most 63 characters; choose a shorter name',
-        },
-      ],
-      scale: {
-        specReplicasPath: '.spec.replicas',
-        statusReplicasPath: '.status.replicas',
-        labelSelectorPath: '.status.labelSelector',
-      },
-      columns: [
-        { name: 'Desired', type: 'integer', jsonPath: '.spec.replicas' },
-        { name: 'Available', type: 'integer', jsonPath: '.status.availableReplicas' },
-        { name: 'Updated', type: 'integer', jsonPath: '.status.updatedReplicas' },
-        { name: 'Stalled', type: 'string', jsonPath: '.status.conditions[?(@.type=="Stalled")].reason' },
-        { name: 'Revision', type: 'string', jsonPath: '.status.updateRevision', priority: 1 },
-        { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
-      ],
+      rule: "self.metadata.name.matches('^[a-z][-a-z0-9]*$')",
+      message: 'metadata.name must start with a letter and have no dots, since Services are named after it',
+    },
+    {
+      rule: '!has(self.spec) || self.spec.template.roles.all(r, size(self.metadata.name) + size(string(self.spec.replicas)) + size(r.name) + size(string(r.replicas)) + size(string(r.workerReplicas)) + 4 <= 63)',
+      message:
+        '<name>-<replicas>-<role>-<role replicas>-<workerReplicas> must be at most 63 characters; choose a shorter name',
     },
   ],
-};
+  scale: {
+    specReplicasPath: '.spec.replicas',
+    statusReplicasPath: '.status.replicas',
+    labelSelectorPath: '.status.labelSelector',
+  },
+  columns: [
+    ['Desired', 'integer', '.spec.replicas'],
+    ['Available', 'integer', '.status.availableReplicas'],
+    ['Updated', 'integer', '.status.updatedReplicas'],
+    ['Stalled', 'string', '.status.conditions[?(@.type=="Stalled")].reason'],
+    ['Revision', 'string', '.status.updateRevision', 'wide'],
+    ['Age', 'date', '.metadata.creationTimestamp'],
+  ],
+});

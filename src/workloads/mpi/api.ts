@@ -2,9 +2,9 @@
 // prune them. They differ only in their defaults. Like upstream's, they refuse little: validate.ts says what is wrong.
 import * as z from 'zod';
 import type { Column, ResourceDefinition } from '../../api/crd.ts';
-import type { Kind } from '../../api/kind.ts';
+import { kindOf } from '../../api/kind.ts';
 import type { Resource } from '../../api/objects.ts';
-import { dateTime, int32, int64, podTemplate, quantity, rules, stringMap } from '../../api/schema.ts';
+import { int32, optional, podTemplate, quantity, rules } from '../../api/schema.ts';
 
 export const VERSIONS = ['v1', 'v2beta1'] as const;
 export type Version = (typeof VERSIONS)[number];
@@ -17,44 +17,34 @@ export const SSH_DEFAULTS = {
 } as const;
 
 const replicaSpec = z.object({
-  replicas: int32().optional().describe('How many pods. The launcher has 1; workers default to 0.'),
-  restartPolicy: z
-    .string()
-    .optional()
-    .describe(
-      'Never or OnFailure; in v1 also Always, or ExitCode, which replaces a pod that exits with 128 to 255.',
-    ),
+  replicas: optional.int32('How many pods. The launcher has 1; workers default to 0.'),
+  restartPolicy: optional.string(
+    'Never or OnFailure; in v1 also Always, or ExitCode, which replaces a pod that exits with 128 to 255.',
+  ),
   template: podTemplate().optional().describe('The pods. The first container is the one that runs MPI.'),
 });
 
 const schedulingPolicy = z.object({
-  minAvailable: int32().optional().describe('How many pods must be placed at once. Default: all of them.'),
-  queue: z.string().optional().describe("The gang scheduler's queue."),
+  minAvailable: optional.int32('How many pods must be placed at once. Default: all of them.'),
+  queue: optional.string("The gang scheduler's queue."),
   minResources: z
     .record(z.string(), quantity())
     .optional()
     .describe('Reserved in place of what the pods request.'),
-  priorityClass: z.string().optional().describe("The gang's PriorityClass."),
-  scheduleTimeoutSeconds: int32()
-    .optional()
-    .describe('How long part of the gang may hold nodes while it waits.'),
+  priorityClass: optional.string("The gang's PriorityClass."),
+  scheduleTimeoutSeconds: optional.int32('How long part of the gang may hold nodes while it waits.'),
 });
 
 const runPolicy = z.object({
-  cleanPodPolicy: z
-    .string()
-    .optional()
-    .describe('Which pods to delete at the end: None (default), Running or All.'),
-  ttlSecondsAfterFinished: int32()
-    .optional()
-    .describe('This long after the end, v1 deletes the MPIJob and v2beta1 its launcher Job.'),
-  activeDeadlineSeconds: int64().optional().describe('Fails the job once it has been active for this long.'),
-  backoffLimit: int32()
-    .optional()
-    .describe('Retries before the job fails. Default: no limit in v1, 6 in v2beta1.'),
+  cleanPodPolicy: optional.string('Which pods to delete at the end: None (default), Running or All.'),
+  ttlSecondsAfterFinished: optional.int32(
+    'This long after the end, v1 deletes the MPIJob and v2beta1 its launcher Job.',
+  ),
+  activeDeadlineSeconds: optional.int64('Fails the job once it has been active for this long.'),
+  backoffLimit: optional.int32('Retries before the job fails. Default: no limit in v1, 6 in v2beta1.'),
   schedulingPolicy: schedulingPolicy.optional().describe('For the gang scheduler.'),
   suspend: z.boolean().default(false).describe('Deletes the pods, and makes none until it is false again.'),
-  managedBy: z.string().optional().describe('kueue.x-k8s.io/multikueue leaves the job to Kueue.'),
+  managedBy: optional.string('kueue.x-k8s.io/multikueue leaves the job to Kueue.'),
 });
 
 const slotsPerWorker = int32().describe('Ranks per worker. Default: 1.');
@@ -81,11 +71,8 @@ export const mpiJobSpec = z.object({
   mpiReplicaSpecs: z.record(z.string(), replicaSpec).describe('The roles: Launcher and, optionally, Worker.'),
   runPolicy: runPolicy.optional().describe('Limits, clean-up, suspension and gang scheduling.'),
   slotsPerWorker: slotsPerWorker.optional(),
-  cleanPodPolicy: z
-    .string()
-    .optional()
-    .describe('v1: an older place for runPolicy.cleanPodPolicy, which wins.'),
-  mainContainer: z.string().optional().describe("v1: the workers' container that runs the ranks."),
+  cleanPodPolicy: optional.string('v1: an older place for runPolicy.cleanPodPolicy, which wins.'),
+  mainContainer: optional.string("v1: the workers' container that runs the ranks."),
   ...z.object(sshFields).partial().shape,
   runtime: runtime.optional(),
 });
@@ -105,10 +92,10 @@ const SPEC_BY_VERSION: Record<Version, z.ZodType> = {
 const condition = z.object({
   type: z.string().describe('Created, Running, Restarting, Suspended, Succeeded, Failed or Stalled.'),
   status: z.enum(['True', 'False', 'Unknown']).describe('Whether it holds.'),
-  reason: z.string().optional().describe('Why, in one CamelCase word.'),
-  message: z.string().optional().describe('Why, for people.'),
-  lastUpdateTime: dateTime().optional().describe('When the status or the reason last changed.'),
-  lastTransitionTime: dateTime().optional().describe('When the status last changed.'),
+  reason: optional.string('Why, in one CamelCase word.'),
+  message: optional.string('Why, for people.'),
+  lastUpdateTime: optional.dateTime('When the status or the reason last changed.'),
+  lastTransitionTime: optional.dateTime('When the status last changed.'),
 });
 
 const requirement = z.object({
@@ -118,13 +105,13 @@ const requirement = z.object({
 });
 
 const replicaStatus = z.object({
-  active: int32().optional().describe('Pods that are running.'),
-  succeeded: int32().optional().describe('Pods that succeeded.'),
-  failed: int32().optional().describe('Pods that failed.'),
-  selector: z.string().optional().describe('Never set.'),
+  active: optional.int32('Pods that are running.'),
+  succeeded: optional.int32('Pods that succeeded.'),
+  failed: optional.int32('Pods that failed.'),
+  selector: optional.string('Never set.'),
   labelSelector: z
     .object({
-      matchLabels: stringMap().optional().describe('Labels and their values.'),
+      matchLabels: optional.stringMap('Labels and their values.'),
       matchExpressions: z.array(requirement).optional().describe('Rules for labels.'),
     })
     .optional()
@@ -138,9 +125,9 @@ const mpiJobStatus = z.object({
     .optional()
     .describe('The last one is the latest change.'),
   replicaStatuses: z.record(z.string(), replicaStatus).optional().describe('Pod counts, by role.'),
-  startTime: dateTime().optional().describe('When the job started, or last resumed.'),
-  completionTime: dateTime().optional().describe('When the job succeeded or failed.'),
-  lastReconcileTime: dateTime().optional().describe('Never set.'),
+  startTime: optional.dateTime('When the job started, or last resumed.'),
+  completionTime: optional.dateTime('When the job succeeded or failed.'),
+  lastReconcileTime: optional.dateTime('Never set.'),
 });
 
 export type MpiJobSpec = z.output<typeof mpiJobSpec>;
@@ -152,18 +139,12 @@ export type ReplicaStatus = z.output<typeof replicaStatus>;
 export type MpiJob = Resource<Partial<MpiJobSpec> | undefined, MpiJobStatus>;
 
 /** Where both are served, v1 is read, written and stored, because it adds none of v2beta1's defaults to a v1 job. */
-export const mpiJobs: Kind<MpiJob> = {
-  group: 'kubeflow.org',
-  version: 'v1',
-  fallbackVersions: ['v2beta1'],
-  kind: 'MPIJob',
-  plural: 'mpijobs',
-};
+export const mpiJobs = kindOf<MpiJob>('kubeflow.org/v1', 'MPIJob', { fallbackVersions: ['v2beta1'] });
 
 const columns: Column[] = [
-  { name: 'Age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
-  { name: 'State', type: 'string', jsonPath: '.status.conditions[-1:].type' },
-  { name: 'Runtime', type: 'string', jsonPath: '.spec.runtime', priority: 1 },
+  ['Age', 'date', '.metadata.creationTimestamp'],
+  ['State', 'string', '.status.conditions[-1:].type'],
+  ['Runtime', 'string', '.spec.runtime', 'wide'],
 ];
 
 export const mpiJobDefinition: ResourceDefinition = {

@@ -1,7 +1,8 @@
 import * as z from 'zod';
+import { kindOf } from '../../../api/kind.ts';
 import type { KubeObject, Resource } from '../../../api/objects.ts';
-import { conditions, stringMap } from '../../../api/schema.ts';
-import { amount, capacityFields, count, define, foreign, gpuShare, kindOf, text } from '../schema.ts';
+import { optional } from '../../../api/schema.ts';
+import { API_VERSION, capacityFields, define, foreign, gpuShare } from '../schema.ts';
 
 const nodeSpec = z.object({
   manageMode: z
@@ -18,12 +19,15 @@ const nodeStatus = z.object({
     .enum(['Pending', 'Provisioning', 'Migrating', 'Running', 'Succeeded', 'Failed', 'Unknown', 'Destroying'])
     .default('Pending')
     .describe('Running when it has GPUs and a ready hypervisor.'),
-  conditions: conditions().optional().describe('Why it is stuck, if it is.'),
-  totalGPUs: count('How many GPUs it has.'),
-  managedGPUs: count('How many of them are in the pool.'),
+  conditions: optional.conditions('Why it is stuck, if it is.'),
+  totalGPUs: optional.int32('How many GPUs it has.'),
+  managedGPUs: optional.int32('How many of them are in the pool.'),
   managedGPUDeviceIDs: z.array(z.string()).optional().describe('Their UUIDs, from discovery.'),
   nodeInfo: z
-    .object({ ramSize: amount("The host's memory."), dataDiskSize: amount("The host's disk.") })
+    .object({
+      ramSize: optional.quantity("The host's memory."),
+      dataDiskSize: optional.quantity("The host's disk."),
+    })
     .optional()
     .describe('From discovery.'),
   ...capacityFields(),
@@ -40,10 +44,10 @@ const gpuStatus = z.object({
     .describe("Running while its node's hypervisor is ready."),
   capacity: gpuShare().optional().describe('All that it has.'),
   available: gpuShare().optional().describe("What is free, as kept by TensorFusion's scheduler."),
-  uuid: text("The device's UUID."),
-  gpuModel: text("The device's model."),
-  nodeSelector: stringMap().optional().describe('The labels that find its Node.'),
-  message: text('What is wrong, if anything.'),
+  uuid: optional.string("The device's UUID."),
+  gpuModel: optional.string("The device's model."),
+  nodeSelector: optional.stringMap('The labels that find its Node.'),
+  message: optional.string('What is wrong, if anything.'),
   usedBy: foreign('Which scheduler hands it out.'),
   runningApps: foreign('Which workloads hold it.'),
 });
@@ -52,8 +56,8 @@ export type NodeStatus = z.output<typeof nodeStatus>;
 export type GpuNode = Resource<z.input<typeof nodeSpec> | undefined, NodeStatus>;
 export type Gpu = KubeObject & { status?: z.output<typeof gpuStatus> };
 
-export const gpuNodes = kindOf<GpuNode>('GPUNode', 'cluster');
-export const gpus = kindOf<Gpu>('GPU', 'cluster');
+export const gpuNodes = kindOf<GpuNode>(API_VERSION, 'GPUNode', { clusterScoped: true });
+export const gpus = kindOf<Gpu>(API_VERSION, 'GPU', { clusterScoped: true });
 
 export const gpuNodeDefinition = define(gpuNodes, {
   description: 'A Node in a GPUPool. It owns the hypervisor pod.',

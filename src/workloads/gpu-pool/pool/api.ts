@@ -1,9 +1,9 @@
 import type { INodeSelector } from 'kubernetes-models/v1';
 import * as z from 'zod';
-import type { Kind } from '../../../api/kind.ts';
+import { type Kind, kindOf } from '../../../api/kind.ts';
 import type { Resource } from '../../../api/objects.ts';
-import { conditions, core, freeForm, int32 } from '../../../api/schema.ts';
-import { amount, capacityFields, count, define, flag, foreign, kindOf, qosLevel, text } from '../schema.ts';
+import { core, freeForm, int32, optional } from '../../../api/schema.ts';
+import { API_VERSION, capacityFields, define, foreign, qosLevel } from '../schema.ts';
 
 const podTemplate = () =>
   freeForm().optional().describe('Shaped like a PodTemplate: the pod is under `template`.');
@@ -12,24 +12,26 @@ const percent = (fallback: number, description: string) =>
   int32().min(0).max(100).default(fallback).describe(description);
 
 const hypervisor = z.object({
-  image: text("The hypervisor's image."),
-  vectorImage: text("The metrics sidecar's image."),
+  image: optional.string("The hypervisor's image."),
+  vectorImage: optional.string("The metrics sidecar's image."),
   portNumber: int32()
     .min(0)
     .max(65_535)
     .default(8000)
     .describe('The host port that the hypervisor listens on.'),
   podTemplate: podTemplate(),
-  enableVector: flag('Adds the metrics sidecar.'),
+  enableVector: optional.boolean('Adds the metrics sidecar.'),
 });
 
 const imageAndTemplate = (whose: string) =>
-  z.object({ image: text(`${whose} image.`), podTemplate: podTemplate() });
+  z.object({ image: optional.string(`${whose} image.`), podTemplate: podTemplate() });
 
 const client = z.object({
-  remoteModeImage: text('The image that supplies the libraries of a remote-mode client.'),
-  embeddedModeImage: text('The image that supplies the libraries of a local-mode client.'),
-  operatorEndpoint: text("The URL of TensorFusion's connection endpoint, for remote-mode clients."),
+  remoteModeImage: optional.string('The image that supplies the libraries of a remote-mode client.'),
+  embeddedModeImage: optional.string('The image that supplies the libraries of a local-mode client.'),
+  operatorEndpoint: optional.string(
+    "The URL of TensorFusion's connection endpoint, for remote-mode clients.",
+  ),
   patchToPod: patchOf('a remote-mode pod'),
   patchToContainer: patchOf('each injected container of a remote-mode pod'),
   patchToEmbeddedWorkerContainer: patchOf('each injected container of a local-mode pod'),
@@ -46,9 +48,9 @@ const componentConfig = z.object({
 });
 
 const rollingUpdatePolicy = z.object({
-  autoUpdateHypervisor: flag('Rolls a changed hypervisor config out to running nodes.'),
-  autoUpdateWorker: flag('Rolls a changed worker config out to running workloads.'),
-  autoUpdateClient: flag('Rolls a changed client config out to running pods.'),
+  autoUpdateHypervisor: optional.boolean('Rolls a changed hypervisor config out to running nodes.'),
+  autoUpdateWorker: optional.boolean('Rolls a changed worker config out to running workloads.'),
+  autoUpdateClient: optional.boolean('Rolls a changed client config out to running pods.'),
   batchPercentage: percent(100, 'The share of targets in each batch, from 1 to 100.'),
   batchInterval: z.string().default('1s').describe('The pause between a healthy batch and the next.'),
   maxDuration: z
@@ -82,10 +84,10 @@ const nodeManagerConfig = z.object({
 const capacityConfig = z.object({
   minResources: z
     .object({
-      tflops: amount('Compute.'),
-      vram: amount('GPU memory.'),
-      cpu: amount('Cores.'),
-      memory: amount('Host memory.'),
+      tflops: optional.quantity('Compute.'),
+      vram: optional.quantity('GPU memory.'),
+      cpu: optional.quantity('Cores.'),
+      memory: optional.quantity('Host memory.'),
     })
     .optional()
     .describe('If it asks for anything, a pool with no nodes is not Running.'),
@@ -122,16 +124,16 @@ export const poolSpec = z.object({
     })
     .optional()
     .describe('Quality of service.'),
-  schedulingConfigTemplate: text(
+  schedulingConfigTemplate: optional.string(
     'A SchedulingConfigTemplate, whose `hypervisor` part is passed to new hypervisors.',
   ),
 });
 
 const progressOf = <C extends string>(component: C) =>
   ({
-    [component]: text(`The hash of the desired ${component} config.`),
-    [`${component}UpdateProgress`]: count('The percentage of targets that have it.'),
-    [`${component}ConfigSynced`]: flag('True once all targets have it.'),
+    [component]: optional.string(`The hash of the desired ${component} config.`),
+    [`${component}UpdateProgress`]: optional.int32('The percentage of targets that have it.'),
+    [`${component}ConfigSynced`]: optional.boolean('True once all targets have it.'),
   }) as Record<C, z.ZodOptional<z.ZodString>> &
     Record<`${C}UpdateProgress`, z.ZodOptional<z.ZodNumber>> &
     Record<`${C}ConfigSynced`, z.ZodOptional<z.ZodBoolean>>;
@@ -141,15 +143,15 @@ const poolStatus = z.object({
     .enum(['Pending', 'Running', 'Updating', 'Destroying', 'Unknown'])
     .optional()
     .describe('Running when every node is.'),
-  conditions: conditions().optional().describe('Each rollout, and what blocks it.'),
+  conditions: optional.conditions('Each rollout, and what blocks it.'),
   componentStatus: z
     .object({ ...progressOf('hypervisor'), ...progressOf('worker'), ...progressOf('client') })
     .optional()
     .describe('How far each rollout is.'),
-  totalNodes: count('How many nodes belong.'),
-  readyNodes: count('How many are Running.'),
-  notReadyNodes: count('How many are not.'),
-  totalGPUs: count('How many GPUs they have.'),
+  totalNodes: optional.int32('How many nodes belong.'),
+  readyNodes: optional.int32('How many are Running.'),
+  notReadyNodes: optional.int32('How many are not.'),
+  totalGPUs: optional.int32('How many GPUs they have.'),
   ...capacityFields(),
   cluster: foreign('The TensorFusionCluster.'),
   runningAppsCnt: foreign('How many workloads hold GPUs.'),
@@ -166,10 +168,12 @@ export type ComponentConfig = Required<z.input<typeof componentConfig>>;
 export type GpuPool = Resource<z.input<typeof poolSpec> | undefined, PoolStatus>;
 type SchedulingConfig = Resource<{ hypervisor?: object } | undefined, never>;
 
-export const gpuPools = kindOf<GpuPool>('GPUPool', 'cluster');
+export const gpuPools = kindOf<GpuPool>(API_VERSION, 'GPUPool', { clusterScoped: true });
 
 /** Read if TensorFusion's CRD for it is installed. */
-export const schedulingConfigTemplates = kindOf<SchedulingConfig>('SchedulingConfigTemplate', 'cluster');
+export const schedulingConfigTemplates = kindOf<SchedulingConfig>(API_VERSION, 'SchedulingConfigTemplate', {
+  clusterScoped: true,
+});
 
 /** Owners of client pods that say how many they want, so that scaling down is not mistaken for a missing replacement. */
 export const SCALED_OWNERS: readonly Kind<Resource<{ replicas?: number }, never>>[] = [

@@ -1,12 +1,13 @@
 import type { INodeAffinity } from 'kubernetes-models/v1';
 import * as z from 'zod';
+import { kindOf } from '../../../api/kind.ts';
 import type { Resource } from '../../../api/objects.ts';
-import { conditions, core } from '../../../api/schema.ts';
-import { count, define, flag, foreign, gpuShare, kindOf, qosLevel, text } from '../schema.ts';
+import { core, optional } from '../../../api/schema.ts';
+import { API_VERSION, define, foreign, gpuShare, qosLevel } from '../schema.ts';
 
 export const workloadSpec = z.object({
-  replicas: count('How many workers. Without it, there is one for each client.'),
-  poolName: text('The GPUPool. Without it, the default pool.'),
+  replicas: optional.int32('How many workers. Without it, there is one for each client.'),
+  poolName: optional.string('The GPUPool. Without it, the default pool.'),
   resources: z
     .object({
       requests: gpuShare().describe('What each worker is sure of.'),
@@ -15,9 +16,9 @@ export const workloadSpec = z.object({
     .optional()
     .describe("Each worker's share of a GPU."),
   qos: qosLevel().optional().describe('The quality of service; medium if unset.'),
-  isLocalGPU: flag('Clients run on the GPU node themselves, and need no workers.'),
-  gpuModel: text('The GPU model to run on.'),
-  gpuCount: count('GPUs for each worker; 1 if unset.'),
+  isLocalGPU: optional.boolean('Clients run on the GPU node themselves, and need no workers.'),
+  gpuModel: optional.string('The GPU model to run on.'),
+  gpuCount: optional.int32('GPUs for each worker; 1 if unset.'),
   nodeAffinity: core<INodeAffinity>('NodeAffinity').optional().describe('Where workers may run.'),
   autoScalingConfig: foreign('Autoscaling of replicas and shares.'),
 });
@@ -27,10 +28,10 @@ const workloadStatus = z.object({
     .enum(['Pending', 'Running', 'Failed', 'Unknown'])
     .optional()
     .describe('Running when all workers are ready.'),
-  conditions: conditions().optional().describe('Whether it is ready, and why not.'),
-  workerCount: count('How many workers exist.'),
-  readyWorkers: count('How many are ready.'),
-  podTemplateHash: text('The revision that its workers should have.'),
+  conditions: optional.conditions('Whether it is ready, and why not.'),
+  workerCount: optional.int32('How many workers exist.'),
+  readyWorkers: optional.int32('How many are ready.'),
+  podTemplateHash: optional.string('The revision that its workers should have.'),
   recommendation: foreign("The autoscaler's advice."),
   appliedRecommendedReplicas: foreign('Replicas that follow the advice.'),
   activeCronScalingRule: foreign('The scaling rule in force.'),
@@ -42,9 +43,9 @@ const connectionSpec = z.object({
 });
 
 const connectionStatus = z.object({
-  phase: text('Running once its worker is ready, else Pending.'),
-  workerName: text("The worker's pod."),
-  connectionURL: text('Where the client finds its worker.'),
+  phase: optional.string('Running once its worker is ready, else Pending.'),
+  workerName: optional.string("The worker's pod."),
+  connectionURL: optional.string('Where the client finds its worker.'),
 });
 
 export type WorkloadSpec = z.output<typeof workloadSpec>;
@@ -52,9 +53,9 @@ export type WorkloadStatus = z.output<typeof workloadStatus>;
 export type Workload = Resource<WorkloadSpec | undefined, WorkloadStatus>;
 export type Connection = Resource<z.output<typeof connectionSpec>, z.output<typeof connectionStatus>>;
 
-export const workloads = kindOf<Workload>('TensorFusionWorkload', 'namespace');
-export const workloadProfiles = kindOf<Workload>('WorkloadProfile', 'namespace');
-export const connections = kindOf<Connection>('TensorFusionConnection', 'namespace');
+export const workloads = kindOf<Workload>(API_VERSION, 'TensorFusionWorkload');
+export const workloadProfiles = kindOf<Workload>(API_VERSION, 'WorkloadProfile');
+export const connections = kindOf<Connection>(API_VERSION, 'TensorFusionConnection');
 
 export const workloadDefinition = define(workloads, {
   description: 'The worker pods that serve GPUs to a set of clients.',

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import type { ResourceDefinition } from '../../../api/crd.ts';
-import type { Kind } from '../../../api/kind.ts';
+import { defineResource } from '../../../api/crd.ts';
+import { kindOf } from '../../../api/kind.ts';
 import type { Resource } from '../../../api/objects.ts';
-import { conditions, dateTime, int32, int64, podTemplate, rules, stringMap } from '../../../api/schema.ts';
+import { int32, optional, podTemplate, rules } from '../../../api/schema.ts';
 import { rayClusterSpec, rayClusterStatus } from '../cluster/api/index.ts';
 import { managedBy } from '../fields.ts';
 import { CLUSTER_LABEL } from '../names.ts';
@@ -54,27 +54,23 @@ const deletionStrategy = z
   );
 
 export const rayJobSpec = z.object({
-  entrypoint: z.string().optional().describe('The shell command that Ray runs on the cluster.'),
-  runtimeEnvYAML: z.string().optional().describe("The job's Ray runtime environment, as a YAML mapping."),
-  metadata: stringMap().optional().describe('Stored with the job in Ray.'),
-  jobId: z
-    .string()
-    .optional()
-    .describe(
-      "Ray's submission ID, generated for each attempt if unset. In InteractiveMode, the job to follow.",
-    ),
+  entrypoint: optional.string('The shell command that Ray runs on the cluster.'),
+  runtimeEnvYAML: optional.string("The job's Ray runtime environment, as a YAML mapping."),
+  metadata: optional.stringMap('Stored with the job in Ray.'),
+  jobId: optional.string(
+    "Ray's submission ID, generated for each attempt if unset. In InteractiveMode, the job to follow.",
+  ),
   entrypointNumCpus: z.number().optional().describe('CPUs that Ray reserves for the entrypoint.'),
   entrypointNumGpus: z.number().optional().describe('GPUs that Ray reserves for the entrypoint.'),
-  entrypointResources: z
-    .string()
-    .optional()
-    .describe('Custom resources that Ray reserves for the entrypoint, as a JSON object.'),
+  entrypointResources: optional.string(
+    'Custom resources that Ray reserves for the entrypoint, as a JSON object.',
+  ),
   rayClusterSpec: rayClusterSpec
     .optional()
     .describe('The cluster to create for each attempt. Edits do not reach a cluster that exists.'),
-  clusterSelector: stringMap()
-    .optional()
-    .describe('Key ray.io/cluster names an existing cluster to run on, which is never changed or deleted.'),
+  clusterSelector: optional.stringMap(
+    'Key ray.io/cluster names an existing cluster to run on, which is never changed or deleted.',
+  ),
   submissionMode: z
     .string()
     .default('K8sJobMode')
@@ -85,22 +81,19 @@ export const rayJobSpec = z.object({
     .optional()
     .describe('Replaces the whole default submitter pod in K8sJobMode.'),
   submitterConfig: z
-    .object({ backoffLimit: int32().optional().describe('Retries of the submitter pod; 2 if unset.') })
+    .object({ backoffLimit: optional.int32('Retries of the submitter pod; 2 if unset.') })
     .optional()
     .describe("Settings of the submitter's Job in K8sJobMode."),
   backoffLimit: int32().default(0).describe('Further attempts after a failure, each on a new cluster.'),
-  activeDeadlineSeconds: int32()
-    .optional()
-    .describe("Fails the job for good once an attempt has lasted this long, its cluster's start included."),
+  activeDeadlineSeconds: optional.int32(
+    "Fails the job for good once an attempt has lasted this long, its cluster's start included.",
+  ),
   preRunningDeadlineSeconds: int32()
     .min(1)
     .optional()
     .describe('Fails an attempt that has not reached Running in this time.'),
-  suspend: z
-    .boolean()
-    .optional()
-    .describe('Deletes the cluster and the submitter. Clearing it starts a new attempt.'),
-  shutdownAfterJobFinishes: z.boolean().optional().describe('Deletes the cluster once the job has ended.'),
+  suspend: optional.boolean('Deletes the cluster and the submitter. Clearing it starts a new attempt.'),
+  shutdownAfterJobFinishes: optional.boolean('Deletes the cluster once the job has ended.'),
   ttlSecondsAfterFinished: int32()
     .default(0)
     .describe('Seconds between the end of the job and that deletion.'),
@@ -109,67 +102,53 @@ export const rayJobSpec = z.object({
 });
 
 const rayJobStatus = z.object({
-  jobDeploymentStatus: z
-    .string()
-    .optional()
-    .describe(
-      'The phase: Initializing, Waiting, Running, Suspending, Suspended, Retrying, Complete, Failed or ValidationFailed.',
-    ),
-  jobStatus: z.string().optional().describe("The job's state in Ray, such as RUNNING or SUCCEEDED."),
-  reason: z.string().optional().describe('Why the attempt failed, in one word.'),
-  message: z
-    .string()
-    .optional()
-    .describe("Ray's message, why the attempt failed, or what the job waits for."),
-  conditions: conditions().optional().describe('Holds Stalled while the job is stuck.'),
-  jobId: z.string().optional().describe("Ray's submission ID for this attempt."),
-  rayClusterName: z.string().optional().describe("This attempt's RayCluster."),
+  jobDeploymentStatus: optional.string(
+    'The phase: Initializing, Waiting, Running, Suspending, Suspended, Retrying, Complete, Failed or ValidationFailed.',
+  ),
+  jobStatus: optional.string("The job's state in Ray, such as RUNNING or SUCCEEDED."),
+  reason: optional.string('Why the attempt failed, in one word.'),
+  message: optional.string("Ray's message, why the attempt failed, or what the job waits for."),
+  conditions: optional.conditions('Holds Stalled while the job is stuck.'),
+  jobId: optional.string("Ray's submission ID for this attempt."),
+  rayClusterName: optional.string("This attempt's RayCluster."),
   rayClusterStatus: rayClusterStatus.optional().describe("A copy of that cluster's status."),
-  dashboardURL: z.string().optional().describe("Host and port of the cluster's dashboard."),
-  startTime: dateTime().optional().describe('When this attempt began.'),
-  endTime: dateTime().optional().describe('When the job became Complete or Failed.'),
+  dashboardURL: optional.string("Host and port of the cluster's dashboard."),
+  startTime: optional.dateTime('When this attempt began.'),
+  endTime: optional.dateTime('When the job became Complete or Failed.'),
   rayJobInfo: z
     .object({
-      startTime: dateTime().optional().describe('When Ray received the job.'),
-      endTime: dateTime().optional().describe('When it ended in Ray.'),
+      startTime: optional.dateTime('When Ray received the job.'),
+      endTime: optional.dateTime('When it ended in Ray.'),
     })
     .optional()
     .describe("Ray's own times."),
   succeeded: int32().default(0).optional().describe('Attempts that succeeded.'),
   failed: int32().default(0).optional().describe('Attempts that failed.'),
-  jobStatusCheckFailureStartTime: dateTime().optional().describe('Since when Ray has not answered.'),
-  observedGeneration: int64().optional().describe('The generation of the spec that this status describes.'),
+  jobStatusCheckFailureStartTime: optional.dateTime('Since when Ray has not answered.'),
+  observedGeneration: optional.int64('The generation of the spec that this status describes.'),
 });
 
 export type RayJobSpec = z.input<typeof rayJobSpec>;
 export type RayJobStatus = z.input<typeof rayJobStatus>;
 export type RayJob = Resource<RayJobSpec | undefined, RayJobStatus>;
 
-export const rayJobs: Kind<RayJob> = { group: 'ray.io', version: 'v1', kind: 'RayJob', plural: 'rayjobs' };
+export const rayJobs = kindOf<RayJob>('ray.io/v1', 'RayJob');
 
-const version = { spec: rayJobSpec, status: rayJobStatus };
-const deprecationWarning = 'ray.io/v1alpha1 RayJob is deprecated; use ray.io/v1';
-
-export const rayJobDefinition: ResourceDefinition = {
-  kind: rayJobs,
+export const rayJobDefinition = defineResource(rayJobs, {
   description: 'Runs one Ray job, on a cluster made for it or on an existing one.',
   categories: ['all'],
-  versions: [
-    {
-      name: 'v1',
-      ...version,
-      columns: [
-        { name: 'job status', type: 'string', jsonPath: '.status.jobStatus' },
-        { name: 'deployment status', type: 'string', jsonPath: '.status.jobDeploymentStatus' },
-        { name: 'ray cluster name', type: 'string', jsonPath: '.status.rayClusterName' },
-        { name: 'start time', type: 'string', jsonPath: '.status.startTime' },
-        { name: 'end time', type: 'string', jsonPath: '.status.endTime' },
-        { name: 'age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
-      ],
-    },
-    { name: 'v1alpha1', ...version, deprecationWarning },
+  deprecated: { name: 'v1alpha1' },
+  spec: rayJobSpec,
+  status: rayJobStatus,
+  columns: [
+    ['job status', 'string', '.status.jobStatus'],
+    ['deployment status', 'string', '.status.jobDeploymentStatus'],
+    ['ray cluster name', 'string', '.status.rayClusterName'],
+    ['start time', 'string', '.status.startTime'],
+    ['end time', 'string', '.status.endTime'],
+    ['age', 'date', '.metadata.creationTimestamp'],
   ],
-};
+});
 
 /** Undefined for a name that is not a mode. KubeRay 1.2 called InteractiveMode UserMode. */
 export function modeNamed(name: string | undefined): SubmissionMode | undefined {

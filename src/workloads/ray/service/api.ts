@@ -1,10 +1,10 @@
 import type { IService } from 'kubernetes-models/v1';
 import * as z from 'zod';
 import type { Condition } from '../../../api/conditions.ts';
-import type { ResourceDefinition } from '../../../api/crd.ts';
-import type { Kind } from '../../../api/kind.ts';
+import { defineResource } from '../../../api/crd.ts';
+import { kindOf } from '../../../api/kind.ts';
 import type { Resource } from '../../../api/objects.ts';
-import { conditions, core, dateTime, int32, int64 } from '../../../api/schema.ts';
+import { core, int32, optional } from '../../../api/schema.ts';
 import { rayClusterSpec, rayClusterStatus } from '../cluster/api/index.ts';
 import { managedBy } from '../fields.ts';
 
@@ -34,43 +34,40 @@ const clusterUpgradeOptions = z.object({
   intervalSeconds: int32().describe('The least time between two steps of traffic.'),
 });
 
-const withoutEffect = () =>
-  int32().optional().describe('Has no effect: bad health never replaces a cluster.');
+const withoutEffect = () => optional.int32('Has no effect: bad health never replaces a cluster.');
 
 export const rayServiceSpec = z.object({
   rayClusterConfig: rayClusterSpec.describe('The cluster to serve from. Most edits roll out a new one.'),
-  serveConfigV2: z
-    .string()
-    .optional()
-    .describe("Ray Serve's multi-application config, as YAML. Edits are applied to the running cluster."),
+  serveConfigV2: optional.string(
+    "Ray Serve's multi-application config, as YAML. Edits are applied to the running cluster.",
+  ),
   serveService: core<Partial<Pick<IService, 'metadata' | 'spec'>>>('Service')
     .optional()
     .describe('A Service to base the serve Service on. Its selector is replaced.'),
   upgradeStrategy: z
     .object({
-      type: z
-        .string()
-        .optional()
-        .describe(`NewCluster, the default, moves all traffic at once; ${INCREMENTAL} in steps; None never.`),
+      type: optional.string(
+        `NewCluster, the default, moves all traffic at once; ${INCREMENTAL} in steps; None never.`,
+      ),
       clusterUpgradeOptions: clusterUpgradeOptions.optional().describe('The pace of an incremental upgrade.'),
     })
     .optional()
     .describe('How an edit of rayClusterConfig is rolled out.'),
-  excludeHeadPodFromServeSvc: z.boolean().optional().describe('Sends requests only to workers.'),
+  excludeHeadPodFromServeSvc: optional.boolean('Sends requests only to workers.'),
   rayClusterDeletionDelaySeconds: int32()
     .min(0)
     .optional()
     .describe('How long a replaced cluster lives on, to finish its requests. Default 60.'),
-  suspend: z.boolean().optional().describe('Deletes all that the service owns, until it is unset.'),
+  suspend: optional.boolean('Deletes all that the service owns, until it is unset.'),
   managedBy: managedBy(),
   serviceUnhealthySecondThreshold: withoutEffect(),
   deploymentUnhealthySecondThreshold: withoutEffect(),
 });
 
 const health = {
-  status: z.string().optional().describe("Ray's word for its state."),
-  message: z.string().optional().describe("Ray's explanation."),
-  healthLastUpdateTime: dateTime().optional().describe('Not set. KubeRay 1.1 wrote it.'),
+  status: optional.string("Ray's word for its state."),
+  message: optional.string("Ray's explanation."),
+  healthLastUpdateTime: optional.dateTime('Not set. KubeRay 1.1 wrote it.'),
 };
 
 const applicationStatus = z.object({
@@ -82,25 +79,25 @@ const applicationStatus = z.object({
 });
 
 const clusterEntry = z.object({
-  rayClusterName: z.string().optional().describe("The cluster's name."),
+  rayClusterName: optional.string("The cluster's name."),
   rayClusterStatus: rayClusterStatus.optional().describe("A copy of the cluster's status."),
   applicationStatuses: z
     .record(z.string(), applicationStatus)
     .optional()
     .describe('The Serve applications, by name.'),
-  targetCapacity: int32().optional().describe("The percentage of each deployment's replicas that it runs."),
-  trafficRoutedPercent: int32().optional().describe("Its share of the Gateway's traffic."),
-  lastTrafficMigratedTime: dateTime().optional().describe('When that share last changed.'),
+  targetCapacity: optional.int32("The percentage of each deployment's replicas that it runs."),
+  trafficRoutedPercent: optional.int32("Its share of the Gateway's traffic."),
+  lastTrafficMigratedTime: optional.dateTime('When that share last changed.'),
 });
 
 export const rayServiceStatus = z.object({
-  serviceStatus: z.string().optional().describe('Running while the Ready condition is true.'),
-  numServeEndpoints: int32().optional().describe('How many ready pods take requests.'),
+  serviceStatus: optional.string('Running while the Ready condition is true.'),
+  numServeEndpoints: optional.int32('How many ready pods take requests.'),
   activeServiceStatus: clusterEntry.optional().describe('The cluster that serves.'),
   pendingServiceStatus: clusterEntry.optional().describe('Its replacement, or the first cluster.'),
-  conditions: conditions().optional().describe('The present state of the service.'),
-  observedGeneration: int64().optional().describe('The generation of the spec that this status describes.'),
-  lastUpdateTime: dateTime().optional().describe('When this status last changed.'),
+  conditions: optional.conditions('The present state of the service.'),
+  observedGeneration: optional.int64('The generation of the spec that this status describes.'),
+  lastUpdateTime: optional.dateTime('When this status last changed.'),
 });
 
 export type StoredServiceSpec = z.input<typeof rayServiceSpec>;
@@ -112,35 +109,19 @@ export type UpgradeOptions = z.output<typeof clusterUpgradeOptions>;
 
 export type RayService = Resource<StoredServiceSpec, RayServiceStatus>;
 
-export const rayServices: Kind<RayService> = {
-  group: 'ray.io',
-  version: 'v1',
-  kind: 'RayService',
-  plural: 'rayservices',
-};
+export const rayServices = kindOf<RayService>('ray.io/v1', 'RayService');
 
-const version = { spec: rayServiceSpec, status: rayServiceStatus };
-
-export const rayServiceDefinition: ResourceDefinition = {
-  kind: rayServices,
+export const rayServiceDefinition = defineResource(rayServices, {
   description: 'Ray Serve applications, on a Ray cluster that is replaced without dropping requests.',
   categories: ['all'],
-  versions: [
-    {
-      name: 'v1',
-      ...version,
-      columns: [
-        { name: 'service status', type: 'string', jsonPath: '.status.serviceStatus' },
-        { name: 'num serve endpoints', type: 'string', jsonPath: '.status.numServeEndpoints' },
-      ],
-    },
-    {
-      name: 'v1alpha1',
-      ...version,
-      deprecationWarning: 'ray.io/v1alpha1 RayService is deprecated; use ray.io/v1',
-    },
+  deprecated: { name: 'v1alpha1' },
+  spec: rayServiceSpec,
+  status: rayServiceStatus,
+  columns: [
+    ['service status', 'string', '.status.serviceStatus'],
+    ['num serve endpoints', 'string', '.status.numServeEndpoints'],
   ],
-};
+});
 
 export const GATEWAY_GROUP = 'gateway.networking.k8s.io';
 
@@ -166,7 +147,5 @@ export type HttpRoute = Resource<
   { parents?: { parentRef: Reference; conditions?: Condition[] }[] }
 >;
 
-const api = { group: GATEWAY_GROUP, version: 'v1' };
-
-export const gateways: Kind<Gateway> = { ...api, kind: 'Gateway', plural: 'gateways' };
-export const httpRoutes: Kind<HttpRoute> = { ...api, kind: 'HTTPRoute', plural: 'httproutes' };
+export const gateways = kindOf<Gateway>(`${GATEWAY_GROUP}/v1`, 'Gateway');
+export const httpRoutes = kindOf<HttpRoute>(`${GATEWAY_GROUP}/v1`, 'HTTPRoute');

@@ -1,20 +1,10 @@
 import type { IIngressTLS } from 'kubernetes-models/networking.k8s.io/v1';
 import type { IService } from 'kubernetes-models/v1';
 import * as z from 'zod';
-import type { Column, ResourceDefinition } from '../../../../api/crd.ts';
-import type { Kind } from '../../../../api/kind.ts';
+import { type Column, defineResource } from '../../../../api/crd.ts';
+import { kindOf } from '../../../../api/kind.ts';
 import { labelOf, type Metadata, type Resource } from '../../../../api/objects.ts';
-import {
-  conditions,
-  core,
-  dateTime,
-  int32,
-  int64,
-  parseSpec,
-  podTemplate,
-  quantity,
-  stringMap,
-} from '../../../../api/schema.ts';
+import { core, dateTime, int32, optional, parseSpec, podTemplate } from '../../../../api/schema.ts';
 import { managedBy } from '../../fields.ts';
 import { ORIGIN_KIND_LABEL } from '../../names.ts';
 import {
@@ -32,15 +22,11 @@ export const MAX_INT32 = 2 ** 31 - 1;
 
 const nodeFields = {
   template: podTemplate().describe('The pod. Its first container runs Ray.'),
-  rayStartParams: stringMap()
-    .optional()
-    .describe('Flags for `ray start`, without the dashes. A shell reads the values.'),
-  resources: stringMap()
-    .optional()
-    .describe(
-      "What Ray may schedule on each node, in place of the container's limits. The pod is unchanged.",
-    ),
-  labels: stringMap().optional().describe('Labels for both the Ray node and its pod.'),
+  rayStartParams: optional.stringMap('Flags for `ray start`, without the dashes. A shell reads the values.'),
+  resources: optional.stringMap(
+    "What Ray may schedule on each node, in place of the container's limits. The pod is unchanged.",
+  ),
+  labels: optional.stringMap('Labels for both the Ray node and its pod.'),
 };
 
 const headGroupSpec = z.object({
@@ -77,7 +63,7 @@ const workerGroupSpec = z.object({
     .optional()
     .describe("Which workers go when the group shrinks. Ray's autoscaler writes it."),
   suspend: flag("Deletes the group's pods until it is unset."),
-  idleTimeoutSeconds: int32().optional().describe("This group's own idle timeout, for autoscaler v2."),
+  idleTimeoutSeconds: optional.int32("This group's own idle timeout, for autoscaler v2."),
   priority: int32().default(0).describe('Among groups that fit equally, autoscaler v2 grows the highest.'),
   ...nodeFields,
 });
@@ -99,7 +85,7 @@ export const rayClusterSpec = z.object({
     .describe('What an edit of the spec does to running pods.'),
   enableInTreeAutoscaling: flag("Runs Ray's autoscaler beside the head."),
   autoscalerOptions: autoscalerOptions.optional().describe('Tunes the autoscaler and its sidecar.'),
-  headServiceAnnotations: stringMap().optional().describe('Annotations for the head Service.'),
+  headServiceAnnotations: optional.stringMap('Annotations for the head Service.'),
   gcsFaultToleranceOptions: faultToleranceOptions
     .optional()
     .describe("Keeps the cluster's state in Redis, so that it survives the loss of the head."),
@@ -111,9 +97,8 @@ export const rayClusterSpec = z.object({
     .describe('Collects data for a history server. Not supported yet.'),
 });
 
-const count = (description: string) => int32().optional().describe(description);
-const total = (what: string) =>
-  quantity().optional().describe(`${what} that the head and the wanted workers ask for.`);
+const count = (description: string) => optional.int32(description);
+const total = (what: string) => optional.quantity(`${what} that the head and the wanted workers ask for.`);
 
 export const rayClusterStatus = z.object({
   state: text('The last of ready and suspended that was reached. Conditions tell the present health.'),
@@ -122,7 +107,7 @@ export const rayClusterStatus = z.object({
     .record(z.string(), dateTime())
     .optional()
     .describe('When each state was last entered.'),
-  conditions: conditions().optional().describe('The present state of the cluster.'),
+  conditions: optional.conditions('The present state of the cluster.'),
   desiredWorkerReplicas: count('Worker pods wanted.'),
   minWorkerReplicas: count('The fewest worker pods that the groups allow.'),
   maxWorkerReplicas: count('The most worker pods that the groups allow.'),
@@ -132,7 +117,7 @@ export const rayClusterStatus = z.object({
   desiredMemory: total('Memory'),
   desiredGPU: total('GPUs'),
   desiredTPU: total('TPUs'),
-  endpoints: stringMap().optional().describe("The head Service's node ports, or else target ports, by name."),
+  endpoints: optional.stringMap("The head Service's node ports, or else target ports, by name."),
   head: z
     .object({
       podName: text("The head pod's name."),
@@ -142,7 +127,7 @@ export const rayClusterStatus = z.object({
     })
     .optional()
     .describe('Where the head is.'),
-  observedGeneration: int64().optional().describe('The generation of the spec that this status describes.'),
+  observedGeneration: optional.int64('The generation of the spec that this status describes.'),
   lastUpdateTime: dateTime().meta({ nullable: true }).optional().describe('When this status last changed.'),
 });
 
@@ -169,20 +154,10 @@ export function parseCluster({ metadata, spec: stored }: ClusterDraft): ParsedCl
   return spec && { metadata, spec };
 }
 
-export const rayClusters: Kind<RayCluster> = {
-  group: 'ray.io',
-  version: 'v1',
-  kind: 'RayCluster',
-  plural: 'rayclusters',
-};
+export const rayClusters = kindOf<RayCluster>('ray.io/v1', 'RayCluster');
 
 /** OpenShift's counterpart of an Ingress. */
-export const routes: Kind<Resource<object, unknown>> = {
-  group: 'route.openshift.io',
-  version: 'v1',
-  kind: 'Route',
-  plural: 'routes',
-};
+export const routes = kindOf<Resource<object, unknown>>('route.openshift.io/v1', 'Route');
 
 /** The kind that the user wrote. */
 export function originOf(cluster: { metadata: Metadata }): 'RayJob' | 'RayService' | 'RayCluster' {
@@ -191,30 +166,23 @@ export function originOf(cluster: { metadata: Metadata }): 'RayJob' | 'RayServic
 }
 
 const columns: Column[] = [
-  { name: 'desired workers', type: 'integer', jsonPath: '.status.desiredWorkerReplicas' },
-  { name: 'available workers', type: 'integer', jsonPath: '.status.availableWorkerReplicas' },
-  { name: 'cpus', type: 'string', jsonPath: '.status.desiredCPU' },
-  { name: 'memory', type: 'string', jsonPath: '.status.desiredMemory' },
-  { name: 'gpus', type: 'string', jsonPath: '.status.desiredGPU' },
-  { name: 'tpus', type: 'string', jsonPath: '.status.desiredTPU', priority: 1 },
-  { name: 'status', type: 'string', jsonPath: '.status.state' },
-  { name: 'age', type: 'date', jsonPath: '.metadata.creationTimestamp' },
-  { name: 'head pod IP', type: 'string', jsonPath: '.status.head.podIP', priority: 1 },
-  { name: 'head service IP', type: 'string', jsonPath: '.status.head.serviceIP', priority: 1 },
+  ['desired workers', 'integer', '.status.desiredWorkerReplicas'],
+  ['available workers', 'integer', '.status.availableWorkerReplicas'],
+  ['cpus', 'string', '.status.desiredCPU'],
+  ['memory', 'string', '.status.desiredMemory'],
+  ['gpus', 'string', '.status.desiredGPU'],
+  ['tpus', 'string', '.status.desiredTPU', 'wide'],
+  ['status', 'string', '.status.state'],
+  ['age', 'date', '.metadata.creationTimestamp'],
+  ['head pod IP', 'string', '.status.head.podIP', 'wide'],
+  ['head service IP', 'string', '.status.head.serviceIP', 'wide'],
 ];
 
-const version = { spec: rayClusterSpec, status: rayClusterStatus, columns };
-
-export const rayClusterDefinition: ResourceDefinition = {
-  kind: rayClusters,
+export const rayClusterDefinition = defineResource(rayClusters, {
   description: 'A Ray cluster: one head pod, and groups of worker pods that join it.',
   categories: ['all'],
-  versions: [
-    { name: 'v1', ...version },
-    {
-      name: 'v1alpha1',
-      ...version,
-      deprecationWarning: 'ray.io/v1alpha1 RayCluster is deprecated; use ray.io/v1',
-    },
-  ],
-};
+  deprecated: { name: 'v1alpha1', columns },
+  spec: rayClusterSpec,
+  status: rayClusterStatus,
+  columns,
+});

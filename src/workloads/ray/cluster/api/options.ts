@@ -1,10 +1,10 @@
 import type * as k8s from 'kubernetes-models/v1';
 import * as z from 'zod';
 import type { EnvVar } from '../../../../api/objects.ts';
-import { core, int32, quantity, rules } from '../../../../api/schema.ts';
+import { core, optional, rules } from '../../../../api/schema.ts';
 
-export const text = (description: string) => z.string().optional().describe(description);
-export const flag = (description: string) => z.boolean().optional().describe(description);
+export const text = (description: string) => optional.string(description);
+export const flag = (description: string) => optional.boolean(description);
 const texts = (description: string) => z.array(z.string()).optional().describe(description);
 const env = (description: string) => z.array(core<EnvVar>('EnvVar')).optional().describe(description);
 const resources = (description: string) =>
@@ -15,9 +15,7 @@ export const autoscalerOptions = z.object({
     .enum(['v1', 'v2'])
     .optional()
     .describe('Which autoscaler runs. Unset, Ray chooses: v2 from 2.47.'),
-  idleTimeoutSeconds: int32()
-    .optional()
-    .describe('How long a worker may idle before it is removed. Default 60.'),
+  idleTimeoutSeconds: optional.int32('How long a worker may idle before it is removed. Default 60.'),
   upscalingMode: z
     .enum(['Default', 'Aggressive', 'Conservative'])
     .optional()
@@ -69,7 +67,7 @@ export const faultToleranceOptions = z.object({
   storage: z
     .object({
       claimName: text('An existing PersistentVolumeClaim.'),
-      size: quantity().optional().describe('The size of a generated claim.'),
+      size: optional.quantity('The size of a generated claim.'),
       storageClassName: text('The class of a generated claim.'),
       accessModes: texts('The access modes of a generated claim.'),
       subPath: text('A folder within the volume.'),
