@@ -3,10 +3,10 @@ import manifest from '../../package.json' with { type: 'json' };
 import { printableLines } from '../inspect/terminal/escape.ts';
 import { UserError } from '../lib/user-error.ts';
 import { addCrdsCommand } from './commands/crds.ts';
+import { addDemoCommand } from './commands/demo.ts';
 import { addInspectCommands } from './commands/inspect.ts';
 import { addRunCommand } from './commands/run.ts';
-import { addDemoCommand } from './demo.ts';
-import { addSandboxCommand } from './sandbox.ts';
+import { addSandboxCommand } from './commands/sandbox.ts';
 
 const isPlugin = process.argv[1]?.endsWith('kubectl-muster');
 const inOneLine = (message: string) => message.replaceAll(/^error: |\s+$/g, '').replaceAll('\n', ' ');

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { printYaml } from '../../inspect/terminal/escape.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { chooseFamilies, customResourceDefinitions } from '../../operator/families.ts';
-import { printYaml } from '../output.ts';
-import { controllersOption } from './options.ts';
+import { controllersOption } from './run.ts';
 
 function storeIn(version: string, crds: ReturnType<typeof customResourceDefinitions>): void {
   const having = crds.filter(({ spec }) => spec.versions.some(({ name }) => name === version));

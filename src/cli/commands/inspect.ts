@@ -2,7 +2,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { printableLines } from '../../inspect/terminal/escape.ts';
 import { UserError } from '../../lib/user-error.ts';
-import { addClusterOptions, addPlanningOptions } from './options.ts';
+import { addClusterOptions, addPlanningOptions } from './run.ts';
 import type { Flags } from './setup.ts';
 
 const MAX_PODS = 10_000;

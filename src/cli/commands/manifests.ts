@@ -8,10 +8,10 @@ import { diffLines, skippedLines } from '../../inspect/diff/print.ts';
 import { clusterClock } from '../../inspect/live/operator-lease.ts';
 import { Snapshot } from '../../inspect/live/snapshot.ts';
 import { isError, type Manifests, readFiles } from '../../inspect/manifests/read.ts';
+import { printYaml } from '../../inspect/terminal/escape.ts';
 import { counted, paintFor, paragraphs } from '../../inspect/terminal/text.ts';
 import { valueAt } from '../../lib/json.ts';
 import { UserError } from '../../lib/user-error.ts';
-import { printYaml } from '../output.ts';
 import { type Flags, namespaceOf, paint, plannersFor, printAs, printLines, withCluster } from './setup.ts';
 
 async function reviewOffline(manifests: Manifests, flags: Flags): Promise<Review> {

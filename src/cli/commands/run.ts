@@ -1,10 +1,11 @@
+// `muster run`, and those of its flags that other commands share.
 import { type Command, Option } from 'commander';
-import { settingsFor } from '../../operator/families.ts';
+import { FAMILIES, settingsFor } from '../../operator/families.ts';
 import { createLogger } from '../../operator/log.ts';
 import { startOperator } from '../../operator/operator.ts';
-import { booleanOption } from '../../operator/options.ts';
+import { booleanOption, optionOf } from '../../operator/options.ts';
+import { WEBHOOK_FLAGS } from '../../operator/webhooks.ts';
 import { collectSooner, tuneNurseryForWork } from '../heap.ts';
-import { addClusterOptions, addPlanningOptions, controllersOption } from './options.ts';
 
 const FORMATS = ['json', 'console'];
 
@@ -77,4 +78,23 @@ export function addRunCommand(program: Command): void {
     .addOption(new Option('--log-file-encoder <format>', '(default: json)').choices(FORMATS));
   for (const flag of WITHOUT_EFFECT) command.addOption(new Option(flag).hideHelp());
   addPlanningOptions(command).action(run);
+}
+
+export function addClusterOptions(command: Command): Command {
+  return command
+    .option('--kubeconfig <file>', 'instead of KUBECONFIG, the pod’s ServiceAccount or ~/.kube/config')
+    .option('--context <name>', 'the kubeconfig context to use');
+}
+
+export function controllersOption(): Option {
+  const names = FAMILIES.map(({ name, onByDefault }) => (onByDefault ? name : `${name} (not in *)`));
+  const help = `workload families: ${names.join(', ')}; * for the defaults, -name to leave one out`;
+  return new Option('--controllers <list>', help);
+}
+
+/** The flags that change what planners decide. */
+export function addPlanningOptions(command: Command): Command {
+  const flags = new Set([...FAMILIES.flatMap((family) => family.flags ?? []), ...WEBHOOK_FLAGS]);
+  for (const flag of flags) command.addOption(optionOf(flag).helpGroup('Workload options:'));
+  return command;
 }

@@ -4,13 +4,12 @@ import { controllerOf } from '../../api/objects.ts';
 import { GANG_FLAGS, knownSchedulers } from '../../common/gang/flags.ts';
 import { Snapshot } from '../../inspect/live/snapshot.ts';
 import { isDefinedBy, type Planners } from '../../inspect/planners.ts';
-import { escapeControls } from '../../inspect/terminal/escape.ts';
+import { escapeControls, printYaml } from '../../inspect/terminal/escape.ts';
 import { paintFor } from '../../inspect/terminal/text.ts';
 import { connect } from '../../kube/client.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { FAMILIES, settingsFor } from '../../operator/families.ts';
 import { withPlugins } from '../../operator/plugins.ts';
-import { printYaml } from '../output.ts';
 
 /** The flags of all five. Each has only those that it declares, and the workload options of `muster run`. */
 export interface Flags extends Record<string, unknown> {
@@ -48,8 +47,11 @@ export function namespaceOf({ namespace }: Flags, otherwise: string): string {
 }
 
 /** The planners of every family, whether or not it is on by default. */
-export async function plannersFor(flags: Readonly<Record<string, unknown>>): Promise<Planners> {
-  const given = await withPlugins(settingsFor({ flags, env: process.env }));
+export async function plannersFor(
+  flags: Readonly<Record<string, unknown>>,
+  env = process.env,
+): Promise<Planners> {
+  const given = await withPlugins(settingsFor({ flags, env }));
   // A configuration file may confine the operator to some namespaces, which not every family allows.
   const settings = { ...given, flags: { ...given.flags, watchNamespace: undefined } };
   const controllers = FAMILIES.flatMap((family) => family.controllers(settings));

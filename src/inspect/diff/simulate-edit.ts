@@ -36,7 +36,7 @@ const MAX_WAVES = 5000;
 const HORIZON = 30 * 24 * 60 * MINUTE;
 
 /** What an edit affects: its workload, whatever that writes to, such as a pool's workloads, and all that those own. */
-export class AffectedObjects {
+class AffectedObjects {
   readonly #roots = new Map<string, KubeObject>();
   readonly #uids = new Set<string>();
 

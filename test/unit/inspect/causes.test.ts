@@ -155,6 +155,18 @@ describe('the root cause', () => {
     expect([reasonAfter(1), reasonAfter(30)]).toEqual(['QuotaExceeded', undefined]);
   });
 
+  it('is a refusal in the status by its reason, whatever the words, even with no operator running', () => {
+    const { sim, graph } = simulated(rayCluster(), { controllers: [] });
+    const causeWith = (reason) => {
+      const conditions = [{ type: 'Stalled', status: 'True', reason, message: 'in other words' }];
+      const cluster = { ...graph().all()[0], status: { conditions } };
+      const context = { planners, graph: graph(), now: sim.now, warnings: () => [] };
+      return trace(cluster, { ...context, replan: () => ({}), isOperatorDown: true })?.cause;
+    };
+    expect(causeWith('Forbidden')).toMatchObject({ stuck: true, next: expect.stringContaining('RBAC') });
+    expect(causeWith('Unschedulable')).toBeUndefined();
+  });
+
   it('is an init container that goes on and on', () => {
     const cluster = simulated(mpiJob('v2beta1', inDefault));
     const launcher = cluster.sim.store.list(pods).find(({ metadata }) => metadata.name.includes('launcher'));

@@ -1,15 +1,18 @@
 import { describe, expect, test } from 'vitest';
-import { JOB_KINDS } from '../../../src/cli/demo-kinds.ts';
+import { plannersFor } from '../../../src/cli/commands/setup.ts';
+import { progressOf } from '../../../src/cli/demo/follow.ts';
 import {
   readDemo,
   replaceImage,
   replaceRayVersion,
   useSandboxImages,
-} from '../../../src/cli/demo-manifest.ts';
+} from '../../../src/cli/demo/manifest.ts';
 import { RAY_IMAGE } from '../../../src/sandbox/image/contents.ts';
 import { example, manifestFile } from '../../support/sandbox-commands.ts';
 
-const [rayJob, mpiJob] = JOB_KINDS;
+const planners = await plannersFor({}, {});
+const outcomeOf = (apiVersion, kind, status) =>
+  progressOf({ apiVersion, kind, metadata: {}, status }, planners).outcome;
 const imagesOf = (demo) =>
   [...JSON.stringify(demo.job).matchAll(/"image":"(.*?)"/g)].map(([, image]) => image);
 
@@ -77,7 +80,7 @@ describe('the outcome', () => {
     [{ jobDeploymentStatus: 'Failed', jobStatus: 'FAILED' }, 'failed'],
     [{ jobDeploymentStatus: 'ValidationFailed' }, 'failed'],
   ])('of a RayJob with the status %j is %s', (status, outcome) => {
-    expect(rayJob.standing({ status }).outcome).toBe(outcome);
+    expect(outcomeOf('ray.io/v1', 'RayJob', status)).toBe(outcome);
   });
 
   test.each([
@@ -88,8 +91,8 @@ describe('the outcome', () => {
     ['Stalled', 'ValidationError', 'failed'],
     ['Stalled', 'MPIJobFailedValidation', 'failed'],
   ])('of an MPIJob that is %s for the reason %s is %s', (type, reason, outcome) => {
-    expect(mpiJob.standing({ status: { conditions: [{ type, reason, status: 'True' }] } }).outcome).toBe(
-      outcome,
-    );
+    const status = { conditions: [{ type, reason, status: 'True', message: '' }] };
+    for (const version of ['v1', 'v2beta1'])
+      expect(outcomeOf(`kubeflow.org/${version}`, 'MPIJob', status)).toBe(outcome);
   });
 });

@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { expect, test } from 'vitest';
-import { rayVersionOption } from '../../../src/cli/sandbox.ts';
+import { rayVersionOption } from '../../../src/cli/commands/sandbox.ts';
 import { imagesFor } from '../../../src/sandbox/image/contents.ts';
 import { DEFAULT_RAY_VERSION } from '../../../src/sandbox/image/ray-version.ts';
 import { explainMissingRay } from '../../../src/sandbox/image/ray-wheels.ts';

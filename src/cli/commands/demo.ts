@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { UserError } from '../lib/user-error.ts';
-import type { DemoOptions } from './demo-run.ts';
+import { UserError } from '../../lib/user-error.ts';
+import type { DemoOptions } from '../demo/run.ts';
 import { rayVersionOption } from './sandbox.ts';
 
 /** An unset shell variable must not come to mean the current context. */
@@ -22,6 +22,6 @@ export function addDemoCommand(program: Command): void {
       if (options.kubeconfig && !options.context) {
         throw new UserError('--kubeconfig needs --context NAME, to say which cluster to use');
       }
-      await (await import('./demo-run.ts')).runDemo(file, options);
+      await (await import('../demo/run.ts')).runDemo(file, options);
     });
 }

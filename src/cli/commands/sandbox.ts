@@ -1,11 +1,11 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { shellQuote } from '../api/names.ts';
-import { UserError } from '../lib/user-error.ts';
-import { DEFAULT_RAY_VERSION } from '../sandbox/image/ray-version.ts';
+import { shellQuote } from '../../api/names.ts';
+import { UserError } from '../../lib/user-error.ts';
+import { DEFAULT_RAY_VERSION } from '../../sandbox/image/ray-version.ts';
 
 const MAX_SIMULATED_NODES = 5000;
-const background = () => import('../sandbox/background.ts');
-const imageStore = () => import('../sandbox/image/store.ts');
+const background = () => import('../../sandbox/background.ts');
+const imageStore = () => import('../../sandbox/image/store.ts');
 const nameOption = () =>
   new Option('--name <name>', 'which sandbox, when there are several').default('default');
 
@@ -30,7 +30,7 @@ export const rayVersionOption = () =>
   ).argParser(parseRayVersion);
 
 async function progress() {
-  return (await import('../sandbox/progress.ts')).progressOn(process.stderr);
+  return (await import('../../sandbox/progress.ts')).progressOn(process.stderr);
 }
 
 async function runningSandbox(name: string) {
@@ -43,9 +43,9 @@ async function runningSandbox(name: string) {
 const nameFlag = (name: string) => (name === 'default' ? '' : ` --name ${name}`);
 
 async function up(
-  wishes: Named & { simulate?: number; operator: boolean; rayVersion?: string },
+  options: Named & { simulate?: number; operator: boolean; rayVersion?: string },
 ): Promise<void> {
-  const sandbox = await (await background()).startInBackground(wishes, await progress());
+  const sandbox = await (await background()).startInBackground(options, await progress());
   const image = (await imageStore()).builtImageOf(sandbox);
   const because = sandbox.whySimulated ? `, because ${sandbox.whySimulated}` : '';
   const pods = sandbox.realPods
@@ -56,7 +56,7 @@ The sandbox is up. ${pods}
 
   export KUBECONFIG=${shellQuote(sandbox.kubeconfig)}
   ${shellQuote(sandbox.kubectl)} get nodes
-  muster sandbox down${nameFlag(wishes.name)}
+  muster sandbox down${nameFlag(options.name)}
 `);
   console.log(sandbox.kubeconfig);
 }
@@ -113,5 +113,5 @@ export function addSandboxCommand(program: Command): void {
     .action(alias);
   sandbox
     .command('keep <wishes>', { hidden: true })
-    .action(async (wishes: string) => (await background()).keepSandbox(JSON.parse(wishes) as Named));
+    .action(async (options: string) => (await background()).keepSandbox(JSON.parse(options) as Named));
 }

@@ -1,18 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { customResourceDefinitions, namespaces, serviceAccounts } from '../api/core-kinds.ts';
-import { customResourceDefinition, type ResourceDefinition } from '../api/crd.ts';
-import type { Kind } from '../api/kind.ts';
-import type { KubeObject } from '../api/objects.ts';
-import { type Client, groupPath } from '../kube/client.ts';
-import { servedVersion } from '../kube/discovery.ts';
-import { hasStatus } from '../kube/errors.ts';
-import { MINUTE } from '../lib/time.ts';
-import { messageOf, UserError } from '../lib/user-error.ts';
-import type { Manifest } from '../simulate/store.ts';
+import { customResourceDefinitions, namespaces, serviceAccounts } from '../../api/core-kinds.ts';
+import { customResourceDefinition, type ResourceDefinition } from '../../api/crd.ts';
+import type { Kind } from '../../api/kind.ts';
+import type { KubeObject } from '../../api/objects.ts';
+import { type Client, groupPath } from '../../kube/client.ts';
+import { servedVersion } from '../../kube/discovery.ts';
+import { hasStatus } from '../../kube/errors.ts';
+import { MINUTE } from '../../lib/time.ts';
+import { messageOf, UserError } from '../../lib/user-error.ts';
+import type { Manifest } from '../../simulate/store.ts';
 
-const PATIENCE = 3 * MINUTE;
+const TIMEOUT = 3 * MINUTE;
 
-interface Made {
+interface Created {
   kind: Kind;
   object: KubeObject;
 }
@@ -24,19 +24,19 @@ interface ApiResource {
 }
 
 async function waitFor(what: string, isDone: () => Promise<unknown>): Promise<void> {
-  const deadline = performance.now() + PATIENCE;
+  const deadline = performance.now() + TIMEOUT;
   while (!(await isDone())) {
     if (performance.now() > deadline) throw new UserError(`gave up waiting for ${what}`);
     await sleep(200);
   }
 }
 
-/** A guest on a cluster: it only ever creates, in a namespace of its own, and removes exactly what it created. */
-export class Guest {
+/** What the demo creates, in a namespace of its own. It changes nothing else, and removes exactly these. */
+export class CreatedObjects {
   /** What it created and could not remove, and why. */
   readonly leftBehind: string[] = [];
   readonly #client: Client;
-  readonly #made: Made[] = [];
+  readonly #created: Created[] = [];
   readonly #definitions: { defined: Kind; object: KubeObject }[] = [];
 
   constructor(client: Client) {
@@ -44,7 +44,7 @@ export class Guest {
   }
 
   get hasCreated(): boolean {
-    return this.#made.length + this.#definitions.length > 0;
+    return this.#created.length + this.#definitions.length > 0;
   }
 
   /** Installs those that the cluster lacks, and returns their kinds. */
@@ -52,10 +52,8 @@ export class Guest {
     for (const definition of definitions) {
       const { kind } = definition;
       if (await servedVersion(this.#client, kind)) continue;
-      const object = await this.#client.create(
-        customResourceDefinitions,
-        customResourceDefinition(definition),
-      );
+      const crd = customResourceDefinition(definition);
+      const object = await this.#client.create(customResourceDefinitions, crd);
       this.#definitions.push({ defined: kind, object });
       await waitFor(`the CRD ${object.metadata.name}`, () => servedVersion(this.#client, kind));
     }
@@ -64,7 +62,7 @@ export class Guest {
 
   async createNamespace(): Promise<string> {
     const object = await this.#client.create(namespaces, { metadata: { generateName: 'muster-demo-' } });
-    this.#made.push({ kind: namespaces, object });
+    this.#created.push({ kind: namespaces, object });
     const namespace = object.metadata.name;
     await waitFor(`the namespace ${namespace}`, () =>
       this.#client.get(serviceAccounts, { namespace, name: 'default' }),
@@ -72,17 +70,17 @@ export class Guest {
     return namespace;
   }
 
-  async create(manifest: Manifest, namespace: string): Promise<Made> {
+  async create(manifest: Manifest, namespace: string): Promise<Created> {
     const kind = await this.#kindOf(manifest);
     const metadata = { ...manifest.metadata, namespace: kind.clusterScoped ? undefined : namespace };
     const object = await this.#client.create(kind, { ...manifest, metadata }, { fieldValidation: 'Strict' });
-    this.#made.push({ kind, object });
+    this.#created.push({ kind, object });
     return { kind, object };
   }
 
   /** Do this while the operator runs, since it has finalizers to remove. */
   async removeObjects(): Promise<void> {
-    for (const made of this.#made.splice(0).toReversed()) await this.#remove(made);
+    for (const created of this.#created.splice(0).toReversed()) await this.#remove(created);
   }
 
   /** Deleting a CRD deletes every object of its kind, so one that anybody has come to use stays. */
@@ -94,7 +92,7 @@ export class Guest {
     }
   }
 
-  async #remove({ kind, object: { metadata } }: Made): Promise<void> {
+  async #remove({ kind, object: { metadata } }: Created): Promise<void> {
     try {
       await this.#client.delete(kind, metadata);
       await waitFor(

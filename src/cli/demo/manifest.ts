@@ -1,13 +1,14 @@
-import type { Container } from '../api/objects.ts';
-import type { Family } from '../common/family.ts';
-import { readManifests } from '../inspect/manifests/read.ts';
-import { isObject, valueAt } from '../lib/json.ts';
-import { UserError } from '../lib/user-error.ts';
-import { FAMILIES } from '../operator/families.ts';
-import { imagesFor } from '../sandbox/image/contents.ts';
-import { rayImage, rayImageNames } from '../sandbox/image/ray-version.ts';
-import type { Manifest } from '../simulate/store.ts';
-import { JOB_KINDS, type JobKind } from './demo-kinds.ts';
+import type { Container } from '../../api/objects.ts';
+import type { Family } from '../../common/family.ts';
+import { readManifests } from '../../inspect/manifests/read.ts';
+import { podSpecsIn } from '../../inspect/planners.ts';
+import { isObject, valueAt } from '../../lib/json.ts';
+import { UserError } from '../../lib/user-error.ts';
+import { FAMILIES } from '../../operator/families.ts';
+import { imagesFor } from '../../sandbox/image/contents.ts';
+import { rayImage, rayImageNames } from '../../sandbox/image/ray-version.ts';
+import type { Manifest } from '../../simulate/store.ts';
+import { JOB_KINDS, type JobKind } from './job-kinds.ts';
 
 /** One job, and the other objects in its file. */
 export interface Demo {
@@ -38,12 +39,11 @@ export async function readDemo(file: string): Promise<Demo> {
   );
 }
 
-/** The containers of each pod template anywhere in `value`, the main one first. */
+/** The containers of each pod template in `value`, the main one first. Nothing has validated them yet. */
 function podsIn(value: unknown): Container[][] {
-  if (typeof value !== 'object' || value === null) return [];
-  const lists = ['containers', 'initContainers'].map((key) => valueAt(value, [key]));
-  if (!Array.isArray(lists[0])) return Object.values(value).flatMap(podsIn);
-  return [lists.flat().filter(isObject) as unknown as Container[]];
+  return podSpecsIn(value).map((spec) =>
+    [spec.containers, spec.initContainers].flat().filter((each): each is Container => isObject(each)),
+  );
 }
 
 const containersOf = ({ job, others }: Demo) => podsIn([job, others]).flat();
