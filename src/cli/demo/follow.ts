@@ -53,7 +53,7 @@ export function progressOf(job: Job, planners: Planners): JobProgress {
   const reported = reportedCause(job, summary);
   return {
     state,
-    outcome: invalid || state === 'ValidationFailed' ? 'failed' : undefined,
+    outcome: invalid ? 'failed' : undefined,
     detail: reported?.message,
     isStuck: reported?.stuck,
   };

@@ -40,7 +40,8 @@ export function summarize({ status = {} }: RayJob): Summary {
     return { state, outcome: 'failed', cause };
   }
   const why = jobStatus ? CAUSE_LINE.exec(message)?.[0].trim().slice(CAUSE_PREFIX.length) : message;
-  return { state, cause: why ? { reason: reason || state, message: oneLine(why) } : undefined };
+  const cause = why ? { reason: reason || state, message: oneLine(why) } : undefined;
+  return { state, cause, ...(state === 'ValidationFailed' && { invalid: true }) };
 }
 
 /** The part of the status that is kept from one attempt to the next. */
