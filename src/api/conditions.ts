@@ -1,3 +1,4 @@
+import { sameJson } from '../lib/json.ts';
 import { timestamp } from '../lib/time.ts';
 
 export interface Condition {
@@ -82,4 +83,13 @@ export function whileTrue(
   why: Pick<Condition, 'reason' | 'message'> | false | undefined,
 ): ConditionUpdates[string] {
   return why ? { status: true, reason: why.reason, message: why.message } : null;
+}
+
+/** Moves a status's `lastUpdateTime` only if something else in it has changed. */
+export function withUpdateTime<S extends { lastUpdateTime?: string }>(
+  status: S,
+  before: S | undefined,
+  now: number,
+): S {
+  return before && sameJson(status, before) ? before : { ...status, lastUpdateTime: timestamp(now) };
 }

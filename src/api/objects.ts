@@ -1,4 +1,5 @@
 import type * as core from 'kubernetes-models/v1';
+import { parseTimestamp } from '../lib/time.ts';
 
 export type Labels = Record<string, string>;
 export type Metadata = NonNullable<core.IPod['metadata']>;
@@ -107,3 +108,35 @@ export interface Problem {
   /** Set where code must tell one sort of problem from the others. */
   type?: 'Required' | 'NotSupported';
 }
+
+export function hasLabels(object: { metadata?: Metadata }, labels: Labels): boolean {
+  return Object.entries(labels).every(([key, value]) => labelOf(object, key) === value);
+}
+
+export function ifOwnedBy<T extends KubeObject>(
+  object: T | undefined,
+  owner: { uid: string },
+): T | undefined {
+  return object && isOwnedBy(object, owner) ? object : undefined;
+}
+
+export const createdAt = ({ metadata }: KubeObject): number =>
+  parseTimestamp(metadata.creationTimestamp) ?? 0;
+
+export function sortedByKey<T>(entries: Iterable<[string, T]>): [string, T][] {
+  return [...entries].sort(([a], [b]) => compareText(a, b));
+}
+
+/** Empty for a template that has none, which the CRD allows and validation reports. */
+export function containersOf(template: Partial<PodTemplate> | undefined): readonly Container[] {
+  return template?.spec?.containers ?? [];
+}
+
+export function namedPort(container: Container | undefined, name: string): number | undefined {
+  return container?.ports?.find((port) => port.name === name)?.containerPort;
+}
+
+export const allContainers = (spec: PodSpec): Container[] => [
+  ...spec.containers,
+  ...(spec.initContainers ?? []),
+];

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { isObject } from '../lib/json.ts';
+import { memoize } from '../lib/memoize.ts';
 import type { Condition } from './conditions.ts';
 import type { PodTemplate, Problem } from './objects.ts';
 
@@ -72,7 +73,7 @@ export function fieldPath(path: readonly PropertyKey[]): string {
 
 export type Parsed<T> = { spec: T; problems?: undefined } | { spec?: undefined; problems: Problem[] };
 
-const parsedSpecs = new WeakMap<z.ZodType, WeakMap<object, Parsed<unknown>>>();
+const parserOf = memoize((schema: z.ZodType) => memoize((stored: object) => parse(schema, stored)));
 
 function parse<S extends z.ZodType>(schema: S, stored: unknown): Parsed<z.output<S>> {
   const result = schema.safeParse(stored, {
@@ -90,8 +91,5 @@ function parse<S extends z.ZodType>(schema: S, stored: unknown): Parsed<z.output
 /** Checks a stored spec and fills in defaults, which an older CRD may lack. Each spec is parsed once, not each pass. */
 export function parseSpec<S extends z.ZodType>(schema: S, stored: unknown): Parsed<z.output<S>> {
   if (!isObject(stored)) return parse(schema, stored);
-  const known = parsedSpecs.get(schema) ?? new WeakMap<object, Parsed<unknown>>();
-  parsedSpecs.set(schema, known);
-  if (!known.has(stored)) known.set(stored, parse(schema, stored));
-  return known.get(stored) as Parsed<z.output<S>>;
+  return parserOf(schema)(stored) as Parsed<z.output<S>>;
 }

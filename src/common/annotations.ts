@@ -1,6 +1,7 @@
 import type * as z from 'zod';
 import type { Labels, Metadata } from '../api/objects.ts';
 import { parseJson } from '../lib/json.ts';
+import { memoize } from '../lib/memoize.ts';
 
 /** State that is stored as JSON in one annotation. */
 export interface JsonAnnotation<T> {
@@ -12,15 +13,12 @@ export interface JsonAnnotation<T> {
 }
 
 export function jsonAnnotation<S extends z.ZodType>(key: string, schema: S): JsonAnnotation<z.output<S>> {
-  const parsed = new WeakMap<Labels, z.output<S> | undefined>();
+  const parse = memoize((annotations: Labels) => schema.safeParse(parseJson(annotations[key])).data);
   return {
     key,
     read({ metadata }) {
       const annotations = metadata?.annotations;
-      if (annotations?.[key] === undefined) return undefined;
-      if (!parsed.has(annotations))
-        parsed.set(annotations, schema.safeParse(parseJson(annotations[key])).data);
-      return parsed.get(annotations);
+      return annotations?.[key] === undefined ? undefined : parse(annotations);
     },
     write: (value) => ({ [key]: JSON.stringify(value) }),
   };

@@ -1,7 +1,7 @@
 // How long a failed pod stays before it is replaced. The first is replaced at once, and each further failure doubles
 // the delay. The pod stays meanwhile, so its log can be read.
-import { isTerminating, type Pod } from '../api/objects.ts';
-import { backOff, parseTimestamp, SECOND } from '../lib/time.ts';
+import { createdAt, isTerminating, type Pod } from '../api/objects.ts';
+import { backOff, SECOND } from '../lib/time.ts';
 import { isFinished } from './pods/state.ts';
 
 export interface BackoffPolicy {
@@ -51,5 +51,5 @@ const SHORTEST_LIFE = 30 * SECOND;
 /** A back-off that stores nothing: a pod that has ended is replaced once it is 30 seconds old. */
 export function replaceFinishedAt(pod: Pod): number | undefined {
   if (!isFinished(pod) || isTerminating(pod)) return undefined;
-  return (parseTimestamp(pod.metadata.creationTimestamp) ?? 0) + SHORTEST_LIFE;
+  return createdAt(pod) + SHORTEST_LIFE;
 }

@@ -1,6 +1,8 @@
 // What the kinds that run to completion share: deadlines, TTLs, and the result of a batch Job.
 import type { Job } from '../api/core-kinds.ts';
+import { hasLabels, type Pod } from '../api/objects.ts';
 import { parseTimestamp, SECOND } from '../lib/time.ts';
+import { restoreNameOf } from '../plan/stored-state.ts';
 
 /** When a deadline or a TTL of so many seconds runs out. Undefined if either is not set. */
 export function expiryOf(start: string | undefined, seconds: number | undefined): number | undefined {
@@ -32,4 +34,13 @@ export function jobResult(job: Job | undefined): JobResult | undefined {
       endedAt: end.lastTransitionTime,
     }
   );
+}
+
+/**
+ * A restored Job has a new selector, so it starts a second pod beside its restored one. The workload adopts that one
+ * in order to delete it.
+ */
+export function isRestoredWithoutJob(pod: Pod, job: Job | undefined): boolean {
+  const selector = job?.spec?.selector?.matchLabels ?? {};
+  return restoreNameOf(pod) !== undefined && !(Object.keys(selector).length > 0 && hasLabels(pod, selector));
 }

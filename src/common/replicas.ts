@@ -50,18 +50,17 @@ const isReplaceable = (target: RolloutTarget): boolean => target.outdated && !ta
  * Unavailable ones go first, since replacing those costs no availability. So a bad template halts after
  * `maxUnavailable` targets, and the edit that repairs it starts with them.
  */
-export function nextToReplace<T extends RolloutTarget>(
-  targets: readonly T[],
+export function nextToReplace<T>(
+  items: readonly T[],
   { wanted, maxUnavailable }: RolloutBudget,
+  judge: (item: T) => RolloutTarget,
 ): T[] {
+  const targets = items.map((item) => ({ item, ...judge(item) }));
   const replaceable = targets.filter(isReplaceable);
   const blocking = targets.filter((target) => !target.available && !isReplaceable(target)).length;
   const budget = targets.length - (wanted - maxUnavailable) - blocking;
-  const brokenFirst = [
-    ...replaceable.filter((target) => !target.available),
-    ...replaceable.filter((target) => target.available),
-  ];
-  return brokenFirst.slice(0, Math.max(budget, 0));
+  const brokenFirst = sortedBy(replaceable, ({ available }) => [available]);
+  return brokenFirst.slice(0, Math.max(budget, 0)).map(({ item }) => item);
 }
 
 /** A count, or a percentage of `total` such as `25%`. Undefined if it is neither. */

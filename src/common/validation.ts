@@ -1,6 +1,7 @@
 // Checks of a spec beyond its schema. The limits are above any real use, and keep planning bounded in time and memory.
 import type { Problem } from '../api/objects.ts';
 import { fieldPath } from '../api/schema.ts';
+import { memoize } from '../lib/memoize.ts';
 
 export const MAX_PODS_PER_WORKLOAD = 100_000;
 const MIB = 2 ** 20;
@@ -8,14 +9,11 @@ const MIB = 2 ** 20;
 const MAX_BYTES_PER_WORKLOAD = 1024 * MIB;
 const MAX_DEPTH = 100;
 
-const sizes = new WeakMap<object, number>();
+const measure = memoize((part: object) => JSON.stringify(part).length);
 
 /** The length of a part of a spec as JSON, measured once. */
 export function jsonSize(part: object | undefined): number {
-  if (!part) return 0;
-  const size = sizes.get(part) ?? JSON.stringify(part).length;
-  sizes.set(part, size);
-  return size;
+  return part ? measure(part) : 0;
 }
 
 function isDeeperThan(value: unknown, levels: number): boolean {

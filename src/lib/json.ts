@@ -61,3 +61,8 @@ export function changes(patch: unknown, target: unknown): boolean {
     changes(value, isObject(target) ? target[key] : undefined),
   );
 }
+
+/** The merge patch that removes these keys. */
+export function removalOf(keys: readonly string[]): Record<string, null> {
+  return Object.fromEntries(keys.map((key) => [key, null]));
+}

@@ -128,18 +128,22 @@ export function call(request: Omit<Call, 'type'>): Call {
   return { type: 'call', ...request };
 }
 
-/** Makes `owner` the controller of those of `candidates` that have no owner and are not being deleted. */
+/** Makes `owner` the controller of those of `candidates` that exist, have no owner and are not being deleted. */
 export function adopt<T extends KubeObject>(
   kind: Kind<T>,
-  candidates: readonly T[],
+  candidates: readonly (T | undefined)[],
   owner: KubeObject,
 ): Patch[] {
   return candidates.flatMap((candidate) => adoptAs(kind, candidate, [ownerReferenceTo(owner)]));
 }
 
 /** As `adopt`, for an object that is created with other references than the usual one. */
-export function adoptAs(kind: Kind, orphan: KubeObject, ownerReferences: OwnerReference[]): Patch[] {
-  if (!isOwnerless(orphan) || isTerminating(orphan)) return [];
+export function adoptAs(
+  kind: Kind,
+  orphan: KubeObject | undefined,
+  ownerReferences: OwnerReference[],
+): Patch[] {
+  if (!orphan || !isOwnerless(orphan) || isTerminating(orphan)) return [];
   const options = { atVersion: true, adopts: true, events: { done: 'Adopted' } };
   return [patch(kind, orphan, { metadata: { ownerReferences } }, options)];
 }

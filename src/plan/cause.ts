@@ -1,4 +1,10 @@
-import { type Condition, STALLED, updatedCondition, withoutCondition } from '../api/conditions.ts';
+import {
+  type Condition,
+  findCondition,
+  STALLED,
+  updatedCondition,
+  withoutCondition,
+} from '../api/conditions.ts';
 import type { KubeObject, Problem } from '../api/objects.ts';
 import { earliest } from '../lib/time.ts';
 
@@ -41,8 +47,8 @@ export function invalid(reason: string, problems: readonly Problem[]): Cause {
   return { ...stuck(reason, message, { next: 'Correct the field and apply the manifest again.' }), problems };
 }
 
-export function aboutOf({ kind, metadata: { name, namespace } }: KubeObject): NonNullable<Cause['about']> {
-  return { kind, name, namespace };
+export function aboutOf({ kind, metadata }: KubeObject, container?: string): NonNullable<Cause['about']> {
+  return { kind, name: metadata.name, namespace: metadata.namespace, ...(container && { container }) };
 }
 
 /** The first that is stuck, or else the first. */
@@ -97,4 +103,10 @@ export function reportStalled<S extends { conditions?: Condition[] }>(
   const conditions = withCause(status?.conditions, cause, now);
   if (conditions.length > 0) return { ...status, conditions } as S;
   return status?.conditions ? { ...status, conditions: undefined } : status;
+}
+
+/** The cause that `withCause` wrote into a status. */
+export function stalledCause(status: { conditions?: Condition[] } | undefined): Cause | undefined {
+  const condition = findCondition(status?.conditions, STALLED);
+  return condition && stuck(condition.reason, condition.message);
 }

@@ -11,6 +11,9 @@ export const MULTI_KUEUE = 'kueue.x-k8s.io/multikueue';
 
 export type Verb = 'get' | 'list' | 'watch' | 'create' | 'update' | 'patch' | 'delete';
 
+/** For a kind of child. Under OwnerReferencesPermissionEnforcement, adopting an object takes the right to delete it. */
+export const CHILD_VERBS: readonly Verb[] = ['create', 'patch', 'delete'];
+
 /** What a controller needs of one kind. Watches and RBAC both derive from it. */
 export interface Access {
   kind: Kind;

@@ -32,3 +32,5 @@ export type Answer<T> =
   | { ok: true; value: T }
   /** `since` is when the present run of failures began. Each failure plans again. */
   | { ok: false; error: string; since: number };
+
+export const isOk = ({ status }: Reply): boolean => status >= 200 && status < 300;

@@ -1,7 +1,7 @@
 import type { KubeObject } from '../api/objects.ts';
 import type { Action, Call } from './actions.ts';
 import { aboutOf, type Cause, oneLine, stuck } from './cause.ts';
-import type { Reply } from './probe.ts';
+import { isOk, type Reply } from './probe.ts';
 import type { Refusal } from './seen.ts';
 
 const VERBS = { keep: 'write', patch: 'update', delete: 'delete', evict: 'evict' };
@@ -105,8 +105,7 @@ export class CallFailed extends Error {
 }
 
 export function assertCallSucceeded(call: Call, reply: Reply): void {
-  const isOk = reply.status >= 200 && reply.status < 300;
-  const usual = isOk ? undefined : oneLine(`answered ${reply.status}: ${reply.body}`);
+  const usual = isOk(reply) ? undefined : oneLine(`answered ${reply.status}: ${reply.body}`);
   const failure = call.whyFailed ? call.whyFailed(reply) : usual;
   if (failure !== undefined) throw new CallFailed(failure, reply);
 }

@@ -13,7 +13,15 @@ import {
   type Metadata,
   ownerReferenceTo,
 } from '../api/objects.ts';
-import { applyMergePatch, changes, isObject, type JsonObject, replacement, valueAt } from '../lib/json.ts';
+import {
+  applyMergePatch,
+  changes,
+  isObject,
+  type JsonObject,
+  removalOf,
+  replacement,
+  valueAt,
+} from '../lib/json.ts';
 import {
   type Action,
   type Call,
@@ -95,10 +103,8 @@ function correctionAt(live: unknown, wanted: unknown): unknown {
 function metadataCorrection(live: Metadata, wanted: Metadata): JsonObject {
   const earlier = live.annotations?.[KEPT_KEYS]?.split(';') ?? [];
   const maps = METADATA_MAPS.map((map, index) => {
-    const dropped = (earlier[index]?.split(',') ?? [])
-      .filter(Boolean)
-      .map((key): [string, null] => [key, null]);
-    return [map, { ...Object.fromEntries(dropped), ...wanted[map] }];
+    const dropped = earlier[index]?.split(',').filter(Boolean) ?? [];
+    return [map, { ...removalOf(dropped), ...wanted[map] }];
   });
   return Object.fromEntries(maps) as JsonObject;
 }

@@ -1,7 +1,7 @@
 // State in a resource's annotations travels with its manifest, into a user's copy and through a restore from backup.
 // A copy must start afresh, and a restored resource must carry on.
 import { annotationOf, type KubeObject, labelOf } from '../api/objects.ts';
-import { changes, isObject, parseJson } from '../lib/json.ts';
+import { changes, isObject, parseJson, removalOf } from '../lib/json.ts';
 import type { Commit, Controller, Plan } from './controller.ts';
 
 type WithStatus = KubeObject & { status?: unknown };
@@ -45,8 +45,7 @@ export function planStoredState(
     const inherited = Object.keys(resource.metadata.annotations ?? {}).filter((key) =>
       prefixes.some((prefix) => key.startsWith(prefix)),
     );
-    const annotations = Object.fromEntries(inherited.map((key) => [key, null]));
-    return inherited.length > 0 ? { commit: { annotations } } : undefined;
+    return inherited.length > 0 ? { commit: { annotations: removalOf(inherited) } } : undefined;
   }
   const final = resource.status ? undefined : parseJson(annotationOf(resource, FINAL_STATUS));
   const status = isObject(final) ? final : undefined;

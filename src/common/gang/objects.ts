@@ -3,16 +3,12 @@ import { isOwnedBy, type KubeObject, type Resource } from '../../api/objects.ts'
 import { applyMergePatch, sameJson, valueAt } from '../../lib/json.ts';
 import { formatAmounts, parseQuantity, type ResourceList } from '../../lib/quantity.ts';
 import { type Action, keep, patch } from '../../plan/actions.ts';
-import type { Event } from '../../plan/controller.ts';
+import { type Event, warningEvent } from '../../plan/controller.ts';
 import type { Seen } from '../../plan/seen.ts';
 import { type Gang, minResources } from './gang.ts';
 import type { GangObject } from './scheduler.ts';
 
-export const unsupported = (message: string): Event => ({
-  type: 'Warning',
-  reason: 'GangFieldUnsupported',
-  message,
-});
+export const unsupported = (message: string): Event => warningEvent('GangFieldUnsupported', message);
 
 const at = (object: unknown, path: string) => valueAt(object, path.split('.'));
 const setting = (path: string, value: unknown) =>

@@ -1,6 +1,6 @@
 import { kindOf } from '../../api/kind.ts';
 import type { KubeObject, PodSpec } from '../../api/objects.ts';
-import { UserError } from '../../lib/user-error.ts';
+import { ifAllowed } from '../../lib/user-error.ts';
 import type { Seen } from '../../plan/seen.ts';
 import type { Gang } from './gang.ts';
 
@@ -12,13 +12,8 @@ export const runtimeClasses = kindOf<KubeObject & { overhead?: { podFixed?: PodS
 
 function overheadOf({ overhead, runtimeClassName }: PodSpec, seen: Seen): PodSpec['overhead'] {
   if (overhead || !runtimeClassName) return overhead;
-  try {
-    return seen.lookUp(runtimeClasses, runtimeClassName)?.overhead?.podFixed;
-  } catch (error) {
-    // An operator confined to some namespaces may not read one, and a slightly small reservation is better than none.
-    if (error instanceof UserError) return undefined;
-    throw error;
-  }
+  // An operator confined to some namespaces may not read one, and a slightly small reservation is better than none.
+  return ifAllowed(() => seen.lookUp(runtimeClasses, runtimeClassName))?.overhead?.podFixed;
 }
 
 /** A template has no overhead: the API server adds that of its RuntimeClass to each pod. */

@@ -1,5 +1,5 @@
 // What a planner asks of gang scheduling, whichever scheduler is in use.
-import { resourceNameOf } from '../../api/kind.ts';
+import { type Kind, resourceNameOf } from '../../api/kind.ts';
 import {
   isTerminating,
   type KubeObject,
@@ -10,7 +10,7 @@ import {
 } from '../../api/objects.ts';
 import { type Action, type Announced, remove } from '../../plan/actions.ts';
 import type { Wait } from '../../plan/cause.ts';
-import type { Access, Event } from '../../plan/controller.ts';
+import { type Access, CHILD_VERBS, type Event } from '../../plan/controller.ts';
 import type { Seen } from '../../plan/seen.ts';
 import type { Gang } from './gang.ts';
 import { keepObject, unsupported } from './objects.ts';
@@ -36,14 +36,19 @@ export interface Placement {
   wait(pods: readonly Pod[]): Wait;
 }
 
+/** The kinds of their objects, each once. */
+export function gangKindsOf(schedulers: readonly GangScheduler[]): Kind[] {
+  const all = schedulers.flatMap(({ kinds }) => kinds);
+  return [...new Map(all.map((kind) => [resourceNameOf(kind), kind])).values()];
+}
+
+export function hasGangObject({ kinds }: GangScheduler, { metadata }: KubeObject, seen: Seen): boolean {
+  return kinds.some((kind) => seen.serves(kind) && seen.list(kind, { owner: metadata.uid }).length > 0);
+}
+
 /** For a controller's `uses`. */
 export function gangAccess(...schedulers: readonly GangScheduler[]): Access[] {
-  const kinds = new Map(schedulers.flatMap(({ kinds }) => kinds).map((kind) => [resourceNameOf(kind), kind]));
-  const groups = [...kinds.values()].map((kind): Access => ({
-    kind,
-    watch: 'all',
-    verbs: ['create', 'patch', 'delete'],
-  }));
+  const groups = gangKindsOf(schedulers).map((kind): Access => ({ kind, watch: 'all', verbs: CHILD_VERBS }));
   const placesGangs = schedulers.some((scheduler) => scheduler.schedulerName || 'choose' in scheduler);
   return placesGangs ? [...groups, { kind: runtimeClasses }] : groups;
 }

@@ -2,9 +2,9 @@
 import { findCondition } from '../../api/conditions.ts';
 import { configMaps, events, type Job, jobs, pods, secrets } from '../../api/core-kinds.ts';
 import { type Kind, resourceNameOf } from '../../api/kind.ts';
-import { isTerminating, type KubeObject, oldestFirst, type Pod } from '../../api/objects.ts';
+import { createdAt, isTerminating, type KubeObject, oldestFirst, type Pod } from '../../api/objects.ts';
 import { earliest, MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
-import { UserError } from '../../lib/user-error.ts';
+import { ifAllowed } from '../../lib/user-error.ts';
 import { stuck, type Wait } from '../../plan/cause.ts';
 import type { Access, Controller } from '../../plan/controller.ts';
 import { causeOfFailedCreate } from '../../plan/refusals.ts';
@@ -43,16 +43,6 @@ function missingMount(owned: readonly Pod[], seen: Seen): Wait {
   return { wakeAt };
 }
 
-/** Without the right to read, the workload must still be planned. */
-function ifAllowed<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof UserError) return undefined;
-    throw error;
-  }
-}
-
 /** The Job controller reports a pod that admission refuses only in Events. */
 function refusedPod(owned: readonly Job[], seen: Seen): Wait {
   const job = owned.find(({ metadata, spec, status }) => {
@@ -61,7 +51,7 @@ function refusedPod(owned: readonly Job[], seen: Seen): Wait {
     return !hasEnded && !spec?.suspend && !status?.active && !metadata.deletionTimestamp;
   });
   if (!job) return {};
-  const due = (parseTimestamp(job.metadata.creationTimestamp) ?? 0) + CREATING_A_POD_TAKES;
+  const due = createdAt(job) + CREATING_A_POD_TAKES;
   if (seen.now < due) return { wakeAt: due };
   const event = ifAllowed(() => seen.warning?.(job, 'FailedCreate'));
   return event ? { cause: causeOfFailedCreate(job, event) } : {};

@@ -1,19 +1,22 @@
 import { findCondition } from '../../api/conditions.ts';
-import { type ContainerStatus, isTerminating, oldestFirst, type Pod } from '../../api/objects.ts';
+import {
+  allContainers,
+  compareText,
+  type ContainerStatus,
+  isTerminating,
+  oldestFirst,
+  type Pod,
+} from '../../api/objects.ts';
 import { MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
-import { aboutOf, type Cause, causeFrom, mergeWaits, stuck, type Wait } from '../../plan/cause.ts';
+import { aboutOf, type Cause, causeFrom, mergeWaits, stuck, type Wait, waiting } from '../../plan/cause.ts';
 import { sortedBy } from '../replicas.ts';
-import { containerStatuses, exitCodeOf, isFinished, isReady, unreadySince } from './state.ts';
+import { containerStatuses, exitCodeOf, isFinished, isReady, readyChangedAt } from './state.ts';
 
 const PULL_FAILURES = new Set(['ErrImagePull', 'ImagePullBackOff', 'InvalidImageName', 'ErrImageNeverPull']);
 const START_FAILURES = new Set(['CreateContainerConfigError', 'CreateContainerError']);
 /** The kubelet may restart a container before it reports that the pod is no longer ready. */
 const STATUS_LAG = 10 * SECOND;
 const SCHEDULED_WITHIN = 30 * SECOND;
-
-function aboutPod({ metadata }: Pod, container?: string): NonNullable<Cause['about']> {
-  return { kind: 'Pod', name: metadata.name, namespace: metadata.namespace, container };
-}
 
 const MISSING = {
   secret: 'Secret',
@@ -24,7 +27,7 @@ const MISSING = {
 export function causeOfMissing(pod: Pod, kind: string, name: string): Cause {
   const next = `Create ${kind} ${name} in namespace ${pod.metadata.namespace}, or correct the name in the pod template.`;
   const message = `pod ${pod.metadata.name} needs ${kind} ${name}, which does not exist`;
-  return stuck(`Missing${kind}`, message, { about: aboutPod(pod), next });
+  return stuck(`Missing${kind}`, message, { about: aboutOf(pod), next });
 }
 
 /** Reads the words in which the kubelet and the scheduler say that something is not there. */
@@ -38,19 +41,18 @@ export function missingIn(message: string | undefined, pod: Pod): Cause | undefi
 function lastExit(pod: Pod, { state, lastState }: ContainerStatus) {
   if (state?.terminated) return state.terminated;
   const runningSince = parseTimestamp(state?.running?.startedAt) ?? Infinity;
-  return unreadySince(pod) > runningSince + STATUS_LAG ? undefined : lastState?.terminated;
+  return readyChangedAt(pod) > runningSince + STATUS_LAG ? undefined : lastState?.terminated;
 }
 
 function whyContainerIsStuck(pod: Pod, status: ContainerStatus): Cause | undefined {
   if (status.ready) return undefined;
   const subject = `container ${status.name} of pod ${pod.metadata.name}`;
-  const about = aboutPod(pod, status.name);
+  const about = aboutOf(pod, status.name);
   const { reason = '', message = '' } = status.state?.waiting ?? {};
 
   // The kubelet alternates between a failure and its back-off; one wording for both keeps the status quiet.
   if (PULL_FAILURES.has(reason)) {
-    const containers = [...pod.spec.containers, ...(pod.spec.initContainers ?? [])];
-    const image = containers.find(({ name }) => name === status.name)?.image;
+    const image = allContainers(pod.spec).find(({ name }) => name === status.name)?.image;
     const next = "Check the image's name and tag, and the pod's imagePullSecrets.";
     return stuck('ImagePullFailed', `${subject} cannot pull image ${image}`, { about, next });
   }
@@ -90,7 +92,7 @@ function whyContainerIsStuck(pod: Pod, status: ContainerStatus): Cause | undefin
 export function whyStuck(pod: Pod): Cause | undefined {
   if (isReady(pod) || isTerminating(pod) || pod.status?.phase === 'Succeeded') return undefined;
   const { name } = pod.metadata;
-  const about = aboutPod(pod);
+  const about = aboutOf(pod);
 
   const scheduled = findCondition(pod.status?.conditions, 'PodScheduled');
   if (scheduled?.status === 'False' && scheduled.reason !== 'SchedulingGated') {
@@ -140,7 +142,7 @@ export function whyStuckTerminating(pods: readonly Pod[], now: number): Wait {
     ? `Find out why its finalizers are not removed: ${finalizers.join(', ')}.`
     : 'Check its node. If that is gone for good, delete the pod with --force.';
   return {
-    cause: stuck('PodStuckTerminating', `pod ${name} is stuck terminating`, { about: aboutPod(pod), next }),
+    cause: stuck('PodStuckTerminating', `pod ${name} is stuck terminating`, { about: aboutOf(pod), next }),
   };
 }
 
@@ -174,7 +176,7 @@ export function hasCrashed(pod: Pod): boolean {
     if (restartCount === 0) return false;
     if (state?.waiting || state?.terminated?.exitCode) return true;
     const at = lastState?.terminated?.finishedAt ?? (state?.running ?? state?.terminated)?.startedAt;
-    return (parseTimestamp(at) ?? Infinity) >= unreadySince(pod) - STATUS_LAG;
+    return (parseTimestamp(at) ?? Infinity) >= readyChangedAt(pod) - STATUS_LAG;
   };
   return pod.status?.phase === 'Failed' || containerStatuses(pod).some(hasRestarted);
 }
@@ -189,7 +191,7 @@ export function firstFailedFirst(a: Pod, b: Pod): number {
       ({ state, lastState }) => (state?.terminated ?? lastState?.terminated)?.exitCode,
     );
   return (
-    Number(hasExited(a)) - Number(hasExited(b)) || unreadySince(a) - unreadySince(b) || oldestFirst(a, b)
+    Number(hasExited(a)) - Number(hasExited(b)) || readyChangedAt(a) - readyChangedAt(b) || oldestFirst(a, b)
   );
 }
 
@@ -216,4 +218,21 @@ export function whyPodsNotReady(pods: readonly Pod[], now: number): Wait {
   const [failed] = starting.filter(whyStuck).sort(firstFailedFirst);
   const idle = starting.map((pod) => whyIdle(pod, now));
   return mergeWaits([{ cause: failed && whyStuck(failed) }, ...idle, whyStuckTerminating(pods, now)]);
+}
+
+/** Waits for pods to go, and names one that should have gone by now. `purpose` follows "before". */
+export function untilGone(leaving: readonly Pod[], purpose: string, now: number): Wait {
+  // Without sorting, since this runs on every pass while tens of thousands of pods terminate.
+  let first: { pod: Pod; due: number } | undefined;
+  for (const pod of leaving) {
+    const due = overdueAt(pod);
+    if (!first || (due - first.due || compareText(pod.metadata.name, first.pod.metadata.name)) < 0)
+      first = { pod, due };
+  }
+  if (!first) return {};
+  const { cause, wakeAt } = whyStuckTerminating([first.pod], now);
+  if (cause) return { cause: { ...cause, message: `${cause.message}, and must go before ${purpose}` } };
+  const subject = leaving.length === 1 ? `pod ${first.pod.metadata.name}` : `${leaving.length} pods`;
+  const about = aboutOf(first.pod);
+  return { cause: waiting('PodsTerminating', `${subject} must go before ${purpose}`, { about }), wakeAt };
 }

@@ -18,6 +18,7 @@ export function isAvailable(pod: Pod): boolean {
 export const hasSucceeded = (pod: Pod): boolean => pod.status?.phase === 'Succeeded';
 export const hasFailed = (pod: Pod): boolean => pod.status?.phase === 'Failed';
 export const isFinished = (pod: Pod): boolean => hasSucceeded(pod) || hasFailed(pod);
+export const isLive = (pod: Pod): boolean => !isTerminating(pod) && !isFinished(pod);
 export const isEvicted = (pod: Pod): boolean => hasFailed(pod) && pod.status?.reason === 'Evicted';
 
 /** Init containers first, as they run. */
@@ -48,7 +49,17 @@ export function exitCodeOf(pod: Pod): number | undefined {
   return statuses.map((status) => status?.state?.terminated?.exitCode).find(Boolean);
 }
 
-/** For a pod that is not ready: when it last was. 0 if that is not recorded. */
-export function unreadySince(pod: Pod): number {
+/** When a pod last became ready, or stopped being ready. 0 if that is not recorded. */
+export function readyChangedAt(pod: Pod): number {
   return parseTimestamp(findCondition(pod.status?.conditions, 'Ready')?.lastTransitionTime) ?? 0;
+}
+
+/** When a node stops answering, Kubernetes marks its pods unready, and leaves their containers as they last were. */
+export function nodeDeadSince({ status }: Pod): number | undefined {
+  const ready = findCondition(status?.conditions, 'Ready');
+  const isDead =
+    ready?.status === 'False' &&
+    ready.reason !== 'ReadinessGatesNotReady' &&
+    status?.containerStatuses?.every((container) => container.ready);
+  return isDead ? parseTimestamp(ready.lastTransitionTime) : undefined;
 }

@@ -1,8 +1,8 @@
 // What the hypervisor, discovery, worker and client pods have in common.
-import type { IResourceRequirements, IVolume, IVolumeMount } from 'kubernetes-models/v1';
+import type { IVolume } from 'kubernetes-models/v1';
 import * as z from 'zod';
 import type { Container, Draft, Pod, PodSpec, PodTemplate } from '../../api/objects.ts';
-import { defaultEnv, defaultMount, defaultVolume, envFromField } from '../../common/pods/edit.ts';
+import { defaultEnv, envFromField, mount } from '../../common/pods/edit.ts';
 
 export const POD_SETTINGS = { enableServiceLinks: false, terminationGracePeriodSeconds: 5 };
 export const DATA_PATH = '/run/tensor-fusion';
@@ -47,26 +47,8 @@ export function mainContainer(spec: PodSpec, name: string, image: string | undef
   return container;
 }
 
-export function defaultResources(container: Container, defaults: IResourceRequirements): void {
-  const { requests, limits } = container.resources ?? {};
-  const given = (list: typeof limits) => (Object.keys(list ?? {}).length > 0 ? list : undefined);
-  container.resources = {
-    ...container.resources,
-    // A default could contradict the side that is given: a request above the user's limit, or the other way round.
-    requests: given(requests) ?? (given(limits) ? undefined : defaults.requests),
-    limits: given(limits) ?? (given(requests) ? undefined : defaults.limits),
-  };
-}
-
 export function hostFolder(name: string, path: string): IVolume {
   return { name, hostPath: { path, type: 'DirectoryOrCreate' } };
-}
-
-type MountOptions = Omit<IVolumeMount, 'name'>;
-
-export function mount(spec: PodSpec, container: Container, volume: IVolume, how: MountOptions): void {
-  defaultVolume(spec, volume);
-  defaultMount(container, { name: volume.name, ...how });
 }
 
 /** Lets a container that uses a GPU find its node's hypervisor, and share memory with it. */

@@ -2,9 +2,16 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import type { Service } from '../../api/core-kinds.ts';
-import type { Draft, EnvVar, KubeObject, Pod, PodTemplate } from '../../api/objects.ts';
+import {
+  allContainers,
+  type Draft,
+  type EnvVar,
+  type KubeObject,
+  type Pod,
+  type PodTemplate,
+} from '../../api/objects.ts';
 import { stringMap } from '../../api/schema.ts';
-import { appendEnv, overrideEnv } from '../../common/pods/edit.ts';
+import { appendEnv, envOf, overrideEnv } from '../../common/pods/edit.ts';
 import type { Spec } from './api.ts';
 import type { Group, Instance } from './groups.ts';
 import { instanceLabels, LABELS, podName } from './names.ts';
@@ -32,8 +39,7 @@ function tweak(pod: PodTemplate, config: unknown): void {
   if (runtimeClassName) pod.spec.runtimeClassName = runtimeClassName;
   if (annotations)
     pod.metadata = { ...pod.metadata, annotations: { ...pod.metadata?.annotations, ...annotations } };
-  for (const container of [...pod.spec.containers, ...(pod.spec.initContainers ?? [])])
-    appendEnv(container, ...(env satisfies EnvVar[]));
+  for (const container of allContainers(pod.spec)) appendEnv(container, ...(env satisfies EnvVar[]));
 }
 
 function labelAsLeaderWorkerSet(pod: PodTemplate, { serving, group, index }: PodPlace): void {
@@ -93,17 +99,12 @@ export function podDraft(
     },
     spec: { containers: [], ...template?.spec, schedulerName: spec.schedulerName || undefined },
   });
-  for (const container of [...pod.spec.containers, ...(pod.spec.initContainers ?? [])]) {
-    overrideEnv(
-      container,
-      { name: 'GROUP_SIZE', value: String(1 + version.workerReplicas) },
-      {
-        name: 'ENTRY_ADDRESS',
-        value: `${podName(serving, group, instance, 0)}.${serving.metadata.namespace}`,
-      },
-      { name: 'WORKER_INDEX', value: String(index) },
-    );
-  }
+  const env = envOf({
+    GROUP_SIZE: 1 + version.workerReplicas,
+    ENTRY_ADDRESS: `${podName(serving, group, instance, 0)}.${serving.metadata.namespace}`,
+    WORKER_INDEX: index,
+  });
+  for (const container of allContainers(pod.spec)) overrideEnv(container, ...env);
   runPlugins(spec, pod, { serving, group: group.ordinal, role: instance.role, index });
   return { metadata: {}, ...pod };
 }

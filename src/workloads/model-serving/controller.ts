@@ -5,7 +5,7 @@ import { gangAccess } from '../../common/gang/placement.ts';
 import type { GangScheduler } from '../../common/gang/scheduler.ts';
 import { earliest, parseTimestamp, SECOND } from '../../lib/time.ts';
 import { invalid } from '../../plan/cause.ts';
-import type { Controller, Plan } from '../../plan/controller.ts';
+import { CHILD_VERBS, type Controller, type Plan } from '../../plan/controller.ts';
 import { type ModelServing, modelServings } from './api.ts';
 import { causeOfLeftover, whyAtPartition, whyNotReady } from './causes.ts';
 import { GROUP_STATE, groupStateCommit } from './group-state.ts';
@@ -98,12 +98,12 @@ export function modelServingController(
   schedulers: readonly GangScheduler[],
 ): Controller<ModelServing, Notes> {
   const watch = { label: LABELS.name };
-  const verbs = ['create', 'patch', 'delete'] as const;
+
   return {
     name: 'modelserving',
     kind: modelServings,
     uses: [
-      ...[pods, services, controllerRevisions].map((kind) => ({ kind, watch, verbs })),
+      ...[pods, services, controllerRevisions].map((kind) => ({ kind, watch, verbs: CHILD_VERBS })),
       ...gangAccess(...schedulers),
     ],
     stateAnnotations: [GROUP_STATE.key],

@@ -1,7 +1,7 @@
 // Finds a ModelServing's children, and matches them to its stored groups. Where the two disagree the pods are right.
 import { isTrue } from '../../api/conditions.ts';
 import { controllerRevisions, pods, type Service, services } from '../../api/core-kinds.ts';
-import { type Kind, resourceNameOf } from '../../api/kind.ts';
+import type { Kind } from '../../api/kind.ts';
 import {
   isOwnedBy,
   isTerminating,
@@ -10,6 +10,7 @@ import {
   oldestFirst,
   type Pod,
 } from '../../api/objects.ts';
+import { gangKindsOf } from '../../common/gang/placement.ts';
 import type { GangScheduler } from '../../common/gang/scheduler.ts';
 import { adopt, type Patch } from '../../plan/actions.ts';
 import type { Seen } from '../../plan/seen.ts';
@@ -53,12 +54,8 @@ export interface Observed {
 
 export type Validated = Observed & Desired;
 
-function gangKindsOf(schedulers: readonly GangScheduler[], seen: Seen): Kind[] {
-  const byName = new Map(
-    schedulers.flatMap(({ kinds }) => kinds).map((kind) => [resourceNameOf(kind), kind]),
-  );
-  return [...byName.values()].filter((kind) => seen.serves(kind));
-}
+const servedGangKinds = (schedulers: readonly GangScheduler[], seen: Seen) =>
+  gangKindsOf(schedulers).filter((kind) => seen.serves(kind));
 
 function findChildren(serving: ModelServing, schedulers: readonly GangScheduler[], seen: Seen): Children {
   const leftovers = new Map<string, KubeObject>();
@@ -74,7 +71,7 @@ function findChildren(serving: ModelServing, schedulers: readonly GangScheduler[
     pods: owned(pods),
     services: owned(services),
     revisions: owned(controllerRevisions),
-    gangObjects: gangKindsOf(schedulers, seen)
+    gangObjects: servedGangKinds(schedulers, seen)
       .flatMap((kind) => owned(kind).map((object) => ({ kind, object })))
       .filter(({ kind, object }) => isKept(kind, object)),
     leftovers,
@@ -89,7 +86,7 @@ export function orphans(serving: ModelServing, seen: Seen, schedulers: readonly 
   return [
     ...those(controllerRevisions, ({ metadata }) => metadata.name.startsWith(`${name}-`)),
     ...[pods, services].flatMap((kind) => those(kind, (object) => placeOf(serving, object) !== undefined)),
-    ...gangKindsOf(schedulers, seen).flatMap((kind) =>
+    ...servedGangKinds(schedulers, seen).flatMap((kind) =>
       those(kind, (object) => groupOf(serving, object) !== undefined),
     ),
   ];

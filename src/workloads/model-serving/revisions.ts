@@ -4,6 +4,7 @@ import { controllerRevisions } from '../../api/core-kinds.ts';
 import { specHash } from '../../api/hash.ts';
 import { compareText, type KubeObject, labelOf, oldestFirst, type Pod } from '../../api/objects.ts';
 import { isObject, valueAt } from '../../lib/json.ts';
+import { memoize } from '../../lib/memoize.ts';
 import { type Action, keep, remove } from '../../plan/actions.ts';
 import { type ModelServing, type Role, storedRole } from './api.ts';
 import { LABELS } from './names.ts';
@@ -58,18 +59,14 @@ function versionOf({ name, replicas, entryTemplate, workerReplicas, workerTempla
   };
 }
 
-const contents = new WeakMap<object, Omit<Revision, 'name'> | undefined>();
 const storedRoles = z.array(storedRole).min(1);
 
-/** Hashes each list of roles once, not each pass. */
-function contentOf(list: unknown): Omit<Revision, 'name'> | undefined {
-  if (!Array.isArray(list)) return undefined;
-  if (!contents.has(list)) {
-    const roles = storedRoles.safeParse(list).data?.map(versionOf);
-    contents.set(list, roles && { roles, hash: specHash(roles.map(({ hash }) => hash)) });
-  }
-  return contents.get(list);
-}
+const hashRoles = memoize((list: unknown[]) => {
+  const roles = storedRoles.safeParse(list).data?.map(versionOf);
+  return roles && { roles, hash: specHash(roles.map(({ hash }) => hash)) };
+});
+
+const contentOf = (list: unknown) => (Array.isArray(list) ? hashRoles(list) : undefined);
 
 /**
  * The API server writes `data` anew, with sorted keys, when it patches a revision, and then refuses the patch if a byte

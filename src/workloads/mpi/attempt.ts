@@ -2,13 +2,13 @@
 // just before it. Pods take their history with them when they go, so each pass stores what that judgement needs.
 import * as z from 'zod';
 import { specHash } from '../../api/hash.ts';
-import { isOwnedBy, isTerminating, type Pod } from '../../api/objects.ts';
+import { createdAt, isOwnedBy, isTerminating, type Pod } from '../../api/objects.ts';
 import { jsonAnnotation } from '../../common/annotations.ts';
 import { jobResult } from '../../common/jobs.ts';
-import { containerStatusOf, hasSucceeded, restartCount } from '../../common/pods/state.ts';
+import { containerStatusOf, hasSucceeded, nodeDeadSince, restartCount } from '../../common/pods/state.ts';
 import { parseTimestamp, SECOND } from '../../lib/time.ts';
 import type { MpiJob } from './api.ts';
-import { explainsExit, type Loss, lossesOf, lossOf, lossSchema, nodeDeadSince } from './lost-workers.ts';
+import { explainsExit, type Loss, lossesOf, lossOf, lossSchema } from './lost-workers.ts';
 import { workerIndex, workerNames } from './names.ts';
 import type { Children } from './observe.ts';
 import { hasCondition } from './status.ts';
@@ -121,9 +121,8 @@ function* knownLosses(evidence: Evidence, record: AttemptRecord, exit: Exit, now
     if (index >= (isTerminating(pod) ? record.workers : workerCount)) continue;
     yield* lossesOf(pod, spec.mainContainer, now);
     // A job that was never edited has not been scaled up, so a worker that is newer than the launcher replaced another.
-    const createdAt = parseTimestamp(pod.metadata.creationTimestamp) ?? 0;
-    if (job.metadata.generation === 1 && createdAt > exit.startedAt)
-      yield lossOf(pod.metadata.name, 'was replaced', createdAt);
+    if (job.metadata.generation === 1 && createdAt(pod) > exit.startedAt)
+      yield lossOf(pod.metadata.name, 'was replaced', createdAt(pod));
   }
   if (record.gone) yield record.gone;
 }

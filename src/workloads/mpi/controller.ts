@@ -12,7 +12,7 @@ import { isTerminating, type Problem } from '../../api/objects.ts';
 import { gangAccess } from '../../common/gang/placement.ts';
 import { TAKEN_OVER_AT } from '../../common/takeover.ts';
 import { invalid, waiting } from '../../plan/cause.ts';
-import { type Controller, MULTI_KUEUE, type Plan, warningEvent } from '../../plan/controller.ts';
+import { CHILD_VERBS, type Controller, MULTI_KUEUE, type Plan, warningEvent } from '../../plan/controller.ts';
 import { mergePlans } from '../../plan/merge.ts';
 import { type MpiJob, mpiJobs, type Version } from './api.ts';
 import { ATTEMPT } from './attempt.ts';
@@ -100,8 +100,6 @@ function planValid(observed: Validated, notes: Notes | undefined): MpiPlan {
 }
 
 export function mpiJobController(settings: MpiSettings): Controller<MpiJob, Notes> {
-  // Some API servers let only one who may delete an object adopt it.
-  const verbs = ['create', 'patch', 'delete'] as const;
   const podWatches = Object.values(OPERATOR_NAMES).map((value) => ({ label: LABELS.operator, value }));
   const watchedKinds = [configMaps, services, serviceAccounts, roles, roleBindings, jobs];
   return {
@@ -109,11 +107,11 @@ export function mpiJobController(settings: MpiSettings): Controller<MpiJob, Note
     kind: mpiJobs,
     uses: [
       { kind: mpiJobs, verbs: ['delete'] },
-      ...podWatches.map((watch) => ({ kind: pods, watch, verbs })),
+      ...podWatches.map((watch) => ({ kind: pods, watch, verbs: CHILD_VERBS })),
       // Never used, but only one who holds a right may put it in the launcher's Role.
       { kind: pods, subresource: 'exec', verbs: ['create'] },
-      ...watchedKinds.map((kind) => ({ kind, watch: 'ours' as const, verbs })),
-      { kind: secrets, verbs },
+      ...watchedKinds.map((kind) => ({ kind, watch: 'ours' as const, verbs: CHILD_VERBS })),
+      { kind: secrets, verbs: CHILD_VERBS },
       { kind: jobs, subresource: 'status', verbs: ['patch'] },
       ...gangAccess(...Object.values(settings.schedulers)),
     ],

@@ -1,8 +1,7 @@
 // The ways in which a launcher loses a worker, and for each the span of time in which it would have ended mpirun.
 import * as z from 'zod';
-import { findCondition } from '../../api/conditions.ts';
 import type { Pod } from '../../api/objects.ts';
-import { containerStatusOf, hasFailed } from '../../common/pods/state.ts';
+import { containerStatusOf, hasFailed, nodeDeadSince } from '../../common/pods/state.ts';
 import { MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
 import type { Exit } from './attempt.ts';
 
@@ -32,16 +31,6 @@ export function lossOf(pod: string, how: string, at: number, onDeadNode = false)
 /** Whether the worker may have been lost while the launcher ran, and so shortly before it exited as to be the reason. */
 export function explainsExit({ from = 0, at, noticedBy }: Loss, { startedAt, finishedAt }: Exit): boolean {
   return at >= startedAt && from <= finishedAt && finishedAt <= noticedBy;
-}
-
-/** When a node stops answering, Kubernetes marks its pods unready, and leaves their containers as they last were. */
-export function nodeDeadSince({ status }: Pod): number | undefined {
-  const ready = findCondition(status?.conditions, 'Ready');
-  const isDead =
-    ready?.status === 'False' &&
-    ready.reason !== 'ReadinessGatesNotReady' &&
-    status?.containerStatuses?.every((container) => container.ready);
-  return isDead ? parseTimestamp(ready.lastTransitionTime) : undefined;
 }
 
 /** Every loss that a worker's pod shows. The ranks run in `mainContainer`, or else in the first. */

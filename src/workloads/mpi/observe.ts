@@ -13,17 +13,17 @@ import type { Kind } from '../../api/kind.ts';
 import {
   annotationOf,
   controllerOf,
-  isOwnedBy,
+  ifOwnedBy,
   isOwnerless,
   isTerminating,
   type KubeObject,
   labelOf,
   type Pod,
 } from '../../api/objects.ts';
+import { isRestoredWithoutJob } from '../../common/jobs.ts';
 import { isFinished } from '../../common/pods/state.ts';
 import { adopt, type Patch } from '../../plan/actions.ts';
 import type { Seen } from '../../plan/seen.ts';
-import { restoreNameOf } from '../../plan/stored-state.ts';
 import { type MpiJob, type Version, VERSIONS } from './api.ts';
 import { type Attempt, attemptOf } from './attempt.ts';
 import {
@@ -81,13 +81,12 @@ export function versionOf(job: MpiJob, seen?: Seen): Version {
   );
 }
 
-function childrenOf(desired: Desired, seen: Seen): Children {
+function findChildren(desired: Desired, seen: Seen): Children {
   const { job, version, workerCount, owner } = desired;
   const launcher = launcherName(desired);
-  const ifOwned = <T extends KubeObject>(child?: T) => (child && isOwnedBy(child, owner) ? child : undefined);
   // A Job that another operator made is in no watch until it is labelled, which a finished job's never is.
   const findJob = () => (job.status?.completionTime ? seen.get(jobs, launcher) : seen.lookUp(jobs, launcher));
-  const launcherJob = version === 'v1' ? undefined : ifOwned(findJob());
+  const launcherJob = version === 'v1' ? undefined : ifOwnedBy(findJob(), owner);
 
   const own = seen.list(pods, { owner: owner.uid });
   const ofJob = launcherJob ? seen.list(pods, { owner: launcherJob.metadata.uid }) : [];
@@ -112,12 +111,12 @@ function childrenOf(desired: Desired, seen: Seen): Children {
     launchers: launchers.filter((pod) => !isTerminating(pod)),
     launcherJob,
     leftOver: seen.list(pods, { label: LABELS.job, value: desired.name }).filter(isLeftOver),
-    configMap: ifOwned(seen.get(configMaps, configName(desired))),
+    configMap: ifOwnedBy(seen.get(configMaps, configName(desired)), owner),
   };
 }
 
 export function observe(desired: Desired, seen: Seen): Observed {
-  const children = childrenOf(desired, seen);
+  const children = findChildren(desired, seen);
   return { ...children, attempt: attemptOf({ ...desired, ...children }, seen.now), seen };
 }
 
@@ -130,15 +129,12 @@ export function orphans(job: MpiJob, seen: Seen): Patch[] {
   const named = (kind: Kind, name: string, child = seen.get(kind, name)) =>
     adopt(kind, child && labelOf(child, 'app') === metadata.name ? [child] : [], owner);
 
-  // A restored Job has a new selector, so it starts a second launcher beside its restored pod. Adopted, that one is deleted.
-  const selector = Object.entries(seen.get(jobs, launcher)?.spec?.selector?.matchLabels ?? {});
-  const isSelected = (pod: Pod) =>
-    selector.length > 0 && selector.every(([key, value]) => labelOf(pod, key) === value);
+  const launcherJob = seen.get(jobs, launcher);
   const isOurs = (pod: Pod) =>
     labelOf(pod, LABELS.operator) === OPERATOR_NAMES[version] &&
     (pod.metadata.name === launcher ||
       workerIndex(metadata, pod) !== undefined ||
-      (labelOf(pod, LABELS.role) === 'launcher' && restoreNameOf(pod) !== undefined && !isSelected(pod)));
+      (labelOf(pod, LABELS.role) === 'launcher' && isRestoredWithoutJob(pod, launcherJob)));
   const ownerless = seen.list(pods, { label: LABELS.job, value: metadata.name }).filter(isOwnerless);
 
   const found = [

@@ -1,5 +1,8 @@
 import { MAX_LABEL_LENGTH } from '../../api/names.ts';
+import type { KubeObject, Labels } from '../../api/objects.ts';
 import type { Announced } from '../../plan/actions.ts';
+
+// KubeRay's labels, annotations, names and Event reasons, on which Ray's autoscaler, Kueue and users rely.
 
 const MAX_CLIPPED_LENGTH = 50;
 
@@ -21,11 +24,12 @@ export function podNamePrefix(stem: string, nodeType: NodeType): string {
   return `${stem.slice(0, MAX_CLIPPED_LENGTH)}-${nodeType}-`.toLowerCase();
 }
 
+export const headServiceNameOf = (owner: string): string => `${owner}-head-svc`;
+export const serveServiceNameOf = (owner: string): string => `${owner}-serve-svc`;
+
 export function serviceHost(service: string, namespace: string | undefined, clusterDomain: string): string {
   return `${service}.${namespace}.svc.${clusterDomain}`;
 }
-
-// KubeRay's labels, annotations, names and Event reasons, on which Ray's autoscaler, Kueue and users rely.
 
 export const CLUSTER_LABEL = 'ray.io/cluster';
 export const NODE_TYPE_LABEL = 'ray.io/node-type';
@@ -56,6 +60,12 @@ export function originLabels(owner: { kind: string; metadata: { name: string } }
   return { [ORIGIN_NAME_LABEL]: owner.metadata.name, [ORIGIN_KIND_LABEL]: owner.kind };
 }
 
+/** Of the Service that follows a RayJob's or a RayService's head from one cluster to the next. */
+export function headServiceLabels(owner: KubeObject): Labels {
+  const identifier = identifierOf(owner.metadata.name, 'head');
+  return { ...originLabels(owner), [NODE_TYPE_LABEL]: 'head', [IDENTIFIER_LABEL]: identifier };
+}
+
 /** KubeRay's event reasons for a child such as `HeadPod` or `Service`. */
 export function creationEvents(child: string): Announced {
   return {
@@ -70,4 +80,8 @@ export function creationEvents(child: string): Announced {
 
 export function deletionEvents(child: string): Announced {
   return { events: { done: `Deleted${child}`, failed: `FailedToDelete${child}` } };
+}
+
+export function updateEvents(child: string): Announced {
+  return { events: { done: `Updated${child}`, failed: `FailedToUpdate${child}` } };
 }

@@ -8,7 +8,7 @@ function picks(picture, wanted, maxUnavailable) {
   const targets = picture
     .split('')
     .map((mark, index) => ({ index, outdated: /o/i.test(mark), available: /[A-Z]/.test(mark) }));
-  return nextToReplace(targets, { wanted, maxUnavailable }).map(({ index }) => index);
+  return nextToReplace(targets, { wanted, maxUnavailable }, (target) => target).map(({ index }) => index);
 }
 
 test.each([
@@ -26,7 +26,7 @@ test('it never takes an available target that the budget needs, nor one that is 
   const target = fc.record({ outdated: fc.boolean(), available: fc.boolean(), held: fc.boolean() });
   await expectAlways(
     fc.property(fc.array(target), fc.nat(12), fc.nat(4), (targets, wanted, maxUnavailable) => {
-      const going = nextToReplace(targets, { wanted, maxUnavailable });
+      const going = nextToReplace(targets, { wanted, maxUnavailable }, (target) => target);
       const available = (some) => some.filter((each) => each.available).length;
       expect(going.filter(({ outdated, held }) => !outdated || held)).toEqual([]);
       expect(available(targets) - available(going)).toBeGreaterThanOrEqual(

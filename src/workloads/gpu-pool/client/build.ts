@@ -1,9 +1,16 @@
 // Injects the client's libraries and settings into a pod.
 import type { Container, Draft, Pod, PodSpec } from '../../../api/objects.ts';
-import { defaultEnv, literal, overrideEnv } from '../../../common/pods/edit.ts';
+import {
+  defaultEnv,
+  literal,
+  mount,
+  overrideEnv,
+  restrictionsOf,
+  withNonRootUser,
+} from '../../../common/pods/edit.ts';
 import { strategicMerge } from '../../../common/pods/strategic-merge.ts';
 import { BUILT_FROM, COMPONENT, HASH, NATIVE_GPU, POOL, tf, WORKLOAD } from '../names.ts';
-import { linkToHypervisor, mount } from '../pod-template.ts';
+import { linkToHypervisor } from '../pod-template.ts';
 import type { Revision } from '../rollout-state.ts';
 import { shareAnnotations } from '../workload/build.ts';
 import { CONNECTION, SELECTED_WORKLOAD } from './observe.ts';
@@ -13,7 +20,6 @@ const LIBRARIES = { name: 'tf-libs', emptyDir: {} };
 const LIBRARY_PATH = '/tensor-fusion';
 const PRELOAD = { mountPath: '/etc/ld.so.preload', subPath: 'ld.so.preload', readOnly: true };
 const INJECTOR = 'inject-lib';
-const NOBODY = 65534;
 
 export interface Injection {
   request: ClientRequest;
@@ -26,33 +32,14 @@ export interface Injection {
 export const imageField = ({ share }: ClientRequest): 'embeddedModeImage' | 'remoteModeImage' =>
   share.isLocalGPU ? 'embeddedModeImage' : 'remoteModeImage';
 
-/**
- * The init container copies the restrictions of a container that it serves, so that the pod still passes its Pod
- * Security level. Its image may name no user, and the kubelet would then refuse to run it as non-root.
- */
-function securityOfInjector({ securityContext: shared }: PodSpec, served: Container | undefined) {
-  const own = served?.securityContext;
-  const { runAsNonRoot, runAsUser, runAsGroup, seccompProfile, allowPrivilegeEscalation, capabilities } =
-    own ?? {};
-  const lacksUser = (runAsNonRoot ?? shared?.runAsNonRoot) && (runAsUser ?? shared?.runAsUser) === undefined;
-  const context = {
-    runAsNonRoot,
-    runAsUser: lacksUser ? NOBODY : runAsUser,
-    runAsGroup,
-    seccompProfile,
-    allowPrivilegeEscalation,
-    capabilities: capabilities?.drop && { drop: capabilities.drop },
-  };
-  return own || lacksUser ? context : undefined;
-}
-
 function addLibraries(spec: PodSpec, containers: readonly Container[], image: string | undefined): void {
   const small = { cpu: '20m', memory: '64Mi' };
+  const context = containers[0]?.securityContext;
   const injector: Container = {
     name: INJECTOR,
     image,
     resources: { requests: small, limits: small },
-    securityContext: securityOfInjector(spec, containers[0]),
+    securityContext: withNonRootUser(context && restrictionsOf(context), spec),
   };
   // A pod that is a copy of an injected one has it already.
   spec.initContainers = [...(spec.initContainers ?? []).filter(({ name }) => name !== INJECTOR), injector];

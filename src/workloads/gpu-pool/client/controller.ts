@@ -1,10 +1,11 @@
 import { leases, pods } from '../../../api/core-kinds.ts';
 import { annotationOf, isTerminating, labelOf, type Pod } from '../../../api/objects.ts';
+import { isLive } from '../../../common/pods/state.ts';
 import { type Action, keep, remove } from '../../../plan/actions.ts';
-import { type Controller, type Event, warningEvent } from '../../../plan/controller.ts';
+import { CHILD_VERBS, type Controller, type Event, warningEvent } from '../../../plan/controller.ts';
 import { BUILT_FROM, COMPONENT, hasFinalizer, POOL, removeFinalizer, tf, WORKLOAD } from '../names.ts';
 import { connections, workloads } from '../workload/api.ts';
-import { generatedSpec, isLive, observe, orphans, SIZED_AT, workloadNameOf } from './observe.ts';
+import { generatedSpec, observe, orphans, SIZED_AT, workloadNameOf } from './observe.ts';
 import { endReservation } from './reservations.ts';
 import { unsupportedKeysOf } from './validate.ts';
 
@@ -49,9 +50,8 @@ export const podController: Controller<Pod> = {
   selects: { label: COMPONENT },
   uses: [
     { kind: pods, verbs: ['patch', 'delete'] },
-    // Under OwnerReferencesPermissionEnforcement, adopting an object takes the right to delete it.
-    { kind: workloads, watch: 'all', verbs: ['create', 'patch', 'delete'] },
-    { kind: connections, watch: 'all', verbs: ['create', 'patch', 'delete'] },
+    { kind: workloads, watch: 'all', verbs: CHILD_VERBS },
+    { kind: connections, watch: 'all', verbs: CHILD_VERBS },
     { kind: leases, watch: 'ours', verbs: ['patch'] },
   ],
   manages: (pod) =>

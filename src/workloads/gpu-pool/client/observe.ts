@@ -2,7 +2,6 @@ import { pods } from '../../../api/core-kinds.ts';
 import {
   annotationOf,
   controllerOf,
-  isTerminating,
   labelOf,
   type Metadata,
   type OwnerReference,
@@ -10,7 +9,7 @@ import {
   type Pod,
 } from '../../../api/objects.ts';
 import { jsonAnnotation } from '../../../common/annotations.ts';
-import { isFinished } from '../../../common/pods/state.ts';
+import { isLive } from '../../../common/pods/state.ts';
 import { adoptAs, type Patch } from '../../../plan/actions.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { HASH, OPTED_IN, POOL, tf, WORKLOAD } from '../names.ts';
@@ -24,7 +23,6 @@ export const CONNECTION = 'muster.dev/connection';
 /** On a generated workload: when the pod that last set its spec was created. */
 export const SIZED_AT = 'muster.dev/sized-at';
 
-export const isLive = (pod: Pod): boolean => !isTerminating(pod) && !isFinished(pod);
 export const isInjected = (pod: { metadata: Metadata }): boolean => labelOf(pod, HASH) !== undefined;
 
 export function ownerOf(pod: { metadata: Metadata }): OwnerReference | undefined {

@@ -2,13 +2,15 @@
 // before they can be counted, so each first writes a reservation on a Lease. It is removed once the pod is seen.
 import { leases, pods } from '../../../api/core-kinds.ts';
 import { annotationOf, isOwnedBy, type OwnerReference, type Pod } from '../../../api/objects.ts';
+import { isLive } from '../../../common/pods/state.ts';
+import { removalOf } from '../../../lib/json.ts';
 import { SECOND } from '../../../lib/time.ts';
 import { type Action, annotate } from '../../../plan/actions.ts';
 import type { AdmissionContext } from '../../../plan/admission.ts';
 import { MANAGED_LABEL } from '../../../plan/controller.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { OPTED_IN } from '../names.ts';
-import { isInjected, isLive, ownerOf } from './observe.ts';
+import { isInjected, ownerOf } from './observe.ts';
 
 /** On a pod. The Lease has `<this>-<the pod's value>`, with the time of the reservation. */
 const RESERVATION = 'muster.dev/seat';
@@ -32,10 +34,7 @@ export function reserve(owner: OwnerReference, cap: number, context: AdmissionCo
   if (siblings.filter(isLive).length + reservations.length - ended.length >= cap) return undefined;
 
   const id = context.suffix('reservation') + context.suffix('reservation, continued');
-  const annotations = {
-    ...Object.fromEntries(ended.map(([key]) => [key, null])),
-    [keyOf(id)]: String(context.now),
-  };
+  const annotations = { ...removalOf(ended.map(([key]) => key)), [keyOf(id)]: String(context.now) };
   const { apiVersion, kind, name, uid } = owner;
   const identity = {
     name: leaseName(owner),

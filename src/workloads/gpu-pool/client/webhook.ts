@@ -2,6 +2,7 @@ import { leases, pods } from '../../../api/core-kinds.ts';
 import type { Kind } from '../../../api/kind.ts';
 import { MAX_LABEL_LENGTH } from '../../../api/names.ts';
 import { controllerOf, type Draft, isOwnedBy, type Metadata, type Pod } from '../../../api/objects.ts';
+import { isLive } from '../../../common/pods/state.ts';
 import { sameJson } from '../../../lib/json.ts';
 import type { AdmissionContext, AdmissionResult, Webhook } from '../../../plan/admission.ts';
 import { invalid } from '../../../plan/cause.ts';
@@ -17,7 +18,7 @@ import type { GpuPoolSettings } from '../settings.ts';
 import { workloadProfiles, workloads, type WorkloadSpec } from '../workload/api.ts';
 import { imageField, injected } from './build.ts';
 import { assignmentOf } from './config-assignment.ts';
-import { generatedSpec, isInjected, isLive, ownerOf } from './observe.ts';
+import { generatedSpec, isInjected, ownerOf } from './observe.ts';
 import { reserve } from './reservations.ts';
 import { type ClientRequest, unsupportedKeysOf, validate } from './validate.ts';
 

@@ -2,17 +2,24 @@
 import type { IProbe } from 'kubernetes-models/v1';
 import { isDnsSubdomain } from '../../../api/names.ts';
 import type { Container, Draft, Pod, PodSpec } from '../../../api/objects.ts';
-import { defaultEnv, defaultVolume, envFromField, literal, overrideEnv } from '../../../common/pods/edit.ts';
+import {
+  defaultEnv,
+  defaultInitContainer,
+  defaultResources,
+  defaultVolume,
+  envFromField,
+  literal,
+  mount,
+  overrideEnv,
+} from '../../../common/pods/edit.ts';
 import { BUILT_FROM, COMPONENT, HASH, hypervisorName, memberLabel } from '../names.ts';
 import {
   ALL_DEVICES,
   DATA,
   DATA_PATH,
   DEFAULT_HYPERVISOR_PORT,
-  defaultResources,
   hostFolder,
   mainContainer,
-  mount,
   POD_SETTINGS,
   templateOf,
 } from '../pod-template.ts';
@@ -71,8 +78,7 @@ function setUpHypervisor(spec: PodSpec, hypervisor: Container, port: number): vo
     securityContext: { privileged: true },
   };
   mount(spec, init, DATA, { mountPath: DATA_PATH, mountPropagation: 'Bidirectional' });
-  if (!spec.initContainers?.some(({ name }) => name === init.name))
-    spec.initContainers = [...(spec.initContainers ?? []), init];
+  defaultInitContainer(spec, init);
 }
 
 function setUpVector(spec: PodSpec, vector: Container, hypervisor: Container, image?: string): void {

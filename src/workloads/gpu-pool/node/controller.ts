@@ -3,7 +3,7 @@ import { jobs, nodes, pods } from '../../../api/core-kinds.ts';
 import { isTerminating } from '../../../api/objects.ts';
 import { remove } from '../../../plan/actions.ts';
 import { stuck } from '../../../plan/cause.ts';
-import type { Controller, Plan } from '../../../plan/controller.ts';
+import { CHILD_VERBS, type Controller, type Plan } from '../../../plan/controller.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { unsupported } from '../conditions.ts';
 import { COMPONENT, MANAGED_BY, removeFinalizer } from '../names.ts';
@@ -52,7 +52,7 @@ export function nodeController(settings: GpuPoolSettings): Controller<GpuNode> {
       { kind: gpuNodes, verbs: ['delete'] },
       { kind: gpuPools, watch: 'all' },
       { kind: nodes, watch: 'all' },
-      { kind: pods, watch: { label: COMPONENT }, verbs: ['create', 'patch', 'delete'] },
+      { kind: pods, watch: { label: COMPONENT }, verbs: CHILD_VERBS },
       { kind: jobs, watch: { label: COMPONENT, value: 'node-discovery' }, verbs: ['create', 'patch'] },
       { kind: gpus, watch: 'all' },
       { kind: gpus, subresource: 'status', verbs: ['patch'] },

@@ -41,10 +41,11 @@ export function planDiscovery({ gpuNode, discovery, settings: { namespace }, see
   return { actions: [keep(jobs, { metadata: { ...template.metadata, name, namespace }, spec })] };
 }
 
-function whyNoConfig({ metadata: { name }, spec, status }: GpuPool): Cause {
-  const about = { kind: 'GPUPool', name };
+function whyNoConfig(pool: GpuPool): Cause {
+  const about = aboutOf(pool);
+  const { name } = about;
   // Just after `kubectl replace`, the pool has yet to put its rollout state back.
-  if (status?.componentStatus?.hypervisor && spec?.componentConfig?.hypervisor)
+  if (pool.status?.componentStatus?.hypervisor && pool.spec?.componentConfig?.hypervisor)
     return waiting('WaitingForPool', `GPUPool ${name} has yet to accept its hypervisor config`, { about });
   const message = `GPUPool ${name} has no valid spec.componentConfig.hypervisor`;
   return stuck('NoHypervisorConfig', message, { about });

@@ -1,7 +1,7 @@
 import { nodes, pods } from '../../../api/core-kinds.ts';
 import { isTerminating } from '../../../api/objects.ts';
 import { invalid, mostSerious } from '../../../plan/cause.ts';
-import type { Controller, Plan } from '../../../plan/controller.ts';
+import { CHILD_VERBS, type Controller, type Plan } from '../../../plan/controller.ts';
 import { mergePlans } from '../../../plan/merge.ts';
 import { COMPONENT_NAMES } from '../config-hash.ts';
 import { COMPONENT, OPTED_IN, removeFinalizer } from '../names.ts';
@@ -61,7 +61,7 @@ export function poolController(settings: GpuPoolSettings): Controller<GpuPool> {
     kind: gpuPools,
     uses: [
       { kind: nodes, watch: 'all', verbs: ['patch'] },
-      { kind: gpuNodes, watch: 'all', verbs: ['create', 'patch', 'delete'] },
+      { kind: gpuNodes, watch: 'all', verbs: CHILD_VERBS },
       { kind: workloads, watch: 'all', verbs: ['patch'] },
       { kind: connections, watch: 'all' },
       { kind: pods, watch: { label: COMPONENT } },

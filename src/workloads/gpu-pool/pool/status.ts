@@ -1,13 +1,14 @@
 import { type ConditionUpdates, findCondition, setConditions } from '../../../api/conditions.ts';
 import { pods } from '../../../api/core-kinds.ts';
 import { annotationOf, compareText, type KubeObject, type Pod } from '../../../api/objects.ts';
+import { isLive } from '../../../common/pods/state.ts';
 import { sortedBy } from '../../../common/replicas.ts';
 import { valueAt } from '../../../lib/json.ts';
 import { parseQuantity } from '../../../lib/quantity.ts';
-import { type Cause, listSome, stuck, waiting } from '../../../plan/cause.ts';
+import { aboutOf, type Cause, listSome, stalledCause, stuck, waiting } from '../../../plan/cause.ts';
 import type { Summary } from '../../../plan/controller.ts';
-import { ENABLED_REPLICAS, isInjected, isLive } from '../client/observe.ts';
-import { reportWith, stalledCause, unsupported, whileAny } from '../conditions.ts';
+import { ENABLED_REPLICAS, isInjected } from '../client/observe.ts';
+import { reportWith, unsupported, whileAny } from '../conditions.ts';
 import { COMPONENT_NAMES } from '../config-hash.ts';
 import { OPTED_IN, POOL } from '../names.ts';
 import type { GpuNode } from '../node/api.ts';
@@ -62,8 +63,7 @@ export function whyNotRunning({ pool, nodes }: Observed): Cause | undefined {
   if (!worst) return undefined;
   const cause = stalledCause(worst.status);
   const message = `not running: ${namesOf(unready)}${cause ? `; ${cause.message}` : ''}`;
-  const about = { kind: 'GPUNode', name: worst.metadata.name };
-  return (cause ? stuck : waiting)('NodesNotRunning', message, { about });
+  return (cause ? stuck : waiting)('NodesNotRunning', message, { about: aboutOf(worst) });
 }
 
 function unsupportedFields(pool: GpuPool): string[] {

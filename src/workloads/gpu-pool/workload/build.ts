@@ -1,14 +1,8 @@
 import { controllerOf, type Draft, type Labels, ownerReferenceTo, type Pod } from '../../../api/objects.ts';
-import { defaultEnv } from '../../../common/pods/edit.ts';
+import { defaultEnv, defaultResources } from '../../../common/pods/edit.ts';
 import { formatQuantity, parseQuantity, ZERO } from '../../../lib/quantity.ts';
 import { COMPONENT, HASH, POOL, tf, WORKLOAD } from '../names.ts';
-import {
-  defaultResources,
-  linkToHypervisor,
-  mainContainer,
-  POD_SETTINGS,
-  templateOf,
-} from '../pod-template.ts';
+import { linkToHypervisor, mainContainer, POD_SETTINGS, templateOf } from '../pod-template.ts';
 import type { ComponentConfig, GpuPool } from '../pool/api.ts';
 import type { Revision } from '../rollout-state.ts';
 import type { WorkloadSpec } from './api.ts';

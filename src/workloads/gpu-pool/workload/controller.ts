@@ -4,7 +4,7 @@ import { isTerminating, type Problem } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
 import { jsonSize, MAX_PODS_PER_WORKLOAD, problemsOf } from '../../../common/validation.ts';
 import { invalid } from '../../../plan/cause.ts';
-import type { Controller, Plan } from '../../../plan/controller.ts';
+import { CHILD_VERBS, type Controller, type Plan } from '../../../plan/controller.ts';
 import { COMPONENT, defaultPool, removeFinalizer } from '../names.ts';
 import { gpuPools } from '../pool/api.ts';
 import { ADMITTED, rolloutStates } from '../rollout-state.ts';
@@ -54,7 +54,7 @@ export function workloadController(settings: GpuPoolSettings): Controller<Worklo
     kind: workloads,
     uses: [
       { kind: gpuPools, watch: 'all' },
-      { kind: pods, watch: { label: COMPONENT }, verbs: ['create', 'patch', 'delete'] },
+      { kind: pods, watch: { label: COMPONENT }, verbs: CHILD_VERBS },
       { kind: connections, watch: 'all' },
       { kind: connections, subresource: 'status', verbs: ['patch'] },
       { kind: connections, subresource: 'finalizers', verbs: ['update'] },

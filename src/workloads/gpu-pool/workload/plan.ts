@@ -6,6 +6,7 @@ import { isDue } from '../../../common/jobs.ts';
 import { whyAnyStuck } from '../../../common/pods/diagnosis.ts';
 import { isAvailable } from '../../../common/pods/state.ts';
 import { nextToReplace, startupProgress } from '../../../common/replicas.ts';
+import { removalOf } from '../../../lib/json.ts';
 import { earliest } from '../../../lib/time.ts';
 import { type Action, keep, patch, remove } from '../../../plan/actions.ts';
 import { waiting } from '../../../plan/cause.ts';
@@ -37,7 +38,7 @@ export function planResize({ workload, seen }: Observed): Action | undefined {
   if (!spec || createdAt <= (annotationOf(workload, SIZED_AT) ?? '')) return undefined;
   const stored = SIZING.safeParse(workload.spec).data;
   if (specHash(spec) === specHash(stored)) return undefined;
-  const cleared = Object.fromEntries(Object.keys(stored ?? {}).map((key) => [key, null]));
+  const cleared = removalOf(Object.keys(stored ?? {}));
   const metadata = { labels: { [POOL]: spec.poolName }, annotations: { [SIZED_AT]: createdAt } };
   return patch(workloads, workload, { metadata, spec: { ...cleared, ...spec } }, { atVersion: true });
 }
@@ -79,12 +80,10 @@ function workersToDelete(observed: Observed, isOutdated: (pod: Pod) => boolean, 
     .filter((pod) => isShared(pod) !== dedicated && !isDue(replaceFinishedAt(pod), seen.now))
     .sort((a, b) => startupProgress(b) - startupProgress(a) || oldestFirst(a, b));
   const staying = ranked.slice(0, wanted).sort(oldestFirst);
-  const replaced = nextToReplace(
-    staying.map((pod) => ({ pod, outdated: isOutdated(pod), available: isAvailable(pod) })),
-    { wanted, maxUnavailable: Math.max(Math.ceil((wanted * percentage) / 100), 1) },
-  );
+  const budget = { wanted, maxUnavailable: Math.max(Math.ceil((wanted * percentage) / 100), 1) };
+  const judge = (pod: Pod) => ({ outdated: isOutdated(pod), available: isAvailable(pod) });
   const kept = new Set(staying);
-  return [...workers.filter((pod) => !kept.has(pod)), ...replaced.map(({ pod }) => pod)];
+  return [...workers.filter((pod) => !kept.has(pod)), ...nextToReplace(staying, budget, judge)];
 }
 
 /** Its admitted config. A workload that is new to Muster keeps what it runs, and one that runs nothing gets the entry one. */

@@ -1,8 +1,8 @@
 import { setConditions, withoutCondition } from '../../../api/conditions.ts';
 import { canonical } from '../../../api/hash.ts';
 import { annotationOf } from '../../../api/objects.ts';
-import { isAvailable } from '../../../common/pods/state.ts';
-import { type Cause, invalid, stuck, waiting } from '../../../plan/cause.ts';
+import { hasFailed, isAvailable } from '../../../common/pods/state.ts';
+import { aboutOf, type Cause, invalid, stuck, waiting } from '../../../plan/cause.ts';
 import type { Summary } from '../../../plan/controller.ts';
 import { reportWith, unsupported } from '../conditions.ts';
 import { tf, whyNoPool } from '../names.ts';
@@ -12,7 +12,7 @@ import type { Observed } from './observe.ts';
 
 function statusOfWorkers({ workload, workers, wanted, dedicated, seen }: Observed): WorkloadStatus {
   const readyWorkers = workers.filter(isAvailable).length;
-  const [phase, reason] = workers.some((pod) => pod.status?.phase === 'Failed')
+  const [phase, reason] = workers.some(hasFailed)
     ? (['Failed', 'WorkerFailed'] as const)
     : readyWorkers >= (dedicated ? Math.min(wanted, 1) : wanted)
       ? (['Running', 'WorkloadReady'] as const)
@@ -41,7 +41,7 @@ export function statusOf(observed: Observed): WorkloadStatus {
 
 export function whyNoConfig({ spec }: Workload, pool: GpuPool | undefined): Cause {
   if (pool) {
-    const about = { kind: 'GPUPool', name: pool.metadata.name };
+    const about = aboutOf(pool);
     const message = `GPUPool ${about.name} has yet to accept a spec.componentConfig.worker`;
     return (pool.spec?.componentConfig?.worker ? waiting : stuck)('NoWorkerConfig', message, { about });
   }

@@ -3,7 +3,7 @@ import { pods } from '../../../api/core-kinds.ts';
 import { annotationOf, isTerminating, type Pod } from '../../../api/objects.ts';
 import { type Backoff, type BackoffPolicy, delayAfter, unlessReset } from '../../../common/crash-backoff.ts';
 import { firstFailedFirst, hasCrashed, whyStuck } from '../../../common/pods/diagnosis.ts';
-import { unreadySince } from '../../../common/pods/state.ts';
+import { readyChangedAt } from '../../../common/pods/state.ts';
 import { earliest, MINUTE, parseTimestamp, SECOND } from '../../../lib/time.ts';
 import { type Action, annotate, remove } from '../../../plan/actions.ts';
 import { type Event, warningEvent } from '../../../plan/controller.ts';
@@ -20,7 +20,7 @@ export type Backoffs = ReadonlyMap<string, Backoff>;
 /** When this failure was first seen, as annotated on the pod. A time from before the pod was last ready does not count. */
 function failedAt(pod: Pod): number | undefined {
   const at = parseTimestamp(annotationOf(pod, FAILED_AT));
-  return at !== undefined && at >= unreadySince(pod) ? at : undefined;
+  return at !== undefined && at >= readyChangedAt(pod) ? at : undefined;
 }
 
 /** The pods that are rebuilt together. A new revision starts without a back-off. */
@@ -62,7 +62,7 @@ export function planFailedPods(observed: Validated, before: Backoffs = new Map()
       continue;
     }
     for (const pod of failed) {
-      const at = failedAt(pod) ?? Math.max(now, unreadySince(pod));
+      const at = failedAt(pod) ?? Math.max(now, readyChangedAt(pod));
       actions.push(annotate(pods, pod, { [FAILED_AT]: new Date(at).toISOString() }));
       wakeAt = earliest(wakeAt, at + delay);
     }

@@ -26,21 +26,21 @@ import { scaleGroups, scaleRoles } from './scale.ts';
 
 const DEFAULT_SCHEDULER = 'default-scheduler';
 
-/** Marks as many outdated groups, or instances, for deletion as the budget allows. The highest ordinals go first. */
+/** The highest ordinals go first, and none below the partition. */
+function pick<T extends Group | Instance>(
+  units: T[],
+  budget: Budget,
+  judge: (unit: T) => RolloutTarget,
+): T[] {
+  const kept = new Set(units.slice(0, budget.partition));
+  const targetOf = (unit: T) => ({ ...judge(unit), held: kept.has(unit) || !isStaying(unit) });
+  return nextToReplace(units.toReversed(), budget, targetOf);
+}
+
+/** Marks as many outdated groups, or instances, for deletion as the budget allows. */
 function roll(observed: Validated): void {
   const { spec, groups, update } = observed;
-  const pick = <T extends Group | Instance>(
-    units: T[],
-    budget: Budget,
-    judge: (unit: T) => RolloutTarget,
-  ) => {
-    const targets = units.map((unit, position) => ({
-      unit,
-      ...judge(unit),
-      held: position < budget.partition || !isStaying(unit),
-    }));
-    return nextToReplace(targets.reverse(), budget).map(({ unit }) => unit);
-  };
+
   if (!rollsByRole(spec)) {
     const judge = (group: Group) => ({
       outdated: isOutdated(group, observed),

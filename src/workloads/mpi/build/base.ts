@@ -10,7 +10,7 @@ import {
   type PodSpec,
   type PodTemplate,
 } from '../../../api/objects.ts';
-import { defaultMount, defaultVolume } from '../../../common/pods/edit.ts';
+import { mount } from '../../../common/pods/edit.ts';
 import { isRunning } from '../../../common/pods/state.ts';
 import { configName, LABELS, launcherName, OPERATOR_NAMES, workerNames } from '../names.ts';
 import type { Validated } from '../observe.ts';
@@ -18,9 +18,6 @@ import { type Desired, launcherRunsRanks, type RoleName } from '../validate.ts';
 
 export const CONFIG_MOUNT = { name: 'mpi-job-config', mountPath: '/etc/mpi' };
 export const HOSTFILE = `${CONFIG_MOUNT.mountPath}/hostfile`;
-
-export const envOf = (values: Record<string, string | number>): EnvVar[] =>
-  Object.entries(values).map(([name, value]) => ({ name, value: String(value) }));
 
 /** Without these, NVIDIA's runtime shows a container that asked for no GPU all of its node's. */
 export const HIDE_GPUS: readonly EnvVar[] = [
@@ -31,8 +28,12 @@ export const HIDE_GPUS: readonly EnvVar[] = [
 /** Gives the main container these files of the job's ConfigMap. */
 export function mountConfig(desired: Desired, spec: PodSpec, main: Container, keys: string[]): void {
   const items = keys.map((key) => ({ key, path: key, mode: key.endsWith('.sh') ? 0o555 : 0o444 }));
-  defaultVolume(spec, { name: CONFIG_MOUNT.name, configMap: { name: configName(desired), items } });
-  defaultMount(main, CONFIG_MOUNT);
+  mount(
+    spec,
+    main,
+    { name: CONFIG_MOUNT.name, configMap: { name: configName(desired), items } },
+    CONFIG_MOUNT,
+  );
 }
 
 export function jobLabels({ name, version }: Desired): Labels {

@@ -2,7 +2,14 @@
 import { roles } from '../../../api/core-kinds.ts';
 import { shellQuote } from '../../../api/names.ts';
 import type { Container, Draft, EnvVar, Pod, PodSpec, PodTemplate } from '../../../api/objects.ts';
-import { appendEnv, defaultEnv, defaultMount, defaultVolume } from '../../../common/pods/edit.ts';
+import {
+  appendEnv,
+  defaultEnv,
+  defaultInitContainer,
+  envOf,
+  mount,
+  withNonRootUser,
+} from '../../../common/pods/edit.ts';
 import { LABELS, launcherName, workerName } from '../names.ts';
 import type { Validated } from '../observe.ts';
 import { type Desired, launcherRunsRanks } from '../validate.ts';
@@ -10,7 +17,6 @@ import {
   baseTemplate,
   childMetadata,
   CONFIG_MOUNT,
-  envOf,
   HIDE_GPUS,
   HOSTFILE,
   hostsOf,
@@ -22,36 +28,28 @@ import { addWaitContainer } from './wait-container.ts';
 
 const KUBECTL_MOUNT = { name: 'mpi-job-kubectl', mountPath: '/opt/kube' };
 const KUBEXEC = `${CONFIG_MOUNT.mountPath}/kubexec.sh`;
-const DELIVERY = 'kubectl-delivery';
-const NOBODY = 65_534;
 
 export function serviceAccountOf(desired: Desired): string {
   return desired.roles.launcher.template.spec.serviceAccountName || launcherName(desired);
 }
 
-/** As confined as the launcher, so that it passes the same policies. Its image runs as root unless told otherwise. */
-function confinedLike(main: Container, { securityContext: ofPod }: PodSpec): Container['securityContext'] {
+/** The launcher's security context without its privileges, so that the container passes the same policies. */
+function securityContextLike(main: Container, spec: PodSpec): Container['securityContext'] {
   const { privileged, capabilities, ...own } = main.securityContext ?? {};
-  const needsUser =
-    (own.runAsNonRoot ?? ofPod?.runAsNonRoot) && (own.runAsUser ?? ofPod?.runAsUser) === undefined;
-  const context = {
-    ...own,
-    ...(capabilities?.drop && { capabilities: { drop: capabilities.drop } }),
-    ...(needsUser && { runAsUser: NOBODY }),
-  };
-  return Object.keys(context).length > 0 ? context : undefined;
+  const context = { ...own, ...(capabilities?.drop && { capabilities: { drop: capabilities.drop } }) };
+  return withNonRootUser(Object.keys(context).length > 0 ? context : undefined, spec);
 }
 
 function kubectlDelivery({ settings, namespace }: Desired, main: Container, spec: PodSpec): Container {
   const size = { cpu: '100m', memory: '512Mi', 'ephemeral-storage': '5Gi' };
   return {
-    name: DELIVERY,
+    name: 'kubectl-delivery',
     image: settings.kubectlDeliveryImage,
     imagePullPolicy: 'IfNotPresent',
     env: envOf({ TARGET_DIR: KUBECTL_MOUNT.mountPath, NAMESPACE: namespace }),
     volumeMounts: [KUBECTL_MOUNT, CONFIG_MOUNT],
     resources: { requests: size, limits: size },
-    securityContext: confinedLike(main, spec),
+    securityContext: securityContextLike(main, spec),
   };
 }
 
@@ -76,14 +74,12 @@ export function launcherTemplate(desired: Desired): PodTemplate {
   const labels = { [LABELS.type]: 'launcher', [LABELS.role]: 'master' };
   const { metadata, spec, main } = baseTemplate(desired, 'launcher', labels);
   spec.serviceAccountName = serviceAccountOf(desired);
-  defaultVolume(spec, { name: KUBECTL_MOUNT.name, emptyDir: {} });
-  defaultMount(main, KUBECTL_MOUNT);
+  mount(spec, main, { name: KUBECTL_MOUNT.name, emptyDir: {} }, KUBECTL_MOUNT);
   mountConfig(desired, spec, main, ['kubexec.sh', 'hostfile', 'discover_hosts.sh']);
   appendEnv(main, ...envOf({ OMPI_MCA_plm_rsh_agent: KUBEXEC, OMPI_MCA_orte_default_hostfile: HOSTFILE }));
   if (!launcherRunsRanks(desired)) appendEnv(main, ...HIDE_GPUS);
   defaultEnv(main, ...defaultLauncherEnv(desired));
-  if (!spec.initContainers?.some(({ name }) => name === DELIVERY))
-    spec.initContainers = [...(spec.initContainers ?? []), kubectlDelivery(desired, main, spec)];
+  defaultInitContainer(spec, kubectlDelivery(desired, main, spec));
   // mpirun will run a kubectl for every worker at once, so the launcher has room for a few.
   addWaitContainer(desired, spec, main, { command: [KUBEXEC], atOnce: 8 });
   return { metadata, spec };

@@ -2,7 +2,7 @@
 import type { Job } from '../../../api/core-kinds.ts';
 import { specHash } from '../../../api/hash.ts';
 import type { Draft, EnvVar, Labels, Pod, PodTemplate } from '../../../api/objects.ts';
-import { appendEnv, defaultEnv, defaultMount, defaultVolume } from '../../../common/pods/edit.ts';
+import { appendEnv, defaultEnv, envOf, mount } from '../../../common/pods/edit.ts';
 import { SSH_DEFAULTS } from '../api.ts';
 import { LABELS, launcherName, secretName, workerName } from '../names.ts';
 import type { Validated } from '../observe.ts';
@@ -12,7 +12,6 @@ import type { Desired, RoleName } from '../validate.ts';
 import {
   baseTemplate,
   childMetadata,
-  envOf,
   HIDE_GPUS,
   HOSTFILE,
   hostsOf,
@@ -40,8 +39,8 @@ function templateWithSsh(desired: Desired, role: RoleName, labels?: Labels) {
   ];
   // The files are root's: ssh run by root refuses a key that others can read, and any other user needs to read it.
   const defaultMode = mountPath === SSH_DEFAULTS.sshAuthMountPath ? 0o600 : undefined;
-  defaultVolume(spec, { name: 'ssh-auth', secret: { secretName: secretName(desired), items, defaultMode } });
-  defaultMount(main, { name: 'ssh-auth', mountPath });
+  const secret = { secretName: secretName(desired), items, defaultMode };
+  mount(spec, main, { name: 'ssh-auth', secret }, { mountPath });
   appendEnv(main, { name: 'K_MPI_JOB_ROLE', value: role });
   spec.subdomain = desired.name;
   if (spec.hostNetwork) spec.dnsPolicy = 'ClusterFirstWithHostNet';

@@ -1,8 +1,8 @@
 // How a job ends. Only v1's activeDeadlineSeconds is enforced here; in v2beta1 it is the launcher Job's.
 import { findCondition } from '../../../api/conditions.ts';
-import { isTerminating, type Pod } from '../../../api/objects.ts';
+import type { Pod } from '../../../api/objects.ts';
 import { expiryOf, isDue } from '../../../common/jobs.ts';
-import { isFinished } from '../../../common/pods/state.ts';
+import { isFinished, isLive } from '../../../common/pods/state.ts';
 import { parseTimestamp, timestamp } from '../../../lib/time.ts';
 import type { MpiJobStatus } from '../api.ts';
 import type { Validated } from '../observe.ts';
@@ -59,5 +59,5 @@ export function podsPastDeadline(observed: Validated, status: MpiJobStatus): Pod
   const endedInTime = (parseTimestamp(status.completionTime) ?? 0) < deadline && launchers.every(isFinished);
   if (seen.now < deadline || !hasCondition(status, 'Failed') || endedInTime) return [];
   const keepsWorkers = (spec.runPolicy?.cleanPodPolicy || spec.cleanPodPolicy) === 'None';
-  return (keepsWorkers ? launchers : allPods).filter((pod) => !isFinished(pod) && !isTerminating(pod));
+  return (keepsWorkers ? launchers : allPods).filter(isLive);
 }

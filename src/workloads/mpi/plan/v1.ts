@@ -1,6 +1,6 @@
 // kubeflow.org/v1: the launcher is a pod, and starts the ranks with kubectl exec.
 import { pods, roleBindings, roles, serviceAccounts } from '../../../api/core-kinds.ts';
-import { isOwnedBy, type Pod } from '../../../api/objects.ts';
+import { ifOwnedBy, type Pod } from '../../../api/objects.ts';
 import { howItEnded } from '../../../common/pods/diagnosis.ts';
 import { hasFailed, isEvicted, isRunning, restartCount } from '../../../common/pods/state.ts';
 import { type Action, keep, remove } from '../../../plan/actions.ts';
@@ -24,8 +24,9 @@ const keepRole = (observed: Validated) =>
 
 /** Takes the names of deleted workers out of the Role, if there is one. */
 function narrowRole(observed: Validated): Action[] {
-  const role = observed.seen.get(roles, launcherName(observed));
-  return role && isOwnedBy(role, observed.owner) ? [keepRole(observed)] : [];
+  return ifOwnedBy(observed.seen.get(roles, launcherName(observed)), observed.owner)
+    ? [keepRole(observed)]
+    : [];
 }
 
 function overBackoffLimit(observed: Validated): Outcome | undefined {

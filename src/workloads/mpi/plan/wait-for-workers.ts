@@ -1,12 +1,11 @@
 // A launcher whose init container is still trying to reach the workers: when it is told to go on, and when it never can.
-import { findCondition } from '../../../api/conditions.ts';
 import { configMaps, pods } from '../../../api/core-kinds.ts';
 import { annotationOf, type Pod } from '../../../api/objects.ts';
 import { howItEnded } from '../../../common/pods/diagnosis.ts';
-import { isFinished, isReady } from '../../../common/pods/state.ts';
+import { isFinished, isReady, readyChangedAt } from '../../../common/pods/state.ts';
 import { MINUTE, parseTimestamp } from '../../../lib/time.ts';
 import { type Action, annotate, keep } from '../../../plan/actions.ts';
-import { stuck, type Wait, waiting } from '../../../plan/cause.ts';
+import { aboutOf, stuck, type Wait, waiting } from '../../../plan/cause.ts';
 import { type Event, warningEvent } from '../../../plan/controller.ts';
 import { childMetadata } from '../build/base.ts';
 import { GO_ON, WAIT_CONTAINER } from '../build/wait-container.ts';
@@ -42,9 +41,7 @@ function waitOf(observed: Validated) {
   if (!launcher || ready.length === 0) return undefined;
   const hasAll = ready.length === workerCount;
   if (!hasAll && annotationOf(job, ANNOTATIONS.wait) === 'true') return undefined;
-  const readyAt = (pod: Pod) =>
-    parseTimestamp(findCondition(pod.status?.conditions, 'Ready')?.lastTransitionTime) ?? 0;
-  const since = ready.reduce((latest, pod) => Math.max(latest, readyAt(pod)), waitingSince(launcher) ?? 0);
+  const since = ready.map(readyChangedAt).reduce((a, b) => Math.max(a, b), waitingSince(launcher) ?? 0);
   const isElastic = launcherMentions(observed, /discover_hosts\.sh|--host-discovery-script/);
   const limit = hasAll || isElastic ? REACHABLE_WITHIN : READY_WITHIN;
   return { launcher, ready, limit, endsAt: since + limit, isOver: seen.now >= since + limit };
@@ -77,8 +74,8 @@ export function planEndOfWait(observed: Validated): {
 export function whyLauncherWaits(observed: Validated): Wait | undefined {
   const wait = waitOf(observed);
   if (!wait) return undefined;
-  const { name, namespace } = wait.launcher.metadata;
-  const about = { kind: 'Pod', name, namespace, container: WAIT_CONTAINER };
+  const about = aboutOf(wait.launcher, WAIT_CONTAINER);
+  const { name } = about;
   const wakeAt = wait.endsAt + GOES_ON_WITHIN;
   const cause = waiting('ReachingWorkers', `pod ${name} is trying to reach the workers`, { about });
   if (observed.seen.now < wakeAt) return { cause, wakeAt };

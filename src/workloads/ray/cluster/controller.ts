@@ -13,7 +13,7 @@ import {
 import { isTerminating } from '../../../api/objects.ts';
 import { gangAccess } from '../../../common/gang/placement.ts';
 import { defaultScheduler } from '../../../common/gang/scheduler.ts';
-import type { Access, Controller } from '../../../plan/controller.ts';
+import { type Access, CHILD_VERBS, type Controller } from '../../../plan/controller.ts';
 import { mergePlans } from '../../../plan/merge.ts';
 import { isManagedByUs } from '../fields.ts';
 import { CLUSTER_LABEL } from '../names.ts';
@@ -26,25 +26,26 @@ import { type ClusterPlan, type Notes, observe, type Observed, orphans } from '.
 import { planDeletion } from './plan/deletion.ts';
 import { planRunning } from './plan/running.ts';
 import { isSuspending, planSuspension } from './plan/teardown.ts';
-import { clusterStatus, report, summarize, SUSPENDING } from './status.ts';
+import { report, statusOf, summarize, SUSPENDING } from './status.ts';
 import { validate, type Validation } from './validate/index.ts';
 
 /** By KubeRay's label, so that the children which it made are seen without being patched. */
 const watch = { label: CLUSTER_LABEL };
 
-/** Where owner references are enforced, adopting an object takes the right to delete it. */
-const verbs = ['create', 'patch', 'delete'] as const;
-
 const USES: Access[] = [
-  { kind: pods, watch, verbs },
+  { kind: pods, watch, verbs: CHILD_VERBS },
   // Kubernetes lets us grant the autoscaler only what we hold ourselves.
   { kind: pods, subresource: 'resize', verbs: ['patch'] },
-  { kind: services, watch, verbs },
+  { kind: services, watch, verbs: CHILD_VERBS },
   { kind: services, watch: { label: WORKER_SERVICE_LABEL } },
   { kind: services, watch: 'ours' },
-  { kind: configMaps, watch: 'ours', verbs },
-  { kind: secrets, verbs },
-  ...[serviceAccounts, roles, roleBindings, ingresses, routes].map((kind) => ({ kind, watch, verbs })),
+  { kind: configMaps, watch: 'ours', verbs: CHILD_VERBS },
+  { kind: secrets, verbs: CHILD_VERBS },
+  ...[serviceAccounts, roles, roleBindings, ingresses, routes].map((kind) => ({
+    kind,
+    watch,
+    verbs: CHILD_VERBS,
+  })),
   { kind: jobs, watch, verbs: ['create', 'patch'] },
 ];
 
@@ -53,11 +54,11 @@ function planLive(observed: Observed, validation: Validation): ClusterPlan {
   if (isTrue(observed.resource.status?.conditions, SUSPENDING)) {
     // `suspend` was cleared while the pods were going, and now they are gone. That is saved before any is created,
     // or after a restart the operator would delete the new ones too.
-    return { commit: { status: true }, status: clusterStatus(observed, { phase: 'suspended' }) };
+    return { commit: { status: true }, status: statusOf(observed, { phase: 'suspended' }) };
   }
   const { desired, cause } = validation;
   if (desired) return planRunning({ ...observed, ...desired });
-  return { cause, status: clusterStatus(observed), notes: observed.notes };
+  return { cause, status: statusOf(observed), notes: observed.notes };
 }
 
 function plan(observed: Observed): ClusterPlan {

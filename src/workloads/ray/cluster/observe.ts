@@ -144,6 +144,5 @@ export function orphans(cluster: KubeObject, seen: Seen): Patch[] {
   const left = seen
     .list(pods, { label: CLUSTER_LABEL, value: name })
     .filter((pod) => isOwnerless(pod) && isOperatorMade(pod));
-  const service = findWorkerService(name, seen);
-  return [...adopt(pods, left, cluster), ...adopt(services, service ? [service] : [], cluster)];
+  return [...adopt(pods, left, cluster), ...adopt(services, [findWorkerService(name, seen)], cluster)];
 }

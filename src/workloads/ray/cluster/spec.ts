@@ -1,5 +1,11 @@
 // What follows from a cluster's spec: how many pods, on which ports, and how they are replaced.
-import { annotationOf, type Container, type PodTemplate } from '../../../api/objects.ts';
+import {
+  annotationOf,
+  type Container,
+  containersOf,
+  namedPort,
+  type PodTemplate,
+} from '../../../api/objects.ts';
 import { containerRequests, isGpuResource } from '../../../common/pods/requests.ts';
 import { resolveCount } from '../../../common/replicas.ts';
 import { add, type Amounts, formatQuantity, scaleAmounts, sumAmounts, ZERO } from '../../../lib/quantity.ts';
@@ -36,20 +42,11 @@ export function wantedWorkers(spec: RayClusterSpec): number {
   return (spec.workerGroupSpecs ?? []).reduce((sum, group) => sum + wantedPods(group), 0);
 }
 
-/** Empty for a template that has none, which the CRD allows and validation reports. */
-export function containersOf(template: Partial<PodTemplate> | undefined): readonly Container[] {
-  return template?.spec?.containers ?? [];
-}
-
 /** The container that runs Ray, in a template that passed validation. */
 export function rayContainer(template: PodTemplate): Container {
   const [container] = containersOf(template);
   if (!container) throw new Error('a pod template has no container');
   return container;
-}
-
-export function namedPort(container: Container | undefined, name: string): number | undefined {
-  return container?.ports?.find((port) => port.name === name)?.containerPort;
 }
 
 /** Undefined also for a value that the shell must expand, such as `$PORT`. */

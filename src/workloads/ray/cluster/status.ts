@@ -6,11 +6,11 @@ import {
   setConditions,
   STALLED,
   whileTrue,
+  withUpdateTime,
 } from '../../../api/conditions.ts';
 import type { Service } from '../../../api/core-kinds.ts';
 import { isTerminating, type Pod } from '../../../api/objects.ts';
 import { containerStatuses, isReady, isRunning } from '../../../common/pods/state.ts';
-import { sameJson } from '../../../lib/json.ts';
 import { timestamp } from '../../../lib/time.ts';
 import { aboutOf, type Cause, oneLine, stuck, withCause } from '../../../plan/cause.ts';
 import { type Event, normalEvent, type Summary, warningEvent } from '../../../plan/controller.ts';
@@ -110,16 +110,7 @@ function headStatus(head: Pod | undefined, service: Service | undefined): RayClu
   };
 }
 
-/** `lastUpdateTime` moves only if something else has changed. */
-function withUpdateTime(
-  status: RayClusterStatus,
-  before: RayCluster['status'],
-  now: number,
-): RayClusterStatus {
-  return before && sameJson(status, before) ? before : { ...status, lastUpdateTime: timestamp(now) };
-}
-
-export function clusterStatus(
+export function statusOf(
   observed: Observed,
   { phase, totals, outdated }: StatusUpdate = {},
 ): RayClusterStatus {
@@ -163,11 +154,8 @@ export function clusterStatus(
 export function report({ status }: RayCluster, cause: Cause | undefined, now: number): RayCluster['status'] {
   if (!cause?.stuck && status?.reason === undefined && !status?.conditions) return status;
   const reason = cause?.stuck ? cause.message : undefined;
-  return withUpdateTime(
-    { ...status, reason, conditions: withCause(status?.conditions, cause, now) },
-    status,
-    now,
-  );
+  const conditions = withCause(status?.conditions, cause, now);
+  return withUpdateTime({ ...status, reason, conditions }, status, now);
 }
 
 const ROLLING_OUT = 'RollingOut';
@@ -243,7 +231,7 @@ export function summarize(cluster: RayCluster): Summary {
 }
 
 /** A cluster's own cause, for its owner to repeat. KubeRay 1.1's CRD keeps only the message, so give a `reason` for that. */
-export function stalledCause(cluster: RayCluster, reason: string): Cause | undefined {
+export function causeOfCluster(cluster: RayCluster, reason: string): Cause | undefined {
   const stalled = findCondition(cluster.status?.conditions, STALLED);
   const message = stalled?.message ?? cluster.status?.reason;
   if (!message) return undefined;

@@ -1,6 +1,6 @@
 // Pods that KubeRay made are taken over as they are: they get the hashes of the present spec, and so count as current.
 import { pods } from '../../../api/core-kinds.ts';
-import { annotationOf, compareText, type Labels, type Pod } from '../../../api/objects.ts';
+import { annotationOf, type Labels, type Pod, sortedByKey } from '../../../api/objects.ts';
 import { isFinished } from '../../../common/pods/state.ts';
 import { takeoverOf } from '../../../common/takeover.ts';
 import { annotate, remove } from '../../../plan/actions.ts';
@@ -39,9 +39,8 @@ export function planRemovedGroups({ cluster: { metadata, spec }, children, hashe
     isHeld(pod)
       ? annotate(pods, pod, { [TEMPLATE_HASH_ANNOTATION]: version })
       : remove(pods, pod, deletionEvents('WorkerPod'));
-  return [...children.workers]
+  return sortedByKey(children.workers)
     .filter(([name]) => !current.has(name))
-    .toSorted(([a], [b]) => compareText(a, b))
     .map(([name, members]) => ({
       name,
       removed: true,

@@ -6,13 +6,14 @@ import { isTimeZone, parseSchedule, type Schedule } from '../../../lib/cron.ts';
 import { MINUTE, parseTimestamp, timestamp } from '../../../lib/time.ts';
 import { adopt, keep, type Patch } from '../../../plan/actions.ts';
 import { invalid, waiting, withCause } from '../../../plan/cause.ts';
-import { type Controller, normalEvent, type Plan } from '../../../plan/controller.ts';
+import { CHILD_VERBS, type Controller, normalEvent, type Plan } from '../../../plan/controller.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { nameProblems } from '../cluster/validate/index.ts';
 import { rayJobs } from '../job/api.ts';
 import { EXPAND } from '../job/names.ts';
 import type { RayJobSettings } from '../job/observe.ts';
 import { localPathWarnings, specProblems } from '../job/validate.ts';
+import { creationEvents } from '../names.ts';
 import { type RayCronJob, rayCronJobs, rayCronJobSpec } from './api.ts';
 
 export interface RayCronJobSettings extends RayJobSettings {
@@ -76,10 +77,9 @@ function planTick(cronJob: RayCronJob, tick: number, seen: Seen): Plan<RayCronJo
   const { name } = draft.metadata;
   if (seen.lookUp(rayJobs, name))
     return { commit: { status: true }, status: { ...status, lastScheduleTime: timestamp(tick) } };
-  const events = { done: 'CreatedRayJob', failed: 'FailedToCreateRayJob' };
   return {
     status,
-    steps: [[keep(rayJobs, draft, { shared: true, events })]],
+    steps: [[keep(rayJobs, draft, { shared: true, ...creationEvents('RayJob') })]],
     cause: waiting('CreatingRayJob', `creating RayJob ${name}`),
   };
 }
@@ -103,7 +103,7 @@ export function rayCronJobController(settings: RayCronJobSettings): Controller<R
   return {
     name: 'raycronjob',
     kind: rayCronJobs,
-    uses: [{ kind: rayJobs, watch: 'all', verbs: ['create', 'patch', 'delete'] }],
+    uses: [{ kind: rayJobs, watch: 'all', verbs: CHILD_VERBS }],
     orphans,
     plan: (cronJob, seen) => plan(cronJob, seen, settings),
     summarize: ({ spec }) => ({ state: spec?.suspend ? 'Suspended' : 'Scheduled' }),

@@ -4,7 +4,7 @@ import { gangAccess } from '../../../common/gang/placement.ts';
 import { TAKEN_OVER_AT } from '../../../common/takeover.ts';
 import { releaseFinalizer, remove } from '../../../plan/actions.ts';
 import { stuck } from '../../../plan/cause.ts';
-import type { Commit, Controller } from '../../../plan/controller.ts';
+import { CHILD_VERBS, type Commit, type Controller } from '../../../plan/controller.ts';
 import { mergePlans } from '../../../plan/merge.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { rayClusters } from '../cluster/api/index.ts';
@@ -95,13 +95,13 @@ export function rayJobController(settings: RayJobSettings): Controller<RayJob, N
     kind: rayJobs,
     uses: [
       { kind: rayJobs, verbs: ['delete'] },
-      { kind: rayClusters, watch: 'all', verbs: ['create', 'patch', 'delete'] },
-      { kind: jobs, watch: ofJobs, verbs: ['create', 'patch', 'delete'] },
-      { kind: services, watch: ofJobs, verbs: ['create', 'patch', 'delete'] },
+      { kind: rayClusters, watch: 'all', verbs: CHILD_VERBS },
+      { kind: jobs, watch: ofJobs, verbs: CHILD_VERBS },
+      { kind: services, watch: ofJobs, verbs: CHILD_VERBS },
       { kind: services, watch: ofClusters },
       { kind: pods, watch: ofJobs, verbs: ['patch', 'delete'] },
       { kind: pods, watch: ofClusters },
-      { kind: configMaps, watch: 'ours', verbs: ['create', 'patch', 'delete'] },
+      { kind: configMaps, watch: 'ours', verbs: CHILD_VERBS },
       { kind: secrets },
       ...gangAccess(settings.scheduler),
     ],

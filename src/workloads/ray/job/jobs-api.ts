@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { isObject, type JsonObject, parseJson } from '../../../lib/json.ts';
 import { SECOND, timestamp } from '../../../lib/time.ts';
 import { type Call, call } from '../../../plan/actions.ts';
-import type { Endpoint, Probe, Reply } from '../../../plan/probe.ts';
+import { type Endpoint, isOk, type Probe, type Reply } from '../../../plan/probe.ts';
 import { readYamlField } from '../fields.ts';
 import { describeError, withoutMiddle } from '../replies.ts';
 import type { RayJobSpec } from './api.ts';
@@ -100,8 +100,7 @@ function post(
   purpose: string,
   isHarmless: (reply: Reply) => boolean,
 ): Call {
-  const whyFailed = (reply: Reply) =>
-    (reply.status >= 200 && reply.status < 300) || isHarmless(reply) ? undefined : describeError(reply);
+  const whyFailed = (reply: Reply) => (isOk(reply) || isHarmless(reply) ? undefined : describeError(reply));
   return call({ purpose, endpoint, method: 'POST', path, whyFailed });
 }
 

@@ -52,8 +52,6 @@ export function namePrefix({ metadata }: RayJob): string {
   return `${metadata.name.slice(0, MAX_NAME_LENGTH).replaceAll('.', '-').replace(/^\d/, 'r')}-`;
 }
 
-export const jobOriginLabels = (metadata: Named): Labels => originLabels({ kind: 'RayJob', metadata });
-
 export function clusterMetadata(job: Named, spec: RayJobSpec, name: string): Named {
   const mode = modeNamed(spec.submissionMode);
   const inherited = Object.entries(job.annotations ?? {}).filter(
@@ -62,7 +60,11 @@ export function clusterMetadata(job: Named, spec: RayJobSpec, name: string): Nam
   return {
     name,
     namespace: job.namespace,
-    labels: { ...job.labels, ...jobOriginLabels(job), ...(mode && { [MODE_LABEL]: mode }) },
+    labels: {
+      ...job.labels,
+      ...originLabels({ kind: 'RayJob', metadata: job }),
+      ...(mode && { [MODE_LABEL]: mode }),
+    },
     annotations: {
       ...Object.fromEntries(inherited),
       // A new head would bring a new sidecar, which would run the job again.

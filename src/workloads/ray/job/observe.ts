@@ -1,6 +1,8 @@
 import { type Job, jobs, pods, services } from '../../../api/core-kinds.ts';
+import type { Kind } from '../../../api/kind.ts';
 import {
   annotationOf,
+  hasLabels,
   isOwnedBy,
   isOwnerless,
   type KubeObject,
@@ -9,7 +11,7 @@ import {
   type Pod,
 } from '../../../api/objects.ts';
 import type { GangScheduler } from '../../../common/gang/scheduler.ts';
-import { jobResult } from '../../../common/jobs.ts';
+import { isRestoredWithoutJob, jobResult } from '../../../common/jobs.ts';
 import { whyAnyStuck } from '../../../common/pods/diagnosis.ts';
 import { containerStatusOf, isRunning, latestExit } from '../../../common/pods/state.ts';
 import type { Takeover } from '../../../common/takeover.ts';
@@ -19,11 +21,10 @@ import { type Cause, stuck } from '../../../plan/cause.ts';
 import type { Plan } from '../../../plan/controller.ts';
 import type { Endpoint } from '../../../plan/probe.ts';
 import type { Seen } from '../../../plan/seen.ts';
-import { restoreNameOf } from '../../../plan/stored-state.ts';
 import { type RayCluster, rayClusters } from '../cluster/api/index.ts';
 import { dashboardEndpoint, findHeadPod } from '../cluster/observe.ts';
-import { stalledCause } from '../cluster/status.ts';
-import { ORIGIN_NAME_LABEL } from '../names.ts';
+import { causeOfCluster } from '../cluster/status.ts';
+import { headServiceNameOf, ORIGIN_NAME_LABEL, originLabels } from '../names.ts';
 import type { RaySettings } from '../settings.ts';
 import {
   modeNamed,
@@ -34,7 +35,7 @@ import {
   type SubmissionMode,
 } from './api.ts';
 import { NOT_AUTHENTICATED } from './build/submitter-script.ts';
-import { ATTEMPT, jobOriginLabels, MODE_LABEL, namePrefix, STOPPING, SUBMITTER_CONTAINER } from './names.ts';
+import { ATTEMPT, MODE_LABEL, namePrefix, STOPPING, SUBMITTER_CONTAINER } from './names.ts';
 import { jobTakeover } from './takeover.ts';
 import type { Desired } from './validate.ts';
 
@@ -164,7 +165,7 @@ export function observe(job: RayJob, seen: Seen, settings: RayJobSettings, notes
     spec,
     status: rayClusterStatus ? { ...status, rayClusterStatus } : status,
     mode,
-    clusterCause: cluster && stalledCause(cluster, 'RayClusterStuck'),
+    clusterCause: cluster && causeOfCluster(cluster, 'RayClusterStuck'),
     dashboard: cluster && head && isRunning(head) ? dashboardEndpoint(cluster, head) : undefined,
     takeover: jobTakeover(job),
     isStopping: annotationOf(job, STOPPING) !== undefined,
@@ -188,26 +189,21 @@ function orphanedCluster(job: RayJob, seen: Seen) {
     .toSorted(oldestFirst)[0];
 }
 
-/** A restored Job has a new selector, so it starts a second pod beside its restored one. Adopted, that one is deleted. */
-function restoredSubmitterPods({ metadata: { name } }: RayJob, seen: Seen): Pod[] {
-  const selector = Object.entries(seen.get(jobs, name)?.spec?.selector?.matchLabels ?? {});
-  const isSelected = (pod: Pod) =>
-    selector.length > 0 && selector.every(([key, value]) => labelOf(pod, key) === value);
-  return seen
-    .list(pods, { label: 'job-name', value: name })
-    .filter((pod) => restoreNameOf(pod) && !isSelected(pod));
-}
-
 /** What a job finds of its own after a restore from a backup, or after `kubectl delete --cascade=orphan`. */
 export function orphans(job: RayJob, seen: Seen): Patch[] {
   const { name } = job.metadata;
-  const origin = Object.entries(jobOriginLabels(job.metadata));
-  const ifOurs = <T extends KubeObject>(child: T | undefined) =>
-    child && origin.every(([key, value]) => labelOf(child, key) === value) ? [child] : [];
+  const adoptOwn = (kind: Kind, ...found: (KubeObject | undefined)[]) =>
+    adopt(
+      kind,
+      found.filter((child) => child && hasLabels(child, originLabels(job))),
+      job,
+    );
+  const submitter = seen.get(jobs, name);
+  const submitterPods = seen.list(pods, { label: 'job-name', value: name });
   return [
-    ...adopt(rayClusters, ifOurs(orphanedCluster(job, seen)), job),
-    ...adopt(jobs, ifOurs(seen.get(jobs, name)), job),
-    ...adopt(pods, restoredSubmitterPods(job, seen).flatMap(ifOurs), job),
-    ...adopt(services, ifOurs(seen.get(services, `${name}-head-svc`)), job),
+    ...adoptOwn(rayClusters, orphanedCluster(job, seen)),
+    ...adoptOwn(jobs, submitter),
+    ...adoptOwn(pods, ...submitterPods.filter((pod) => isRestoredWithoutJob(pod, submitter))),
+    ...adoptOwn(services, seen.get(services, headServiceNameOf(name))),
   ];
 }

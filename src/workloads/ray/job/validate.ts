@@ -1,11 +1,11 @@
 import { isDnsSubdomain } from '../../../api/names.ts';
-import { annotationOf, type Metadata, type Problem } from '../../../api/objects.ts';
+import { annotationOf, containersOf, type Metadata, type Problem } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
 import { problemsOf, type Validator } from '../../../common/validation.ts';
 import { type Cause, invalid, oneLine } from '../../../plan/cause.ts';
 import { type Event, warningEvent } from '../../../plan/controller.ts';
 import { parseCluster } from '../cluster/api/index.ts';
-import { containersOf, isRayAtLeast } from '../cluster/spec.ts';
+import { isRayAtLeast } from '../cluster/spec.ts';
 import {
   clusterProblems,
   nameProblems,

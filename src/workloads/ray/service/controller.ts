@@ -4,7 +4,7 @@ import { isTerminating } from '../../../api/objects.ts';
 import { isDue } from '../../../common/jobs.ts';
 import { parseTimestamp } from '../../../lib/time.ts';
 import { type Cause, stuck } from '../../../plan/cause.ts';
-import type { Access, Controller } from '../../../plan/controller.ts';
+import { type Access, CHILD_VERBS, type Controller } from '../../../plan/controller.ts';
 import { mergePlans, sideBySide } from '../../../plan/merge.ts';
 import { rayClusters } from '../cluster/api/index.ts';
 import { isManagedByUs } from '../fields.ts';
@@ -35,13 +35,11 @@ import { FINALIZER, isSuspending, planDeletion, planRetirement, planSuspension }
 import { keepsConditions, report, statusOf, summarize } from './status.ts';
 import { initializingTimeout, TIMEOUT_ANNOTATION, validate } from './validate.ts';
 
-const OWNS = ['create', 'patch', 'delete'] as const;
-
 const USES: readonly Access[] = [
-  { kind: rayClusters, watch: 'all', verbs: OWNS },
-  { kind: services, watch: { label: ORIGIN_KIND_LABEL, value: rayServices.kind }, verbs: OWNS },
-  { kind: gateways, watch: 'ours', verbs: OWNS },
-  { kind: httpRoutes, watch: 'ours', verbs: OWNS },
+  { kind: rayClusters, watch: 'all', verbs: CHILD_VERBS },
+  { kind: services, watch: { label: ORIGIN_KIND_LABEL, value: rayServices.kind }, verbs: CHILD_VERBS },
+  { kind: gateways, watch: 'ours', verbs: CHILD_VERBS },
+  { kind: httpRoutes, watch: 'ours', verbs: CHILD_VERBS },
   { kind: pods, watch: { label: CLUSTER_LABEL }, verbs: ['patch'] },
   { kind: secrets },
 ];

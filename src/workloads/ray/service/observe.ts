@@ -5,7 +5,13 @@ import { isAvailable } from '../../../common/pods/state.ts';
 import { adopt, type Patch } from '../../../plan/actions.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { type RayCluster, rayClusters } from '../cluster/api/index.ts';
-import { CLUSTER_LABEL, ORIGIN_KIND_LABEL, ORIGIN_NAME_LABEL, SERVE_LABEL } from '../names.ts';
+import {
+  CLUSTER_LABEL,
+  ORIGIN_KIND_LABEL,
+  ORIGIN_NAME_LABEL,
+  SERVE_LABEL,
+  serveServiceNameOf,
+} from '../names.ts';
 import type { RaySettings } from '../settings.ts';
 import {
   type ClusterEntry,
@@ -74,7 +80,8 @@ export function serveServicesOf({ services }: Observed): Service[] {
   return services.filter((service) => labelOf(service, SERVE_LABEL) !== undefined);
 }
 
-export const serveServiceNameOf = (owner: string): string => `${owner}-serve-svc`;
+export const gatewayName = ({ metadata }: RayService): string => `${metadata.name}-gateway`;
+export const routeName = ({ metadata }: RayService): string => `${metadata.name}-httproute`;
 
 /** The clusters that a serve Service or the route may send a request to. */
 export function exposedClusters(observed: Observed): Set<string> {
@@ -102,8 +109,6 @@ export function hasEverServed(observed: Observed): boolean {
 /** What follows the service's name in that of a cluster made for it. A user's copy of one has the labels too. */
 const GENERATED = /^(-raycluster)?-[b-df-hj-np-tv-xz24-9]{5}$/;
 
-const listed = <T>(object: T | undefined) => (object ? [object] : []);
-
 /** After a restore or an orphaning delete, the children have no owner. */
 export function orphans(service: RayService, seen: Seen): Patch[] {
   const { name, uid } = service.metadata;
@@ -116,19 +121,17 @@ export function orphans(service: RayService, seen: Seen): Patch[] {
   const clusters = new Set([
     ...seen.list(rayClusters, byOrigin).filter(isMadeForIt),
     // `kubectl replace` on a cluster can take its labels with its owner.
-    ...[active, pending].flatMap((entry) =>
-      entry?.rayClusterName ? listed(seen.get(rayClusters, entry.rayClusterName)) : [],
-    ),
+    ...[active, pending].map((entry) => seen.get(rayClusters, entry?.rayClusterName ?? '')),
   ]);
   return [
     ...adopt(rayClusters, [...clusters], service),
     ...adopt(services, seen.list(services, byOrigin), service),
-    ...adopt(gateways, listed(seen.get(gateways, gatewayName({ service }))), service),
-    ...adopt(httpRoutes, listed(seen.get(httpRoutes, routeName({ service }))), service),
+    ...adopt(gateways, [seen.get(gateways, gatewayName(service))], service),
+    ...adopt(httpRoutes, [seen.get(httpRoutes, routeName(service))], service),
     ...seen
       .list(rayClusters, { owner: uid })
       .flatMap((cluster) =>
-        adopt(services, listed(seen.get(services, serveServiceNameOf(cluster.metadata.name))), cluster),
+        adopt(services, [seen.get(services, serveServiceNameOf(cluster.metadata.name))], cluster),
       ),
   ];
 }
@@ -176,8 +179,3 @@ export interface Pair<T> {
 export function storedEntries({ service: { status } }: Observed): Pair<ClusterEntry> {
   return { active: status?.activeServiceStatus, pending: status?.pendingServiceStatus };
 }
-
-export const gatewayName = ({ service }: Pick<Observed, 'service'>): string =>
-  `${service.metadata.name}-gateway`;
-export const routeName = ({ service }: Pick<Observed, 'service'>): string =>
-  `${service.metadata.name}-httproute`;

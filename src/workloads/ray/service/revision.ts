@@ -7,6 +7,7 @@ import { canonical, specHash } from '../../../api/hash.ts';
 import type { Labels, PodTemplate } from '../../../api/objects.ts';
 import { jsonAnnotation } from '../../../common/annotations.ts';
 import { isObject } from '../../../lib/json.ts';
+import { memoize } from '../../../lib/memoize.ts';
 import { MAX_INT32, type RayCluster, type StoredClusterSpec } from '../cluster/api/index.ts';
 import { recreatingFields } from '../cluster/revisions.ts';
 
@@ -52,14 +53,10 @@ function deferredFieldsOf({ headGroupSpec, workerGroupSpecs = [] }: StoredCluste
   );
 }
 
-const revisions = new WeakMap<object, Revision>();
-
 /** The revision of a cluster made from this spec. */
-export function revisionFor(stored: StoredClusterSpec): Revision {
-  const known = revisions.get(stored);
-  if (known) return known;
+export const revisionFor = memoize((stored: StoredClusterSpec): Revision => {
   const { cluster, groups } = recreatingFields(stored);
-  const revision = {
+  return {
     cluster: specHash(cluster),
     groups: groups.map(specHash),
     bounds: Object.fromEntries(
@@ -67,9 +64,7 @@ export function revisionFor(stored: StoredClusterSpec): Revision {
     ),
     deferred: deferredFieldsOf(stored),
   };
-  revisions.set(stored, revision);
-  return revision;
-}
+});
 
 export function hashOf({ cluster, groups }: Revision): string {
   return specHash([cluster, groups]);

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { SECOND } from '../../../lib/time.ts';
 import { type Call, call } from '../../../plan/actions.ts';
 import { oneLine } from '../../../plan/cause.ts';
-import type { Endpoint, Probe, Reply } from '../../../plan/probe.ts';
+import { type Endpoint, isOk, type Probe, type Reply } from '../../../plan/probe.ts';
 import type { Refusal } from '../../../plan/seen.ts';
 import { describeError, lastLineOf, validationErrors, withoutMiddle } from '../replies.ts';
 import type { ApplicationStatus } from './api.ts';
@@ -140,7 +140,7 @@ export function deploy(endpoint: Endpoint, config: ServeConfig, change: 'applica
     path: PATH,
     body: config,
     whyFailed(reply) {
-      if (reply.status >= 200 && reply.status < 300) return undefined;
+      if (isOk(reply)) return undefined;
       return reply.status === 400 ? describeRejection(reply.body) : describeError(reply);
     },
     events:

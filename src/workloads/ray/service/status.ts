@@ -3,19 +3,17 @@ import {
   findCondition,
   isTrue,
   setConditions,
-  STALLED,
   whileTrue,
   withoutCondition,
+  withUpdateTime,
 } from '../../../api/conditions.ts';
-import { sameJson } from '../../../lib/json.ts';
-import { timestamp } from '../../../lib/time.ts';
 import {
   type Cause,
   invalid,
   mostSerious,
   oneLine,
   reportStalled,
-  stuck,
+  stalledCause,
   waiting,
 } from '../../../plan/cause.ts';
 import { type Summary, warningEvent } from '../../../plan/controller.ts';
@@ -134,7 +132,7 @@ export function statusOf(
     observedGeneration: metadata.generation,
     lastUpdateTime: before?.lastUpdateTime,
   };
-  return sameJson(status, before) ? status : { ...status, lastUpdateTime: timestamp(observed.seen.now) };
+  return withUpdateTime(status, before, observed.seen.now);
 }
 
 export function entriesOf(
@@ -175,9 +173,9 @@ function causeOf(
     pendingName ? waiting('MovingTraffic', 'requests are moving to the other cluster') : undefined,
   ]);
   // Keep `Stalled` while a probe is pending.
-  const stalled = findCondition(service.status?.conditions, STALLED);
+  const stalled = stalledCause(service.status);
   const isSameSpec = service.status?.observedGeneration === service.metadata.generation;
-  return cause?.reason === ASKING && stalled && isSameSpec ? stuck(stalled.reason, stalled.message) : cause;
+  return cause?.reason === ASKING && stalled && isSameSpec ? stalled : cause;
 }
 
 /** The status, cause and Events of a running service. */

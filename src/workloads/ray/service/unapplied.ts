@@ -1,9 +1,9 @@
 // What the manifest says that has no effect at present. None of it stops the service.
-import { compareText, type Labels } from '../../../api/objects.ts';
+import { compareText, containersOf, type Labels, namedPort } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
 import { listSome } from '../../../plan/cause.ts';
 import { type RayCluster, rayClusterSpec } from '../cluster/api/index.ts';
-import { containersOf, namedPort, SERVE_PORT, wantedReplicas } from '../cluster/spec.ts';
+import { SERVE_PORT, wantedReplicas } from '../cluster/spec.ts';
 import { INCREMENTAL } from './api.ts';
 import { inheritedMetadata } from './build/cluster.ts';
 import { servePortsOf } from './build/services.ts';

@@ -13,6 +13,7 @@ import {
   notYetSupported,
   unsupportedFields,
 } from '../cluster/validate/index.ts';
+import { headServiceNameOf } from '../names.ts';
 import {
   FULL,
   gateways,
@@ -91,7 +92,7 @@ function checkSpec(v: Validator, { service, seen }: Observed, { spec, settings }
     at.add('headGroupSpec.template.spec.containers[0].ports', 'needs a port named serve, such as 8000');
   const name = base?.metadata?.name;
   const nameRule = "must be a DNS label that starts with a letter, and not the head Service's name";
-  if (name && (!isServiceName(name) || name === `${service.metadata.name}-head-svc`))
+  if (name && (!isServiceName(name) || name === headServiceNameOf(service.metadata.name)))
     v.add('serveService.metadata.name', nameRule);
   if (type && !STRATEGIES.includes(type))
     v.add('upgradeStrategy.type', `must be one of ${STRATEGIES.join(', ')}`);

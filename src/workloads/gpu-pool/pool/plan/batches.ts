@@ -75,9 +75,8 @@ function nextOpening(windows: readonly Schedule[], time: number): number {
 
 /** The batch's `members` use up its size whether or not they are ready yet. */
 function choose(outdated: readonly Target[], members: number, size: number): Target[] {
-  const all = outdated.map((target) => ({ target, outdated: true, available: target.ready }));
-  const chosen = nextToReplace(all, { wanted: all.length, maxUnavailable: size - members });
-  return chosen.map(({ target }) => target);
+  const budget = { wanted: outdated.length, maxUnavailable: size - members };
+  return nextToReplace(outdated, budget, ({ ready }) => ({ outdated: true, available: ready }));
 }
 
 function waitFor({ name, policy, pause, now }: Rollout, awaited: readonly Target[], since: number): Wait {

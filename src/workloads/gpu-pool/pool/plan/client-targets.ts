@@ -1,10 +1,17 @@
 // The client rollout evicts pods, their owners make new ones, and the webhook gives those the new config. A replacement
 // is a new object, so what a batch has admitted is counted by owner, in a config assignment on the owner's workload.
 import { pods } from '../../../../api/core-kinds.ts';
-import { controllerOf, isTerminating, labelOf, oldestFirst, type Pod } from '../../../../api/objects.ts';
-import { isAvailable } from '../../../../common/pods/state.ts';
+import {
+  controllerOf,
+  createdAt,
+  isTerminating,
+  labelOf,
+  oldestFirst,
+  type Pod,
+} from '../../../../api/objects.ts';
+import { isAvailable, isLive } from '../../../../common/pods/state.ts';
 import { sortedBy } from '../../../../common/replicas.ts';
-import { earliest, parseTimestamp, SECOND } from '../../../../lib/time.ts';
+import { earliest, SECOND } from '../../../../lib/time.ts';
 import { type Action, annotate, evict } from '../../../../plan/actions.ts';
 import { waiting } from '../../../../plan/cause.ts';
 import type { Seen } from '../../../../plan/seen.ts';
@@ -15,7 +22,7 @@ import {
   assignmentsOf,
   type ConfigAssignment,
 } from '../../client/config-assignment.ts';
-import { clientsOf, isInjected, isLive, workloadNameOf } from '../../client/observe.ts';
+import { clientsOf, isInjected, workloadNameOf } from '../../client/observe.ts';
 import { ENABLED } from '../../names.ts';
 import { configOfPod, presumedBatch, type RolloutState } from '../../rollout-state.ts';
 import { type Workload, workloads } from '../../workload/api.ts';
@@ -50,7 +57,6 @@ function countMissing({ workload, owner, clients }: OwnerPods, had: number, seen
  */
 function missedByWebhook({ workload, owner }: OwnerPods, missing: number, batchBegan: number, seen: Seen) {
   if (missing === 0) return [];
-  const createdAt = (pod: Pod) => parseTimestamp(pod.metadata.creationTimestamp) ?? 0;
   // The owner may come from an annotation, in which a tenant can name another namespace's.
   const isInNamespace = (pod: Pod) => pod.metadata.namespace === workload.metadata.namespace;
   return seen

@@ -1,6 +1,6 @@
 import { configMaps } from '../../../../api/core-kinds.ts';
 import type { Container, PodSpec } from '../../../../api/objects.ts';
-import { defaultEnv, defaultMount, defaultVolume } from '../../../../common/pods/edit.ts';
+import { defaultEnv, mount } from '../../../../common/pods/edit.ts';
 import { type Action, keep } from '../../../../plan/actions.ts';
 import type { Endpoint } from '../../../../plan/probe.ts';
 import { clip } from '../../names.ts';
@@ -9,11 +9,7 @@ import type { RayClusterSpec } from '../api/index.ts';
 export const TOKEN_KEY = 'auth_token';
 
 const MODE = 'RAY_AUTH_MODE';
-const TOKEN_MOUNT = {
-  name: 'ray-token',
-  mountPath: '/var/run/secrets/ray.io/serviceaccount',
-  readOnly: true,
-};
+const TOKEN_PATH = '/var/run/secrets/ray.io/serviceaccount';
 
 /** A stored or a parsed cluster. */
 export interface ClusterAuth {
@@ -48,8 +44,7 @@ export function addAuth(pod: PodSpec, container: Container, cluster: ClusterAuth
   }
   defaultEnv(container, { name: 'RAY_ENABLE_K8S_TOKEN_AUTH', value: 'true' });
   const projected = { sources: [{ serviceAccountToken: { path: 'token' } }] };
-  defaultVolume(pod, { name: TOKEN_MOUNT.name, projected });
-  defaultMount(container, TOKEN_MOUNT);
+  mount(pod, container, { name: 'ray-token', projected }, { mountPath: TOKEN_PATH, readOnly: true });
 }
 
 type Environment = Pick<Container, 'env' | 'envFrom'>;

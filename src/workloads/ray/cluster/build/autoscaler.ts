@@ -1,12 +1,6 @@
 import { roleBindings, roles, serviceAccounts } from '../../../../api/core-kinds.ts';
 import { type Container, labelOf, type PodTemplate } from '../../../../api/objects.ts';
-import {
-  appendEnv,
-  defaultMount,
-  defaultVolume,
-  envFromField,
-  isMounted,
-} from '../../../../common/pods/edit.ts';
+import { appendEnv, envFromField, isMounted, mount, restrictionsOf } from '../../../../common/pods/edit.ts';
 import { type Action, keep } from '../../../../plan/actions.ts';
 import type { Seen } from '../../../../plan/seen.ts';
 import { APP_LABELS, clip, CLUSTER_LABEL, creationEvents } from '../../names.ts';
@@ -22,7 +16,7 @@ export const AUTOSCALER_COMMAND_ENV = 'KUBERAY_GEN_AUTOSCALER_START_CMD';
 const START =
   'ray kuberay-autoscaler --cluster-name $(RAY_CLUSTER_NAME) --cluster-namespace $(RAY_CLUSTER_NAMESPACE)';
 const SIZE = { cpu: '500m', memory: '512Mi' };
-const LOGS = { name: 'ray-logs', mountPath: '/tmp/ray' };
+const LOGS = '/tmp/ray';
 
 /** The ServiceAccount that the user chose for the head, if any. */
 export function ownServiceAccount({ spec }: ParsedCluster): string | undefined {
@@ -30,18 +24,10 @@ export function ownServiceAccount({ spec }: ParsedCluster): string | undefined {
   return pod.serviceAccountName || pod.serviceAccount || undefined;
 }
 
-/** What Pod Security may ask of every container. The privileges of Ray's own are not passed on. */
-function restrictionsOf({ securityContext: context }: Container): Container['securityContext'] {
-  if (!context) return undefined;
-  const { runAsNonRoot, runAsUser, runAsGroup, seccompProfile, capabilities } = context;
-  return {
-    runAsNonRoot,
-    runAsUser,
-    runAsGroup,
-    seccompProfile,
-    allowPrivilegeEscalation: context.allowPrivilegeEscalation ? undefined : context.allowPrivilegeEscalation,
-    capabilities: capabilities?.drop && { drop: capabilities.drop },
-  };
+/** The privileges of Ray's own container are not passed on. */
+function securityContextLike({ securityContext }: Container): Container['securityContext'] {
+  const context = securityContext && restrictionsOf(securityContext);
+  return context?.allowPrivilegeEscalation ? { ...context, allowPrivilegeEscalation: undefined } : context;
 }
 
 /** Before 2.61 the autoscaler may lack the flag, and then looks for GCS on the default port. */
@@ -69,7 +55,7 @@ function sidecar(cluster: ParsedCluster, ray: Container, settings: RaySettings):
     ],
     envFrom: options.envFrom,
     resources: options.resources ?? { limits: SIZE, requests: SIZE },
-    securityContext: options.securityContext ?? restrictionsOf(ray),
+    securityContext: options.securityContext ?? securityContextLike(ray),
     volumeMounts: options.volumeMounts,
   };
 }
@@ -79,10 +65,8 @@ export function addAutoscaler(head: PodTemplate, cluster: ParsedCluster, setting
   const autoscaler = sidecar(cluster, ray, settings);
   addAuth(head.spec, autoscaler, cluster);
   defaultAuthMode(autoscaler, cluster);
-  for (const container of [ray, autoscaler].filter((candidate) => !isMounted(candidate, LOGS.mountPath))) {
-    defaultVolume(head.spec, { name: LOGS.name, emptyDir: {} });
-    defaultMount(container, LOGS);
-  }
+  for (const container of [ray, autoscaler].filter((candidate) => !isMounted(candidate, LOGS)))
+    mount(head.spec, container, { name: 'ray-logs', emptyDir: {} }, { mountPath: LOGS });
   head.spec.containers.push(autoscaler);
   head.spec.serviceAccountName = ownServiceAccount(cluster) ?? clip(cluster.metadata.name);
 }

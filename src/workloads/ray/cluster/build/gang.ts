@@ -1,6 +1,6 @@
 import { controllerOf, type KubeObject, labelOf } from '../../../../api/objects.ts';
 import { type Gang, type GangRole, inheritedAnnotations } from '../../../../common/gang/gang.ts';
-import { placeGang, type Placement } from '../../../../common/gang/placement.ts';
+import { hasGangObject, placeGang, type Placement } from '../../../../common/gang/placement.ts';
 import { HEAD_GROUP } from '../../names.ts';
 import type { RaySettings } from '../../settings.ts';
 import type { ParsedCluster } from '../api/index.ts';
@@ -60,9 +60,7 @@ export function clusterRoles(cluster: ParsedCluster, settings: RaySettings): Gan
 
 /** A RayJob owns its cluster's PodGroup, unless the cluster has one of its own from KubeRay 1.1. */
 export function clusterPlacement({ resource, cluster, seen, settings, scheduler }: Validated): Placement {
-  const owner = resource.metadata.uid;
-  const hasOwn = scheduler.kinds.some((kind) => seen.serves(kind) && seen.list(kind, { owner }).length > 0);
-  const keeper = hasOwn ? undefined : gangKeeperOf(resource);
+  const keeper = hasGangObject(scheduler, resource, seen) ? undefined : gangKeeperOf(resource);
   const gang = rayGang(resource, clusterRoles(cluster, settings), keeper ?? resource.metadata.name);
   const placement = placeGang(scheduler, gang, seen);
   return keeper === undefined ? placement : { ...placement, keep: [] };

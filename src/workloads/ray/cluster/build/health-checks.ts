@@ -1,12 +1,12 @@
 // The probes of Ray's containers, and the init container in which a worker waits for the head.
 import type { IProbe } from 'kubernetes-models/v1';
 import { shellQuote } from '../../../../api/names.ts';
-import { annotationOf, type Container } from '../../../../api/objects.ts';
+import { annotationOf, type Container, namedPort } from '../../../../api/objects.ts';
 import { parseQuantity, type ResourceList } from '../../../../lib/quantity.ts';
 import { bashCommand } from '../../settings.ts';
 import { originOf } from '../api/index.ts';
 import { INIT_RESOURCES_ANNOTATION } from '../names.ts';
-import { AGENT_PORT, DASHBOARD_PORT, isRayAtLeast, namedPort, rayContainer, SERVE_PORT } from '../spec.ts';
+import { AGENT_PORT, DASHBOARD_PORT, isRayAtLeast, rayContainer, SERVE_PORT } from '../spec.ts';
 import { gcsPort } from './start-command.ts';
 import type { RayNode } from './templates.ts';
 

@@ -1,21 +1,22 @@
 import type { IServicePort } from 'kubernetes-models/v1';
 import type { Service } from '../../../../api/core-kinds.ts';
-import { compareText, type Draft, type Labels, type Pod } from '../../../../api/objects.ts';
+import { compareText, containersOf, type Draft, type Labels, type Pod } from '../../../../api/objects.ts';
 import {
   APP_LABELS,
   APP_NAME_LABEL,
   CLUSTER_LABEL,
+  headServiceNameOf,
   IDENTIFIER_LABEL,
   identifierOf,
   NODE_TYPE_LABEL,
   originLabels,
   SERVE_LABEL,
+  serveServiceNameOf,
 } from '../../names.ts';
 import type { RaySettings } from '../../settings.ts';
-import type { HeadGroup, ParsedCluster } from '../api/index.ts';
+import type { ClusterDraft, HeadGroup, ParsedCluster } from '../api/index.ts';
 import { WORKER_SERVICE_LABEL } from '../names.ts';
 import {
-  containersOf,
   DASHBOARD_PORT,
   GCS_PORT,
   type HasStartParams,
@@ -39,8 +40,8 @@ export function defaultPorts(head: HasStartParams, serve = SERVE_PORT): { name: 
   ];
 }
 
-export function headServiceName({ metadata, spec }: ParsedCluster): string {
-  return spec.headGroupSpec.headService?.metadata?.name || `${metadata.name}-head-svc`;
+export function headServiceName({ metadata, spec }: ClusterDraft): string {
+  return spec.headGroupSpec.headService?.metadata?.name || headServiceNameOf(metadata.name);
 }
 
 function collide(a: IServicePort, b: IServicePort): boolean {
@@ -119,7 +120,7 @@ export function serveService({ metadata, spec: { headGroupSpec: head } }: Parsed
   const labels = { ...originLabels({ kind: 'RayCluster', metadata }), [SERVE_LABEL]: `${name}-serve` };
   const type = (head.serviceType || 'ClusterIP') as ServiceType;
   return {
-    metadata: { name: `${name}-serve-svc`, labels },
+    metadata: { name: serveServiceNameOf(name), labels },
     spec: { type, selector: { [CLUSTER_LABEL]: name }, ports: servePorts(head) },
   };
 }

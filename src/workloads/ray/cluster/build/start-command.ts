@@ -1,5 +1,5 @@
 import { shellQuote } from '../../../../api/names.ts';
-import { compareText, type Container, type Labels } from '../../../../api/objects.ts';
+import { type Container, type Labels, sortedByKey } from '../../../../api/objects.ts';
 import { literal } from '../../../../common/pods/edit.ts';
 import { isGpuResource } from '../../../../common/pods/requests.ts';
 import { isObject, parseJson } from '../../../../lib/json.ts';
@@ -22,18 +22,14 @@ export function gcsPort(spec: RayClusterSpec): string {
   return spec.headGroupSpec.rayStartParams?.port ?? String(GCS_PORT);
 }
 
-function sorted<T>(entries: Iterable<[string, T]>): [string, T][] {
-  return [...entries].toSorted(([a], [b]) => compareText(a, b));
-}
-
 const whole = (quantity: Quantity): string => roundUp(quantity).toString();
 const resourcesParam = (amounts: object): string =>
-  shellQuote(JSON.stringify(Object.fromEntries(sorted(Object.entries(amounts)))));
+  shellQuote(JSON.stringify(Object.fromEntries(sortedByKey(Object.entries(amounts)))));
 
 function fromGroupResources(resources: Labels | undefined): StartParams {
   const params: StartParams = {};
   const custom: [string, number][] = [];
-  for (const [name, quantity] of sorted(parseAmounts(resources))) {
+  for (const [name, quantity] of sortedByKey(parseAmounts(resources))) {
     const lowered = name.toLowerCase();
     if (lowered === 'cpu') params['num-cpus'] = whole(quantity);
     else if (lowered === 'memory') params.memory = whole(quantity);
@@ -44,12 +40,12 @@ function fromGroupResources(resources: Labels | undefined): StartParams {
 }
 
 function fromGroupLabels(labels: Labels | undefined): StartParams {
-  const pairs = sorted(Object.entries(labels ?? {})).map(([key, value]) => `${key}=${value}`);
+  const pairs = sortedByKey(Object.entries(labels ?? {})).map(([key, value]) => `${key}=${value}`);
   return pairs.length > 0 ? { labels: pairs.join(',') } : {};
 }
 
 function nonZeroAmounts(list: Parameters<typeof parseAmounts>[0]): Amounts {
-  return new Map(sorted(parseAmounts(list)).filter(([, { nanos }]) => nanos !== 0n));
+  return new Map(sortedByKey(parseAmounts(list)).filter(([, { nanos }]) => nanos !== 0n));
 }
 
 function fromContainer({ resources }: Container): StartParams {
@@ -112,7 +108,7 @@ function flag([name, value]: [string, string]): string {
 
 /** Values are not quoted, as manifests bring their own quotes and `$VARIABLES`. The spacing is KubeRay's. */
 export function startLine(nodeType: NodeType, params: StartParams): string {
-  return `ray start ${nodeType === 'head' ? '--head ' : ''}${sorted(Object.entries(params)).map(flag).join('')}`;
+  return `ray start ${nodeType === 'head' ? '--head ' : ''}${sortedByKey(Object.entries(params)).map(flag).join('')}`;
 }
 
 /** The shell line that runs the container's own command and then Ray, or undefined if that command starts Ray. */

@@ -4,15 +4,16 @@ import {
   type Container,
   type EnvVar,
   type Metadata,
+  namedPort,
   type PodTemplate,
 } from '../../../../api/objects.ts';
 import {
   appendEnv,
   defaultEnv,
-  defaultMount,
-  defaultVolume,
   envFromField,
+  envOf,
   isMounted,
+  mount,
 } from '../../../../common/pods/edit.ts';
 import {
   APP_LABELS,
@@ -35,7 +36,7 @@ import {
   OVERWRITE_COMMAND_ANNOTATION,
   STORAGE_NAMESPACE_ANNOTATION,
 } from '../names.ts';
-import { namedPort, rayContainer } from '../spec.ts';
+import { rayContainer } from '../spec.ts';
 import { addAuth, defaultAuthMode } from './auth.ts';
 import { addAutoscaler, addAutoscalerVersion } from './autoscaler.ts';
 import { addRedisEnv, isFaultTolerant, redisParams, storageNamespace } from './fault-tolerance.ts';
@@ -43,7 +44,7 @@ import { addHealthProbes, waitForGcs } from './health-checks.ts';
 import { headServiceName, metricsPort } from './services.ts';
 import { containerLine, gcsPort, startLine, type StartParams, startParams } from './start-command.ts';
 
-const SHARED_MEMORY = { name: 'shared-mem', mountPath: '/dev/shm' };
+const SHARED_MEMORY = '/dev/shm';
 
 /** Serve notices a dead replica or a slow head sooner with these. */
 const SERVE_ENV: EnvVar[] = [
@@ -90,12 +91,7 @@ function labelled({ type, group, cluster, settings }: RayNode, groupName: string
   return { metadata: { labels, annotations, finalizers: metadata?.finalizers }, spec };
 }
 
-function addressEnv(host: string): EnvVar[] {
-  return [
-    { name: 'FQ_RAY_IP', value: host },
-    { name: 'RAY_IP', value: host.split('.')[0] },
-  ];
-}
+const addressEnv = (host: string) => envOf({ FQ_RAY_IP: host, RAY_IP: host.split('.')[0] ?? '' });
 
 function addRayEnv(ray: Container, { type, host, cluster }: RayNode, start: string): void {
   const port = gcsPort(cluster.spec);
@@ -126,10 +122,10 @@ function addRayEnv(ray: Container, { type, host, cluster }: RayNode, start: stri
 /** Ray's object store lives in /dev/shm, of which a container otherwise gets 64 MiB. */
 function addSharedMemory(template: PodTemplate, params: StartParams): void {
   const ray = rayContainer(template);
-  if ('plasma-directory' in params || isMounted(ray, SHARED_MEMORY.mountPath)) return;
+  if ('plasma-directory' in params || isMounted(ray, SHARED_MEMORY)) return;
   const sizeLimit = ray.resources?.limits?.memory ?? ray.resources?.requests?.memory;
-  defaultVolume(template.spec, { name: SHARED_MEMORY.name, emptyDir: { medium: 'Memory', sizeLimit } });
-  defaultMount(ray, SHARED_MEMORY);
+  const volume = { name: 'shared-mem', emptyDir: { medium: 'Memory', sizeLimit } };
+  mount(template.spec, ray, volume, { mountPath: SHARED_MEMORY });
 }
 
 function makeRayNode(template: PodTemplate, node: RayNode): void {

@@ -2,9 +2,10 @@
 import { isTrue } from '../../../../api/conditions.ts';
 import { type Job, jobs } from '../../../../api/core-kinds.ts';
 import { shellQuote } from '../../../../api/names.ts';
-import { annotationOf, type Draft, isOwnedBy } from '../../../../api/objects.ts';
+import { annotationOf, containersOf, type Draft, ifOwnedBy } from '../../../../api/objects.ts';
 import { releaseGangs } from '../../../../common/gang/placement.ts';
 import { expiryOf, isDue, jobResult } from '../../../../common/jobs.ts';
+import { untilGone } from '../../../../common/pods/diagnosis.ts';
 import { defaultEnv } from '../../../../common/pods/edit.ts';
 import { earliest } from '../../../../lib/time.ts';
 import { keep, releaseFinalizer } from '../../../../plan/actions.ts';
@@ -17,9 +18,9 @@ import { isFaultTolerant, storageNamespace } from '../build/fault-tolerance.ts';
 import { headTemplate } from '../build/templates.ts';
 import { DELETION_TIMEOUT_ANNOTATION, REDIS_FINALIZER } from '../names.ts';
 import type { ClusterPlan, Observed } from '../observe.ts';
-import { containersOf, rayContainer } from '../spec.ts';
-import { clusterStatus } from '../status.ts';
-import { removeAll, untilGone } from './teardown.ts';
+import { rayContainer } from '../spec.ts';
+import { statusOf } from '../status.ts';
+import { removeAll } from './teardown.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
 const SIZE = { cpu: '200m', memory: '256Mi' };
@@ -95,7 +96,7 @@ function planCleanup(cluster: ParsedCluster, observed: Observed): ClusterPlan {
 
   const name = clipLabel(`${resource.metadata.name}-redis-cleanup`);
   const job = seen.get(jobs, name);
-  const ownJob = job && isOwnedBy(job, resource.metadata) ? job : undefined;
+  const ownJob = ifOwnedBy(job, resource.metadata);
   const result = jobResult(ownJob);
   if (result?.succeeded) return release(resource);
   if (result || isTrue(ownJob?.status?.conditions, 'FailureTarget'))
@@ -118,7 +119,7 @@ function planCleanup(cluster: ParsedCluster, observed: Observed): ClusterPlan {
   const message = `Job ${name} is to delete the cluster's keys from Redis`;
   return {
     steps: [[...start, ...removeAll(children.owned).flat(), ...releaseGangs(scheduler, resource, seen)]],
-    status: clusterStatus(observed),
+    status: statusOf(observed),
     cause: cause ?? waiting('CleaningUpRedis', message, { about: job && aboutOf(job) }),
     wakeAt: earliest(wakeAt, deadline),
   };

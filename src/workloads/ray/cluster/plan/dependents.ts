@@ -1,11 +1,10 @@
 // A cluster's children other than pods: Services, the Ingress, the token's Secret and the autoscaler's RBAC.
-import { findCondition, STALLED } from '../../../../api/conditions.ts';
 import { ingresses, secrets, type Service, services } from '../../../../api/core-kinds.ts';
 import { annotationOf, type Draft, isTerminating } from '../../../../api/objects.ts';
 import { inheritedAnnotations } from '../../../../common/gang/gang.ts';
 import { isRunning } from '../../../../common/pods/state.ts';
 import { type Action, keep } from '../../../../plan/actions.ts';
-import { aboutOf, type Cause, stuck } from '../../../../plan/cause.ts';
+import { aboutOf, type Cause, stalledCause, stuck } from '../../../../plan/cause.ts';
 import {
   APP_LABELS,
   clip,
@@ -126,7 +125,7 @@ const TOKEN_MISSING = 'TokenSecretMissing';
 function planToken(observed: Validated, atRest: boolean): { actions: Action[]; cause?: Cause } {
   const { resource, cluster, children, hashes, seen } = observed;
   const name = cluster.spec.authOptions?.secretName ? undefined : tokenSecretName(cluster);
-  const wasMissing = findCondition(resource.status?.conditions, STALLED)?.reason === TOKEN_MISSING;
+  const wasMissing = stalledCause(resource.status)?.reason === TOKEN_MISSING;
   if (name === undefined || (atRest && !wasMissing)) return { actions: [] };
   const holder = children.heads.find(
     (head) =>

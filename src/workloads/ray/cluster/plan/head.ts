@@ -2,6 +2,7 @@
 import { pods, serviceAccounts } from '../../../../api/core-kinds.ts';
 import { annotationOf, controllerOf, isTerminating, type Pod } from '../../../../api/objects.ts';
 import type { Placement } from '../../../../common/gang/placement.ts';
+import { untilGone } from '../../../../common/pods/diagnosis.ts';
 import { isReady } from '../../../../common/pods/state.ts';
 import { nextToReplace } from '../../../../common/replicas.ts';
 import { type Action, annotate, keep, remove } from '../../../../plan/actions.ts';
@@ -18,7 +19,6 @@ import { isProvisioned } from '../status.ts';
 import { headHashes, recreateHashOf } from '../takeover.ts';
 import { nextBackoff, planFailedPods } from './failed-pods.ts';
 import type { GroupPlan } from './running.ts';
-import { untilGone } from './teardown.ts';
 
 function isIrreplaceable({ resource }: Validated): boolean {
   return annotationOf(resource, NO_HEAD_RESTART_ANNOTATION) === 'true' && isProvisioned(resource.status);
@@ -76,12 +76,8 @@ function createHead({ cluster, settings, service, hashes }: Validated, placement
 function headsToUpgrade(heads: readonly Pod[], observed: Validated): Pod[] {
   const { cluster, settings, hashes } = observed;
   if (!isForcedToUpgrade(cluster, settings) || isIrreplaceable(observed)) return [];
-  const targets = heads.map((pod) => ({
-    pod,
-    outdated: isOutdated(pod, hashes.head),
-    available: isReady(pod),
-  }));
-  return nextToReplace(targets, { wanted: 1, maxUnavailable: 1 }).map(({ pod }) => pod);
+  const judge = (pod: Pod) => ({ outdated: isOutdated(pod, hashes.head), available: isReady(pod) });
+  return nextToReplace(heads, { wanted: 1, maxUnavailable: 1 }, judge);
 }
 
 /** Either might be the one that holds the work, so the choice is the user's. */

@@ -1,7 +1,7 @@
 // The plan of a cluster that is valid and meant to run.
 import { compareText, type Pod } from '../../../../api/objects.ts';
 import type { Placement } from '../../../../common/gang/placement.ts';
-import { whyAnyStuck } from '../../../../common/pods/diagnosis.ts';
+import { untilGone, whyAnyStuck } from '../../../../common/pods/diagnosis.ts';
 import { isReady } from '../../../../common/pods/state.ts';
 import { earliest } from '../../../../lib/time.ts';
 import type { Action } from '../../../../plan/actions.ts';
@@ -10,11 +10,11 @@ import type { Event } from '../../../../plan/controller.ts';
 import { clusterPlacement } from '../build/gang.ts';
 import type { ClusterPlan, GroupNotes, Validated } from '../observe.ts';
 import { wantedWorkers } from '../spec.ts';
-import { clusterStatus, isNewSpec, outdatedEvents, outdatedPods } from '../status.ts';
+import { isNewSpec, outdatedEvents, outdatedPods, statusOf } from '../status.ts';
 import { planRemovedGroups } from '../takeover.ts';
 import { type Dependents, planDependents } from './dependents.ts';
 import { mustRecreate, planHead, whyNoHead } from './head.ts';
-import { removeAll, untilGone } from './teardown.ts';
+import { removeAll } from './teardown.ts';
 import { planWorkers, removeSuspendedWorkers } from './workers.ts';
 
 /** The plan for the head, or for one worker group. */
@@ -97,7 +97,7 @@ function planPods(observed: Validated, placement: Placement): ClusterPlan {
   const { cause, wakeAt } = ready ? {} : whyNotReady(groups, observed, placement);
   return {
     steps: inOrder(head, workers, dependents, placement.keep),
-    status: clusterStatus(observed, { phase: ready ? 'ready' : undefined, totals, outdated }),
+    status: statusOf(observed, { phase: ready ? 'ready' : undefined, totals, outdated }),
     cause: dependents.tokenCause ?? (cause?.stuck ? cause : (dependents.serviceCause ?? cause)),
     events: [
       ...placement.events,
@@ -111,7 +111,7 @@ function planPods(observed: Validated, placement: Placement): ClusterPlan {
 
 export function planRunning(observed: Validated): ClusterPlan {
   const { children, totals, seen, notes } = observed;
-  const status = () => clusterStatus(observed, { totals });
+  const status = () => statusOf(observed, { totals });
   const placement = clusterPlacement(observed);
   if (placement.problems.length > 0)
     return { cause: invalid('InvalidRayClusterMetadata', placement.problems), status: status(), notes };

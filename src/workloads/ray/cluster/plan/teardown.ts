@@ -1,13 +1,12 @@
 // Deleting all of a cluster's pods: to suspend it, to recreate it, or before Redis is cleaned up.
 import { isTrue } from '../../../../api/conditions.ts';
 import { pods } from '../../../../api/core-kinds.ts';
-import { compareText, isTerminating, type Pod } from '../../../../api/objects.ts';
+import { isTerminating, type Pod } from '../../../../api/objects.ts';
 import { releaseGangs } from '../../../../common/gang/placement.ts';
-import { overdueAt, whyStuckTerminating } from '../../../../common/pods/diagnosis.ts';
+import { overdueAt, untilGone } from '../../../../common/pods/diagnosis.ts';
 import { type Action, remove } from '../../../../plan/actions.ts';
-import { aboutOf, type Wait, waiting } from '../../../../plan/cause.ts';
 import { type ClusterPlan, isHead, type Observed } from '../observe.ts';
-import { clusterStatus, isNewSpec, SUSPENDING } from '../status.ts';
+import { isNewSpec, statusOf, SUSPENDING } from '../status.ts';
 import type { Validation } from '../validate/index.ts';
 import { planDependents } from './dependents.ts';
 
@@ -19,23 +18,6 @@ export function removeAll(owned: readonly Pod[], { headLast = false } = {}): Act
   const heads = present.filter(isHead).map((pod) => remove(pods, pod, DELETED));
   const workers = present.filter((pod) => !isHead(pod)).map((pod) => remove(pods, pod, DELETED));
   return headLast ? [workers, heads] : [[...heads, ...workers]];
-}
-
-/** Waits for pods to go, and names one that should have gone by now. `purpose` follows "before". */
-export function untilGone(leaving: readonly Pod[], purpose: string, now: number): Wait {
-  // Without sorting, since this runs on every pass while tens of thousands of pods terminate.
-  let first: { pod: Pod; due: number } | undefined;
-  for (const pod of leaving) {
-    const due = overdueAt(pod);
-    if (!first || (due - first.due || compareText(pod.metadata.name, first.pod.metadata.name)) < 0)
-      first = { pod, due };
-  }
-  if (!first) return {};
-  const { cause, wakeAt } = whyStuckTerminating([first.pod], now);
-  if (cause) return { cause: { ...cause, message: `${cause.message}, and must go before ${purpose}` } };
-  const subject = leaving.length === 1 ? `pod ${first.pod.metadata.name}` : `${leaving.length} pods`;
-  const about = aboutOf(first.pod);
-  return { cause: waiting('PodsTerminating', `${subject} must go before ${purpose}`, { about }), wakeAt };
 }
 
 /** A suspension that has begun deletes every pod, even if `suspend` is cleared. Only stuck workers are not waited for. */
@@ -56,7 +38,7 @@ export function planSuspension(observed: Observed, { desired, cause }: Validatio
     return {
       commit: { status: !hasBegun },
       steps: [...removeAll(children.owned), release],
-      status: clusterStatus(observed, { phase: 'suspending', totals: desired?.totals }),
+      status: statusOf(observed, { phase: 'suspending', totals: desired?.totals }),
       cause: cause ?? wait.cause,
       wakeAt: wait.wakeAt ?? (seen.now < lastDue && Number.isFinite(lastDue) ? lastDue : undefined),
     };
@@ -65,7 +47,7 @@ export function planSuspension(observed: Observed, { desired, cause }: Validatio
   return {
     commit: { status: hasBegun },
     steps: [[...release, ...(kept ? [...kept.required, ...kept.forHead, ...kept.optional] : [])]],
-    status: clusterStatus(observed, { phase: 'suspended', totals: desired?.totals }),
+    status: statusOf(observed, { phase: 'suspended', totals: desired?.totals }),
     cause: cause ?? kept?.serviceCause,
   };
 }

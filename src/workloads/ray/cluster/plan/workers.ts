@@ -59,13 +59,12 @@ function withoutRolled(replicas: Replica[], group: Group, { cluster, settings }:
   const bound = maxUnavailable(cluster, wanted, settings);
   const hasOutdated = (replica: Replica) => replica.pods.some((pod) => isOutdated(pod, group.hash));
   if (bound === undefined || !replicas.some(hasOutdated)) return replicas;
-  const targets = inDeletionOrder(replicas, group.hosts).map((replica) => ({
-    replica,
+  const judge = (replica: Replica) => ({
     outdated: hasOutdated(replica),
     available: replica.pods.length === group.hosts && replica.pods.every(isReady),
-  }));
-  const next = nextToReplace(targets, { wanted, maxUnavailable: bound });
-  const rolled = new Set(next.map(({ replica }) => replica));
+  });
+  const ordered = inDeletionOrder(replicas, group.hosts);
+  const rolled = new Set(nextToReplace(ordered, { wanted, maxUnavailable: bound }, judge));
   return replicas.filter((replica) => !rolled.has(replica));
 }
 

@@ -1,5 +1,5 @@
 import { isDnsSubdomain, isLabelKey, isLabelValue, isServiceName } from '../../../../api/names.ts';
-import { annotationOf, type Problem } from '../../../../api/objects.ts';
+import { annotationOf, containersOf, type Problem } from '../../../../api/objects.ts';
 import { parseSpec } from '../../../../api/schema.ts';
 import { resolveCount } from '../../../../common/replicas.ts';
 import {
@@ -27,7 +27,7 @@ import { servePorts } from '../build/services.ts';
 import { INIT_RESOURCES_ANNOTATION, ROLLOUT_ANNOTATION, SERVE_SERVICE_ANNOTATION } from '../names.ts';
 import type { Observed } from '../observe.ts';
 import { type Hashes, hashesOf } from '../revisions.ts';
-import { containersOf, desiredTotals, wantedPods, wantedReplicas, wantedWorkers } from '../spec.ts';
+import { desiredTotals, wantedPods, wantedReplicas, wantedWorkers } from '../spec.ts';
 import { checkAuth, checkAutoscaler, checkFaultTolerance } from './options.ts';
 
 /** Leaves room for `-serve-svc` in a Service's name. */

@@ -1,12 +1,12 @@
 // Checks of fault tolerance, autoscaling and auth. In each, `check` is at the cluster's spec.
-import { annotationOf } from '../../../../api/objects.ts';
+import { annotationOf, containersOf } from '../../../../api/objects.ts';
 import type { Validator } from '../../../../common/validation.ts';
 import type { HeadGroup, ParsedCluster, RayClusterSpec, WorkerGroup } from '../api/index.ts';
 import { usesAuth } from '../build/auth.ts';
 import { AUTOSCALER_COMMAND_ENV, AUTOSCALER_CONTAINER, AUTOSCALER_V2_ENV } from '../build/autoscaler.ts';
 import { isFaultTolerant } from '../build/fault-tolerance.ts';
 import { FAULT_TOLERANCE_ANNOTATION, STORAGE_NAMESPACE_ANNOTATION } from '../names.ts';
-import { containersOf, isRayAtLeast } from '../spec.ts';
+import { isRayAtLeast } from '../spec.ts';
 
 const HEAD_CONTAINERS = 'headGroupSpec.template.spec.containers';
 

@@ -1,14 +1,14 @@
 // The attempt's RayCluster and gang, and the Service that follows the head from one attempt to the next.
 import { services } from '../../../../api/core-kinds.ts';
 import { isServiceName } from '../../../../api/names.ts';
-import { placeGang, type Placement } from '../../../../common/gang/placement.ts';
+import { hasGangObject, placeGang, type Placement } from '../../../../common/gang/placement.ts';
 import { defaultScheduler } from '../../../../common/gang/scheduler.ts';
 import { type Action, keep } from '../../../../plan/actions.ts';
 import { type ClusterDraft, parseCluster, rayClusters } from '../../cluster/api/index.ts';
 import { clusterRoles, rayGang } from '../../cluster/build/gang.ts';
 import { headService, headServiceName } from '../../cluster/build/services.ts';
-import { clipLabel, creationEvents, IDENTIFIER_LABEL, NODE_TYPE_LABEL } from '../../names.ts';
-import { attemptAnnotation, clusterMetadata, jobOriginLabels } from '../names.ts';
+import { creationEvents, headServiceLabels, headServiceNameOf } from '../../names.ts';
+import { attemptAnnotation, clusterMetadata } from '../names.ts';
 import type { Observed } from '../observe.ts';
 import { isJobFinished } from '../status.ts';
 import { SUBMITTER_ROLE, submitterTemplate, withSidecar } from './submitter.ts';
@@ -28,9 +28,7 @@ export function keepCluster({ status }: Observed, { metadata, spec }: ClusterDra
 
 /** A selected cluster is not the job's to size, and under KubeRay 1.1 a job's cluster got a group of its own. */
 function keepsGang({ cluster, ownsCluster, settings, seen }: Observed): boolean {
-  if (!cluster) return true;
-  const groups = settings.scheduler.kinds.flatMap((kind) => seen.list(kind, { owner: cluster.metadata.uid }));
-  return ownsCluster && groups.length === 0;
+  return !cluster || (ownsCluster && !hasGangObject(settings.scheduler, cluster, seen));
 }
 
 /** The job keeps its cluster's gang, so that there is room in it for the submitter too. */
@@ -50,7 +48,7 @@ export function jobGang(observed: Observed, cluster: ClusterDraft): Placement {
 }
 
 export function keepHeadService({ job, cluster, ownsCluster, head, settings }: Observed): Action[] {
-  const name = `${job.metadata.name}-head-svc`;
+  const name = headServiceNameOf(job.metadata.name);
   const parsed = cluster && ownsCluster && parseCluster(cluster);
   if (!parsed || !isServiceName(name) || name === headServiceName(parsed)) return [];
   const { metadata, spec: original = {} } = headService(parsed, settings, head);
@@ -62,11 +60,9 @@ export function keepHeadService({ job, cluster, ownsCluster, head, settings }: O
     clusterIP: clusterIP === 'None' ? clusterIP : undefined,
     ports: ports?.map(({ nodePort, ...port }) => port),
   };
-  const labels = {
-    ...jobOriginLabels(job.metadata),
-    [NODE_TYPE_LABEL]: 'head',
-    [IDENTIFIER_LABEL]: clipLabel(`${job.metadata.name}-head`),
+  const draft = {
+    metadata: { name, labels: headServiceLabels(job), annotations: metadata.annotations },
+    spec,
   };
-  const draft = { metadata: { name, labels, annotations: metadata.annotations }, spec };
   return [keep(services, draft, { owns: ['spec.selector', 'spec.ports'], ...creationEvents('Service') })];
 }

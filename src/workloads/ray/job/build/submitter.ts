@@ -1,16 +1,17 @@
 // The submitter: a Job in K8sJobMode, and a container in the head pod in SidecarMode.
 import { jobs } from '../../../../api/core-kinds.ts';
-import type { Container, PodTemplate } from '../../../../api/objects.ts';
+import { type Container, containersOf, type PodTemplate } from '../../../../api/objects.ts';
 import type { Placement } from '../../../../common/gang/placement.ts';
-import { appendEnv, literal } from '../../../../common/pods/edit.ts';
+import { appendEnv, literal, restrictionsOf } from '../../../../common/pods/edit.ts';
 import { type Action, keep } from '../../../../plan/actions.ts';
 import type { ClusterDraft, StoredClusterSpec } from '../../cluster/api/index.ts';
 import { addAuth, defaultAuthMode, keepAuthDefault } from '../../cluster/build/auth.ts';
+import { headServiceName } from '../../cluster/build/services.ts';
 import { findHeadService } from '../../cluster/observe.ts';
-import { containersOf, dashboardPort, rayContainer } from '../../cluster/spec.ts';
-import { APP_LABELS, CREATED_BY_LABEL, creationEvents, serviceHost } from '../../names.ts';
+import { dashboardPort, rayContainer } from '../../cluster/spec.ts';
+import { APP_LABELS, CREATED_BY_LABEL, creationEvents, originLabels, serviceHost } from '../../names.ts';
 import { submitRequest } from '../jobs-api.ts';
-import { JOB_ID_ENV, jobOriginLabels, SUBMITTER_CONTAINER } from '../names.ts';
+import { JOB_ID_ENV, SUBMITTER_CONTAINER } from '../names.ts';
 import type { Observed } from '../observe.ts';
 import { expandsInSubmitter } from '../validate.ts';
 import { expandingScript, intactScript } from './submitter-script.ts';
@@ -22,23 +23,22 @@ const DEFAULT_BACKOFF_LIMIT = 2;
 export function dashboardUrl(observed: Observed, { metadata, spec }: ClusterDraft): string {
   const { job, cluster, seen, settings } = observed;
   const service = cluster && findHeadService(cluster, seen);
-  const name =
-    service?.metadata.name ?? (spec.headGroupSpec.headService?.metadata?.name || `${metadata.name}-head-svc`);
+  const name = service?.metadata.name ?? headServiceName({ metadata, spec });
   const port = service?.spec?.ports?.find((each) => each.name === 'dashboard')?.port ?? dashboardPort(spec);
   return `${serviceHost(name, job.metadata.namespace, settings.clusterDomain)}:${port}`;
 }
 
 /** What Pod Security asks of a container, as the head has it. None of the head's privileges is passed on. */
-function restrictionsOf(head: PodTemplate): Container['securityContext'] {
+function securityContextLike(head: PodTemplate): Container['securityContext'] {
   const given = { ...head.spec?.securityContext, ...containersOf(head)[0]?.securityContext };
   const { runAsNonRoot, runAsUser, runAsGroup, seccompProfile, allowPrivilegeEscalation, capabilities } =
-    given;
+    restrictionsOf(given);
   const restrictions = {
     ...(runAsNonRoot && { runAsNonRoot }),
     ...(runAsUser && { runAsUser, runAsGroup }),
     ...(seccompProfile && seccompProfile.type !== 'Unconfined' && { seccompProfile }),
     ...(allowPrivilegeEscalation === false && { allowPrivilegeEscalation }),
-    ...(capabilities?.drop && { capabilities: { drop: capabilities.drop } }),
+    ...(capabilities && { capabilities }),
   };
   return Object.keys(restrictions).length > 0 ? restrictions : undefined;
 }
@@ -47,7 +47,7 @@ function defaultContainer({ spec }: ClusterDraft): Container {
   return {
     name: SUBMITTER_CONTAINER,
     image: containersOf(spec.headGroupSpec.template)[0]?.image,
-    securityContext: restrictionsOf(spec.headGroupSpec.template),
+    securityContext: securityContextLike(spec.headGroupSpec.template),
     resources: { requests: { cpu: '500m', memory: '200Mi' }, limits: { cpu: '1', memory: '1Gi' } },
   };
 }
@@ -92,7 +92,7 @@ export function submitterTemplate({ spec }: Observed, cluster: ClusterDraft): Po
 /** The steps that create it. A Job that exists, another operator's included, is left as it is. */
 export function keepSubmitter(observed: Observed, cluster: ClusterDraft, gang: Placement): Action[][] {
   const { job, spec, status } = observed;
-  const labels = { ...jobOriginLabels(job.metadata), [CREATED_BY_LABEL]: APP_LABELS[CREATED_BY_LABEL] };
+  const labels = { ...originLabels(job), [CREATED_BY_LABEL]: APP_LABELS[CREATED_BY_LABEL] };
   const template = submitterTemplate(observed, cluster);
   template.metadata = { ...template.metadata, labels: { ...template.metadata?.labels, ...labels } };
   const container = rayContainer(template);

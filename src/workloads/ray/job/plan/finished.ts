@@ -10,6 +10,7 @@ import { type Event, warningEvent } from '../../../../plan/controller.ts';
 import { mergePlans } from '../../../../plan/merge.ts';
 import { restoreNameOf } from '../../../../plan/stored-state.ts';
 import { rayClusters } from '../../cluster/api/index.ts';
+import { updateEvents } from '../../names.ts';
 import {
   DELETION_POLICIES,
   type DeletionPolicy,
@@ -163,8 +164,7 @@ function suspendWorkers({ cluster, ownsCluster }: Observed): Action[] {
   const groups = cluster?.spec.workerGroupSpecs ?? [];
   if (!cluster || !ownsCluster || isTerminating(cluster) || groups.every(({ suspend }) => suspend)) return [];
   const spec = { workerGroupSpecs: groups.map((group) => ({ ...group, suspend: true })) };
-  const events = { done: 'UpdatedRayCluster', failed: 'FailedToUpdateRayCluster' };
-  return [patch(rayClusters, cluster, { spec }, { atVersion: true, events })];
+  return [patch(rayClusters, cluster, { spec }, { atVersion: true, ...updateEvents('RayCluster') })];
 }
 
 const DELETIONS: Record<DeletionPolicy, (observed: Observed) => Action[]> = {

@@ -1,12 +1,12 @@
 // From a new RayJob to one whose cluster is ready and whose submitter exists.
 import { generatedName } from '../../../../api/names.ts';
-import { annotationOf, isTerminating } from '../../../../api/objects.ts';
+import { annotationOf, containersOf, isTerminating } from '../../../../api/objects.ts';
 import { isDue } from '../../../../common/jobs.ts';
 import { isReady } from '../../../../common/pods/state.ts';
+import { removalOf } from '../../../../lib/json.ts';
 import { earliest, timestamp } from '../../../../lib/time.ts';
 import { stuck, waiting } from '../../../../plan/cause.ts';
 import { rayClusters } from '../../cluster/api/index.ts';
-import { containersOf } from '../../cluster/spec.ts';
 import { type RayJobStatus, selectedCluster } from '../api.ts';
 import { clusterDraft, jobGang, keepCluster } from '../build/cluster.ts';
 import { dashboardUrl, keepSubmitter } from '../build/submitter.ts';
@@ -53,7 +53,7 @@ export function planNew(observed: Validated): JobPlan {
     return { steps: [outdated], cause: waiting('TearingDown', 'deleting the submitter of an earlier run') };
   const jobId = earlier.jobId || spec.jobId || generatedName(namePrefix(job), seen.suffix('job'));
   return {
-    commit: { status: true, annotations: Object.fromEntries(PER_ATTEMPT.map((key) => [key, null])) },
+    commit: { status: true, annotations: removalOf(PER_ATTEMPT) },
     events: localPathWarnings(spec),
     status: {
       ...betweenAttempts(status),

@@ -2,11 +2,11 @@
 import { jobs, pods } from '../../../../api/core-kinds.ts';
 import { controllerOf, type Pod } from '../../../../api/objects.ts';
 import { releaseGangs } from '../../../../common/gang/placement.ts';
+import { untilGone } from '../../../../common/pods/diagnosis.ts';
 import { isFinished } from '../../../../common/pods/state.ts';
 import { type Action, type Delete, remove } from '../../../../plan/actions.ts';
 import { waiting } from '../../../../plan/cause.ts';
 import { rayClusters } from '../../cluster/api/index.ts';
-import { untilGone } from '../../cluster/plan/teardown.ts';
 import { CLUSTER_LABEL, deletionEvents } from '../../names.ts';
 import type { JobPlan, Observed } from '../observe.ts';
 import { betweenAttempts } from '../status.ts';

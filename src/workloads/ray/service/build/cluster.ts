@@ -6,7 +6,13 @@ import { SHARED_STATE_ANNOTATIONS } from '../../../../plan/stored-state.ts';
 import { MAX_INT32, type RayCluster, rayClusters, type StoredClusterSpec } from '../../cluster/api/index.ts';
 import { defaultPorts } from '../../cluster/build/services.ts';
 import { rayContainer, SERVE_PORT } from '../../cluster/spec.ts';
-import { creationEvents, OPERATOR_VERSION, originLabels, VERSION_ANNOTATION } from '../../names.ts';
+import {
+  creationEvents,
+  OPERATOR_VERSION,
+  originLabels,
+  updateEvents,
+  VERSION_ANNOTATION,
+} from '../../names.ts';
 import type { RayService } from '../api.ts';
 import { boundsOf, hashOf, matchOf, type Revision, REVISION, revisionFor } from '../revision.ts';
 import { httpPort, readServeConfig } from '../serve-config.ts';
@@ -88,6 +94,5 @@ export function updateCluster(service: RayService, cluster: RayCluster): Action[
   const isOurs = annotationOf(cluster, VERSION_ANNOTATION) === OPERATOR_VERSION;
   const annotations = { ...(isOurs && upstreamAnnotations(revision)), ...REVISION.write(revision) };
   const changes = { metadata: { annotations }, spec: { workerGroupSpecs: [...rebounded, ...added] } };
-  const events = { done: 'UpdatedRayCluster', failed: 'FailedToUpdateRayCluster' };
-  return [patch(rayClusters, cluster, changes, { atVersion: true, events })];
+  return [patch(rayClusters, cluster, changes, { atVersion: true, ...updateEvents('RayCluster') })];
 }

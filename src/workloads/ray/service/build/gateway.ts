@@ -1,12 +1,12 @@
 // The Gateway and the HTTPRoute that split requests between two clusters.
 import { type Condition, findCondition } from '../../../../api/conditions.ts';
 import type { Kind } from '../../../../api/kind.ts';
-import { type Draft, isTerminating, type Resource } from '../../../../api/objects.ts';
-import { sameJson } from '../../../../lib/json.ts';
-import { MINUTE, parseTimestamp } from '../../../../lib/time.ts';
+import { createdAt, type Draft, isTerminating, type Resource } from '../../../../api/objects.ts';
+import { removalOf, sameJson } from '../../../../lib/json.ts';
+import { MINUTE } from '../../../../lib/time.ts';
 import { type Action, keep, patch } from '../../../../plan/actions.ts';
 import { aboutOf, type Cause, stuck, type Wait, waiting } from '../../../../plan/cause.ts';
-import { creationEvents } from '../../names.ts';
+import { creationEvents, updateEvents } from '../../names.ts';
 import { type Backend, type Gateway, GATEWAY_GROUP, gateways, type HttpRoute, httpRoutes } from '../api.ts';
 import { gatewayName, type Observed, routeName } from '../observe.ts';
 
@@ -25,16 +25,19 @@ function keepExactly<T extends Resource<object, unknown>>(
     return [keep(kind, draft, creationEvents(kind.kind))];
   }
   if (isTerminating(live)) return [];
-  const cleared = Object.fromEntries(Object.keys(live.spec).map((key) => [key, null]));
-  const events = { done: `Updated${kind.kind}`, failed: `FailedToUpdate${kind.kind}` };
-  return [patch(kind, live, { spec: { ...cleared, ...spec } }, { events })];
+  return [
+    patch(kind, live, { spec: { ...removalOf(Object.keys(live.spec)), ...spec } }, updateEvents(kind.kind)),
+  ];
 }
 
 export function keepGateway(observed: Observed, gatewayClassName: string): Action[] {
   const listeners = [
     { name: 'http', protocol: 'HTTP', port: 80, allowedRoutes: { namespaces: { from: 'Same' } } },
   ];
-  return keepExactly(gateways, observed.gateway, gatewayName(observed), { gatewayClassName, listeners });
+  return keepExactly(gateways, observed.gateway, gatewayName(observed.service), {
+    gatewayClassName,
+    listeners,
+  });
 }
 
 export function keepRoute(observed: Observed, backends: readonly Backend[]): Action[] {
@@ -43,8 +46,8 @@ export function keepRoute(observed: Observed, backends: readonly Backend[]): Act
     matches: [{ path: { type: 'PathPrefix', value: '/' } }],
     backendRefs: backends.map((backend) => ({ group: '', kind: 'Service', namespace, ...backend })),
   };
-  const parent = { group: GATEWAY_GROUP, kind: 'Gateway', namespace, name: gatewayName(observed) };
-  return keepExactly(httpRoutes, observed.route, routeName(observed), {
+  const parent = { group: GATEWAY_GROUP, kind: 'Gateway', namespace, name: gatewayName(observed.service) };
+  return keepExactly(httpRoutes, observed.route, routeName(observed.service), {
     parentRefs: [parent],
     rules: [rule],
   });
@@ -84,17 +87,16 @@ export function whyGatewayIsNotReady(observed: Observed): Wait {
   const { gateway, route, seen } = observed;
   if (!gateway || !route)
     return { cause: waiting('GatewayNotReady', 'the Gateway and its route are being made') };
-  const overdueAt = ({ metadata }: Gateway | HttpRoute) =>
-    (parseTimestamp(metadata.creationTimestamp) ?? 0) + ACCEPTED_WITHIN;
   const parent = route.status?.parents?.find(({ parentRef }) => parentRef.name === gateway.metadata.name);
   const checks = [
     [gateway, gateway.status?.conditions, ['Accepted', 'Programmed']],
     [route, parent?.conditions, ['Accepted', 'ResolvedRefs']],
   ] as const;
   for (const [object, conditions, types] of checks) {
-    const overdue = seen.now >= overdueAt(object);
+    const overdueAt = createdAt(object) + ACCEPTED_WITHIN;
+    const overdue = seen.now >= overdueAt;
     const cause = unmet(object, conditions, types, overdue);
-    if (cause) return { cause, wakeAt: overdue ? undefined : overdueAt(object) };
+    if (cause) return { cause, wakeAt: overdue ? undefined : overdueAt };
   }
   return {};
 }

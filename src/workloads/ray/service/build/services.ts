@@ -19,19 +19,15 @@ import {
   CLUSTER_LABEL,
   creationEvents,
   deletionEvents,
-  IDENTIFIER_LABEL,
-  NODE_TYPE_LABEL,
+  headServiceLabels,
+  headServiceNameOf,
   originLabels,
   SERVE_LABEL,
+  serveServiceNameOf,
+  updateEvents,
 } from '../../names.ts';
 import type { RayServiceSpec } from '../api.ts';
-import {
-  type Observed,
-  selectedBy,
-  serveServiceNameOf,
-  serveServicesOf,
-  type Validated,
-} from '../observe.ts';
+import { type Observed, selectedBy, serveServicesOf, type Validated } from '../observe.ts';
 
 /** The optional keys of the spec that came from the manifest, so that one dropped from it is removed. */
 const SPEC_KEYS_ANNOTATION = 'muster.dev/spec-keys';
@@ -85,8 +81,8 @@ export function headServiceOf(observed: Observed): Service | undefined {
 
 export function keepHeadService(cluster: RayCluster, observed: Validated): Action[] {
   const { service, settings, seen } = observed;
-  const blueprint = { metadata: cluster.metadata, spec: specOf(cluster, observed) };
-  const { spec = {}, metadata: ofCluster } = headService(blueprint, settings, findHeadPod(cluster, seen));
+  const parsed = { metadata: cluster.metadata, spec: specOf(cluster, observed) };
+  const { spec = {}, metadata: ofCluster } = headService(parsed, settings, findHeadPod(cluster, seen));
   const live = headServiceOf(observed);
   // Kubernetes cannot give a headless Service an address.
   const needsAddress = live?.spec?.clusterIP === HEADLESS && spec.type !== 'ClusterIP';
@@ -95,16 +91,8 @@ export function keepHeadService(cluster: RayCluster, observed: Validated): Actio
   // One that has an address, as KubeRay 1.1's do, keeps it and goes on leaving out a head that is not ready.
   const { publishNotReadyAddresses, ...withAddress } = spec;
   const keepsAddress = live && live.spec?.clusterIP !== HEADLESS && spec.clusterIP === HEADLESS;
-  const { name } = service.metadata;
-  const metadata = {
-    name: live?.metadata.name ?? `${name}-head-svc`,
-    labels: {
-      ...originLabels(service),
-      [NODE_TYPE_LABEL]: 'head',
-      [IDENTIFIER_LABEL]: clipLabel(`${name}-head`),
-    },
-    annotations: ofCluster.annotations,
-  };
+  const name = live?.metadata.name ?? headServiceNameOf(service.metadata.name);
+  const metadata = { name, labels: headServiceLabels(service), annotations: ofCluster.annotations };
   return keepService({ metadata, spec: keepsAddress ? withAddress : spec }, live);
 }
 
@@ -142,10 +130,9 @@ export function repointFormerServices(cluster: RayCluster, observed: Observed, p
       (service) =>
         service !== present && !isTerminating(service) && selectedBy(service) !== cluster.metadata.name,
     )
-    .map((service) => {
-      const events = { done: 'UpdatedService', failed: 'FailedToUpdateService' };
-      return patch(services, service, { spec: { selector: selectorOf(cluster) } }, { events });
-    });
+    .map((service) =>
+      patch(services, service, { spec: { selector: selectorOf(cluster) } }, updateEvents('Service')),
+    );
 }
 
 /** The Service that a route's backend names. It belongs to the cluster, and so goes with it. */

@@ -1,6 +1,6 @@
 // One of a service's two clusters: what it needs done, and whether it may be given requests.
 import { pods } from '../../../../api/core-kinds.ts';
-import { compareText, isTerminating, type Pod } from '../../../../api/objects.ts';
+import { isTerminating, namedPort, type Pod, sortedByKey } from '../../../../api/objects.ts';
 import { whyStuck } from '../../../../common/pods/diagnosis.ts';
 import { isAvailable, isRunning } from '../../../../common/pods/state.ts';
 import { earliest, SECOND } from '../../../../lib/time.ts';
@@ -11,9 +11,9 @@ import type { Probe } from '../../../../plan/probe.ts';
 import type { Seen } from '../../../../plan/seen.ts';
 import type { RayCluster } from '../../cluster/api/index.ts';
 import { dashboardEndpoint, findHeadPod } from '../../cluster/observe.ts';
-import { namedPort, SERVE_PORT } from '../../cluster/spec.ts';
-import { stalledCause } from '../../cluster/status.ts';
-import { SERVE_LABEL } from '../../names.ts';
+import { SERVE_PORT } from '../../cluster/spec.ts';
+import { causeOfCluster } from '../../cluster/status.ts';
+import { SERVE_LABEL, updateEvents } from '../../names.ts';
 import { lastLineOf } from '../../replies.ts';
 import type { ApplicationStatus } from '../api.ts';
 import { endpointsOf, type Validated } from '../observe.ts';
@@ -42,7 +42,7 @@ export interface ClusterPlan {
   wakeAt?: number;
 }
 
-const whyClusterIsStuck = (cluster: RayCluster) => stalledCause(cluster, 'ClusterStalled');
+const whyClusterIsStuck = (cluster: RayCluster) => causeOfCluster(cluster, 'ClusterStalled');
 
 function whyHeadIsDown(cluster: RayCluster, head: Pod | undefined): Cause {
   const { name } = cluster.metadata;
@@ -57,9 +57,9 @@ function whyHeadIsDown(cluster: RayCluster, head: Pod | undefined): Cause {
 
 /** A deployment's message says more: an error, or the resources that no node has. */
 function explanationOf({ message = '', serveDeploymentStatuses = {} }: ApplicationStatus): string {
-  const unhealthy = Object.entries(serveDeploymentStatuses)
-    .toSorted(([a], [b]) => compareText(a, b))
-    .find(([, deployment]) => deployment.status !== 'HEALTHY' && deployment.message);
+  const unhealthy = sortedByKey(Object.entries(serveDeploymentStatuses)).find(
+    ([, deployment]) => deployment.status !== 'HEALTHY' && deployment.message,
+  );
   const text = unhealthy
     ? `deployment ${unhealthy[0]}: ${lastLineOf(unhealthy[1].message ?? '')}`
     : lastLineOf(message);
@@ -70,9 +70,7 @@ function whyNotRunning(
   cluster: RayCluster,
   applications: Record<string, ApplicationStatus>,
 ): Cause | undefined {
-  const behind = Object.entries(applications)
-    .filter(([, { status }]) => status !== RUNNING)
-    .toSorted(([a], [b]) => compareText(a, b));
+  const behind = sortedByKey(Object.entries(applications)).filter(([, { status }]) => status !== RUNNING);
   const failed = behind.find(([, { status = '' }]) => FAILED.has(status));
   const [name, application] = failed ?? behind[0] ?? [];
   if (!application) return undefined;
@@ -161,8 +159,7 @@ function planHeadLabel(
   if (!head || isTerminating(head)) return { chain: [] };
   const label = (serves: boolean) => {
     const changes = { metadata: { labels: { [SERVE_LABEL]: String(serves) } } };
-    const events = { done: 'UpdatedHeadPodServeLabel', failed: 'FailedToUpdateHeadPodServeLabel' };
-    return { chain: [patch(pods, head, changes, { events })] };
+    return { chain: [patch(pods, head, changes, updateEvents('HeadPodServeLabel'))] };
   };
   if (excluded || !isRunning(head) || !head.status?.podIP) return label(false);
 
