@@ -24,7 +24,11 @@ const GONE = 'unable to retrieve container logs';
 
 /** What `ray start` prints when all goes well. It may come after the error, whose stream is not buffered. */
 const BANNER = /^\S+ \S+\t(V?INFO|SUCC) (scripts|usage_lib)\.py:\d+ --/;
-const BANNER_LINES = 100;
+/** When one of its processes dies, `ray start` says which, and then prints 200 lines of each of its log files. */
+const PROCESS_LOG = /^.{0,80}----- BEGIN \S+ tail .*\n([^]*?)^.{0,80}----- END \S+ tail .*$/gm;
+const ERROR_LINE = /\[\S+ \S+ [ECF] \d+ \d+\]|\b(ERROR|CRITICAL)\b|\w(Error|Exception):/;
+const ERRORS_PER_PROCESS_LOG = 3;
+const RAY_LINES = 1000;
 
 /**
  * One pod's log may quote another's, as a submitter's does the head's, and may outlive it. So this hides the Secrets of
@@ -44,15 +48,27 @@ export async function maskAround(client: Client, workload: KubeObject, at: KubeO
   return maskFor(client, ...related).catch(ignoreApiError);
 }
 
-/** The last lines that are not blank. After a failure Ray's banner is left out, unless there is nothing else. */
-export function excerpt(log: string, mask: Mask, count: number, hasFailed: boolean): string[] {
-  // A colour code in the middle of a value would hide it from the mask.
-  const lines = mask(withoutColour(log))
+const linesOf = (text: string) =>
+  text
     .split(/[\n\r]/)
     .map((line) => line.trimEnd())
     .filter(Boolean);
-  const relevant = hasFailed ? lines.filter((line) => !BANNER.test(line)) : lines;
-  return (relevant.length > 0 ? relevant : lines)
+
+/** Leaves out Ray's banner, and all but the errors of the process logs that it quotes. */
+function withoutRayNoise(log: string): string[] {
+  const errorsIn = (quoted: string) => linesOf(quoted).filter((line) => ERROR_LINE.test(line));
+  const short = log.replaceAll(PROCESS_LOG, (_, quoted: string) =>
+    errorsIn(quoted).slice(-ERRORS_PER_PROCESS_LOG).join('\n'),
+  );
+  return linesOf(short).filter((line) => !BANNER.test(line));
+}
+
+/** The last lines that are not blank. After a failure, Ray's routine output is left out, unless there is nothing else. */
+export function excerpt(log: string, mask: Mask, count: number, hasFailed: boolean): string[] {
+  // A colour code in the middle of a value would hide it from the mask.
+  const text = mask(withoutColour(log));
+  const relevant = hasFailed ? withoutRayNoise(text) : [];
+  return (relevant.length > 0 ? relevant : linesOf(text))
     .slice(-count)
     .map((line) => (line.length > MAX_LINE_LENGTH ? `${line.slice(0, MAX_LINE_LENGTH)}…` : line));
 }
@@ -61,7 +77,7 @@ export function excerpt(log: string, mask: Mask, count: number, hasFailed: boole
 export async function lastLines(client: Client, pod: Pod, status: ContainerStatus, { tail, mask }: Quoting) {
   if (!mask) return { unavailable: "it might hold values of the workload's Secrets, which you may not read" };
   const exit = status.state?.terminated ?? status.lastState?.terminated;
-  const tailLines = tail + (exit ? BANNER_LINES : 0);
+  const tailLines = tail + (exit ? RAY_LINES : 0);
   const read = (previous: boolean) =>
     client.text({
       path: pathOf(pods, pod.metadata, 'log'),

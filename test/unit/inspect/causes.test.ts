@@ -325,6 +325,16 @@ describe('a log', () => {
     expect(excerpt(banner, mask, 3, true)).toHaveLength(3);
   });
 
+  it("keeps only the errors of a dead process's log that Ray quotes", () => {
+    const mark = (end) => said('ERR', `----- ${end} raylet.out tail (exit code(s)=1) -----`);
+    const fatal = '[2026-01-01 00:00:00,000 C 7 7] (raylet) Check failed';
+    const quoted = `${mark('BEGIN')}${fatal}\n${'[state-dump] routine\n'.repeat(200)}${mark('END')}`;
+    expect(excerpt(said('ERR', 'raylet exited') + quoted, mask, 3, true)).toEqual([
+      expect.stringMatching(/raylet exited$/),
+      fatal,
+    ]);
+  });
+
   it.each([
     ['its own cluster', (spec) => [rayJob({ rayClusterSpec: spec }, inDefault.metadata)], []],
     [
