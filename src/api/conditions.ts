@@ -10,6 +10,8 @@ export interface Condition {
   observedGeneration?: number;
 }
 
+export type Reason = Pick<Condition, 'reason' | 'message'>;
+
 export type ConditionUpdate = Omit<Condition, 'lastTransitionTime' | 'status'> & {
   status: boolean | 'Unknown';
 };
@@ -79,9 +81,7 @@ export function setConditions(
 }
 
 /** The update for a condition that is present only while it is true. */
-export function whileTrue(
-  why: Pick<Condition, 'reason' | 'message'> | false | undefined,
-): ConditionUpdates[string] {
+export function whileTrue(why: Reason | false | undefined): ConditionUpdates[string] {
   return why ? { status: true, reason: why.reason, message: why.message } : null;
 }
 

@@ -1,5 +1,5 @@
 // What the kinds that run numbered replicas share: indexes, the order of a scale-down, and rolling updates.
-import type { Pod } from '../api/objects.ts';
+import { annotationOf, type Pod } from '../api/objects.ts';
 import { isReady, isRunning } from './pods/state.ts';
 
 /** The lowest indexes that are not in use, without end. */
@@ -25,6 +25,12 @@ export function sortedBy<T>(
 export function startupProgress(pod: Pod): number {
   if (isRunning(pod)) return isReady(pod) ? 3 : 2;
   return pod.spec.nodeName && pod.status?.phase === 'Pending' ? 1 : 0;
+}
+
+/** As in a ReplicaSet, a scale-down removes the cheapest first. */
+export function deletionCost(pod: Pod): number {
+  const cost = annotationOf(pod, 'controller.kubernetes.io/pod-deletion-cost') ?? '';
+  return /^[-+]?\d{1,10}$/.test(cost) ? Number(cost) : 0;
 }
 
 export interface RolloutTarget {

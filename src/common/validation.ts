@@ -1,7 +1,11 @@
-// Checks of a spec beyond its schema. The limits are above any real use, and keep planning bounded in time and memory.
+import type * as z from 'zod';
 import type { Problem } from '../api/objects.ts';
 import { fieldPath } from '../api/schema.ts';
 import { memoize } from '../lib/memoize.ts';
+import { parseQuantity, type ResourceList } from '../lib/quantity.ts';
+import { type Cause, invalid } from '../plan/cause.ts';
+
+// Checks of a spec beyond its schema. The limits are above any real use, and keep planning bounded in time and memory.
 
 export const MAX_PODS_PER_WORKLOAD = 100_000;
 const MIB = 2 ** 20;
@@ -19,6 +23,17 @@ export function jsonSize(part: object | undefined): number {
 function isDeeperThan(value: unknown, levels: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return levels === 0 || Object.values(value).some((inner) => isDeeperThan(inner, levels - 1));
+}
+
+/**
+ * What every kind's `validate` returns. `cause` is set if the spec is invalid, and lists its problems. A kind that goes
+ * on with the valid part of such a spec gives `desired` too.
+ */
+export type Validation<Desired> = { desired: Desired; cause?: Cause } | { desired?: undefined; cause: Cause };
+
+/** The cause of a spec that has any problems. */
+export function invalidIfAny(reason: string, problems: readonly Problem[]): Cause | undefined {
+  return problems.length > 0 ? invalid(reason, problems) : undefined;
 }
 
 /** Collects the problems of a spec. Fields are named relative to `path`, and an empty name is `path` itself. */
@@ -52,6 +67,19 @@ export class Validator {
   oneOf(field: string, value: string | undefined, allowed: readonly string[]): void {
     if (value && !allowed.includes(value))
       this.add(field, `must be one of ${allowed.join(', ')}, not "${value}"`);
+  }
+
+  quantities(field: string, amounts: ResourceList = {}): void {
+    for (const [name, amount] of Object.entries(amounts))
+      if ((parseQuantity(amount)?.nanos ?? -1n) < 0n)
+        this.add(`${field}.${name}`, 'must be a quantity of 0 or more, such as 2 or 8Gi');
+  }
+
+  /** For a free-form field that the CRD stores unchecked. Returns whether it fits. */
+  fits(field: string, value: unknown, schema: z.ZodType): boolean {
+    const issues = schema.safeParse(value).error?.issues ?? [];
+    for (const { path, message } of issues) this.add(fieldPath([field, ...path]), message);
+    return issues.length === 0;
   }
 
   maxItems(field: string, list: readonly unknown[] | undefined, limit: number): void {

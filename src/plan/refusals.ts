@@ -1,3 +1,4 @@
+import type { Reason } from '../api/conditions.ts';
 import type { KubeObject } from '../api/objects.ts';
 import type { Action, Call } from './actions.ts';
 import { aboutOf, type Cause, oneLine, stuck } from './cause.ts';
@@ -72,25 +73,23 @@ export function isQuotaMessage(message: string): boolean {
   return /exceeded quota|failed quota/.test(message);
 }
 
-type Reported = Pick<Cause, 'reason' | 'message'>;
-
 /** The reasons that actions give their Events, as the upstream operators do. */
 const EVENT_REASONS = /^(FailedTo[A-Z]|ErrResourceExists$)/;
 
-function restored({ reason, message }: Reported): Cause {
+function restored({ reason, message }: Reason): Cause {
   const named = Object.values(EXPLANATIONS).find((each) => each.reason === reason);
   const explanation = named ?? (isQuotaMessage(message) ? EXPLANATIONS.quota : { reason, next: undefined });
   return stuck(explanation.reason, message, { next: explanation.next });
 }
 
 /** The refusal that a condition or an Event reports, going by its reason. */
-export function refusalByReason(reported: Reported): Cause | undefined {
+export function refusalByReason(reported: Reason): Cause | undefined {
   const isNamed = Object.values(EXPLANATIONS).some(({ reason }) => reason === reported.reason);
   return isNamed || EVENT_REASONS.test(reported.reason) ? restored(reported) : undefined;
 }
 
 /** The refusal in a status that has lost its reason, because the CRD has no conditions. */
-export function refusalByMark(reported: Reported): Cause | undefined {
+export function refusalByMark(reported: Reason): Cause | undefined {
   return reported.message.startsWith(REFUSAL_MARK) ? restored(reported) : undefined;
 }
 

@@ -16,7 +16,7 @@ export const coscheduling: GangScheduler = {
     if (gang.optedIn === false) return [];
     const { name, labels, annotations, timeoutSeconds } = gang;
     const spec = {
-      // The CRD refuses 0, and a gang of one asks for just as little.
+      // The CRD refuses 0, and 1 holds back no pod either.
       minMember: Math.max(minMembers(gang), 1),
       minResources: reservedResources(gang, seen.get(coschedulingPodGroups, name)),
       scheduleTimeoutSeconds: timeoutSeconds || undefined,

@@ -8,7 +8,7 @@ import {
 } from '../../lib/quantity.ts';
 import { effectiveRequests } from '../pods/requests.ts';
 
-/** Pods of one shape. */
+/** Pods made from one template. */
 export interface GangRole {
   name: string;
   /** How many of them the gang needs in order to start. More may exist. */

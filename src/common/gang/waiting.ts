@@ -16,8 +16,8 @@ interface Placed {
   admitted: boolean;
 }
 
-/** A scheduler that has said nothing for this long is not merely between two cycles. */
-const PATIENCE = 10 * SECOND;
+/** A running scheduler places a gang, or says why not, within this time. */
+const ANSWERS_WITHIN = 10 * SECOND;
 
 function isUnplaced(pod: Pod): boolean {
   const { nodeName, schedulingGates } = pod.spec;
@@ -52,7 +52,7 @@ export function whyGangWaits(placed: Placed, pods: readonly Pod[], seen: Seen): 
     (first, { metadata }) => earliest(first, parseTimestamp(metadata.creationTimestamp)),
     undefined,
   );
-  const wakeAt = (since ?? seen.now) + PATIENCE;
+  const wakeAt = (since ?? seen.now) + ANSWERS_WITHIN;
   const message = `${scheduler.name} has not placed ${subject}`;
   if (seen.now < wakeAt) return { cause: waiting('GangPending', `${message} yet`), wakeAt };
   const queue = (group as { spec?: { queue?: string } } | undefined)?.spec?.queue ?? gang.queue;

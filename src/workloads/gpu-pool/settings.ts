@@ -2,23 +2,18 @@ import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue } from '../../api/
 import { checkedSetting, flagText, type Settings } from '../../common/family.ts';
 import { UserError } from '../../lib/user-error.ts';
 
-export interface GpuPoolSettings {
+export const DEFAULT_SETTINGS = {
   /** Where hypervisor pods and discovery Jobs run. */
-  namespace: string;
-  /** Of workers and local-mode clients. */
-  schedulerName: string;
-  /** Only Nodes with this label join a pool. */
-  nodeLabel: { key: string; value: string };
-  /** Tells hypervisors that NVIDIA's device plugin hands out GPUs too. */
-  detectUsedGpus: boolean;
-}
-
-export const DEFAULT_SETTINGS: GpuPoolSettings = {
   namespace: 'tensor-fusion-sys',
+  /** Of workers and local-mode clients. */
   schedulerName: 'tensor-fusion-scheduler',
+  /** Only Nodes with this label join a pool. */
   nodeLabel: { key: 'nvidia.com/gpu.present', value: 'true' },
+  /** Tells hypervisors that NVIDIA's device plugin hands out GPUs too. */
   detectUsedGpus: false,
 };
+
+export type GpuPoolSettings = typeof DEFAULT_SETTINGS;
 
 function nodeLabelOf(text: string): GpuPoolSettings['nodeLabel'] {
   const [key = '', value, ...more] = text.split('=');

@@ -21,15 +21,10 @@ import type { Validated } from './observe.ts';
 import type { Placements } from './plan/gangs.ts';
 
 export function causeOfLeftover(object: KubeObject): Cause {
-  const [what, about, owner] = [
-    `${object.kind} ${object.metadata.name}`,
-    aboutOf(object),
-    controllerOf(object),
-  ];
-  if (
-    isTerminating(object) ||
-    (owner?.kind === 'ModelServing' && owner.name === labelOf(object, LABELS.name))
-  )
+  const what = `${object.kind} ${object.metadata.name}`;
+  const [about, owner] = [aboutOf(object), controllerOf(object)];
+  const isOfEarlier = owner?.kind === 'ModelServing' && owner.name === labelOf(object, LABELS.name);
+  if (isTerminating(object) || isOfEarlier)
     return waiting('WaitingForLeftovers', `${what} of an earlier ModelServing is not gone yet`, { about });
   const next = 'Delete it, or rename this ModelServing.';
   return stuck('NameTaken', `${what} exists and does not belong to this ModelServing`, { about, next });

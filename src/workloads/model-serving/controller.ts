@@ -1,10 +1,11 @@
 import { withoutCondition } from '../../api/conditions.ts';
 import { controllerRevisions, pods, services } from '../../api/core-kinds.ts';
-import { isTerminating, type Problem } from '../../api/objects.ts';
+import { isTerminating } from '../../api/objects.ts';
 import { gangAccess } from '../../common/gang/placement.ts';
 import type { GangScheduler } from '../../common/gang/scheduler.ts';
+import { invalidIfAny } from '../../common/validation.ts';
 import { earliest, parseTimestamp, SECOND } from '../../lib/time.ts';
-import { invalid } from '../../plan/cause.ts';
+import type { Cause } from '../../plan/cause.ts';
 import { CHILD_VERBS, type Controller, type Plan } from '../../plan/controller.ts';
 import { type ModelServing, modelServings } from './api.ts';
 import { causeOfLeftover, whyAtPartition, whyNotReady } from './causes.ts';
@@ -39,12 +40,12 @@ function planDeletion(observed: Observed): ServingPlan {
 }
 
 /** Running groups are left alone, and still counted. */
-function planInvalid(observed: Observed, problems: readonly Problem[]): ServingPlan {
+function planInvalid(observed: Observed, cause: Cause): ServingPlan {
   const { serving, groups, revisions, children, stored } = observed;
-  const [status, cause] = [observedStatus(observed), invalid('InvalidSpec', problems)];
-  // Beside a current generation, this field is taken to describe the spec.
+  const status = observedStatus(observed);
+  // With a current observedGeneration, the next pass would take this for the spec's revision.
   if (!revisions.isUpdate(status.updateRevision ?? '')) status.updateRevision = undefined;
-  // No group is unready, but that is not what anybody who waits for `Available` means.
+  // With no groups none is unready, but `Available` would mislead whoever waits for it.
   if (groups.length === 0)
     return { cause, status: { ...status, conditions: withoutCondition(status.conditions, 'Available') } };
   // Revisions that only Kthena's status identifies must be stored before the next edit outdates that status.
@@ -52,9 +53,8 @@ function planInvalid(observed: Observed, problems: readonly Problem[]): ServingP
   return { cause, status, steps, commit: groupStateCommit(serving, { ...stored, groups }) };
 }
 
-/** Returns problems instead if the scheduler cannot take the gangs. */
-function planRunning(observed: Validated, notes: Notes | undefined): ServingPlan | Problem[] {
-  const { serving, children, revisions, update } = observed;
+function planRunning(observed: Validated, notes: Notes | undefined): ServingPlan {
+  const { serving, children, revisions, update, schedulers, seen } = observed;
   const hold = whyRolloutIsHeld(observed);
   const queue = planQueue(observed);
   const commit = groupStateCommit(serving, {
@@ -63,7 +63,9 @@ function planRunning(observed: Validated, notes: Notes | undefined): ServingPlan
   });
   const placements = placeGroups(observed, queue.override);
   const [placement] = placements.values();
-  if (placement?.problems.length) return [...placement.problems];
+  const whyInvalid = invalidIfAny('InvalidSpec', placement?.problems ?? []);
+  // Planning has changed the groups, so they are observed again.
+  if (whyInvalid) return { ...planInvalid(observe(serving, seen, schedulers), whyInvalid), notes };
 
   const pause = hold ?? whyAtPartition(observed);
   const status = statusOf(observed, pause);
@@ -93,7 +95,6 @@ function planRunning(observed: Validated, notes: Notes | undefined): ServingPlan
   };
 }
 
-/** `schedulers` are those that a `spec.schedulerName` can choose. */
 export function modelServingController(
   schedulers: readonly GangScheduler[],
 ): Controller<ModelServing, Notes> {
@@ -111,11 +112,9 @@ export function modelServingController(
     plan(serving, seen, notes) {
       const observed = observe(serving, seen, schedulers);
       if (isTerminating(serving)) return planDeletion(observed);
-      const desired = validate(observed, schedulers);
-      if (Array.isArray(desired)) return { ...planInvalid(observed, desired), notes };
-      const plan = planRunning({ ...observed, ...desired }, notes);
-      // Planning has changed the groups, so they are observed again.
-      return Array.isArray(plan) ? { ...planInvalid(observe(serving, seen, schedulers), plan), notes } : plan;
+      const { desired, cause } = validate(observed);
+      if (!desired) return { ...planInvalid(observed, cause), notes };
+      return planRunning({ ...observed, ...desired }, notes);
     },
     summarize,
   };

@@ -1,7 +1,7 @@
 // What pods do not show after a restart: which groups and instances there are, at which revision, whether a missing
 // pod was lost or is yet to be made, and which deletions are under way. Alike neighbours share one entry.
 import * as z from 'zod';
-import { compareText } from '../../api/objects.ts';
+import { sortedByKey } from '../../api/objects.ts';
 import { jsonAnnotation } from '../../common/annotations.ts';
 import { MAX_PODS_PER_WORKLOAD } from '../../common/validation.ts';
 import type { Commit } from '../../plan/controller.ts';
@@ -88,9 +88,7 @@ function entries<T extends { ordinal: number }>(
     alike.set(key, entry);
     entry.ordinals.push(unit.ordinal);
   }
-  return [...alike]
-    .sort(([a], [b]) => compareText(a, b))
-    .map(([, { description, ordinals }]) => [formatRanges(ordinals), ...description]);
+  return sortedByKey(alike).map(([, { description, ordinals }]) => [formatRanges(ordinals), ...description]);
 }
 
 export function groupStateCommit({ metadata }: ModelServing, state: GroupState): Commit {

@@ -45,6 +45,8 @@ export interface Children {
 export interface Observed {
   serving: ModelServing;
   seen: Seen;
+  /** Those that `spec.schedulerName` can choose. */
+  schedulers: readonly GangScheduler[];
   children: Children;
   revisions: Revisions;
   stored: GroupState;
@@ -81,13 +83,13 @@ function findChildren(serving: ModelServing, schedulers: readonly GangScheduler[
 /** The label alone is not enough, since a user may put it on a Service or a pod of their own. */
 export function orphans(serving: ModelServing, seen: Seen, schedulers: readonly GangScheduler[]): Patch[] {
   const { name } = serving.metadata;
-  const those = (kind: Kind, isNamedByUs: (object: KubeObject) => boolean) =>
+  const adoptIf = (kind: Kind, isNamedByUs: (object: KubeObject) => boolean) =>
     adopt(kind, seen.list(kind, { label: LABELS.name, value: name }).filter(isNamedByUs), serving);
   return [
-    ...those(controllerRevisions, ({ metadata }) => metadata.name.startsWith(`${name}-`)),
-    ...[pods, services].flatMap((kind) => those(kind, (object) => placeOf(serving, object) !== undefined)),
+    ...adoptIf(controllerRevisions, ({ metadata }) => metadata.name.startsWith(`${name}-`)),
+    ...[pods, services].flatMap((kind) => adoptIf(kind, (object) => placeOf(serving, object) !== undefined)),
     ...servedGangKinds(schedulers, seen).flatMap((kind) =>
-      those(kind, (object) => groupOf(serving, object) !== undefined),
+      adoptIf(kind, (object) => groupOf(serving, object) !== undefined),
     ),
   ];
 }
@@ -95,11 +97,9 @@ export function orphans(serving: ModelServing, seen: Seen, schedulers: readonly 
 const keyOf = (group: number, instance: Pick<Instance, 'role' | 'ordinal'>) =>
   `${group}/${instanceName(instance)}`;
 
-function attach(
-  serving: ModelServing,
-  listed: readonly Group[],
-  { pods, services, gangObjects }: Children,
-): Group[] {
+/** Gives each stored group its children, and adds the groups and instances that only pods show. */
+function attach(serving: ModelServing, listed: readonly Group[], children: Children): Group[] {
+  const { pods, services, gangObjects } = children;
   const groups = new Map(listed.map((group) => [group.ordinal, group]));
   const instances = new Map(
     listed.flatMap((group) =>
@@ -132,21 +132,21 @@ function attach(
   return [...groups.values()].sort(byOrdinal);
 }
 
-function identifyInstance(instance: Instance, revisions: Revisions): void {
+function resolveInstanceRevision(instance: Instance, revisions: Revisions): void {
   const pods = isDeleting(instance) ? [] : podsOf(instance);
   const revisionOf = (pod: Pod) => labelOf(pod, LABELS.revision) ?? instance.revision;
   const newest = roleIn(revisions.update, instance.role)?.hash;
   const isOld = (pod: Pod) => revisions.roleOf(revisionOf(pod), instance.role, pod)?.hash !== newest;
   // Kthena may have mixed revisions within an instance. One outdated pod is enough to have it rolled.
-  const decisive = pods.sort(oldestFirst).find(isOld) ?? pods[0];
-  if (decisive) instance.revision = revisionOf(decisive);
-  instance.version = revisions.roleOf(instance.revision, instance.role, decisive);
+  const sample = pods.sort(oldestFirst).find(isOld) ?? pods[0];
+  if (sample) instance.revision = revisionOf(sample);
+  instance.version = revisions.roleOf(instance.revision, instance.role, sample);
   if (instance.state === 'forming' && hasAllPods(instance) && !pods.some(isTerminating))
     instance.state = 'whole';
 }
 
 /** After a rollout by role a group's pods name several revisions. It is at the one that accounts for them all. */
-function identifyGroup(group: Group, revisions: Revisions): void {
+function resolveGroupRevision(group: Group, revisions: Revisions): void {
   const instances = group.instances.filter(isStaying);
   const named = [...new Set(instances.map(({ revision }) => revision))].sort();
   const fits = (name: string) =>
@@ -166,20 +166,16 @@ function identifyGroup(group: Group, revisions: Revisions): void {
  * Whether a stored deletion is called off. One that has not begun is decided again, since other groups may have failed
  * and used up the budget. One with a newer pod is over.
  */
-function isUnmarked(
-  unit: Group | Instance,
-  { deletingUpTo = '' }: GroupState,
-  revisions: Revisions,
-): boolean {
+function isDeletionCancelled(unit: Group | Instance, stored: GroupState, revisions: Revisions): boolean {
   if (!isDeleting(unit)) return false;
   const isIntact = (instance: Instance) => {
     const unmarked: Instance = { ...instance, state: 'whole' };
-    identifyInstance(unmarked, revisions);
+    resolveInstanceRevision(unmarked, revisions);
     return isInstanceReady(unmarked);
   };
   const instances = 'pods' in unit ? [unit] : unit.instances.filter(isStaying);
   if (instances.length > 0 && instances.every(isIntact)) return true;
-  return podsOf(unit).some(({ metadata }) => metadata.creationTimestamp > deletingUpTo);
+  return podsOf(unit).some(({ metadata }) => metadata.creationTimestamp > (stored.deletingUpTo ?? ''));
 }
 
 export function observe(serving: ModelServing, seen: Seen, schedulers: readonly GangScheduler[]): Observed {
@@ -193,11 +189,11 @@ export function observe(serving: ModelServing, seen: Seen, schedulers: readonly 
   for (const group of groups) {
     for (const instance of group.instances) {
       if (isStateLost && (wasAvailable || podsOf(instance).some(isTerminating))) instance.state = 'whole';
-      if (isUnmarked(instance, stored, revisions)) instance.state = 'forming';
-      identifyInstance(instance, revisions);
+      if (isDeletionCancelled(instance, stored, revisions)) instance.state = 'forming';
+      resolveInstanceRevision(instance, revisions);
     }
-    if (isUnmarked(group, stored, revisions)) group.state = 'active';
-    identifyGroup(group, revisions);
+    if (isDeletionCancelled(group, stored, revisions)) group.state = 'active';
+    resolveGroupRevision(group, revisions);
   }
-  return { serving, seen, children, revisions, stored, groups };
+  return { serving, seen, schedulers, children, revisions, stored, groups };
 }

@@ -52,11 +52,8 @@ function withoutZeroDefaults(key: string, value: unknown): unknown {
 
 function versionOf({ name, replicas, entryTemplate, workerReplicas, workerTemplate }: Role): RoleVersion {
   const covered = { name, entryTemplate, workerReplicas, workerTemplate };
-  return {
-    ...covered,
-    replicas,
-    hash: specHash(JSON.parse(JSON.stringify(covered, withoutZeroDefaults))),
-  };
+  const hash = specHash(JSON.parse(JSON.stringify(covered, withoutZeroDefaults)));
+  return { ...covered, replicas, hash };
 }
 
 const storedRoles = z.array(storedRole).min(1);

@@ -32,12 +32,12 @@ const MAX_EVENTS_PER_PASS = 50;
 
 const orOmitted = (count: number) => count || undefined;
 
-/** Kthena's conditions name no generation. */
+/** Whether Muster wrote it: Kthena's conditions have no `observedGeneration`. */
 export function isOurStatus(status: Status | undefined): boolean {
   return status?.conditions?.some(({ observedGeneration }) => observedGeneration !== undefined) ?? false;
 }
 
-/** What can be said whatever the spec is. Exactly one of the three conditions is true; the others, once they exist, are false. */
+/** The part that needs no valid spec. Exactly one of the three conditions is true; the others, once they exist, are false. */
 export function observedStatus({ serving, groups, seen }: Observed, isUpdating = false): Status {
   const { status, metadata } = serving;
   const unready = groups.filter((group) => !isGroupReady(group));

@@ -1,11 +1,18 @@
 // The CRD refuses most of this too, but Kthena's own CRD may be the one installed, and it leaves all to a webhook.
 import { isServiceName, MAX_LABEL_LENGTH } from '../../api/names.ts';
-import { labelOf, type Problem } from '../../api/objects.ts';
-import { fieldPath, parseSpec } from '../../api/schema.ts';
+import { labelOf } from '../../api/objects.ts';
+import { parseSpec } from '../../api/schema.ts';
 import { defaultScheduler, type GangScheduler } from '../../common/gang/scheduler.ts';
 import { resolveCount } from '../../common/replicas.ts';
-import { jsonSize, MAX_PODS_PER_WORKLOAD, problemsOf, Validator } from '../../common/validation.ts';
+import {
+  jsonSize,
+  MAX_PODS_PER_WORKLOAD,
+  problemsOf,
+  type Validation,
+  Validator,
+} from '../../common/validation.ts';
 import { isObject } from '../../lib/json.ts';
+import { invalid } from '../../plan/cause.ts';
 import { type Event, warningEvent } from '../../plan/controller.ts';
 import { type Role, type Spec, specSchema } from './api.ts';
 import { tweaksConfig } from './build.ts';
@@ -68,10 +75,8 @@ function checkName(v: Validator, name: string, { replicas, template }: Spec): vo
 }
 
 function checkStrategy(v: Validator, spec: Spec): void {
-  const [at, budget] = [
-    v.at('rolloutStrategy.rollingUpdateConfiguration'),
-    spec.rolloutStrategy?.rollingUpdateConfiguration,
-  ];
+  const at = v.at('rolloutStrategy.rollingUpdateConfiguration');
+  const budget = spec.rolloutStrategy?.rollingUpdateConfiguration;
   if (!rollsByRole(spec)) return checkBudget(at, budget);
   for (const [index, { maxUnavailable, replicas }] of spec.template.roles.entries()) {
     const message = `exceeds the role's ${replicas} replicas; lower it, or use a percentage`;
@@ -106,7 +111,7 @@ function podSize({ plugins }: Spec, template: Template): number {
 function checkSize(v: Validator, spec: Spec): void {
   const { replicas, template, plugins = [] } = spec;
   const { field, count } = largestCount(spec);
-  // A count beside a 0 is still stored in a revision.
+  // A huge count is refused even if another is 0, since it would be stored in a revision.
   const pods = Math.max(podCount(replicas, template.roles), count);
   const message = `makes ${pods} pods, above the limit of ${MAX_PODS_PER_WORKLOAD}; use fewer groups, instances or workers`;
   if (pods > MAX_PODS_PER_WORKLOAD) return v.add(field, message);
@@ -129,19 +134,13 @@ function checkSize(v: Validator, spec: Spec): void {
 }
 
 function checkPlugins(v: Validator, { plugins = [] }: Spec): void {
-  for (const [index, { name, config }] of plugins.entries()) {
-    const issues = name === 'demo-pod-tweaks' ? tweaksConfig.safeParse(config ?? {}).error?.issues : [];
-    for (const { path, message } of issues ?? [])
-      v.at('plugins', index, 'config').add(fieldPath(path), message);
-  }
+  for (const [index, { name, config }] of plugins.entries())
+    if (name === 'demo-pod-tweaks') v.fits(`plugins[${index}].config`, config ?? {}, tweaksConfig);
 }
 
-export function validate(
-  { serving, revisions: { update } }: Observed,
-  schedulers: readonly GangScheduler[],
-): Desired | Problem[] {
+export function validate({ serving, revisions: { update }, schedulers }: Observed): Validation<Desired> {
   const { spec, problems: malformed } = parseSpec(specSchema, serving.spec);
-  if (!spec) return malformed;
+  if (!spec) return { cause: invalid('InvalidSpec', malformed) };
   const problems = problemsOf((v) => {
     checkName(v, serving.metadata.name, spec);
     checkSize(v.at('spec'), spec);
@@ -149,8 +148,9 @@ export function validate(
     checkRoles(v.at('spec.template'), spec.template);
     checkPlugins(v.at('spec'), spec);
   });
+  if (!update || problems.length > 0) return { cause: invalid('InvalidSpec', problems) };
   const scheduler = schedulers.find((each) => each.schedulerName === spec.schedulerName) ?? defaultScheduler;
-  return update && problems.length === 0 ? { spec, update, scheduler } : problems;
+  return { desired: { spec, update, scheduler } };
 }
 
 /** A warning for each field of a valid spec that has no effect. */

@@ -60,7 +60,7 @@ export interface Attempt {
   vanished: boolean;
 }
 
-type Evidence = Desired & Children;
+type JobWithChildren = Desired & Children;
 
 /** For a job that another operator or an earlier release began, the status tells what it had. */
 function recordFromStatus({ status, metadata }: MpiJob): AttemptRecord {
@@ -69,13 +69,13 @@ function recordFromStatus({ status, metadata }: MpiJob): AttemptRecord {
   return { job: metadata.uid, workers: Worker?.active ?? 0, launched };
 }
 
-const launcherUid = ({ version, launchers, launcherJob }: Evidence) =>
+const launcherUid = ({ version, launchers, launcherJob }: JobWithChildren) =>
   (version === 'v1' ? launchers[0] : launcherJob)?.metadata.uid;
 
 const terminationOf = (pod: Pod) => containerStatusOf(pod)?.state?.terminated;
 
 /** The launcher's exit with 0, as its pod or its Job shows it. A complete Job may have no pod left. */
-function observedExit({ launcherJob, launchers, allPods }: Evidence, now: number): Exit | undefined {
+function observedExit({ launcherJob, launchers, allPods }: JobWithChildren, now: number): Exit | undefined {
   const complete = jobResult(launcherJob)?.succeeded ? launcherJob : undefined;
   const candidates = complete ? allPods.filter((pod) => isOwnedBy(pod, complete.metadata)) : launchers;
   const pod = candidates.find(hasSucceeded);
@@ -96,15 +96,15 @@ function storedExit({ exit }: AttemptRecord, launcher: string | undefined): Exit
 }
 
 /** A worker whose pod is gone shows nothing, so its loss is dated by the first pass that misses it. */
-function noteAbsentWorkers(evidence: Evidence, before: AttemptRecord, created: number, now: number) {
-  const launcher = launcherUid(evidence);
+function noteAbsentWorkers(observed: JobWithChildren, before: AttemptRecord, created: number, now: number) {
+  const launcher = launcherUid(observed);
   const earlier = before.gone?.launcher === launcher ? before.gone : undefined;
-  const present = new Set(evidence.allPods.map(({ metadata }) => metadata.name));
-  const missing = workerNames(evidence, created).filter((name) => !present.has(name));
+  const present = new Set(observed.allPods.map(({ metadata }) => metadata.name));
+  const missing = workerNames(observed, created).filter((name) => !present.has(name));
   if (!missing[0]) return { absent: undefined, gone: earlier };
 
   // To a launcher that has restarted, a worker that is still absent is a new loss.
-  const launcherRuns = evidence.launchers.map((pod) => [pod.metadata.uid, restartCount(pod)]);
+  const launcherRuns = observed.launchers.map((pod) => [pod.metadata.uid, restartCount(pod)]);
   const absent = specHash([missing, launcherRuns]);
   if (!launcher || absent === before.absent) return { absent, gone: earlier };
   const loss = lossOf(missing[0], 'was deleted or evicted', now, before.silent);
@@ -113,11 +113,16 @@ function noteAbsentWorkers(evidence: Evidence, before: AttemptRecord, created: n
 }
 
 /** Every loss that is known of: in the workers' pods, and then in the record. */
-function* knownLosses(evidence: Evidence, record: AttemptRecord, exit: Exit, now: number): Iterable<Loss> {
-  const { job, spec, workerCount, allPods } = evidence;
+function* knownLosses(
+  observed: JobWithChildren,
+  record: AttemptRecord,
+  exit: Exit,
+  now: number,
+): Iterable<Loss> {
+  const { job, spec, workerCount, allPods } = observed;
   for (const pod of allPods) {
     // Launchers are left out, and so are the workers that a scale-down or a suspension deletes.
-    const index = workerIndex(evidence, pod) ?? Infinity;
+    const index = workerIndex(observed, pod) ?? Infinity;
     if (index >= (isTerminating(pod) ? record.workers : workerCount)) continue;
     yield* lossesOf(pod, spec.mainContainer, now);
     // A job that was never edited has not been scaled up, so a worker that is newer than the launcher replaced another.
@@ -128,39 +133,39 @@ function* knownLosses(evidence: Evidence, record: AttemptRecord, exit: Exit, now
 }
 
 /** Whether an exit with 0 came of a loss, or it is too early to tell. If neither, it is a success. */
-function judgeExit(evidence: Evidence, record: AttemptRecord, now: number) {
+function judgeExit(observed: JobWithChildren, record: AttemptRecord, now: number) {
   const { exit } = record;
   if (!exit || exit.lost) return { lost: exit?.lost };
-  const hadWorkers = record.workers + evidence.workers.length > 0;
+  const hadWorkers = record.workers + observed.workers.length > 0;
   // Elastic Horovod does without mpirun, and its exit code is true.
-  if (!hadWorkers || launcherMentions(evidence, /--host-discovery-script/)) return {};
+  if (!hadWorkers || launcherMentions(observed, /--host-discovery-script/)) return {};
 
-  const loss = [...knownLosses(evidence, record, exit, now)].find((each) => explainsExit(each, exit));
+  const loss = [...knownLosses(observed, record, exit, now)].find((each) => explainsExit(each, exit));
   if (loss) return { lost: loss.what };
   // The wait counts from the time in the pod's status. Without that, or with a node's clock far ahead, there is none.
-  const hasTime = evidence.launchers.filter(hasSucceeded).every((pod) => terminationOf(pod)?.finishedAt);
+  const hasTime = observed.launchers.filter(hasSucceeded).every((pod) => terminationOf(pod)?.finishedAt);
   const isRecent = Math.abs(now - exit.finishedAt) < REPORTED_WITHIN;
   return hasTime && isRecent ? { undecidedUntil: exit.finishedAt + REPORTED_WITHIN } : {};
 }
 
-export function attemptOf(evidence: Evidence, now: number): Attempt {
-  const { job, version, policy, workerCount, allPods, launcherJob, leftOver, configMap } = evidence;
+export function attemptOf(observed: JobWithChildren, now: number): Attempt {
+  const { job, version, policy, workerCount, allPods, launcherJob, leftOver, configMap } = observed;
   const copies = [ATTEMPT.read(job), configMap && ATTEMPT.read(configMap)];
   const stored = copies.find((copy) => copy?.job === job.metadata.uid);
   const before = stored ?? recordFromStatus(job);
 
   const isStarted = launcherJob !== undefined && !launcherJob.spec?.suspend && !isTerminating(launcherJob);
   // The Job is started only after every worker is created, so its start counts them even if one is gone already.
-  const createdAll = evidence.hasAllWorkers || (isStarted && stored?.launched === false);
+  const createdAll = observed.hasAllWorkers || (isStarted && stored?.launched === false);
   const workers = createdAll ? workerCount : Math.min(before.workers, workerCount);
-  const knownExit = storedExit(before, launcherUid(evidence));
+  const knownExit = storedExit(before, launcherUid(observed));
   // A worker that goes after the launcher is known to have exited cannot have made it exit.
-  const { absent, gone } = knownExit ? before : noteAbsentWorkers(evidence, before, workers, now);
-  const exit = knownExit ?? observedExit(evidence, now);
+  const { absent, gone } = knownExit ? before : noteAbsentWorkers(observed, before, workers, now);
+  const exit = knownExit ?? observedExit(observed, now);
   const silent = allPods.some(nodeDeadSince) || undefined;
   const record = { job: before.job, workers, launched: isStarted, silent, absent, gone, exit };
 
-  const { lost, undecidedUntil } = judgeExit(evidence, record, now);
+  const { lost, undecidedUntil } = judgeExit(observed, record, now);
   return {
     record: {
       ...record,

@@ -8,10 +8,11 @@ import {
   serviceAccounts,
   services,
 } from '../../api/core-kinds.ts';
-import { isTerminating, type Problem } from '../../api/objects.ts';
+import { isTerminating } from '../../api/objects.ts';
 import { gangAccess } from '../../common/gang/placement.ts';
 import { TAKEN_OVER_AT } from '../../common/takeover.ts';
-import { invalid, waiting } from '../../plan/cause.ts';
+import { invalidIfAny } from '../../common/validation.ts';
+import { type Cause, waiting } from '../../plan/cause.ts';
 import { CHILD_VERBS, type Controller, MULTI_KUEUE, type Plan, warningEvent } from '../../plan/controller.ts';
 import { mergePlans } from '../../plan/merge.ts';
 import { type MpiJob, mpiJobs, type Version } from './api.ts';
@@ -31,25 +32,25 @@ import {
 } from './plan/lifecycle.ts';
 import { deadlineOf, pastDeadline, podsPastDeadline, recordOutcome } from './plan/outcome.ts';
 import { RETRIES, storeState } from './plan/retries.ts';
-import { hasEnded, INVALID_REASONS, StatusBuilder, summarize, wasSuspended } from './status.ts';
+import { hasEnded, StatusBuilder, summarize, wasSuspended } from './status.ts';
 import { planHold } from './takeover.ts';
-import { ignoredFields, validate } from './validate.ts';
+import { ignoredFields, INVALID_REASONS, validate } from './validate.ts';
 
 /** The generation whose warnings were last given. */
 export type Notes = { warnedAt: number | undefined };
 export type MpiPlan = Plan<MpiJob, Notes>;
 
-function reportInvalid(version: Version, problems: readonly Problem[]): MpiPlan {
+function reportInvalid(version: Version, cause: Cause): MpiPlan {
   // training-operator has an Event of its own for a role without containers.
-  const empty = problems.filter(({ type }) => version === 'v1' && type === 'Required');
+  const empty = cause.problems?.filter(({ type }) => version === 'v1' && type === 'Required') ?? [];
   const events = empty.map(({ field }) => warningEvent('ErrResourceDoesNotExist', `${field} is empty`));
-  return { cause: invalid(INVALID_REASONS[version], problems), events };
+  return { cause, events };
 }
 
 /** What already runs is left as it is until the job is corrected, unless it is suspended or its deadline passes. */
-function planInvalid(observed: Validated, problems: readonly Problem[]): MpiPlan {
+function planInvalid(observed: Validated, cause: Cause): MpiPlan {
   const { job, version, policy, attempt } = observed;
-  const reported = reportInvalid(version, problems);
+  const reported = reportInvalid(version, cause);
   const status = new StatusBuilder(observed);
   if (!status.has('Created') || attempt.record.exit) return reported;
   if (policy.suspend && !hasEnded(job.status))
@@ -85,7 +86,8 @@ function planValid(observed: Validated, notes: Notes | undefined): MpiPlan {
   }
 
   const placed = place(observed, runtime);
-  if (placed.placement.problems.length > 0) return planInvalid(observed, placed.placement.problems);
+  const cause = invalidIfAny(INVALID_REASONS[version], placed.placement.problems);
+  if (cause) return planInvalid(observed, cause);
   const warnings = {
     events: warns ? [...ignoredFields(observed), ...gangWarnings(placed)] : [],
     notes: { warnedAt: job.metadata.generation },
@@ -121,10 +123,10 @@ export function mpiJobController(settings: MpiSettings): Controller<MpiJob, Note
     plan(job, seen, notes) {
       if (isTerminating(job)) return {};
       const version = versionOf(job, seen);
-      const { desired, problems } = validate(job, version, settings);
-      if (!desired) return { notes, ...reportInvalid(version, problems) };
+      const { desired, cause } = validate(job, version, settings);
+      if (!desired) return { notes, ...reportInvalid(version, cause) };
       const observed = { ...desired, ...observe(desired, seen) };
-      const plan = problems.length > 0 ? planInvalid(observed, problems) : planValid(observed, notes);
+      const plan = cause ? planInvalid(observed, cause) : planValid(observed, notes);
       return { ...plan, notes: plan.notes ?? notes };
     },
     summarize,

@@ -37,7 +37,7 @@ import {
 } from './names.ts';
 import { type Desired, ownerOf } from './validate.ts';
 
-/** How a pod ends once it is being deleted says nothing of the job, so only `allPods` and `leftOver` have those. */
+/** Only `allPods` and `leftOver` have terminating pods, since how those exit says nothing of the job. */
 export interface Children {
   allPods: readonly Pod[];
   /** In the order of their indexes, and only those that the spec wants. */

@@ -8,6 +8,7 @@ import { mergePlans } from '../../plan/merge.ts';
 import type { MpiJob, MpiJobStatus, ReplicaStatus, Version } from './api.ts';
 import type { MpiPlan, Notes } from './controller.ts';
 import type { Validated } from './observe.ts';
+import { INVALID_REASONS } from './validate.ts';
 
 type ConditionType = 'Created' | 'Running' | 'Restarting' | 'Suspended' | 'Succeeded' | 'Failed';
 type Status = MpiJobStatus | undefined;
@@ -17,8 +18,6 @@ const REPLACES: Partial<Record<ConditionType, ConditionType>> = {
   Restarting: 'Running',
 };
 
-/** The reason of `Stalled` while the spec is invalid. */
-export const INVALID_REASONS = { v1: 'MPIJobFailedValidation', v2beta1: 'ValidationError' };
 /** The reason of `Suspended`, which is false, while the pods of a suspended job end. */
 export const SUSPENDING = 'MPIJobSuspending';
 

@@ -2,8 +2,15 @@ import { isLabelValue, isServiceName, MAX_LABEL_LENGTH } from '../../api/names.t
 import { annotationOf, type OwnerReference, ownerReferenceTo, type PodTemplate } from '../../api/objects.ts';
 import { parseSpec } from '../../api/schema.ts';
 import type { GangScheduler } from '../../common/gang/scheduler.ts';
-import { jsonSize, MAX_PODS_PER_WORKLOAD, problemsOf, type Validator } from '../../common/validation.ts';
-import { parseQuantity } from '../../lib/quantity.ts';
+import {
+  invalidIfAny,
+  jsonSize,
+  MAX_PODS_PER_WORKLOAD,
+  problemsOf,
+  type Validation,
+  type Validator,
+} from '../../common/validation.ts';
+import { invalid } from '../../plan/cause.ts';
 import { type Event, MULTI_KUEUE, warningEvent } from '../../plan/controller.ts';
 import {
   type MpiJob,
@@ -25,6 +32,9 @@ const RESTART_POLICIES = {
 };
 const MAX_CONFIG_MAP_BYTES = 2 ** 20;
 const ROLES = 'spec.mpiReplicaSpecs';
+
+/** The reason of `Stalled` while the spec is invalid. */
+export const INVALID_REASONS = { v1: 'MPIJobFailedValidation', v2beta1: 'ValidationError' };
 
 export type RoleName = 'launcher' | 'worker';
 
@@ -148,10 +158,7 @@ function checkRunPolicy(v: Validator, { runPolicy }: MpiJobSpec): void {
   v.oneOf('managedBy', runPolicy?.managedBy, MANAGERS);
   checkNoneNegative(v, runPolicy);
   checkNoneNegative(v.at('schedulingPolicy'), runPolicy?.schedulingPolicy);
-  for (const [name, amount] of Object.entries(runPolicy?.schedulingPolicy?.minResources ?? {})) {
-    if ((parseQuantity(amount)?.nanos ?? -1n) < 0n)
-      v.add(`schedulingPolicy.minResources.${name}`, 'must be a quantity of 0 or more');
-  }
+  v.quantities('schedulingPolicy.minResources', runPolicy?.schedulingPolicy?.minResources);
 }
 
 function checkV1Fields(v: Validator, spec: MpiJobSpec): void {
@@ -162,9 +169,9 @@ function checkV1Fields(v: Validator, spec: MpiJobSpec): void {
 }
 
 /** A spec that fits its schema has a `desired` even if it has problems, so that its job can still be stopped. */
-export function validate(job: MpiJob, version: Version, settings: MpiSettings) {
+export function validate(job: MpiJob, version: Version, settings: MpiSettings): Validation<Desired> {
   const { spec, problems: malformed } = parseSpec(mpiJobSpec, job.spec);
-  if (!spec) return { problems: malformed };
+  if (!spec) return { cause: invalid(INVALID_REASONS[version], malformed) };
   const desired = desiredOf(job, spec, version, settings);
   const problems = problemsOf((v) => {
     checkName(v.at('metadata'), desired);
@@ -175,7 +182,7 @@ export function validate(job: MpiJob, version: Version, settings: MpiSettings) {
       v.oneOf(`metadata.annotations.${key}`, annotationOf(job, key), ['true', 'false']);
     if (version === 'v1') checkV1Fields(v.at('spec'), spec);
   });
-  return { desired, problems };
+  return { desired, cause: invalidIfAny(INVALID_REASONS[version], problems) };
 }
 
 /** A write through v2beta1 gives a v1 job that version's defaults, which nobody asked for. */

@@ -4,7 +4,6 @@ import { fieldPath, stringMap } from '../../api/schema.ts';
 import type { Settings } from '../../common/family.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { parseYaml } from '../../lib/yaml.ts';
-import type { RaySettings } from './settings.ts';
 
 const text = z.string().optional();
 const number = z.number().optional();
@@ -39,15 +38,6 @@ const configuration = z.strictObject({
   defaultPodAnnotations: stringMap().default({}),
 });
 
-export interface RayConfig {
-  /** What the file says in place of flags, by their camel-cased names. */
-  flags: Settings['flags'];
-  pods: Pick<
-    RaySettings,
-    'headSidecars' | 'workerSidecars' | 'defaultEnv' | 'defaultPodLabels' | 'defaultPodAnnotations'
-  >;
-}
-
 function parseDocument(path: string, content: string): unknown {
   const { value, error } = parseYaml(content);
   if (error !== undefined) throw new UserError(`--config ${path}: ${error}`);
@@ -56,7 +46,7 @@ function parseDocument(path: string, content: string): unknown {
 }
 
 /** Reads KubeRay's Configuration file, if `--config` names one. */
-export function readRayConfig({ flags: { config: path }, files }: Settings): RayConfig {
+export function readRayConfig({ flags: { config: path }, files }: Settings) {
   const file = typeof path === 'string' && path !== '' ? path : undefined;
   const result = configuration.safeParse(
     file
@@ -86,6 +76,7 @@ export function readRayConfig({ flags: { config: path }, files }: Settings): Ray
   } = result.data;
   const flags = Object.entries({ ...sameName, healthProbeBindAddress: probeAddr, logFilePath: logFile });
   return {
+    /** What the file says in place of flags, by their camel-cased names. */
     flags: Object.fromEntries(flags.filter(([, value]) => value !== undefined && value !== '')),
     pods: { headSidecars, workerSidecars, defaultEnv, defaultPodLabels, defaultPodAnnotations },
   };

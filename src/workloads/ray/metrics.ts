@@ -21,3 +21,8 @@ export function rayGauge<R extends KubeObject>(
     },
   };
 }
+
+/** A gauge whose label `condition` is "true" or "false". */
+export function conditionGauge<R extends KubeObject>(name: string, help: string, holds: (of: R) => boolean) {
+  return rayGauge<R>(name, help, ['condition'], (of) => [{ labels: { condition: String(holds(of)) } }]);
+}

@@ -18,50 +18,31 @@ export const DEFAULT_GATES = {
 
 export type FeatureGates = Readonly<typeof DEFAULT_GATES>;
 
-/** What the operator's flags, env and config file say about Ray clusters, whoever makes them. */
-export interface RaySettings {
-  gates: FeatureGates;
-  clusterDomain: string;
-  /** Whether the `kuberay_*` metrics are served. */
-  metrics: boolean;
-  forcedClusterUpgrade: boolean;
-  injectInitContainer: boolean;
-  initContainerResources: ResourceList;
-  injectProbes: boolean;
-  redisCleanup: boolean;
-  /** Removes surplus workers even where Ray's autoscaler is meant to name them. */
-  randomPodDelete: boolean;
-  ingressOnOpenShift: boolean;
-  headClusterIp: boolean;
-  loginShell: boolean;
-  deterministicHeadName: boolean;
-  headSidecars: readonly Container[];
-  workerSidecars: readonly Container[];
-  defaultEnv: readonly EnvVar[];
-  defaultPodLabels: Labels;
-  defaultPodAnnotations: Labels;
-}
-
-export const DEFAULT_RAY_SETTINGS: RaySettings = {
+export const DEFAULT_RAY_SETTINGS = {
   gates: DEFAULT_GATES,
   clusterDomain: 'cluster.local',
+  /** Whether the `kuberay_*` metrics are served. */
   metrics: true,
   forcedClusterUpgrade: false,
   injectInitContainer: true,
-  initContainerResources: { cpu: '200m', memory: '256Mi' },
+  initContainerResources: { cpu: '200m', memory: '256Mi' } as ResourceList,
   injectProbes: true,
   redisCleanup: true,
+  /** Removes surplus workers even where Ray's autoscaler is meant to name them. */
   randomPodDelete: false,
   ingressOnOpenShift: false,
   headClusterIp: false,
   loginShell: false,
   deterministicHeadName: false,
-  headSidecars: [],
-  workerSidecars: [],
-  defaultEnv: [],
-  defaultPodLabels: {},
-  defaultPodAnnotations: {},
+  headSidecars: [] as readonly Container[],
+  workerSidecars: [] as readonly Container[],
+  defaultEnv: [] as readonly EnvVar[],
+  defaultPodLabels: {} as Labels,
+  defaultPodAnnotations: {} as Labels,
 };
+
+/** What the operator's flags, env and config file say about Ray clusters, whoever makes them. */
+export type RaySettings = typeof DEFAULT_RAY_SETTINGS;
 
 /** The command of a container whose single argument is a shell line. */
 export function bashCommand({ loginShell }: Pick<RaySettings, 'loginShell'>): string[] {

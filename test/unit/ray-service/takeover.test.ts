@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { pods, services } from '../../../src/api/core-kinds.ts';
 import { SECOND } from '../../../src/lib/time.ts';
-import { hashOf, revisionFor } from '../../../src/workloads/ray/service/revision.ts';
+import { hashOf, revisionFor } from '../../../src/workloads/ray/service/revisions.ts';
 import { rayTemplate, workerGroup } from '../../support/ray-cluster.ts';
 import { incrementalService, rayService, simulateService, useImage } from '../../support/ray-service.ts';
 

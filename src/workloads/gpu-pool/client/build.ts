@@ -76,7 +76,7 @@ function linkLocally({ spec }: Draft<Pod>, container: Container, { request }: In
   );
 }
 
-/** Last, so that no patch can take a pod out of its rollout. */
+/** Called after the pool's patches, so that none can remove the labels by which a rollout finds the pod. */
 function addMetadata({ metadata }: Draft<Pod>, { request, revision, connection }: Injection): void {
   const { share, pool, workload, containers } = request;
   metadata.labels = {

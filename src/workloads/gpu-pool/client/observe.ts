@@ -48,7 +48,7 @@ export const generatedSpec = jsonAnnotation('muster.dev/workload-spec', generate
 /** The names of what is made for a client pod, and the owners that each gets. */
 export function observe(pod: Pod) {
   // Blocking an owner's deletion would take a permission on its kind, which may be any.
-  const weakly = (owner = ownerReferenceTo(pod)) => [{ ...owner, blockOwnerDeletion: undefined }];
+  const nonBlocking = (owner = ownerReferenceTo(pod)) => [{ ...owner, blockOwnerDeletion: undefined }];
   const workloadName = workloadNameOf(pod) ?? '';
   // Its workload is named after an owner that it lacks, as after a restore. That owner may yet adopt it.
   const awaitsOwner = !ownerOf(pod) && pod.metadata.name.startsWith(`${workloadName}-`);
@@ -56,9 +56,9 @@ export function observe(pod: Pod) {
   return {
     workloadName,
     /** Undefined unless the workload is for this pod to create or adopt. */
-    workloadOwners: isGenerated ? weakly(ownerOf(pod)) : undefined,
+    workloadOwners: isGenerated ? nonBlocking(ownerOf(pod)) : undefined,
     connectionName: annotationOf(pod, CONNECTION) ?? '',
-    connectionOwners: weakly(),
+    connectionOwners: nonBlocking(),
   };
 }
 

@@ -1,9 +1,10 @@
 // What a client pod asks for, read from its annotations.
 import { isDnsSubdomain, isLabelValue } from '../../../api/names.ts';
-import { annotationOf, type Draft, type Metadata, type Pod, type Problem } from '../../../api/objects.ts';
-import { Validator } from '../../../common/validation.ts';
+import { annotationOf, type Draft, type Metadata, type Pod } from '../../../api/objects.ts';
+import { type Validation, Validator } from '../../../common/validation.ts';
 import { formatQuantity, parseQuantity, ZERO } from '../../../lib/quantity.ts';
 import type { AdmissionContext } from '../../../plan/admission.ts';
+import { invalid } from '../../../plan/cause.ts';
 import { defaultPool, POOL, tf, whyNoPool, withinLabel, WORKLOAD } from '../names.ts';
 import { type GpuPool, gpuPools } from '../pool/api.ts';
 import { qosLevel } from '../schema.ts';
@@ -105,7 +106,7 @@ function workloadOf(reader: AnnotationReader, context: AdmissionContext): Client
   return { name: named ?? withinLabel(generated), generated: named === undefined };
 }
 
-export function validate(pod: Draft<Pod>, context: AdmissionContext): ClientRequest | Problem[] {
+export function validate(pod: Draft<Pod>, context: AdmissionContext): Validation<ClientRequest> {
   const reader = new AnnotationReader(pod);
   const profileName = reader.name(PROFILE);
   const profile = profileName ? context.read(workloadProfiles, profileName) : undefined;
@@ -124,5 +125,6 @@ export function validate(pod: Draft<Pod>, context: AdmissionContext): ClientRequ
     workload: workloadOf(reader, context),
     cap: reader.count(ENABLED_REPLICAS),
   };
-  return pool && reader.problems.length === 0 ? { ...request, pool } : reader.problems;
+  if (!pool || reader.problems.length > 0) return { cause: invalid('InvalidPod', reader.problems) };
+  return { desired: { ...request, pool } };
 }

@@ -1,11 +1,10 @@
 import { leases, pods } from '../../../api/core-kinds.ts';
-import type { Kind } from '../../../api/kind.ts';
+import { kindOf } from '../../../api/kind.ts';
 import { MAX_LABEL_LENGTH } from '../../../api/names.ts';
 import { controllerOf, type Draft, isOwnedBy, type Metadata, type Pod } from '../../../api/objects.ts';
 import { isLive } from '../../../common/pods/state.ts';
 import { sameJson } from '../../../lib/json.ts';
 import type { AdmissionContext, AdmissionResult, Webhook } from '../../../plan/admission.ts';
-import { invalid } from '../../../plan/cause.ts';
 import { restoreNameOf } from '../../../plan/stored-state.ts';
 import { configHash } from '../config-hash.ts';
 import { OPTED_IN } from '../names.ts';
@@ -22,13 +21,10 @@ import { generatedSpec, isInjected, ownerOf } from './observe.ts';
 import { reserve } from './reservations.ts';
 import { type ClientRequest, unsupportedKeysOf, validate } from './validate.ts';
 
-const priorityClasses: Kind = {
-  group: 'scheduling.k8s.io',
-  version: 'v1',
-  kind: 'PriorityClass',
+const priorityClasses = kindOf('scheduling.k8s.io/v1', 'PriorityClass', {
   plural: 'priorityclasses',
   clusterScoped: true,
-};
+});
 
 /** The client config that the pod gets. Undefined if the pool has no valid one. */
 function revisionOf(pod: Draft<Pod>, request: ClientRequest, context: AdmissionContext) {
@@ -83,14 +79,12 @@ function raisePriority({ spec }: Draft<Pod>, { share }: ClientRequest, context: 
 function admit(original: Draft<Pod>, context: AdmissionContext, schedulerName: string): AdmissionResult<Pod> {
   // A restored client keeps its config, workload and connection. Its pool and its owner may not be back yet.
   if (restoreNameOf(original as Pod) !== undefined && isInjected(original)) return {};
-  const request = validate(original, context);
-  if (Array.isArray(request)) return { refusal: invalid('InvalidPod', request).message };
+  const { desired: request, cause } = validate(original, context);
+  if (!request) return { refusal: cause.message };
   const { pool, cap } = request;
   const [revision, image] = [revisionOf(original, request, context), imageField(request)];
-  if (!revision?.config[image])
-    return {
-      refusal: `GPUPool ${pool.metadata.name} needs a valid spec.componentConfig.client with ${image}`,
-    };
+  const needs = `needs a valid spec.componentConfig.client with ${image}`;
+  if (!revision?.config[image]) return { refusal: `GPUPool ${pool.metadata.name} ${needs}` };
 
   const owner = ownerOf(original);
   const isCapped = owner && cap !== undefined;

@@ -19,7 +19,7 @@ import { whyNoGpus } from './status.ts';
 
 const DISCOVERY_TTL_SECONDS = 10 * 3600;
 
-/** A part of the node's plan. Without a cause, that part is healthy. */
+/** The plan for discovery, or for the hypervisor. Without a cause, it is healthy. */
 type Part = Pick<Plan<GpuNode>, 'commit' | 'cause' | 'wakeAt'> & { actions?: Action[] };
 
 /**

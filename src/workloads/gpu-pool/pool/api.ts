@@ -1,6 +1,6 @@
 import type { INodeSelector } from 'kubernetes-models/v1';
 import * as z from 'zod';
-import { type Kind, kindOf } from '../../../api/kind.ts';
+import { kindOf } from '../../../api/kind.ts';
 import type { Resource } from '../../../api/objects.ts';
 import { core, freeForm, int32, optional } from '../../../api/schema.ts';
 import { API_VERSION, capacityFields, define, foreign, qosLevel } from '../schema.ts';
@@ -176,10 +176,9 @@ export const schedulingConfigTemplates = kindOf<SchedulingConfig>(API_VERSION, '
 });
 
 /** Owners of client pods that say how many they want, so that scaling down is not mistaken for a missing replacement. */
-export const SCALED_OWNERS: readonly Kind<Resource<{ replicas?: number }, never>>[] = [
-  { group: 'apps', version: 'v1', kind: 'ReplicaSet', plural: 'replicasets' },
-  { group: 'apps', version: 'v1', kind: 'StatefulSet', plural: 'statefulsets' },
-];
+export const SCALED_OWNERS = ['ReplicaSet', 'StatefulSet'].map((kind) =>
+  kindOf<Resource<{ replicas?: number }, never>>('apps/v1', kind),
+);
 
 const OVERSUBSCRIPTION = '.spec.capacityConfig.oversubscription';
 export const gpuPoolDefinition = define(gpuPools, {

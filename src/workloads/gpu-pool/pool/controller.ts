@@ -1,6 +1,6 @@
 import { nodes, pods } from '../../../api/core-kinds.ts';
 import { isTerminating } from '../../../api/objects.ts';
-import { invalid, mostSerious } from '../../../plan/cause.ts';
+import { mostSerious } from '../../../plan/cause.ts';
 import { CHILD_VERBS, type Controller, type Plan } from '../../../plan/controller.ts';
 import { mergePlans } from '../../../plan/merge.ts';
 import { COMPONENT_NAMES } from '../config-hash.ts';
@@ -23,11 +23,10 @@ function plan(observed: Observed): Plan<GpuPool> {
 
   // This puts back the state that `kubectl replace` has dropped.
   const annotations = stateIn(pool.metadata.annotations);
-  const desired = validate(pool);
-  if (Array.isArray(desired))
-    return { commit: { annotations }, status: statusOf(observed), cause: invalid('InvalidSpec', desired) };
-  const { problems, canPlaceNodes } = desired;
-  const whyInvalid = problems.length > 0 ? invalid('InvalidSpec', problems) : undefined;
+  const { desired, cause: whyInvalid } = validate(pool);
+  if (!desired) return { commit: { annotations }, status: statusOf(observed), cause: whyInvalid };
+
+  const { canPlaceNodes } = desired;
 
   const misplaced = canPlaceNodes ? misplacedNodes(observed) : [];
   const hold = holdOf(observed, misplaced);

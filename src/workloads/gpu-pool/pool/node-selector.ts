@@ -24,23 +24,23 @@ export function selects(selector: INodeSelector | undefined, { metadata }: Node)
   );
 }
 
-function checkRequirement(at: Validator, { operator, values = [] }: INodeSelectorRequirement): void {
+function checkRequirement(v: Validator, { operator, values = [] }: INodeSelectorRequirement): void {
   if (operator === 'In' || operator === 'NotIn') {
-    if (values.length === 0) at.add('values', `${operator} needs at least one`);
+    if (values.length === 0) v.add('values', `${operator} needs at least one`);
   } else if (operator === 'Exists' || operator === 'DoesNotExist') {
-    if (values.length > 0) at.add('values', `${operator} takes none`);
+    if (values.length > 0) v.add('values', `${operator} takes none`);
   } else if (operator === 'Gt' || operator === 'Lt') {
     if (values.length !== 1 || Number.isNaN(integer(values[0])))
-      at.add('values', `${operator} needs one whole number`);
-  } else at.add('operator', 'must be In, NotIn, Exists, DoesNotExist, Gt or Lt');
+      v.add('values', `${operator} needs one whole number`);
+  } else v.add('operator', 'must be In, NotIn, Exists, DoesNotExist, Gt or Lt');
 }
 
 /** A faulty selector would match nothing, and so empty the pool. */
-export function checkSelector(validator: Validator, selector: INodeSelector | undefined): void {
+export function checkSelector(v: Validator, selector: INodeSelector | undefined): void {
   for (const [termIndex, term] of (selector?.nodeSelectorTerms ?? []).entries())
     for (const list of ['matchExpressions', 'matchFields'] as const)
       for (const [index, requirement] of (term[list] ?? []).entries()) {
-        const at = validator.at('nodeSelectorTerms', termIndex, list, index);
+        const at = v.at('nodeSelectorTerms', termIndex, list, index);
         if (list === 'matchFields' && requirement.key !== 'metadata.name')
           at.add('key', 'must be metadata.name');
         else checkRequirement(at, requirement);

@@ -12,6 +12,7 @@ import type { GpuPoolSettings } from '../settings.ts';
 import { type Workload, workloads } from '../workload/api.ts';
 import { type GpuPool, gpuPools } from './api.ts';
 import { takenOver } from './takeover.ts';
+import type { Desired } from './validate.ts';
 
 /** A pool and what belongs to it. */
 export interface Observed {
@@ -23,6 +24,8 @@ export interface Observed {
   settings: GpuPoolSettings;
   seen: Seen;
 }
+
+export type Validated = Observed & Desired;
 
 export function observe(stored: GpuPool, seen: Seen, settings: GpuPoolSettings): Observed {
   const { name } = stored.metadata;

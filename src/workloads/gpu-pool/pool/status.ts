@@ -1,4 +1,4 @@
-import { type ConditionUpdates, findCondition, setConditions } from '../../../api/conditions.ts';
+import { type ConditionUpdates, findCondition, type Reason, setConditions } from '../../../api/conditions.ts';
 import { pods } from '../../../api/core-kinds.ts';
 import { annotationOf, compareText, type KubeObject, type Pod } from '../../../api/objects.ts';
 import { isLive } from '../../../common/pods/state.ts';
@@ -87,7 +87,7 @@ export function statusOf(
 ): PoolStatus {
   const { pool, nodes, seen } = observed;
   const observedGeneration = pool.metadata.generation;
-  const trueUnless = (cause: Cause | undefined, ifTrue: Pick<Cause, 'reason' | 'message'>) => {
+  const trueUnless = (cause: Cause | undefined, ifTrue: Reason) => {
     const { reason, message } = cause ?? ifTrue;
     return { status: !cause, reason, message, observedGeneration };
   };
@@ -112,10 +112,8 @@ export function statusOf(
     componentStatus[name] = hash;
     componentStatus[`${name}UpdateProgress`] = progress || undefined;
     componentStatus[`${name}ConfigSynced`] = !cause || undefined;
-    updates[SYNCED[name]] = trueUnless(cause, {
-      reason: 'Synced',
-      message: `every target has config ${hash}`,
-    });
+    const message = `every target has config ${hash}`;
+    updates[SYNCED[name]] = trueUnless(cause, { reason: 'Synced', message });
   }
   const isPending = !planned?.canPlaceNodes && nodes.length === 0;
   const phase = isPending ? 'Pending' : notRunning ? 'Updating' : 'Running';

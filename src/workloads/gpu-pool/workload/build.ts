@@ -42,11 +42,8 @@ export function workerTemplate(config: ComponentConfig['worker'], hypervisorPort
 }
 
 /** What all of a workload's workers have in common. */
-function workerPod(
-  { workload, settings }: Observed,
-  pool: GpuPool,
-  revision: Revision<'worker'>,
-): Draft<Pod> {
+function workerPod(observed: Observed, pool: GpuPool, revision: Revision<'worker'>): Draft<Pod> {
+  const { workload, settings } = observed;
   const hypervisorPort = pool.spec?.componentConfig?.hypervisor?.portNumber;
   const { metadata, spec } = workerTemplate(revision.config, hypervisorPort);
   const share = shareAnnotations(workload.spec ?? {}, pool.metadata.name, [CONTAINER]);

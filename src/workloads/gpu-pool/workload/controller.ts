@@ -1,45 +1,45 @@
 import { pods } from '../../../api/core-kinds.ts';
 import { isLabelValue } from '../../../api/names.ts';
-import { isTerminating, type Problem } from '../../../api/objects.ts';
+import { isTerminating } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
-import { jsonSize, MAX_PODS_PER_WORKLOAD, problemsOf } from '../../../common/validation.ts';
+import { jsonSize, MAX_PODS_PER_WORKLOAD, problemsOf, type Validation } from '../../../common/validation.ts';
 import { invalid } from '../../../plan/cause.ts';
 import { CHILD_VERBS, type Controller, type Plan } from '../../../plan/controller.ts';
 import { COMPONENT, defaultPool, removeFinalizer } from '../names.ts';
 import { gpuPools } from '../pool/api.ts';
 import { ADMITTED, rolloutStates } from '../rollout-state.ts';
 import type { GpuPoolSettings } from '../settings.ts';
-import { connections, type Workload, workloads, workloadSpec } from './api.ts';
+import { connections, type Workload, workloads, type WorkloadSpec, workloadSpec } from './api.ts';
 import { inheritedRevisions, observe, type Observed, orphans } from './observe.ts';
 import { planResize, planWorkers } from './plan.ts';
 import { report, statusOf, statusWhileInvalid, summarize, whyNoConfig } from './status.ts';
 
-function validate({ metadata, spec = {} }: Workload): Problem[] {
-  return problemsOf((at) => {
-    at.maxDepth('spec.autoScalingConfig', spec.autoScalingConfig);
-    if (at.problems.length > 0) return;
-    at.problems.push(...(parseSpec(workloadSpec, spec).problems ?? []));
+function validate({ metadata, spec = {} }: Workload): Validation<WorkloadSpec> {
+  const problems = problemsOf((v) => {
+    v.maxDepth('spec.autoScalingConfig', spec.autoScalingConfig);
+    if (v.problems.length > 0) return;
+    v.problems.push(...(parseSpec(workloadSpec, spec).problems ?? []));
     if (!isLabelValue(metadata.name))
-      at.add('metadata.name', 'labels its workers, so it may have 63 characters');
+      v.add('metadata.name', 'labels its workers, so it may have 63 characters');
     const replicas = spec.replicas ?? 0;
     if (replicas < 0 || replicas > MAX_PODS_PER_WORKLOAD)
-      at.add('spec.replicas', `must be from 0 to ${MAX_PODS_PER_WORKLOAD}`);
-    else at.maxPodBytes('spec.replicas', replicas * jsonSize(spec));
-    if ((spec.gpuCount ?? 0) < 0) at.add('spec.gpuCount', 'may not be negative');
+      v.add('spec.replicas', `must be from 0 to ${MAX_PODS_PER_WORKLOAD}`);
+    else v.maxPodBytes('spec.replicas', replicas * jsonSize(spec));
+    if ((spec.gpuCount ?? 0) < 0) v.add('spec.gpuCount', 'may not be negative');
   });
+  return problems.length > 0 ? { cause: invalid('InvalidSpec', problems) } : { desired: spec };
 }
 
 function plan(observed: Observed): Plan<Workload> {
   const { workload, wanted, seen } = observed;
   if (isTerminating(workload)) return { steps: [removeFinalizer(workloads, workload)] };
-  const problems = validate(workload);
-  if (problems.length > 0)
-    return { status: statusWhileInvalid(observed), cause: invalid('InvalidSpec', problems) };
+  const { desired, cause } = validate(workload);
+  if (!desired) return { status: statusWhileInvalid(observed), cause };
   const resize = planResize(observed);
   if (resize) return { steps: [[resize]] };
 
   const status = statusOf(observed);
-  const poolName = workload.spec?.poolName;
+  const { poolName } = desired;
   const pool = poolName ? seen.get(gpuPools, poolName) : defaultPool(seen.list(gpuPools, 'all'));
   const state = pool && rolloutStates.worker.read(pool);
   if (!pool || !state)

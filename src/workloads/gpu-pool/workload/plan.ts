@@ -31,7 +31,7 @@ export function planResize({ workload, seen }: Observed): Action | undefined {
   const owned = owner ? seen.list(pods, { owner: owner.uid }) : [];
   const clients = owned.filter((pod) => workloadNameOf(pod) === workload.metadata.name);
   const newest = clients.sort(oldestFirst).at(-1);
-  // With such keys it was TensorFusion that worked out the size, and the pod does not tell it.
+  // Such annotations had TensorFusion size the workload, so the pod does not show its size.
   if (!newest || unsupportedKeysOf(newest).length > 0) return undefined;
   const createdAt = newest.metadata.creationTimestamp;
   const spec = SIZING.safeParse(generatedSpec.read(newest)).data;

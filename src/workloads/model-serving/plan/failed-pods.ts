@@ -36,10 +36,8 @@ function recoveryUnits({ spec, groups }: Validated): [string, Pod[]][] {
 }
 
 export function planFailedPods(observed: Validated, before: Backoffs = new Map()) {
-  const {
-    spec,
-    seen: { now },
-  } = observed;
+  const { spec } = observed;
+  const { now } = observed.seen;
   const backoffs = new Map([...before].filter(([, backoff]) => unlessReset(backoff, BACKOFF, now)));
   const [actions, events]: [Action[], Event[]] = [[], []];
   let wakeAt: number | undefined;

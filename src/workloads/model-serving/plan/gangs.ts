@@ -64,10 +64,8 @@ function minimumOf(group: Group, role: string, { spec, revisions }: Validated) {
 }
 
 /** The entry's and the workers' specs, the same in every group. A plugin may choose a runtime class, whose overhead counts. */
-function specsOf(
-  { name, entryTemplate, workerReplicas, workerTemplate }: RoleVersion,
-  { serving, spec }: Validated,
-) {
+function specsOf(version: RoleVersion, { serving, spec }: Validated) {
+  const { name, entryTemplate, workerReplicas, workerTemplate } = version;
   return [entryTemplate, workerReplicas > 0 ? workerTemplate : undefined].map((template, index) => {
     if (!template?.spec || !spec.plugins?.length) return template?.spec;
     const pod = { spec: structuredClone(template.spec) };
@@ -111,11 +109,8 @@ function gangOf(group: Group, observed: Validated, specs: Map<RoleVersion, (PodS
 export function placeGroups(observed: Validated, queue: string | undefined): Placements {
   const [placements, specs] = [new Map<Group, Placement>(), new Map<RoleVersion, (PodSpec | undefined)[]>()];
   for (const group of observed.groups.filter((each) => !isDeleting(each))) {
-    const placement = placeGang(
-      observed.scheduler,
-      { ...gangOf(group, observed, specs), queue },
-      observed.seen,
-    );
+    const gang = { ...gangOf(group, observed, specs), queue };
+    const placement = placeGang(observed.scheduler, gang, observed.seen);
     // Without its revision a group cannot be sized, so its PodGroup stays as it is.
     const isSized = group.instances.every((instance) => instance.version || !isStaying(instance));
     placements.set(group, isSized ? placement : { ...placement, keep: [] });

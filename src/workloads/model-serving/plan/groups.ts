@@ -85,11 +85,8 @@ function recover(observed: Validated): void {
 }
 
 /** After a change of scheduler, a pod that waits for the former one might wait for ever. */
-function rebuildUnscheduled({
-  groups,
-  stored: { scheduler: former },
-  spec: { schedulerName },
-}: Validated): void {
+function rebuildUnscheduled({ groups, stored, spec: { schedulerName } }: Validated): void {
+  const former = stored.scheduler;
   if (former === schedulerName) return;
   // If the former one is not stored, the pods show it.
   const isFormer = (name = DEFAULT_SCHEDULER) =>

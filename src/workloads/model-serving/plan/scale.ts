@@ -1,7 +1,6 @@
 // Brings the number of groups, and of instances in each, to the spec's. What is leaving keeps its place in the count
 // until nothing of it is left, so a scale-up never holds more GPUs than the spec asks for.
-import { annotationOf } from '../../../api/objects.ts';
-import { freeIndexes, sortedBy } from '../../../common/replicas.ts';
+import { deletionCost, freeIndexes, sortedBy } from '../../../common/replicas.ts';
 import { MAX_PODS_PER_WORKLOAD } from '../../../common/validation.ts';
 import {
   type Budget,
@@ -26,18 +25,9 @@ import type { Validated } from '../observe.ts';
 import { type Revision, roleIn, type RoleVersion } from '../revisions.ts';
 import { podCount } from '../validate.ts';
 
-const DELETION_COST = 'controller.kubernetes.io/pod-deletion-cost';
+const costOf = (unit: Group | Instance) => podsOf(unit).reduce((sum, pod) => sum + deletionCost(pod), 0);
 
-function deletionCost(unit: Group | Instance): number {
-  const costs = podsOf(unit).map((pod) => annotationOf(pod, DELETION_COST) ?? '');
-  return costs.reduce((sum, cost) => sum + (/^[-+]?\d{1,10}$/.test(cost) ? Number(cost) : 0), 0);
-}
-
-const freeOrdinals = (units: readonly (Group | Instance)[], from?: number) =>
-  freeIndexes(
-    units.map(({ ordinal }) => ordinal),
-    from,
-  );
+const ordinalsOf = (units: readonly (Group | Instance)[]) => units.map(({ ordinal }) => ordinal);
 
 /** `units` are in order of ordinal. Among equally ready ones, `last` is the ordinal to remove last. */
 function markSurplus<T extends Group | Instance>(
@@ -52,13 +42,13 @@ function markSurplus<T extends Group | Instance>(
     position < budget.partition,
     isReady(unit),
     unit.ordinal === last,
-    deletionCost(unit),
+    costOf(unit),
     -unit.ordinal,
   ]);
   for (const unit of ranked.filter(isStaying).slice(0, surplus)) unit.state = 'leaving';
 }
 
-/** What is made below a partition is made from the revision that the rollout started from. */
+/** A group or instance below the partition is created from the revision that the rollout started from. */
 function revisionBelowPartition({ serving, spec, revisions, update }: Validated): Revision {
   const current = revisions.get(serving.status?.currentRevision);
   if (!current || current.hash === update.hash) return update;
@@ -74,7 +64,7 @@ function scaleRole(group: Group, version: RoleVersion, observed: Validated): voi
   // The scale subresource's selector finds a group by this instance.
   markSurplus(instances, budget, isInstanceReady, version === observed.update.roles[0] ? 0 : undefined);
 
-  const free = freeOrdinals(instances);
+  const free = freeIndexes(ordinalsOf(instances));
   for (let count = instances.length; count < budget.wanted; count++) {
     const ordinal = free.next().value;
     const revision = ordinal < budget.partition ? revisionBelowPartition(observed) : observed.update;
@@ -121,14 +111,14 @@ function finishDeletions(group: Group, { spec }: Validated): void {
     // Under a partition, a lower ordinal would take a protected instance's place.
     if (roleBudget(spec, role).partition > 0) continue;
     const moving = new Set(rebuilt.filter((instance) => instance.role === role).sort(byOrdinal));
-    const free = freeOrdinals(instancesOf(group, role).filter((instance) => !moving.has(instance)));
+    const free = freeIndexes(ordinalsOf(instancesOf(group, role).filter((one) => !moving.has(one))));
     for (const instance of moving) instance.ordinal = free.next().value;
   }
 }
 
 function addGroups(observed: Validated, count: number, from: number): void {
   const { partition } = groupBudget(observed.spec);
-  const free = freeOrdinals(observed.groups, from);
+  const free = freeIndexes(ordinalsOf(observed.groups), from);
   for (let added = 0; added < count; added++) {
     const ordinal = free.next().value;
     const revision = ordinal < partition ? revisionBelowPartition(observed) : observed.update;

@@ -88,11 +88,8 @@ const openMpi5Env = ({ slots, spec }: Desired) =>
 
 export function launcherTemplate(desired: Desired): PodTemplate {
   const isWorker = desired.spec.runLauncherAsWorker;
-  const { metadata, spec, main } = templateWithSsh(
-    desired,
-    'launcher',
-    isWorker ? { [LABELS.index]: '0' } : {},
-  );
+  const labels = isWorker ? { [LABELS.index]: '0' } : {};
+  const { metadata, spec, main } = templateWithSsh(desired, 'launcher', labels);
   spec.hostname = launcherName(desired);
   mountConfig(desired, spec, main, ['hostfile', 'discover_hosts.sh']);
   appendEnv(main, ...mpiEnv(desired), ...(isWorker ? [] : HIDE_GPUS));
@@ -147,7 +144,7 @@ export function launcherJobDraft(observed: Placed, suspend: boolean): Draft<Job>
   );
   const labels = { ...metadata?.labels, ...Object.fromEntries(generated) };
   const annotations = { [TEMPLATE_HASH]: templateHash(templates.launcher) };
-  // A Job that replaces one that lost a worker has what that one left of the limits.
+  // A Job that replaces one that lost a worker gets only the retries and the time that remain.
   const retries = storedRetries(observed);
   const deadline = policy.activeDeadlineSeconds;
   return {

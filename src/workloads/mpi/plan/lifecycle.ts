@@ -66,9 +66,8 @@ const unfinishedPods = ({ allPods, leftOver }: Validated) =>
 
 function waitingForPods(reason: string, ending: readonly Pod[]): Cause {
   const names = ending.map(({ metadata }) => metadata.name).toSorted();
-  return waiting(reason, `waiting for pods to end: ${listSome(names)}`, {
-    about: ending[0] && aboutOf(ending[0]),
-  });
+  const about = ending[0] && aboutOf(ending[0]);
+  return waiting(reason, `waiting for pods to end: ${listSome(names)}`, { about });
 }
 
 /** Kueue gives the job's quota away once no pod is active, so each counts until it has ended. */

@@ -61,10 +61,8 @@ function launcherJobFailure(observed: Validated, { reason, message }: JobResult)
   const last = observed.launchers.filter(hasFailed).sort(oldestFirst).at(-1);
   const detail = reason === 'BackoffLimitExceeded' && last?.status?.reason;
   const text = message || `Job ${launcherName(observed)} failed`;
-  return failure(
-    last ? `${text}: ${howItEnded(last)}` : text,
-    detail ? `${reason}/${detail}` : reason || undefined,
-  );
+  const fullReason = detail ? `${reason}/${detail}` : reason || undefined;
+  return failure(last ? `${text}: ${howItEnded(last)}` : text, fullReason);
 }
 
 export const sshRuntime: Runtime = {

@@ -13,6 +13,7 @@ import {
 import { isTerminating } from '../../../api/objects.ts';
 import { gangAccess } from '../../../common/gang/placement.ts';
 import { defaultScheduler } from '../../../common/gang/scheduler.ts';
+import type { Validation } from '../../../common/validation.ts';
 import { type Access, CHILD_VERBS, type Controller } from '../../../plan/controller.ts';
 import { mergePlans } from '../../../plan/merge.ts';
 import { isManagedByUs } from '../fields.ts';
@@ -27,7 +28,7 @@ import { planDeletion } from './plan/deletion.ts';
 import { planRunning } from './plan/running.ts';
 import { isSuspending, planSuspension } from './plan/teardown.ts';
 import { report, statusOf, summarize, SUSPENDING } from './status.ts';
-import { validate, type Validation } from './validate/index.ts';
+import { type Desired, validate } from './validate/index.ts';
 
 /** By KubeRay's label, so that the children which it made are seen without being patched. */
 const watch = { label: CLUSTER_LABEL };
@@ -49,7 +50,7 @@ const USES: Access[] = [
   { kind: jobs, watch, verbs: ['create', 'patch'] },
 ];
 
-function planLive(observed: Observed, validation: Validation): ClusterPlan {
+function planLive(observed: Observed, validation: Validation<Desired>): ClusterPlan {
   if (isSuspending(observed)) return planSuspension(observed, validation);
   if (isTrue(observed.resource.status?.conditions, SUSPENDING)) {
     // `suspend` was cleared while the pods were going, and now they are gone. That is saved before any is created,

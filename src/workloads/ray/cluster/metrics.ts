@@ -2,7 +2,7 @@ import { findCondition } from '../../../api/conditions.ts';
 import { labelOf } from '../../../api/objects.ts';
 import { parseTimestamp, SECOND } from '../../../lib/time.ts';
 import type { Gauge } from '../../../plan/controller.ts';
-import { rayGauge } from '../metrics.ts';
+import { conditionGauge, rayGauge } from '../metrics.ts';
 import { ORIGIN_KIND_LABEL } from '../names.ts';
 import type { RayCluster } from './api/index.ts';
 import { isProvisioned, PROVISIONED } from './status.ts';
@@ -14,11 +14,10 @@ export const clusterGauges: Gauge<RayCluster>[] = [
     ['owner_kind'],
     (cluster) => [{ labels: { owner_kind: labelOf(cluster, ORIGIN_KIND_LABEL) ?? 'None' } }],
   ),
-  rayGauge(
+  conditionGauge(
     'kuberay_cluster_condition_provisioned',
     'One for each RayCluster, with whether all of its pods have been ready.',
-    ['condition'],
-    ({ status }) => [{ labels: { condition: String(isProvisioned(status)) } }],
+    ({ status }) => isProvisioned(status),
   ),
   rayGauge(
     'kuberay_cluster_provisioned_duration_seconds',

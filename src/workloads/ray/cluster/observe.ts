@@ -94,11 +94,8 @@ export function findHeadService(cluster: KubeObject, seen: Seen): Service | unde
 }
 
 export function dashboardEndpoint(cluster: RayCluster, head: Pod): Endpoint {
-  return {
-    pod: head,
-    port: dashboardPort(cluster.spec, head.spec.containers[0]),
-    token: dashboardToken(cluster),
-  };
+  const port = dashboardPort(cluster.spec, head.spec.containers[0]);
+  return { pod: head, port, token: dashboardToken(cluster) };
 }
 
 /** Older operators called it otherwise, so it is found by label. */

@@ -24,13 +24,9 @@ export function isOutdated(pod: Pod, hash: string): boolean {
   return (annotationOf(pod, TEMPLATE_HASH_ANNOTATION) ?? hash) !== hash;
 }
 
-function podFields({
-  template,
-  rayStartParams,
-  resources,
-  labels,
-}: StoredClusterSpec['headGroupSpec']): object {
-  // A scheduling gate says nothing about a pod that runs.
+function podFields(group: StoredClusterSpec['headGroupSpec']): object {
+  const { template, rayStartParams, resources, labels } = group;
+  // Scheduling gates are removed before a pod runs, so changing them outdates no pod.
   const spec = { ...template.spec, schedulingGates: undefined };
   return { template: { ...template, spec }, rayStartParams, resources, labels };
 }

@@ -1,8 +1,8 @@
 import {
-  type Condition,
   type ConditionUpdate,
   findCondition,
   isTrue,
+  type Reason,
   setConditions,
   STALLED,
   whileTrue,
@@ -37,8 +37,6 @@ const REPLICA_FAILURES: Partial<Record<string, string>> = {
   FailedToDeleteWorkerPod: 'FailedDeleteWorkerPod',
   FailedToDeletePodCollection: 'FailedDeleteAllPods',
 };
-
-type Reason = Pick<Condition, 'reason' | 'message'>;
 
 /** What a plan has found out, beyond what was observed. */
 interface StatusUpdate {
@@ -235,7 +233,6 @@ export function causeOfCluster(cluster: RayCluster, reason: string): Cause | und
   const stalled = findCondition(cluster.status?.conditions, STALLED);
   const message = stalled?.message ?? cluster.status?.reason;
   if (!message) return undefined;
-  return stuck(stalled?.reason ?? reason, `RayCluster ${cluster.metadata.name}: ${message}`, {
-    about: aboutOf(cluster),
-  });
+  const about = aboutOf(cluster);
+  return stuck(stalled?.reason ?? reason, `RayCluster ${about.name}: ${message}`, { about });
 }

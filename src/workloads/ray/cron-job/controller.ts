@@ -1,12 +1,18 @@
 import { isTrue, setConditions, whileTrue } from '../../../api/conditions.ts';
-import { annotationOf, isOwnerless, isTerminating, type Problem } from '../../../api/objects.ts';
+import { annotationOf, isOwnerless, isTerminating } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
-import { Validator } from '../../../common/validation.ts';
+import { type Validation, Validator } from '../../../common/validation.ts';
 import { isTimeZone, parseSchedule, type Schedule } from '../../../lib/cron.ts';
 import { MINUTE, parseTimestamp, timestamp } from '../../../lib/time.ts';
 import { adopt, keep, type Patch } from '../../../plan/actions.ts';
-import { invalid, waiting, withCause } from '../../../plan/cause.ts';
-import { CHILD_VERBS, type Controller, normalEvent, type Plan } from '../../../plan/controller.ts';
+import { type Cause, invalid, waiting, withCause } from '../../../plan/cause.ts';
+import {
+  CHILD_VERBS,
+  type Controller,
+  normalEvent,
+  type Plan,
+  type Summary,
+} from '../../../plan/controller.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { nameProblems } from '../cluster/validate/index.ts';
 import { rayJobs } from '../job/api.ts';
@@ -49,25 +55,23 @@ function orphans(cronJob: RayCronJob, seen: Seen): Patch[] {
   return adopt(rayJobs, made, cronJob);
 }
 
-function validate(
-  cronJob: RayCronJob,
-  settings: RayCronJobSettings,
-): { schedule?: Schedule; problems: Problem[] } {
+function validate(cronJob: RayCronJob, settings: RayCronJobSettings): Validation<Schedule> {
   const { metadata, spec } = cronJob;
   const { problems: malformed } = parseSpec(rayCronJobSpec, spec);
-  if (malformed) return { problems: malformed };
+  if (malformed) return { cause: invalid('InvalidRayCronJobSpec', malformed) };
 
-  const check = new Validator('', nameProblems(metadata.name, MAX_NAME_LENGTH));
+  const v = new Validator('', nameProblems(metadata.name, MAX_NAME_LENGTH));
   const zone = spec.timeZone ?? settings.timeZone();
   if (!isTimeZone(zone))
-    check.add('spec.timeZone', `"${zone}" is not a time zone; use a name such as Europe/Paris`);
+    v.add('spec.timeZone', `"${zone}" is not a time zone; use a name such as Europe/Paris`);
   const { schedule, error } = parseSchedule(spec.schedule, isTimeZone(zone) ? zone : 'UTC');
-  if (spec.schedule.includes('TZ')) check.add('spec.schedule', 'may not name a time zone; use spec.timeZone');
-  else if (error) check.add('spec.schedule', error);
+  if (spec.schedule.includes('TZ')) v.add('spec.schedule', 'may not name a time zone; use spec.timeZone');
+  else if (error) v.add('spec.schedule', error);
 
   for (const { field, message } of specProblems(jobDraft(cronJob, 0), settings))
-    check.add(field.replace(/^spec/, 'spec.jobTemplate'), message);
-  return { schedule, problems: check.problems };
+    v.add(field.replace(/^spec/, 'spec.jobTemplate'), message);
+  if (!schedule || v.problems.length > 0) return { cause: invalid('InvalidRayCronJobSpec', v.problems) };
+  return { desired: schedule };
 }
 
 /** The tick is recorded only once its job exists, and the name keeps a crash from making a second. */
@@ -87,8 +91,8 @@ function planTick(cronJob: RayCronJob, tick: number, seen: Seen): Plan<RayCronJo
 function plan(cronJob: RayCronJob, seen: Seen, settings: RayCronJobSettings): Plan<RayCronJob> {
   const { metadata, spec, status } = cronJob;
   if (isTerminating(cronJob)) return {};
-  const { schedule, problems } = validate(cronJob, settings);
-  if (!schedule || problems.length > 0) return { cause: invalid('InvalidRayCronJobSpec', problems) };
+  const { desired: schedule, cause } = validate(cronJob, settings);
+  if (!schedule) return { cause };
   if (spec.suspend) return { events: isTrue(status?.conditions, 'Suspended') ? [] : [SUSPENDED] };
 
   const last = parseTimestamp(status?.lastScheduleTime ?? metadata.creationTimestamp) ?? seen.now;
@@ -99,6 +103,15 @@ function plan(cronJob: RayCronJob, seen: Seen, settings: RayCronJobSettings): Pl
   return { events, wakeAt: schedule.next(last) };
 }
 
+function report({ spec, status }: RayCronJob, cause: Cause | undefined, now: number): RayCronJob['status'] {
+  const suspended = { Suspended: whileTrue(spec?.suspend && SUSPENDED) };
+  const conditions = setConditions(withCause(status?.conditions, cause, now), suspended, now);
+  if (!status && conditions.length === 0) return undefined;
+  return { ...status, conditions: conditions.length > 0 ? conditions : undefined };
+}
+
+const summarize = ({ spec }: RayCronJob): Summary => ({ state: spec?.suspend ? 'Suspended' : 'Scheduled' });
+
 export function rayCronJobController(settings: RayCronJobSettings): Controller<RayCronJob> {
   return {
     name: 'raycronjob',
@@ -106,12 +119,7 @@ export function rayCronJobController(settings: RayCronJobSettings): Controller<R
     uses: [{ kind: rayJobs, watch: 'all', verbs: CHILD_VERBS }],
     orphans,
     plan: (cronJob, seen) => plan(cronJob, seen, settings),
-    summarize: ({ spec }) => ({ state: spec?.suspend ? 'Suspended' : 'Scheduled' }),
-    report({ spec, status }, cause, now) {
-      const suspended = { Suspended: whileTrue(spec?.suspend && SUSPENDED) };
-      const conditions = setConditions(withCause(status?.conditions, cause, now), suspended, now);
-      if (!status && conditions.length === 0) return undefined;
-      return { ...status, conditions: conditions.length > 0 ? conditions : undefined };
-    },
+    report,
+    summarize,
   };
 }

@@ -20,7 +20,7 @@ import { planRunning } from './plan/running.ts';
 import { planInitializing, planNew, planValidationFailed, planWaiting } from './plan/starting.ts';
 import { planSuspended, planTeardown } from './plan/teardown.ts';
 import { isJobFinished, isTerminal, report, summarize } from './status.ts';
-import { causeOfProblems, validate } from './validate.ts';
+import { validate } from './validate.ts';
 
 /** The planner for each `status.jobDeploymentStatus`, and the phases that it leads to. */
 const PHASES = new Map([
@@ -69,7 +69,7 @@ function plan(job: RayJob, seen: Seen, settings: RayJobSettings, notes: Notes | 
   if (isTerminating(job)) return planDeletion(observed);
 
   const { status } = observed;
-  const desired = validate(observed);
+  const { desired, cause } = validate(observed);
   const planPhase = PHASES.get(status.jobDeploymentStatus ?? '');
   if (!planPhase) {
     const message = `status.jobDeploymentStatus is "${status.jobDeploymentStatus}", which is not a phase`;
@@ -82,8 +82,7 @@ function plan(job: RayJob, seen: Seen, settings: RayJobSettings, notes: Notes | 
   return mergePlans<RayJob, Notes>(
     adopted.length > 0 ? { steps: [adopted.map((pod) => remove(pods, pod))] } : {},
     planned,
-    desired.problems.length > 0 && { cause: causeOfProblems(desired.problems) },
-    { commit: keepMetadata(observed, planned.status ?? status) },
+    { cause, commit: keepMetadata(observed, planned.status ?? status) },
   );
 }
 

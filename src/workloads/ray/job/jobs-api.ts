@@ -93,22 +93,14 @@ export function jobProbe(endpoint: Endpoint, jobId: string, epoch: string): Prob
   return { endpoint, path: pathOf(jobId), every: SECOND, epoch, read: readJob, assumed };
 }
 
-/** `isHarmless` tells the errors that leave Ray as the call would have. */
-function post(
-  endpoint: Endpoint,
-  path: string,
-  purpose: string,
-  isHarmless: (reply: Reply) => boolean,
-): Call {
-  const whyFailed = (reply: Reply) => (isOk(reply) || isHarmless(reply) ? undefined : describeError(reply));
-  return call({ purpose, endpoint, method: 'POST', path, whyFailed });
-}
-
-export function submitJob(endpoint: Endpoint, request: SubmitRequest): Call {
-  const isDuplicate = ({ body }: Reply) => body.includes('use a different submission_id');
-  return { ...post(endpoint, '/api/jobs/', 'submit the job', isDuplicate), body: request };
+export function submitJob(endpoint: Endpoint, body: SubmitRequest): Call {
+  const isDuplicate = (reply: Reply) => reply.body.includes('use a different submission_id');
+  const whyFailed = (reply: Reply) => (isOk(reply) || isDuplicate(reply) ? undefined : describeError(reply));
+  return call({ purpose: 'submit the job', endpoint, method: 'POST', path: '/api/jobs/', body, whyFailed });
 }
 
 export function stopJob(endpoint: Endpoint, jobId: string): Call {
-  return { ...post(endpoint, `${pathOf(jobId)}/stop`, 'stop the job', isUnknownJob), bestEffort: true };
+  const path = `${pathOf(jobId)}/stop`;
+  const whyFailed = (reply: Reply) => (isOk(reply) || isUnknownJob(reply) ? undefined : describeError(reply));
+  return call({ purpose: 'stop the job', endpoint, method: 'POST', path, whyFailed, bestEffort: true });
 }

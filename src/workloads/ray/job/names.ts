@@ -1,9 +1,8 @@
 // A RayJob's names, labels and annotations. Its own state is in annotations, since upstream's CRDs prune the status.
 import * as z from 'zod';
 import type { Labels, Metadata } from '../../../api/objects.ts';
-import { jsonAnnotation } from '../../../common/annotations.ts';
+import { annotationsForChild, jsonAnnotation } from '../../../common/annotations.ts';
 import { TAKEN_OVER_AT } from '../../../common/takeover.ts';
-import { SHARED_STATE_ANNOTATIONS } from '../../../plan/stored-state.ts';
 import { NO_HEAD_RESTART_ANNOTATION, originLabels } from '../names.ts';
 import { modeNamed, type RayJob, type RayJobSpec, type RayJobStatus } from './api.ts';
 
@@ -54,19 +53,13 @@ export function namePrefix({ metadata }: RayJob): string {
 
 export function clusterMetadata(job: Named, spec: RayJobSpec, name: string): Named {
   const mode = modeNamed(spec.submissionMode);
-  const inherited = Object.entries(job.annotations ?? {}).filter(
-    ([key]) => !STATE_ANNOTATIONS.includes(key) && !SHARED_STATE_ANNOTATIONS.includes(key),
-  );
+  const origin = originLabels({ kind: 'RayJob', metadata: job });
   return {
     name,
     namespace: job.namespace,
-    labels: {
-      ...job.labels,
-      ...originLabels({ kind: 'RayJob', metadata: job }),
-      ...(mode && { [MODE_LABEL]: mode }),
-    },
+    labels: { ...job.labels, ...origin, ...(mode && { [MODE_LABEL]: mode }) },
     annotations: {
-      ...Object.fromEntries(inherited),
+      ...annotationsForChild(job, STATE_ANNOTATIONS),
       // A new head would bring a new sidecar, which would run the job again.
       ...(mode === 'SidecarMode' && { [NO_HEAD_RESTART_ANNOTATION]: 'true' }),
     },

@@ -1,7 +1,7 @@
 import { isDnsSubdomain } from '../../../api/names.ts';
 import { annotationOf, containersOf, type Metadata, type Problem } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
-import { problemsOf, type Validator } from '../../../common/validation.ts';
+import { problemsOf, type Validation, type Validator } from '../../../common/validation.ts';
 import { type Cause, invalid, oneLine } from '../../../plan/cause.ts';
 import { type Event, warningEvent } from '../../../plan/controller.ts';
 import { parseCluster } from '../cluster/api/index.ts';
@@ -32,7 +32,7 @@ type DeletionRules = NonNullable<NonNullable<RayJobSpec['deletionStrategy']>['de
 
 /** An invalid edit does not stop a job that has started: it goes on with the fields that are still valid. */
 export interface Desired {
-  problems: readonly Problem[];
+  isValid: boolean;
   wantsSuspension: boolean;
   backoffLimit: number;
   givenJobId: string | undefined;
@@ -46,104 +46,101 @@ export function expandsInSubmitter(job: { metadata: Metadata }, settings: RayJob
   return choice === undefined ? settings.expandsInSubmitter : choice === 'true';
 }
 
-function checkOwnCluster(check: Validator, { metadata, spec }: JobDraft, settings: RayJobSettings): void {
+function checkOwnCluster(v: Validator, { metadata, spec }: JobDraft, settings: RayJobSettings): void {
   const stored = spec.rayClusterSpec;
   const cluster =
     stored && parseCluster({ metadata: clusterMetadata(metadata, spec, metadata.name), spec: stored });
-  if (!cluster) return check.add('', 'is required, unless clusterSelector names a cluster');
-  check.problems.push(
-    ...clusterProblems(cluster, settings, check.path),
-    ...unsupportedFields(cluster.spec, check.path),
-  );
+  if (!cluster) return v.add('', 'is required, unless clusterSelector names a cluster');
+  v.problems.push(...clusterProblems(cluster, settings, v.path), ...unsupportedFields(cluster.spec, v.path));
   if (cluster.spec.authOptions?.enableK8sTokenAuth)
-    check.add('authOptions.enableK8sTokenAuth', 'is not for the cluster of a RayJob; remove it');
+    v.add('authOptions.enableK8sTokenAuth', 'is not for the cluster of a RayJob; remove it');
 }
 
-function checkSelector(check: Validator, spec: RayJobSpec, name: string): void {
+function checkSelector(v: Validator, spec: RayJobSpec, name: string): void {
   const needsOwn = 'needs a cluster of its own; use rayClusterSpec in place of clusterSelector';
   if (!isDnsSubdomain(name))
-    check.add('clusterSelector', `must give a RayCluster's name under the key ${CLUSTER_LABEL}`);
-  if (spec.suspend) check.add('suspend', needsOwn);
-  if ((spec.backoffLimit ?? 0) > 0) check.add('backoffLimit', `a retry ${needsOwn}`);
-  if (spec.submissionMode === 'SidecarMode') check.add('submissionMode', `SidecarMode ${needsOwn}`);
+    v.add('clusterSelector', `must give a RayCluster's name under the key ${CLUSTER_LABEL}`);
+  if (spec.suspend) v.add('suspend', needsOwn);
+  if ((spec.backoffLimit ?? 0) > 0) v.add('backoffLimit', `a retry ${needsOwn}`);
+  if (spec.submissionMode === 'SidecarMode') v.add('submissionMode', `SidecarMode ${needsOwn}`);
 }
 
-/** `check` is at the top of the manifest, since an annotation has a say too. */
-function checkRequest(check: Validator, job: JobDraft, settings: RayJobSettings): void {
+/** `v` is at the top of the manifest, since an annotation is checked too. */
+function checkRequest(v: Validator, job: JobDraft, settings: RayJobSettings): void {
   const { spec } = job;
   const mode = modeNamed(spec.submissionMode);
   const ownCommand = containersOf(spec.submitterPodTemplate)[0]?.command?.length;
   const usesScript = (mode === 'K8sJobMode' && !ownCommand) || mode === 'SidecarMode';
-  if (!mode) check.add('spec.submissionMode', `must be one of ${SUBMISSION_MODES.join(', ')}`);
+  if (!mode) v.add('spec.submissionMode', `must be one of ${SUBMISSION_MODES.join(', ')}`);
   if ((usesScript || mode === 'HTTPMode') && !spec.entrypoint?.trim())
-    check.add('spec.entrypoint', 'is required: give the command that Ray is to run');
+    v.add('spec.entrypoint', 'is required: give the command that Ray is to run');
   // Ray puts the ID into URLs of its own without escaping it, and could then not stop the job.
   if (/[/#?%]|^\.\.?$/.test(spec.jobId ?? ''))
-    check.add('spec.jobId', 'may not contain /, #, ? or %, nor be "." or ".."');
+    v.add('spec.jobId', 'may not contain /, #, ? or %, nor be "." or ".."');
 
   const { error: envError } = readRuntimeEnv(spec.runtimeEnvYAML);
-  if (envError) check.add('spec.runtimeEnvYAML', envError);
+  if (envError) v.add('spec.runtimeEnvYAML', envError);
   const { error: resourcesError } = readResources(spec.entrypointResources);
-  if (resourcesError) check.add('spec.entrypointResources', resourcesError);
+  if (resourcesError) v.add('spec.entrypointResources', resourcesError);
 
   if (!/^(true|false)$/i.test(annotationOf(job, EXPAND) ?? 'true'))
-    check.add(`metadata.annotations.${EXPAND}`, 'must be "true" or "false"');
+    v.add(`metadata.annotations.${EXPAND}`, 'must be "true" or "false"');
   const usesCli = usesScript && expandsInSubmitter(job, settings);
   const hasOldCli = spec.rayClusterSpec?.rayVersion && !isRayAtLeast(spec.rayClusterSpec, 6);
   if (usesCli && hasOldCli && Object.keys(spec.metadata ?? {}).length > 0)
-    check.add('spec.metadata', `needs a rayVersion of 2.6.0 or later, or ${EXPAND}: "false"`);
+    v.add('spec.metadata', `needs a rayVersion of 2.6.0 or later, or ${EXPAND}: "false"`);
 }
 
-function checkSubmitter(check: Validator, spec: RayJobSpec, settings: RayJobSettings): void {
+function checkSubmitter(v: Validator, spec: RayJobSpec, settings: RayJobSettings): void {
   const { submitterPodTemplate: template, submitterConfig: config } = spec;
   const mode = modeNamed(spec.submissionMode);
   if (template && containersOf(template).length === 0)
-    check.add('submitterPodTemplate.spec.containers', 'must have a container, the first to submit the job');
-  check.atLeast('submitterConfig.backoffLimit', config?.backoffLimit, 0);
+    v.add('submitterPodTemplate.spec.containers', 'must have a container, the first to submit the job');
+  v.atLeast('submitterConfig.backoffLimit', config?.backoffLimit, 0);
   const pod = template?.spec;
   if (mode === 'K8sJobMode' && pod && pod.restartPolicy !== 'Never' && pod.restartPolicy !== 'OnFailure')
-    check.add('submitterPodTemplate.spec.restartPolicy', 'must be Never or OnFailure');
+    v.add('submitterPodTemplate.spec.restartPolicy', 'must be Never or OnFailure');
   if (mode !== 'SidecarMode') return;
 
   const restarts = 'restarting a sidecar is not yet supported; turn off the gate SidecarSubmitterRestart';
-  if (settings.gates.SidecarSubmitterRestart) check.add('submissionMode', restarts, 'NotSupported');
-  if (template) check.add('submitterPodTemplate', 'is not used in SidecarMode; remove it');
-  if (config) check.add('submitterConfig', 'is not used in SidecarMode; remove it');
+  if (settings.gates.SidecarSubmitterRestart) v.add('submissionMode', restarts, 'NotSupported');
+  if (template) v.add('submitterPodTemplate', 'is not used in SidecarMode; remove it');
+  if (config) v.add('submitterConfig', 'is not used in SidecarMode; remove it');
   const head = spec.rayClusterSpec?.headGroupSpec.template;
-  const checkHead = check.at('rayClusterSpec.headGroupSpec.template.spec');
+  const atHead = v.at('rayClusterSpec.headGroupSpec.template.spec');
   if ((head?.spec?.restartPolicy || 'Never') !== 'Never')
-    checkHead.add('restartPolicy', 'must be Never, or unset, in SidecarMode');
+    atHead.add('restartPolicy', 'must be Never, or unset, in SidecarMode');
   if (containersOf(head).some(({ name }) => name === SUBMITTER_CONTAINER))
-    checkHead.add('containers', `${SUBMITTER_CONTAINER} is the sidecar's name; rename that container`);
+    atHead.add('containers', `${SUBMITTER_CONTAINER} is the sidecar's name; rename that container`);
 }
 
-function checkLifecycle(check: Validator, spec: RayJobSpec, allowsUnusedTtl: boolean): void {
+function checkLifecycle(v: Validator, spec: RayJobSpec, allowsUnusedTtl: boolean): void {
   const { backoffLimit = 0, ttlSecondsAfterFinished: ttl = 0 } = spec;
-  check.atLeast('activeDeadlineSeconds', spec.activeDeadlineSeconds, 1);
-  check.atLeast('backoffLimit', backoffLimit, 0);
+  v.atLeast('activeDeadlineSeconds', spec.activeDeadlineSeconds, 1);
+  v.atLeast('backoffLimit', backoffLimit, 0);
   if (backoffLimit > 0 && modeNamed(spec.submissionMode) === 'InteractiveMode')
-    check.add('backoffLimit', 'must be 0 in InteractiveMode, where only you can submit the job again');
-  check.atLeast('ttlSecondsAfterFinished', ttl, 0);
+    v.add('backoffLimit', 'must be 0 in InteractiveMode, where only you can submit the job again');
+  v.atLeast('ttlSecondsAfterFinished', ttl, 0);
   if (spec.shutdownAfterJobFinishes) return;
   const needsShutdown = 'needs shutdownAfterJobFinishes: true';
-  if (ttl > 0 && !allowsUnusedTtl) check.add('ttlSecondsAfterFinished', needsShutdown);
-  if (spec.suspend) check.add('suspend', needsShutdown);
+  if (ttl > 0 && !allowsUnusedTtl) v.add('ttlSecondsAfterFinished', needsShutdown);
+  if (spec.suspend) v.add('suspend', needsShutdown);
 }
 
-function checkPolicy(check: Validator, policy: DeletionPolicy | undefined, spec: RayJobSpec): void {
+function checkPolicy(v: Validator, policy: DeletionPolicy | undefined, spec: RayJobSpec): void {
   if (selectedCluster(spec) !== undefined && (policy === 'DeleteCluster' || policy === 'DeleteWorkers'))
-    check.add('policy', `${policy} cannot apply to a selected cluster; use DeleteSelf or DeleteNone`);
+    v.add('policy', `${policy} cannot apply to a selected cluster; use DeleteSelf or DeleteNone`);
   else if (policy === 'DeleteWorkers' && spec.rayClusterSpec?.enableInTreeAutoscaling)
-    check.add('policy', 'DeleteWorkers does not work with autoscaling; use DeleteCluster');
+    v.add('policy', 'DeleteWorkers does not work with autoscaling; use DeleteCluster');
 }
 
 /** For each condition, a policy appears once, and runs no sooner than those that delete less. */
-function checkRuleOrder(check: Validator, rules: DeletionRules): void {
+function checkRuleOrder(v: Validator, rules: DeletionRules): void {
   const firsts = new Map<string, { index: number; policy: DeletionPolicy; on?: string; ttl: number }>();
   for (const [index, { policy, condition }] of rules.entries()) {
     const on = condition.jobStatus ?? condition.jobDeploymentStatus;
     const key = `${on} ${policy}`;
-    if (firsts.has(key)) check.at(index).add('policy', `${policy} is already set for ${on}; remove one`);
+    if (firsts.has(key)) v.at(index).add('policy', `${policy} is already set for ${on}; remove one`);
     else firsts.set(key, { index, policy, on, ttl: condition.ttlSeconds ?? 0 });
   }
   const deleting = [...firsts.values()].filter(({ policy }) => policy !== 'DeleteNone');
@@ -151,36 +148,36 @@ function checkRuleOrder(check: Validator, rules: DeletionRules): void {
     const milder = DELETION_POLICIES.slice(0, DELETION_POLICIES.indexOf(policy));
     const later = deleting.find((rule) => rule.on === on && milder.includes(rule.policy) && rule.ttl > ttl);
     if (later)
-      check.at(index).add('condition.ttlSeconds', `must be at least ${later.ttl}, that of ${later.policy}`);
+      v.at(index).add('condition.ttlSeconds', `must be at least ${later.ttl}, that of ${later.policy}`);
   }
 }
 
-function checkDeletionRules(check: Validator, rules: DeletionRules, spec: RayJobSpec): void {
+function checkDeletionRules(v: Validator, rules: DeletionRules, spec: RayJobSpec): void {
   if (spec.shutdownAfterJobFinishes)
-    check.add('shutdownAfterJobFinishes', 'cannot be combined with deletionRules; remove one');
-  const checkRules = check.at('deletionStrategy.deletionRules');
+    v.add('shutdownAfterJobFinishes', 'cannot be combined with deletionRules; remove one');
+  const atRules = v.at('deletionStrategy.deletionRules');
   for (const [index, { policy, condition }] of rules.entries()) {
     if (!condition.jobStatus === !condition.jobDeploymentStatus)
-      checkRules.at(index).add('condition', 'set exactly one of jobStatus and jobDeploymentStatus');
-    checkPolicy(checkRules.at(index), policy, spec);
+      atRules.at(index).add('condition', 'set exactly one of jobStatus and jobDeploymentStatus');
+    checkPolicy(atRules.at(index), policy, spec);
   }
-  checkRuleOrder(checkRules, rules);
+  checkRuleOrder(atRules, rules);
 }
 
-function checkDeletionStrategy(check: Validator, spec: RayJobSpec, settings: RayJobSettings): void {
+function checkDeletionStrategy(v: Validator, spec: RayJobSpec, settings: RayJobSettings): void {
   if (!spec.deletionStrategy) return;
   if (!settings.gates.RayJobDeletionPolicy)
-    check.add('deletionStrategy', 'needs the feature gate RayJobDeletionPolicy');
+    v.add('deletionStrategy', 'needs the feature gate RayJobDeletionPolicy');
   const { deletionRules, onSuccess, onFailure } = spec.deletionStrategy;
   if (deletionRules ? onSuccess || onFailure : !onSuccess || !onFailure)
-    return check.add('deletionStrategy', 'set either deletionRules, or both onSuccess and onFailure');
-  if (deletionRules) return checkDeletionRules(check, deletionRules, spec);
+    return v.add('deletionStrategy', 'set either deletionRules, or both onSuccess and onFailure');
+  if (deletionRules) return checkDeletionRules(v, deletionRules, spec);
   for (const [key, half] of Object.entries({ onSuccess, onFailure })) {
-    const checkHalf = check.at('deletionStrategy', key);
-    checkHalf.required('policy', half?.policy);
+    const atHalf = v.at('deletionStrategy', key);
+    atHalf.required('policy', half?.policy);
     if (half?.policy === 'DeleteNone' && spec.shutdownAfterJobFinishes)
-      checkHalf.add('policy', 'DeleteNone contradicts shutdownAfterJobFinishes; remove one');
-    checkPolicy(checkHalf, half?.policy, spec);
+      atHalf.add('policy', 'DeleteNone contradicts shutdownAfterJobFinishes; remove one');
+    checkPolicy(atHalf, half?.policy, spec);
   }
 }
 
@@ -190,18 +187,18 @@ export function specProblems(job: JobDraft, settings: RayJobSettings, allowsUnus
   const { problems: malformed } = parseSpec(rayJobSpec, spec);
   if (malformed) return malformed;
   return problemsOf((manifest) => {
-    const check = manifest.at('spec');
+    const v = manifest.at('spec');
     const selected = selectedCluster(spec);
-    if (selected === undefined) checkOwnCluster(check.at('rayClusterSpec'), job, settings);
-    else checkSelector(check, spec, selected);
+    if (selected === undefined) checkOwnCluster(v.at('rayClusterSpec'), job, settings);
+    else checkSelector(v, spec, selected);
     checkRequest(manifest, job, settings);
-    checkSubmitter(check, spec, settings);
-    checkLifecycle(check, spec, allowsUnusedTtl);
-    checkDeletionStrategy(check, spec, settings);
+    checkSubmitter(v, spec, settings);
+    checkLifecycle(v, spec, allowsUnusedTtl);
+    checkDeletionStrategy(v, spec, settings);
   });
 }
 
-export function validate({ job: { metadata }, spec, status, takeover, settings }: Observed): Desired {
+export function validate({ job: { metadata }, spec, status, takeover, settings }: Observed) {
   // Older releases of KubeRay accepted longer names, and a TTL with nothing to delete. A spec that was never edited
   // is the one that the job started with, even if `kubectl replace` has dropped the takeover's annotation.
   const hasStarted = Boolean(status.startTime);
@@ -211,18 +208,22 @@ export function validate({ job: { metadata }, spec, status, takeover, settings }
     ...specProblems({ metadata, spec }, settings, wasAccepted),
   ];
   const invalidFields = new Set(problems.map(({ field }) => field.split(/[.[]/)[1]));
-  const isValid = (...fields: (keyof RayJobSpec)[]) => !fields.some((field) => invalidFields.has(field));
-  return {
-    problems,
-    wantsSuspension: isValid('suspend') && spec.suspend === true,
-    backoffLimit: isValid('backoffLimit') ? (spec.backoffLimit ?? 0) : 0,
-    givenJobId: isValid('jobId') ? spec.jobId : undefined,
-    canSelectCluster: isValid('clusterSelector'),
+  const areValid = (...fields: (keyof RayJobSpec)[]) => !fields.some((field) => invalidFields.has(field));
+  const desired: Desired = {
+    isValid: problems.length === 0,
+    wantsSuspension: areValid('suspend') && spec.suspend === true,
+    backoffLimit: areValid('backoffLimit') ? (spec.backoffLimit ?? 0) : 0,
+    givenJobId: areValid('jobId') ? spec.jobId : undefined,
+    canSelectCluster: areValid('clusterSelector'),
     canSubmit:
-      isValid('entrypoint', 'entrypointResources', 'runtimeEnvYAML', 'metadata') &&
-      isValid('submissionMode', 'submitterConfig', 'submitterPodTemplate'),
-    canCleanUp: isValid('deletionStrategy', 'shutdownAfterJobFinishes', 'ttlSecondsAfterFinished'),
+      areValid('entrypoint', 'entrypointResources', 'runtimeEnvYAML', 'metadata') &&
+      areValid('submissionMode', 'submitterConfig', 'submitterPodTemplate'),
+    canCleanUp: areValid('deletionStrategy', 'shutdownAfterJobFinishes', 'ttlSecondsAfterFinished'),
   };
+  return {
+    desired,
+    cause: desired.isValid ? undefined : causeOfProblems(problems),
+  } satisfies Validation<Desired>;
 }
 
 export function causeOfProblems(problems: readonly Problem[]): Cause {

@@ -45,7 +45,12 @@ const USES: readonly Access[] = [
 ];
 
 /** Changes nothing, but for deleting the clusters that are no longer used. */
-function halt(observed: Observed, entries: Pair<ClusterEntry>, reason: string, cause: Cause): ServicePlan {
+function planStopped(
+  observed: Observed,
+  entries: Pair<ClusterEntry>,
+  reason: string,
+  cause: Cause,
+): ServicePlan {
   const { chains, wakeAt } = planRetirement(observed);
   const status = statusOf(observed, entries, { [READY]: { status: false, reason, message: cause.message } });
   return { steps: sideBySide(chains, observed.seen.refusals), status, cause, wakeAt };
@@ -59,7 +64,7 @@ function timeOut(observed: Observed): ServicePlan {
     ready?.reason === TIMED_OUT ? ready.message : ready ? `${expired}: ${ready.message}` : expired;
   const next = 'Correct what held it up; then suspend and resume it, or delete it and apply it again.';
   const cause = stuck('RayServiceInitializingTimeout', message, { next });
-  return { ...halt(observed, {}, TIMED_OUT, cause), commit: { status: true } };
+  return { ...planStopped(observed, {}, TIMED_OUT, cause), commit: { status: true } };
 }
 
 function initializingDeadline(observed: Observed): number | undefined {
@@ -74,13 +79,12 @@ function initializingDeadline(observed: Observed): number | undefined {
 
 function plan(observed: Observed, settings: ServiceSettings, notes: Notes | undefined): ServicePlan {
   const { service, seen } = observed;
-  const desired = validate(observed, settings);
-  const isValid = 'spec' in desired;
-  if (isSuspending(observed) || (isValid && desired.spec.suspend)) return planSuspension(observed);
+  const { desired, cause } = validate(observed, settings);
+  if (isSuspending(observed) || desired?.spec.suspend) return planSuspension(observed);
   if (findCondition(service.status?.conditions, READY)?.reason === TIMED_OUT) return timeOut(observed);
-  const recovered = recoveredEntries(observed, isValid);
+  const recovered = recoveredEntries(observed, desired !== undefined);
   if (recovered) return saveClusters(observed, recovered);
-  if (!isValid) return halt(observed, storedEntries(observed), 'ValidationFailed', desired);
+  if (!desired) return planStopped(observed, storedEntries(observed), 'ValidationFailed', cause);
 
   const deadline = initializingDeadline(observed);
   if (isDue(deadline, seen.now)) return timeOut(observed);

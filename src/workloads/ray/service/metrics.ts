@@ -1,12 +1,7 @@
 import type { Gauge } from '../../../plan/controller.ts';
-import { rayGauge } from '../metrics.ts';
+import { conditionGauge, rayGauge } from '../metrics.ts';
 import type { RayService } from './api.ts';
 import { isReady, isUpgrading } from './status.ts';
-
-const conditionGauge = (name: string, help: string, holds: (service: RayService) => boolean) =>
-  rayGauge<RayService>(name, help, ['condition'], (service) => [
-    { labels: { condition: String(holds(service)) } },
-  ]);
 
 export const rayServiceGauges: readonly Gauge<RayService>[] = [
   rayGauge('kuberay_service_info', 'One series for each RayService.'),

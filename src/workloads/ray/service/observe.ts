@@ -22,7 +22,7 @@ import {
   httpRoutes,
   type RayService,
 } from './api.ts';
-import { matchOf, revisionFor } from './revision.ts';
+import { matchOf, revisionFor } from './revisions.ts';
 import type { Desired } from './validate.ts';
 
 /** On a cluster that can get no new request: since when. */
@@ -145,7 +145,7 @@ export function recoveredEntries(observed: Observed, isValid: boolean): Pair<Clu
     .map(({ metadata }) => metadata.name);
   const exposed = [...exposedClusters(observed)].filter((name) => names.includes(name));
   if (stored.pending) {
-    // It turned up after the service itself. A pending cluster that was given up may be exposed too, but does not fit.
+    // The active cluster may be restored after the service. An abandoned one may be exposed too, but differs from the spec.
     const config = isValid && observed.pendingName && observed.service.spec.rayClusterConfig;
     const late = observed.clusters.find(
       (cluster) =>

@@ -65,7 +65,7 @@ function describeRejection(body: string): string {
 }
 
 /** When many applications fail at once, only the ends of their messages are kept. */
-function fitted(applications: ServeState['applications']): ServeState['applications'] {
+function withinStatusLimit(applications: ServeState['applications']): ServeState['applications'] {
   if (JSON.stringify(applications).length <= MAX_STATUS_LENGTH) return applications;
   const shortened = JSON.stringify(applications, (key, value: unknown) =>
     key === 'message' && typeof value === 'string' ? withoutMiddle(value, 0, SHORT_MESSAGE) : value,
@@ -112,7 +112,7 @@ function readState(reply: Reply): ServeState {
   const answers = new Set(Object.values(applications).map(canAnswer));
   const isWhole = configs.length > 0 && configs.every(Boolean);
   return {
-    applications: fitted(Object.fromEntries(statuses)),
+    applications: withinStatusLimit(Object.fromEntries(statuses)),
     answers: answers.has(true) || (answers.has(undefined) && undefined),
     config: isWhole ? { ...Object.fromEntries(given), applications: configs } : undefined,
   };

@@ -49,7 +49,7 @@ export function applicationNames(config: ServeConfig): string[] {
 }
 
 /** The config as an annotation holds it, unless it is too long for one. */
-export function rememberable(config: ServeConfig): string | undefined {
+export function asAnnotation(config: ServeConfig): string | undefined {
   const text = JSON.stringify(config);
   return Buffer.byteLength(text) <= MAX_REMEMBERED_BYTES ? text : undefined;
 }

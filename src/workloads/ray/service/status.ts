@@ -48,16 +48,14 @@ import { unappliedOf } from './unapplied.ts';
 
 const NO_REPLICAS = 'NoServeReplicas';
 
-/** KubeRay 1.1's CRD prunes them, and planning them all the same would cost a write at every restart. */
+/** KubeRay 1.1's CRD prunes conditions, and planning them there would cost a write at every restart. */
 export function keepsConditions({ service, seen }: Observed): boolean {
   return service.status?.conditions !== undefined || seen.serves(rayServices, 'status.conditions');
 }
 
 function countEndpoints(observed: Observed): number {
-  return [...exposedClusters(observed)].reduce(
-    (sum, cluster) => sum + endpointsOf(cluster, observed.seen),
-    0,
-  );
+  const counts = [...exposedClusters(observed)].map((cluster) => endpointsOf(cluster, observed.seen));
+  return counts.reduce((sum, count) => sum + count, 0);
 }
 
 /** Until Ray answers, the stored status stands. A CRD without conditions shows it as endpoints without `Running`. */
@@ -82,7 +80,7 @@ export function conditionsOf(
   plans: Pair<ClusterPlan> = {},
 ): ConditionUpdates {
   const { conditions } = observed.service.status ?? {};
-  const unmet = (type: string, status: boolean, reason: string, fallback: string) => {
+  const withDetail = (type: string, status: boolean, reason: string, fallback: string) => {
     const earlier = findCondition(conditions, type);
     return { status, reason, message: detail ?? (earlier?.reason === reason ? earlier.message : fallback) };
   };
@@ -95,18 +93,18 @@ export function conditionsOf(
   if (!hasEverServed(observed) && !active?.rayClusterName) {
     const message = 'The first cluster is starting.';
     const upgrading = { status: false, reason: INITIALIZING, message };
-    return { [READY]: unmet(READY, false, INITIALIZING, message), [UPGRADING]: upgrading, ...rest };
+    return { [READY]: withDetail(READY, false, INITIALIZING, message), [UPGRADING]: upgrading, ...rest };
   }
   const ready =
     countEndpoints(observed) === 0
-      ? unmet(READY, false, 'ZeroServeEndpoints', 'No pod is ready for requests.')
+      ? withDetail(READY, false, 'ZeroServeEndpoints', 'No pod is ready for requests.')
       : hasReplicas(observed, plans)
         ? { status: true, reason: 'NonZeroServeEndpoints', message: 'Pods are ready for requests.' }
-        : unmet(READY, false, NO_REPLICAS, 'No application has the replicas to answer a request.');
+        : withDetail(READY, false, NO_REPLICAS, 'No application has the replicas to answer a request.');
   const upgrading = !active?.rayClusterName
     ? { status: 'Unknown' as const, reason: 'NoActiveCluster', message: 'The active cluster is gone.' }
     : pending?.rayClusterName
-      ? unmet(UPGRADING, true, 'BothActivePendingClustersExist', 'A new cluster is starting.')
+      ? withDetail(UPGRADING, true, 'BothActivePendingClustersExist', 'A new cluster is starting.')
       : { status: false, reason: 'NoPendingCluster', message: 'There is only the active cluster.' };
   return { [READY]: ready, [UPGRADING]: upgrading, ...rest };
 }
@@ -187,18 +185,14 @@ export function runningStatus(
 ) {
   const cause = causeOf(observed, observed.pendingName && !rollsBack ? plans.pending : plans.active, traffic);
   const [entries, unapplied] = [entriesOf(observed, plans, traffic.shares), unappliedOf(observed)];
-  const back = {
-    reason: 'DesiredClusterSpecChanged',
-    message: 'Requests are going back to the active cluster.',
-  };
+  const message = 'Requests are going back to the active cluster.';
   const status = statusOf(observed, entries, {
     ...conditionsOf(observed, entries, cause?.reason === ASKING ? undefined : cause?.message, plans),
-    [ROLLING_BACK]: whileTrue(rollsBack && back),
+    [ROLLING_BACK]: whileTrue(rollsBack && { reason: 'DesiredClusterSpecChanged', message }),
     [NOT_APPLIED]: whileTrue(unapplied && { ...unapplied, message: oneLine(unapplied.message) }),
   });
-  const [before, after] = [observed.service.status, status].map((each) =>
-    findCondition(each?.conditions, NOT_APPLIED),
-  );
+  const before = findCondition(observed.service.status?.conditions, NOT_APPLIED);
+  const after = findCondition(status.conditions, NOT_APPLIED);
   const isNew = unapplied && (!before || before.message !== after?.message);
   return { status, cause, events: isNew ? [warningEvent(NOT_APPLIED, unapplied.message)] : [] };
 }

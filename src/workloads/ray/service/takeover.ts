@@ -6,28 +6,28 @@ import { type Action, annotate } from '../../../plan/actions.ts';
 import { type RayCluster, rayClusters } from '../cluster/api/index.ts';
 import { ROLLING_BACK } from './api.ts';
 import { strategyOf, type Validated } from './observe.ts';
-import { hashOf, resembles, type Revision, REVISION, revisionFor } from './revision.ts';
+import { hashOf, resembles, type Revision, REVISION, revisionFor } from './revisions.ts';
 
 function revisionAtTakeover(cluster: RayCluster, observed: Validated): Revision {
   const { service, active, pending, pendingName } = observed;
   const stored = service.spec.rayClusterConfig;
   const wanted = revisionFor(stored);
-  const asItIs = { ...revisionFor(cluster.spec), bounds: wanted.bounds, deferred: wanted.deferred };
+  const ofLiveSpec = { ...revisionFor(cluster.spec), bounds: wanted.bounds, deferred: wanted.deferred };
   const rollingBack = isTrue(service.status?.conditions, ROLLING_BACK);
   const pendingResembles = !rollingBack && pending !== undefined && resembles(pending, stored);
 
   if (cluster === pending) {
     if (pendingResembles) return wanted;
     // The spec has gone back to the active cluster's, so this one was about to be given up.
-    if (rollingBack || (active && resembles(active, stored))) return asItIs;
+    if (rollingBack || (active && resembles(active, stored))) return ofLiveSpec;
   } else if (pendingName) {
     // An upgrade that only removes a field leaves the active cluster resembling the spec too.
-    return pending && !pendingResembles && resembles(cluster, stored) ? wanted : asItIs;
+    return pending && !pendingResembles && resembles(cluster, stored) ? wanted : ofLiveSpec;
   } else if (resembles(cluster, stored)) {
     return wanted;
   }
   const excused = { hash: hashOf(wanted), generation: service.metadata.generation };
-  return strategyOf(observed) === 'None' ? asItIs : { ...asItIs, excused };
+  return strategyOf(observed) === 'None' ? ofLiveSpec : { ...ofLiveSpec, excused };
 }
 
 /** Empty once both clusters have a revision. Nothing may be decided about them before. */

@@ -1,4 +1,5 @@
 // What the manifest says that has no effect at present. None of it stops the service.
+import type { Reason } from '../../../api/conditions.ts';
 import { compareText, containersOf, type Labels, namedPort } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
 import { listSome } from '../../../plan/cause.ts';
@@ -8,7 +9,7 @@ import { INCREMENTAL } from './api.ts';
 import { inheritedMetadata } from './build/cluster.ts';
 import { servePortsOf } from './build/services.ts';
 import { strategyOf, type Validated } from './observe.ts';
-import { matchOf, REVISION, revisionFor } from './revision.ts';
+import { matchOf, REVISION, revisionFor } from './revisions.ts';
 import { httpPort, readServeConfig, unknownFields } from './serve-config.ts';
 import { isHeld } from './takeover.ts';
 import { TIMEOUT_ANNOTATION } from './validate.ts';
@@ -21,21 +22,17 @@ function differingKeys(field: string, wanted: Labels, live: Labels = {}): string
 
 /** Edited since the cluster was made, without being a reason for a new one. */
 function deferredFields(cluster: RayCluster, { service, spec }: Validated): string[] {
-  const [has, wanted] = [
-    REVISION.read(cluster)?.deferred ?? {},
-    revisionFor(service.spec.rayClusterConfig).deferred,
-  ];
+  const has = REVISION.read(cluster)?.deferred ?? {};
+  const wanted = revisionFor(service.spec.rayClusterConfig).deferred;
   const live = parseSpec(rayClusterSpec, cluster.spec).spec?.workerGroupSpecs ?? [];
-  const metAnyway = (spec.rayClusterConfig.workerGroupSpecs ?? []).flatMap((group, index) => {
-    const twin = live[index];
-    return twin && wantedReplicas(twin) === wantedReplicas(group)
-      ? `workerGroupSpecs[${index}].replicas`
-      : [];
+  const alreadyMet = (spec.rayClusterConfig.workerGroupSpecs ?? []).flatMap((group, index) => {
+    const isEqual = live[index] && wantedReplicas(live[index]) === wantedReplicas(group);
+    return isEqual ? `workerGroupSpecs[${index}].replicas` : [];
   });
   const { labels, annotations } = inheritedMetadata(service);
   return [
     ...Object.keys({ ...has, ...wanted })
-      .filter((field) => has[field] !== wanted[field] && !metAnyway.includes(field))
+      .filter((field) => has[field] !== wanted[field] && !alreadyMet.includes(field))
       .map((field) => `spec.rayClusterConfig.${field}`),
     ...differingKeys('labels', labels, cluster.metadata.labels),
     ...differingKeys('annotations', annotations, cluster.metadata.annotations),
@@ -91,7 +88,7 @@ function* ignoredFields(observed: Validated): Iterable<string> {
   }
 }
 
-export function unappliedOf(observed: Validated): { reason: string; message: string } | undefined {
+export function unappliedOf(observed: Validated): Reason | undefined {
   const cluster = observed.pendingName ? observed.pending : observed.active;
   const waiting = cluster ? [...waitingForCluster(cluster, observed)] : [];
   const message = [...waiting, ...ignoredFields(observed), ...ignoredInConfig(observed, cluster)].join('; ');

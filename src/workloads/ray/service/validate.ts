@@ -1,9 +1,9 @@
 import { isServiceName } from '../../../api/names.ts';
 import { annotationOf } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
-import { problemsOf, Validator } from '../../../common/validation.ts';
+import { problemsOf, type Validation, Validator } from '../../../common/validation.ts';
 import { parseDuration, SECOND } from '../../../lib/time.ts';
-import { type Cause, invalid } from '../../../plan/cause.ts';
+import { invalid } from '../../../plan/cause.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import {
   checkListLengths,
@@ -28,7 +28,7 @@ import {
 import { inheritedMetadata } from './build/cluster.ts';
 import { servePortsOf } from './build/services.ts';
 import type { Observed, ServiceSettings } from './observe.ts';
-import { MAX_REMEMBERED_BYTES, readServeConfig, rememberable } from './serve-config.ts';
+import { asAnnotation, MAX_REMEMBERED_BYTES, readServeConfig } from './serve-config.ts';
 
 export const TIMEOUT_ANNOTATION = 'ray.io/initializing-timeout';
 
@@ -69,7 +69,7 @@ function checkIncremental(v: Validator, { spec, settings }: Desired, seen: Seen)
     v.add('rayClusterConfig.enableInTreeAutoscaling', 'must be true for an incremental upgrade');
   const { config } = readServeConfig(spec);
   const tooLong = `must be at most ${MAX_REMEMBERED_BYTES / 1024} KiB as JSON for an incremental upgrade`;
-  if (config && !rememberable(config)) v.add('serveConfigV2', tooLong);
+  if (config && !asAnnotation(config)) v.add('serveConfigV2', tooLong);
   checkUpgradeOptions(
     v.at('upgradeStrategy.clusterUpgradeOptions'),
     spec.upgradeStrategy?.clusterUpgradeOptions,
@@ -100,15 +100,15 @@ function checkSpec(v: Validator, { service, seen }: Observed, { spec, settings }
 }
 
 /** A `serveConfigV2` that does not parse is valid here, since the applications that run can go on. */
-export function validate(observed: Observed, settings: ServiceSettings): Desired | Cause {
+export function validate(observed: Observed, settings: ServiceSettings): Validation<Desired> {
   const { service } = observed;
   const v = new Validator('metadata', nameProblems(service.metadata.name, MAX_NAME_LENGTH));
   if (annotationOf(service, TIMEOUT_ANNOTATION) && !initializingTimeout(service))
     v.add(`annotations.${TIMEOUT_ANNOTATION}`, 'must be seconds above 0, or a duration such as 30m');
-  if (v.problems.length > 0) return invalid('InvalidRayServiceMetadata', v.problems);
+  if (v.problems.length > 0) return { cause: invalid('InvalidRayServiceMetadata', v.problems) };
   const { spec, problems: malformed } = parseSpec(rayServiceSpec, service.spec);
   const problems = malformed ?? problemsOf((each) => checkSpec(each, observed, { spec, settings }), 'spec');
-  if (!spec || problems.length > 0) return invalid('InvalidRayServiceSpec', problems);
+  if (!spec || problems.length > 0) return { cause: invalid('InvalidRayServiceSpec', problems) };
   const unsupported = unsupportedFields(spec.rayClusterConfig, CLUSTER);
-  return unsupported.length > 0 ? notYetSupported(unsupported) : { spec, settings };
+  return unsupported.length > 0 ? { cause: notYetSupported(unsupported) } : { desired: { spec, settings } };
 }

@@ -12,7 +12,7 @@ import { type Event, normalEvent } from '../../../../plan/controller.ts';
 import type { ComponentName } from '../../config-hash.ts';
 import { SKIP } from '../../names.ts';
 import type { RolloutState } from '../../rollout-state.ts';
-import type { Validated } from '../validate.ts';
+import type { Validated } from '../observe.ts';
 import type { Target, Targets } from './targets.ts';
 
 interface Rollout {
@@ -127,7 +127,7 @@ function beginBatch(rollout: Rollout, outdated: Target[], awaited: Target[]): Ch
   };
 }
 
-/** By the rollout that is under way, or was last. */
+/** Whether the current rollout, or else the last one, has admitted the target. */
 function isAdmitted({ hash, batch }: Target, state: RolloutState): boolean {
   return hash === state.target && batch >= state.firstBatch;
 }

@@ -31,7 +31,7 @@ import type { Observed } from '../observe.ts';
 import { isSkipped, podTarget, type Target, type Targets } from './targets.ts';
 
 /** Creation times are in whole seconds, and from another clock. */
-const LEEWAY = 2 * SECOND;
+const CLOCK_TOLERANCE = 2 * SECOND;
 /** The count comes from an annotation that a workload's users can edit. One is enough to keep the batch open. */
 const MAX_MISSING_LISTED = 100;
 
@@ -61,11 +61,14 @@ function missedByWebhook({ workload, owner }: OwnerPods, missing: number, batchB
   const isInNamespace = (pod: Pod) => pod.metadata.namespace === workload.metadata.namespace;
   return seen
     .list(pods, { owner: owner.uid })
-    .filter((pod) => isInNamespace(pod) && isLive(pod) && createdAt(pod) >= batchBegan - LEEWAY)
+    .filter((pod) => isInNamespace(pod) && isLive(pod) && createdAt(pod) >= batchBegan - CLOCK_TOLERANCE)
     .filter((pod) => labelOf(pod, ENABLED) === 'true' && !isInjected(pod))
     .sort(oldestFirst)
     .slice(-missing)
-    .map((pod) => ({ pod, evictAt: createdAt(pod) + Math.max(createdAt(pod) - batchBegan, LEEWAY) }));
+    .map((pod) => ({
+      pod,
+      evictAt: createdAt(pod) + Math.max(createdAt(pod) - batchBegan, CLOCK_TOLERANCE),
+    }));
 }
 
 /** One owner's targets, and what the open batch has yet to do to them. */

@@ -24,7 +24,7 @@ import type { Observed } from '../observe.ts';
 
 /** A node, a workload or a client pod. */
 export interface Target {
-  /** What is named when it blocks, and what decides its age. */
+  /** Named in the cause while it blocks the rollout. The oldest is replaced first. */
   object: KubeObject;
   /** The config that it is admitted to, and the batch that admitted it or 0. */
   hash: string;

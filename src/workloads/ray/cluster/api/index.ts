@@ -11,10 +11,8 @@ import {
   authOptions,
   autoscalerOptions,
   faultToleranceOptions,
-  flag,
   historyServerOptions,
   networkPolicy,
-  text,
   tlsOptions,
 } from './options.ts';
 
@@ -31,15 +29,15 @@ const nodeFields = {
 
 const headGroupSpec = z.object({
   ...nodeFields,
-  serviceType: text('The type of the head Service. By default it is headless.'),
+  serviceType: optional.string('The type of the head Service. By default it is headless.'),
   headService: core<Partial<Pick<IService, 'metadata' | 'spec'>>>('Service')
     .optional()
     .describe("A Service to base the head's on. Its selector is replaced."),
-  enableIngress: flag('Exposes the dashboard by an Ingress, or on OpenShift a Route.'),
+  enableIngress: optional.boolean('Exposes the dashboard by an Ingress, or on OpenShift a Route.'),
   ingressOptions: z
     .object({
-      host: text('The host to answer for. By default any.'),
-      path: text('The path to answer at. Default /.'),
+      host: optional.string('The host to answer for. By default any.'),
+      path: optional.string('The path to answer at. Default /.'),
       pathType: z
         .enum(['Exact', 'Prefix', 'ImplementationSpecific'])
         .optional()
@@ -62,7 +60,7 @@ const workerGroupSpec = z.object({
     .object({ workersToDelete: z.array(z.string()).optional().describe('Names of worker pods to delete.') })
     .optional()
     .describe("Which workers go when the group shrinks. Ray's autoscaler writes it."),
-  suspend: flag("Deletes the group's pods until it is unset."),
+  suspend: optional.boolean("Deletes the group's pods until it is unset."),
   idleTimeoutSeconds: optional.int32("This group's own idle timeout, for autoscaler v2."),
   priority: int32().default(0).describe('Among groups that fit equally, autoscaler v2 grows the highest.'),
   ...nodeFields,
@@ -71,8 +69,10 @@ const workerGroupSpec = z.object({
 export const rayClusterSpec = z.object({
   headGroupSpec: headGroupSpec.describe('The head node and its Service.'),
   workerGroupSpecs: z.array(workerGroupSpec).optional().describe('Groups of identical workers.'),
-  rayVersion: text('The version of Ray in the images, which decides the probes and the features allowed.'),
-  suspend: flag('Deletes every pod until it is unset. Services stay.'),
+  rayVersion: optional.string(
+    'The version of Ray in the images, which decides the probes and the features allowed.',
+  ),
+  suspend: optional.boolean('Deletes every pod until it is unset. Services stay.'),
   managedBy: managedBy(),
   upgradeStrategy: z
     .object({
@@ -83,7 +83,7 @@ export const rayClusterSpec = z.object({
     })
     .optional()
     .describe('What an edit of the spec does to running pods.'),
-  enableInTreeAutoscaling: flag("Runs Ray's autoscaler beside the head."),
+  enableInTreeAutoscaling: optional.boolean("Runs Ray's autoscaler beside the head."),
   autoscalerOptions: autoscalerOptions.optional().describe('Tunes the autoscaler and its sidecar.'),
   headServiceAnnotations: optional.stringMap('Annotations for the head Service.'),
   gcsFaultToleranceOptions: faultToleranceOptions
@@ -97,22 +97,23 @@ export const rayClusterSpec = z.object({
     .describe('Collects data for a history server. Not supported yet.'),
 });
 
-const count = (description: string) => optional.int32(description);
 const total = (what: string) => optional.quantity(`${what} that the head and the wanted workers ask for.`);
 
 export const rayClusterStatus = z.object({
-  state: text('The last of ready and suspended that was reached. Conditions tell the present health.'),
-  reason: text('Why the cluster is stuck, while it is.'),
+  state: optional.string(
+    'The last of ready and suspended that was reached. Conditions tell the present health.',
+  ),
+  reason: optional.string('Why the cluster is stuck, while it is.'),
   stateTransitionTimes: z
     .record(z.string(), dateTime())
     .optional()
     .describe('When each state was last entered.'),
   conditions: optional.conditions('The present state of the cluster.'),
-  desiredWorkerReplicas: count('Worker pods wanted.'),
-  minWorkerReplicas: count('The fewest worker pods that the groups allow.'),
-  maxWorkerReplicas: count('The most worker pods that the groups allow.'),
-  availableWorkerReplicas: count('Worker pods that are running.'),
-  readyWorkerReplicas: count('Worker pods that are ready.'),
+  desiredWorkerReplicas: optional.int32('Worker pods wanted.'),
+  minWorkerReplicas: optional.int32('The fewest worker pods that the groups allow.'),
+  maxWorkerReplicas: optional.int32('The most worker pods that the groups allow.'),
+  availableWorkerReplicas: optional.int32('Worker pods that are running.'),
+  readyWorkerReplicas: optional.int32('Worker pods that are ready.'),
   desiredCPU: total('CPUs'),
   desiredMemory: total('Memory'),
   desiredGPU: total('GPUs'),
@@ -120,10 +121,10 @@ export const rayClusterStatus = z.object({
   endpoints: optional.stringMap("The head Service's node ports, or else target ports, by name."),
   head: z
     .object({
-      podName: text("The head pod's name."),
-      podIP: text("The head pod's address."),
-      serviceName: text("The head Service's name."),
-      serviceIP: text("The head Service's address, or the pod's if it is headless."),
+      podName: optional.string("The head pod's name."),
+      podIP: optional.string("The head pod's address."),
+      serviceName: optional.string("The head Service's name."),
+      serviceIP: optional.string("The head Service's address, or the pod's if it is headless."),
     })
     .optional()
     .describe('Where the head is.'),

@@ -3,8 +3,6 @@ import * as z from 'zod';
 import type { EnvVar } from '../../../../api/objects.ts';
 import { core, optional, rules } from '../../../../api/schema.ts';
 
-export const text = (description: string) => optional.string(description);
-export const flag = (description: string) => optional.boolean(description);
 const texts = (description: string) => z.array(z.string()).optional().describe(description);
 const env = (description: string) => z.array(core<EnvVar>('EnvVar')).optional().describe(description);
 const resources = (description: string) =>
@@ -20,8 +18,8 @@ export const autoscalerOptions = z.object({
     .enum(['Default', 'Aggressive', 'Conservative'])
     .optional()
     .describe('Conservative limits pending workers to the size of the cluster; the others set no limit.'),
-  image: text("The sidecar's image. By default the head's."),
-  imagePullPolicy: text("The sidecar's pull policy. Default IfNotPresent."),
+  image: optional.string("The sidecar's image. By default the head's."),
+  imagePullPolicy: optional.string("The sidecar's pull policy. Default IfNotPresent."),
   resources: resources("The sidecar's resources. By default 500m of CPU and 512Mi of memory."),
   securityContext: core<k8s.ISecurityContext>('SecurityContext')
     .optional()
@@ -41,14 +39,16 @@ export const autoscalerOptions = z.object({
 
 export const authOptions = z.object({
   mode: z.enum(['disabled', 'token']).optional().describe('Whether Ray demands a token. Unset means token.'),
-  secretName: text('A Secret with the token under auth_token. By default one is generated.'),
-  enableK8sTokenAuth: flag('Has Ray check Kubernetes ServiceAccount tokens instead of a shared one.'),
+  secretName: optional.string('A Secret with the token under auth_token. By default one is generated.'),
+  enableK8sTokenAuth: optional.boolean(
+    'Has Ray check Kubernetes ServiceAccount tokens instead of a shared one.',
+  ),
 });
 
 const credential = (description: string) =>
   z
     .object({
-      value: text('The value itself.'),
+      value: optional.string('The value itself.'),
       valueFrom: core<k8s.IEnvVarSource>('EnvVarSource').optional().describe('Where the value is kept.'),
     })
     .optional()
@@ -60,17 +60,19 @@ export const faultToleranceOptions = z.object({
     .meta(rules({ rule: 'self == oldSelf', message: 'backend is immutable' }))
     .optional()
     .describe('Where the state is kept. Default redis; rocksdb is not supported yet.'),
-  redisAddress: text('host:port, or a redis:// or rediss:// URL.'),
+  redisAddress: optional.string('host:port, or a redis:// or rediss:// URL.'),
   redisUsername: credential('The Redis user.'),
   redisPassword: credential("The Redis user's password."),
-  externalStorageNamespace: text("Separates this cluster's keys from others'. By default the cluster's UID."),
+  externalStorageNamespace: optional.string(
+    "Separates this cluster's keys from others'. By default the cluster's UID.",
+  ),
   storage: z
     .object({
-      claimName: text('An existing PersistentVolumeClaim.'),
+      claimName: optional.string('An existing PersistentVolumeClaim.'),
       size: optional.quantity('The size of a generated claim.'),
-      storageClassName: text('The class of a generated claim.'),
+      storageClassName: optional.string('The class of a generated claim.'),
       accessModes: texts('The access modes of a generated claim.'),
-      subPath: text('A folder within the volume.'),
+      subPath: optional.string('A folder within the volume.'),
       deletionPolicy: z
         .enum(['DeleteWithCluster', 'Retain'])
         .optional()
@@ -81,7 +83,7 @@ export const faultToleranceOptions = z.object({
 });
 
 export const tlsOptions = z.object({
-  enabled: flag('Whether Ray nodes demand certificates of each other.'),
+  enabled: optional.boolean('Whether Ray nodes demand certificates of each other.'),
 });
 
 const trafficRules = {
@@ -106,8 +108,8 @@ export const networkPolicy = z.object({
 export const historyServerOptions = z.object({
   collectorOptions: z
     .object({
-      image: text("The collector's image."),
-      imagePullPolicy: text("The collector's pull policy."),
+      image: optional.string("The collector's image."),
+      imagePullPolicy: optional.string("The collector's pull policy."),
       resources: resources("The collector's resources."),
       env: env("The collector's environment."),
     })

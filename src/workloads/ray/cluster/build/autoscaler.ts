@@ -79,6 +79,7 @@ export function addAutoscalerVersion(ray: Container, { spec }: ParsedCluster): v
 
 /** What lets the autoscaler read pods and edit its cluster. A running head keeps the binding that it started with. */
 export function autoscalerAccess(cluster: ParsedCluster, hasHead: boolean, seen: Seen): Action[] {
+  if (!cluster.spec.enableInTreeAutoscaling) return [];
   const { name, namespace } = cluster.metadata;
   const metadata = { name: clip(name), labels: { ...APP_LABELS, [CLUSTER_LABEL]: name } };
   // Long names can be clipped to the same one, and a Role serves one cluster only.

@@ -9,7 +9,7 @@ import { wantedPods } from '../spec.ts';
 import { headTemplate, workerTemplate } from './templates.ts';
 
 /** The RayJob that keeps this cluster's gang, so that the submitter has room in it too. */
-function gangKeeperOf(cluster: KubeObject): string | undefined {
+function owningJobOf(cluster: KubeObject): string | undefined {
   const owner = controllerOf(cluster);
   return owner?.kind === 'RayJob' ? owner.name : undefined;
 }
@@ -18,7 +18,7 @@ function gangKeeperOf(cluster: KubeObject): string | undefined {
 export function rayGang(
   owner: KubeObject,
   roles: readonly GangRole[],
-  name = gangKeeperOf(owner) ?? owner.metadata.name,
+  name = owningJobOf(owner) ?? owner.metadata.name,
 ): Gang {
   const optIn = labelOf(owner, 'ray.io/gang-scheduling-enabled');
   return {
@@ -60,8 +60,8 @@ export function clusterRoles(cluster: ParsedCluster, settings: RaySettings): Gan
 
 /** A RayJob owns its cluster's PodGroup, unless the cluster has one of its own from KubeRay 1.1. */
 export function clusterPlacement({ resource, cluster, seen, settings, scheduler }: Validated): Placement {
-  const keeper = hasGangObject(scheduler, resource, seen) ? undefined : gangKeeperOf(resource);
-  const gang = rayGang(resource, clusterRoles(cluster, settings), keeper ?? resource.metadata.name);
+  const job = hasGangObject(scheduler, resource, seen) ? undefined : owningJobOf(resource);
+  const gang = rayGang(resource, clusterRoles(cluster, settings), job ?? resource.metadata.name);
   const placement = placeGang(scheduler, gang, seen);
-  return keeper === undefined ? placement : { ...placement, keep: [] };
+  return job === undefined ? placement : { ...placement, keep: [] };
 }

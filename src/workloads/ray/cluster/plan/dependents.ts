@@ -42,10 +42,8 @@ function mutablePaths({ spec }: Draft<Service>): string[] {
 }
 
 /** A live Service keeps its name, which workers know, and its address. `cause` tells of an edit that needs a new one. */
-function keepHeadService({ cluster, service: live, children, settings }: Validated): {
-  action: Action;
-  cause?: Cause;
-} {
+function keepHeadService(observed: Validated): { action: Action; cause?: Cause } {
+  const { cluster, service: live, children, settings } = observed;
   const headClusterIp = live ? !isHeadless(live) : settings.headClusterIp;
   const draft = headService(cluster, { ...settings, headClusterIp }, children.heads[0]);
   if (!live) return { action: keep(services, draft, { owns: mutablePaths(draft), ...EVENTS }) };
@@ -121,12 +119,12 @@ function keepIngress({ cluster, resource, seen, settings, service }: Validated):
 
 const TOKEN_MISSING = 'TokenSecretMissing';
 
-/** Secrets are not watched, so the token costs a request and is not looked for while the cluster is `atRest`. */
-function planToken(observed: Validated, atRest: boolean): { actions: Action[]; cause?: Cause } {
+/** Secrets are not watched, so the token costs a request and is not looked for while the cluster `isSteady`. */
+function planToken(observed: Validated, isSteady: boolean): { actions: Action[]; cause?: Cause } {
   const { resource, cluster, children, hashes, seen } = observed;
   const name = cluster.spec.authOptions?.secretName ? undefined : tokenSecretName(cluster);
   const wasMissing = stalledCause(resource.status)?.reason === TOKEN_MISSING;
-  if (name === undefined || (atRest && !wasMissing)) return { actions: [] };
+  if (name === undefined || (isSteady && !wasMissing)) return { actions: [] };
   const holder = children.heads.find(
     (head) =>
       isRunning(head) &&
@@ -156,26 +154,21 @@ export interface Dependents {
   serviceCause?: Cause;
 }
 
-/** `atRest` means that no pod is about to start, so what only a new pod needs is skipped. */
-export function planDependents(observed: Validated, { atRest }: { atRest: boolean }): Dependents {
+/** `isSteady` means that no pod is about to start, so what only a new pod needs is skipped. */
+export function planDependents(observed: Validated, { isSteady }: { isSteady: boolean }): Dependents {
   const { cluster, children, service, seen } = observed;
-  const {
-    headGroupSpec,
-    workerGroupSpecs = [],
-    autoscalerOptions = {},
-    enableInTreeAutoscaling,
-  } = cluster.spec;
+  const { headGroupSpec, workerGroupSpecs = [], autoscalerOptions = {} } = cluster.spec;
   const containers = [headGroupSpec, ...workerGroupSpecs].map(({ template }) => rayContainer(template));
-  const token = planToken(observed, atRest);
+  const token = planToken(observed, isSteady);
   const head = keepHeadService(observed);
   return {
     required: [
       ...(service ? [] : [head.action]),
       ...keepWorkerService(observed),
       ...token.actions,
-      ...(atRest ? [] : keepAuthDefault([...containers, autoscalerOptions], cluster)),
+      ...(isSteady ? [] : keepAuthDefault([...containers, autoscalerOptions], cluster)),
     ],
-    forHead: enableInTreeAutoscaling ? autoscalerAccess(cluster, children.heads.length > 0, seen) : [],
+    forHead: autoscalerAccess(cluster, children.heads.length > 0, seen),
     optional: [...(service ? [head.action] : []), ...keepServeService(observed), ...keepIngress(observed)],
     tokenCause: token.cause,
     serviceCause: head.cause,

@@ -12,7 +12,7 @@ import { isOutdated } from '../revisions.ts';
 import { rayContainer } from '../spec.ts';
 
 /** A pod that ran for longer is replaced at once, and is not counted. */
-const EARLY = 5 * MINUTE;
+const MIN_LIFETIME = 5 * MINUTE;
 const POLICY = { first: 2 * SECOND, longest: 5 * MINUTE, resetAfter: 10 * MINUTE };
 
 export interface GroupBackoff extends Backoff {
@@ -64,7 +64,7 @@ export function planFailedPods(
   const noted = unlessReset(notes?.get(name)?.backoff, POLICY, now);
   const earlier = noted?.hash === hash ? noted : undefined;
   const ended = members.filter((pod) => hasEnded(pod, container));
-  const isEarly = (pod: Pod) => !isOutdated(pod, hash) && lifetime(pod, container, now) < EARLY;
+  const isEarly = (pod: Pod) => !isOutdated(pod, hash) && lifetime(pod, container, now) < MIN_LIFETIME;
   const early = ended.filter(isEarly).toSorted(oldestFirst);
   const [first] = early;
   if (!first) return { replaced: new Set(ended), backoff: earlier && { ...earlier, pods: [] } };

@@ -43,7 +43,7 @@ function causeOfForeignHead(pod: Pod): Cause {
   return stuck('ForeignHeadPod', message, { about, next });
 }
 
-/** Why a cluster without a head may not get one. Its workers would have nothing to join, so they wait too. */
+/** Why a cluster without a head may not get one. No worker is created either, since it would have no head to join. */
 export function whyNoHead(observed: Validated): Cause | undefined {
   const { cluster, children, seen } = observed;
   if (children.heads.length > 0) return undefined;
@@ -80,12 +80,11 @@ function headsToUpgrade(heads: readonly Pod[], observed: Validated): Pod[] {
   return nextToReplace(heads, { wanted: 1, maxUnavailable: 1 }, judge);
 }
 
-/** Either might be the one that holds the work, so the choice is the user's. */
+/** Any of them may be the one that runs the jobs, so the user must choose which to delete. */
 function tooManyHeads(heads: readonly Pod[]): Cause {
   const names = heads.map(({ metadata }) => metadata.name).toSorted();
-  return stuck('MultipleHeadPods', `the cluster has ${names.length} heads: ${names.join(', ')}`, {
-    next: 'Delete all but the one that the workers have joined.',
-  });
+  const next = 'Delete all but the one that the workers have joined.';
+  return stuck('MultipleHeadPods', `the cluster has ${names.length} heads: ${names.join(', ')}`, { next });
 }
 
 export function planHead(observed: Validated, placement: Placement): GroupPlan {

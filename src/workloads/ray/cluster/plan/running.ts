@@ -37,7 +37,7 @@ export interface GroupPlan {
   notes?: GroupNotes;
 }
 
-function* chain(...parts: readonly (Iterable<Action> | undefined)[]): Iterable<Action> {
+function* concat(...parts: readonly (Iterable<Action> | undefined)[]): Iterable<Action> {
   for (const part of parts) if (part) yield* part;
 }
 
@@ -48,13 +48,13 @@ function inOrder(
   { required, forHead, optional }: Dependents,
   gang: readonly Action[],
 ): Iterable<Action>[] {
-  const changes = chain(head.changes, ...workers.map((group) => group.changes));
+  const changes = concat(head.changes, ...workers.map((group) => group.changes));
   const creations = workers.map((group) => group.creations);
   if (head.creations)
-    return [chain(required, forHead, gang), chain(head.creations, changes), chain(optional, ...creations)];
+    return [concat(required, forHead, gang), concat(head.creations, changes), concat(optional, ...creations)];
   if (creations.some(Boolean))
-    return [chain(required, gang), chain(forHead, optional, changes, ...creations)];
-  return [chain(required, forHead, optional, gang, changes)];
+    return [concat(required, gang), concat(forHead, optional, changes, ...creations)];
+  return [concat(required, forHead, optional, gang, changes)];
 }
 
 function stillStarting(groups: readonly GroupPlan[], { cluster }: Validated): Cause {
@@ -91,7 +91,7 @@ function planPods(observed: Validated, placement: Placement): ClusterPlan {
   const ready = groups.every((group) => group.ready) && service !== undefined;
 
   const dependents = planDependents(observed, {
-    atRest: ready && !isNewSpec(resource) && seen.refusals.length === 0,
+    isSteady: ready && !isNewSpec(resource) && seen.refusals.length === 0,
   });
   const outdated = outdatedPods(groups, observed);
   const { cause, wakeAt } = ready ? {} : whyNotReady(groups, observed, placement);

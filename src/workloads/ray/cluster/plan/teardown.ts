@@ -4,10 +4,11 @@ import { pods } from '../../../../api/core-kinds.ts';
 import { isTerminating, type Pod } from '../../../../api/objects.ts';
 import { releaseGangs } from '../../../../common/gang/placement.ts';
 import { overdueAt, untilGone } from '../../../../common/pods/diagnosis.ts';
+import type { Validation } from '../../../../common/validation.ts';
 import { type Action, remove } from '../../../../plan/actions.ts';
 import { type ClusterPlan, isHead, type Observed } from '../observe.ts';
 import { isNewSpec, statusOf, SUSPENDING } from '../status.ts';
-import type { Validation } from '../validate/index.ts';
+import type { Desired } from '../validate/index.ts';
 import { planDependents } from './dependents.ts';
 
 const DELETED = { events: { done: 'DeletedPod', failed: 'FailedToDeletePodCollection' } };
@@ -28,7 +29,7 @@ export function isSuspending({ resource, children, seen }: Observed): boolean {
 }
 
 /** Works on an invalid spec too, so that a mistake elsewhere never keeps machines from being freed. */
-export function planSuspension(observed: Observed, { desired, cause }: Validation): ClusterPlan {
+export function planSuspension(observed: Observed, { desired, cause }: Validation<Desired>): ClusterPlan {
   const { resource, children, scheduler, seen } = observed;
   const release = releaseGangs(scheduler, resource, seen);
   const hasBegun = isTrue(resource.status?.conditions, SUSPENDING);
@@ -43,7 +44,7 @@ export function planSuspension(observed: Observed, { desired, cause }: Validatio
       wakeAt: wait.wakeAt ?? (seen.now < lastDue && Number.isFinite(lastDue) ? lastDue : undefined),
     };
   }
-  const kept = desired && planDependents({ ...observed, ...desired }, { atRest: !isNewSpec(resource) });
+  const kept = desired && planDependents({ ...observed, ...desired }, { isSteady: !isNewSpec(resource) });
   return {
     commit: { status: hasBegun },
     steps: [[...release, ...(kept ? [...kept.required, ...kept.forHead, ...kept.optional] : [])]],

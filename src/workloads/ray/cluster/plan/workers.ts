@@ -70,12 +70,8 @@ function withoutRolled(replicas: Replica[], group: Group, { cluster, settings }:
 
 /** One pod for each set of labels. The template is built once, and only when the first pod is asked for. */
 function* create(labelSets: Iterable<Labels>, group: Group, observed: Validated): Iterable<Action> {
-  const template = workerTemplate(
-    observed.cluster,
-    group,
-    observed.settings,
-    observed.service?.metadata.name,
-  );
+  const { cluster, settings, service } = observed;
+  const template = workerTemplate(cluster, group, settings, service?.metadata.name);
   const { metadata, spec } = group.placement.template(group.groupName, template);
   const annotations = { ...metadata.annotations, [TEMPLATE_HASH_ANNOTATION]: group.hash };
   for (const own of labelSets) {
@@ -130,12 +126,8 @@ function planGroup(group: Group, observed: Validated): GroupPlan {
   if (unlabelled.length > 0) {
     // Nothing else is decided until the replicas are known.
     const remaining = unlabelled.filter((pod) => !mustGo(pod));
-    const { patches, touched } = assignToReplicas(
-      remaining,
-      replicas,
-      hosts,
-      newReplicas(name, replicas, observed.seen),
-    );
+    const fresh = newReplicas(name, replicas, observed.seen);
+    const { patches, touched } = assignToReplicas(remaining, replicas, hosts, fresh);
     const changes = [...unlabelled.filter(mustGo).map(removeWorker), ...patches];
     const notes = { backoff: failed.backoff, forming: new Set([...(wasForming ?? []), ...namesOf(touched)]) };
     return { name, changes, pods: members, outdated: [], ready: false, events, notes };

@@ -6,9 +6,9 @@ import {
   jsonSize,
   MAX_PODS_PER_WORKLOAD,
   problemsOf,
+  type Validation,
   type Validator,
 } from '../../../../common/validation.ts';
-import { parseQuantity } from '../../../../lib/quantity.ts';
 import { type Cause, invalid } from '../../../../plan/cause.ts';
 import { HEAD_GROUP, podNamePrefix } from '../../names.ts';
 import type { RaySettings } from '../../settings.ts';
@@ -43,12 +43,6 @@ export interface Desired {
   totals: RayClusterStatus;
 }
 
-/** Has one or the other. */
-export interface Validation {
-  desired?: Desired;
-  cause?: Cause;
-}
-
 /** The names of children are made from this one, and must be Service names too. */
 export function nameProblems(name: string, maxLength: number): Problem[] {
   if (isServiceName(name) && name.length <= maxLength) return [];
@@ -58,54 +52,48 @@ export function nameProblems(name: string, maxLength: number): Problem[] {
 
 /** Entries of these lists are compared with each other, so check nothing else until they are short enough. */
 export function checkListLengths(
-  check: Validator,
+  v: Validator,
   { headGroupSpec: head, workerGroupSpecs }: RayClusterSpec,
 ): void {
-  check.maxItems('workerGroupSpecs', workerGroupSpecs, MAX_GROUPS);
-  check.maxItems(HEAD_PORTS, containersOf(head.template)[0]?.ports, MAX_PORTS);
-  check.maxItems('headGroupSpec.headService.spec.ports', head.headService?.spec?.ports, MAX_PORTS);
+  v.maxItems('workerGroupSpecs', workerGroupSpecs, MAX_GROUPS);
+  v.maxItems(HEAD_PORTS, containersOf(head.template)[0]?.ports, MAX_PORTS);
+  v.maxItems('headGroupSpec.headService.spec.ports', head.headService?.spec?.ports, MAX_PORTS);
 }
 
 /** What the head and the worker groups have in common. */
-function checkNode(check: Validator, group: HeadGroup | WorkerGroup): void {
+function checkNode(v: Validator, group: HeadGroup | WorkerGroup): void {
   const { template, rayStartParams = {}, resources = {}, labels = {} } = group;
   if (containersOf(template).length === 0)
-    check.add('template.spec.containers', 'must have at least one container, the first to run Ray');
+    v.add('template.spec.containers', 'must have at least one container, the first to run Ray');
   for (const param of ['num-cpus', 'num-gpus', 'memory', 'resources']) {
     if (param in rayStartParams && Object.keys(resources).length > 0)
-      check.add(`rayStartParams.${param}`, "conflicts with the group's resources; move it there");
+      v.add(`rayStartParams.${param}`, "conflicts with the group's resources; move it there");
   }
-  for (const [name, amount] of Object.entries(resources)) {
-    if ((parseQuantity(amount)?.nanos ?? -1n) < 0n)
-      check.add(`resources.${name}`, 'must be a quantity of 0 or more, such as 2 or 8Gi');
-  }
+  v.quantities('resources', resources);
   if ('labels' in rayStartParams)
-    check.add('rayStartParams.labels', "is not allowed; use the group's labels field");
+    v.add('rayStartParams.labels', "is not allowed; use the group's labels field");
   for (const [key, value] of Object.entries(labels)) {
     if (!isLabelKey(key) || !isLabelValue(value))
-      check.add(`labels.${key}`, 'must be a Kubernetes label: up to 63 letters, digits, "-", "_" and "."');
+      v.add(`labels.${key}`, 'must be a Kubernetes label: up to 63 letters, digits, "-", "_" and "."');
   }
 }
 
-function checkGroupName(check: Validator, name: string, earlier: ReadonlySet<string>): void {
+function checkGroupName(v: Validator, name: string, earlier: ReadonlySet<string>): void {
   const fitsInPodName = name !== '' && isDnsSubdomain(`${podNamePrefix(name, 'worker')}x`);
-  if (name === HEAD_GROUP) check.add('', `"${HEAD_GROUP}" is the head's own; choose another name`);
+  if (name === HEAD_GROUP) v.add('', `"${HEAD_GROUP}" is the head's own; choose another name`);
   else if (earlier.has(name))
-    check.add('', `"${name}" is used by an earlier group; give each group its own name`);
+    v.add('', `"${name}" is used by an earlier group; give each group its own name`);
   else if (!fitsInPodName || !isLabelValue(name))
-    check.add('', 'must be 1 to 63 letters, digits, "-" and ".", starting and ending with a letter or digit');
+    v.add('', 'must be 1 to 63 letters, digits, "-" and ".", starting and ending with a letter or digit');
 }
 
-function checkGroupSize(
-  check: Validator,
-  { minReplicas: min, maxReplicas: max, numOfHosts }: WorkerGroup,
-): void {
-  check.atLeast('minReplicas', min, 0);
-  check.atLeast('maxReplicas', max, 0);
+function checkGroupSize(v: Validator, { minReplicas: min, maxReplicas: max, numOfHosts }: WorkerGroup): void {
+  v.atLeast('minReplicas', min, 0);
+  v.atLeast('maxReplicas', max, 0);
   if (max >= 0 && min > max)
-    check.add('minReplicas', `${min} is greater than maxReplicas, ${max}; lower it or raise maxReplicas`);
-  check.atLeast('numOfHosts', numOfHosts, 1);
-  if (numOfHosts > MAX_PODS_PER_WORKLOAD) check.add('numOfHosts', `must be at most ${MAX_PODS_PER_WORKLOAD}`);
+    v.add('minReplicas', `${min} is greater than maxReplicas, ${max}; lower it or raise maxReplicas`);
+  v.atLeast('numOfHosts', numOfHosts, 1);
+  if (numOfHosts > MAX_PODS_PER_WORKLOAD) v.add('numOfHosts', `must be at most ${MAX_PODS_PER_WORKLOAD}`);
 }
 
 /** The field to lower: of the group that is largest by `measure`, the count that does most to make it so. */
@@ -116,56 +104,53 @@ function largestCount(groups: readonly WorkerGroup[], measure: (group: WorkerGro
   return `workerGroupSpecs[${groups.indexOf(group)}].${group.numOfHosts > wantedReplicas(group) ? 'numOfHosts' : replicas}`;
 }
 
-function checkTotalSize(check: Validator, spec: RayClusterSpec): void {
+function checkTotalSize(v: Validator, spec: RayClusterSpec): void {
   const groups = spec.workerGroupSpecs ?? [];
   const total = wantedWorkers(spec) + 1;
   if (total > MAX_PODS_PER_WORKLOAD) {
     const message = `makes ${total} pods in all, and the limit is ${MAX_PODS_PER_WORKLOAD}; ask for fewer`;
-    return check.add(largestCount(groups, wantedPods), message);
+    return v.add(largestCount(groups, wantedPods), message);
   }
   const bytesOf = (group: WorkerGroup) => {
     const parts = [group.template, group.rayStartParams, group.labels, group.resources];
     return wantedPods(group) * parts.reduce((sum, part) => sum + jsonSize(part), 0);
   };
   const bytes = groups.reduce((sum, group) => sum + bytesOf(group), 0);
-  check.maxPodBytes(largestCount(groups, bytesOf), bytes);
+  v.maxPodBytes(largestCount(groups, bytesOf), bytes);
 }
 
-function checkGroups(check: Validator, spec: RayClusterSpec, { gates }: RaySettings): void {
-  checkNode(check.at('headGroupSpec'), spec.headGroupSpec);
+function checkGroups(v: Validator, spec: RayClusterSpec, { gates }: RaySettings): void {
+  checkNode(v.at('headGroupSpec'), spec.headGroupSpec);
   const names = new Set<string>();
   for (const [index, group] of (spec.workerGroupSpecs ?? []).entries()) {
-    const checkGroup = check.at('workerGroupSpecs', index);
-    checkGroupName(checkGroup.at('groupName'), group.groupName, names);
+    const atGroup = v.at('workerGroupSpecs', index);
+    checkGroupName(atGroup.at('groupName'), group.groupName, names);
     names.add(group.groupName);
-    checkNode(checkGroup, group);
-    checkGroupSize(checkGroup, group);
+    checkNode(atGroup, group);
+    checkGroupSize(atGroup, group);
     if (group.suspend && !gates.RayJobDeletionPolicy)
-      checkGroup.add('suspend', 'needs the feature gate RayJobDeletionPolicy');
+      atGroup.add('suspend', 'needs the feature gate RayJobDeletionPolicy');
     else if (group.suspend && spec.enableInTreeAutoscaling)
-      checkGroup.add('suspend', 'cannot be used with autoscaling; set maxReplicas to 0 instead');
+      atGroup.add('suspend', 'cannot be used with autoscaling; set maxReplicas to 0 instead');
   }
-  checkTotalSize(check, spec);
+  checkTotalSize(v, spec);
 }
 
-function checkMetadata(check: Validator, checkAnnotations: Validator, cluster: ParsedCluster): void {
+function checkMetadata(v: Validator, atAnnotations: Validator, cluster: ParsedCluster): void {
   const { headGroupSpec, upgradeStrategy } = cluster.spec;
   const bound = annotationOf(cluster, ROLLOUT_ANNOTATION);
   if (bound !== undefined && !resolveCount(bound, 100, 'down'))
-    checkAnnotations.add(ROLLOUT_ANNOTATION, 'must be a count of 1 or more, or a percentage such as 25%');
+    atAnnotations.add(ROLLOUT_ANNOTATION, 'must be a count of 1 or more, or a percentage such as 25%');
   else if (bound !== undefined && upgradeStrategy?.type === 'Recreate')
-    checkAnnotations.add(
-      ROLLOUT_ANNOTATION,
-      `conflicts with ${check.path}.upgradeStrategy; remove one of them`,
-    );
+    atAnnotations.add(ROLLOUT_ANNOTATION, `conflicts with ${v.path}.upgradeStrategy; remove one of them`);
   const size = annotationOf(cluster, INIT_RESOURCES_ANNOTATION);
   if (size !== undefined && !parseInitResources(size))
-    checkAnnotations.add(INIT_RESOURCES_ANNOTATION, 'must be of the form cpu=500m,memory=512Mi');
+    atAnnotations.add(INIT_RESOURCES_ANNOTATION, 'must be of the form cpu=500m,memory=512Mi');
   if (annotationOf(cluster, SERVE_SERVICE_ANNOTATION) === 'true' && servePorts(headGroupSpec).length === 0)
-    check.add(HEAD_PORTS, `needs a port named serve, since ${SERVE_SERVICE_ANNOTATION} is true`);
+    v.add(HEAD_PORTS, `needs a port named serve, since ${SERVE_SERVICE_ANNOTATION} is true`);
   const origin = originOf(cluster);
   if (upgradeStrategy?.type && origin !== 'RayCluster')
-    check.add('upgradeStrategy.type', `is not for the cluster of a ${origin}; remove it`);
+    v.add('upgradeStrategy.type', `is not for the cluster of a ${origin}; remove it`);
 }
 
 /**
@@ -174,23 +159,23 @@ function checkMetadata(check: Validator, checkAnnotations: Validator, cluster: P
  */
 export function clusterProblems(cluster: ParsedCluster, settings: RaySettings, path = 'spec'): Problem[] {
   return problemsOf((manifest) => {
-    const [check, checkAnnotations] = [manifest.at(path), manifest.at('metadata.annotations')];
-    checkListLengths(check, cluster.spec);
-    if (check.problems.length > 0) return;
-    checkGroups(check, cluster.spec, settings);
-    checkFaultTolerance(check, checkAnnotations, cluster);
-    checkAutoscaler(check, cluster.spec);
-    checkAuth(check, cluster.spec);
-    checkMetadata(check, checkAnnotations, cluster);
+    const [v, atAnnotations] = [manifest.at(path), manifest.at('metadata.annotations')];
+    checkListLengths(v, cluster.spec);
+    if (v.problems.length > 0) return;
+    checkGroups(v, cluster.spec, settings);
+    checkFaultTolerance(v, atAnnotations, cluster);
+    checkAutoscaler(v, cluster.spec);
+    checkAuth(v, cluster.spec);
+    checkMetadata(v, atAnnotations, cluster);
   });
 }
 
 /** The fields that ask for something Muster cannot do yet. */
 export function unsupportedFields(spec: RayClusterSpec, path = 'spec'): Problem[] {
   const later = 'is not yet supported, and no pod starts without it; remove the field to go on';
-  return problemsOf((check) => {
+  return problemsOf((v) => {
     const unsupported = (field: string, feature: string) =>
-      check.add(field, `${feature} ${later}`, 'NotSupported');
+      v.add(field, `${feature} ${later}`, 'NotSupported');
     if (spec.tlsOptions?.enabled) unsupported('tlsOptions.enabled', 'mutual TLS');
     if (spec.networkPolicy) unsupported('networkPolicy', 'a generated network policy');
     if (spec.historyServerOptions) unsupported('historyServerOptions', 'the history collector');
@@ -204,7 +189,7 @@ export function notYetSupported(problems: readonly Problem[]): Cause {
   return { ...invalid('NotYetSupported', problems), next };
 }
 
-function validateAnew({ metadata, spec: stored }: RayCluster, settings: RaySettings): Validation {
+function validateAnew({ metadata, spec: stored }: RayCluster, settings: RaySettings): Validation<Desired> {
   const misnamed = nameProblems(metadata.name, MAX_NAME_LENGTH);
   if (misnamed.length > 0) return { cause: invalid('InvalidRayClusterMetadata', misnamed) };
   const { spec, problems: malformed } = parseSpec(rayClusterSpec, stored);
@@ -217,10 +202,10 @@ function validateAnew({ metadata, spec: stored }: RayCluster, settings: RaySetti
   return { desired: { cluster, hashes: hashesOf(stored, cluster), totals: desiredTotals(spec) } };
 }
 
-const cache = new WeakMap<object, { spec: unknown; settings: RaySettings; result: Validation }>();
+const cache = new WeakMap<object, { spec: unknown; settings: RaySettings; result: Validation<Desired> }>();
 
 /** Each version of a resource is validated and hashed once, since most passes are prompted by its pods. */
-export function validate({ resource, settings }: Observed): Validation {
+export function validate({ resource, settings }: Observed): Validation<Desired> {
   const { metadata, spec } = resource;
   const known = cache.get(metadata);
   if (known && known.spec === spec && known.settings === settings) return known.result;

@@ -37,13 +37,10 @@ export function jobGang(observed: Observed, cluster: ClusterDraft): Placement {
   const parsed = settings.scheduler !== defaultScheduler && keepsGang(observed) && parseCluster(cluster);
   if (!parsed) return placeGang(defaultScheduler, rayGang(job, []), seen);
   const roles = [...clusterRoles(parsed, settings)];
-  if (mode === 'K8sJobMode' && !isJobFinished(status))
-    roles.push({
-      name: SUBMITTER_ROLE,
-      count: 1,
-      spec: submitterTemplate(observed, cluster).spec,
-      late: true,
-    });
+  if (mode === 'K8sJobMode' && !isJobFinished(status)) {
+    const { spec } = submitterTemplate(observed, cluster);
+    roles.push({ name: SUBMITTER_ROLE, count: 1, spec, late: true });
+  }
   return placeGang(settings.scheduler, rayGang(job, roles), seen);
 }
 

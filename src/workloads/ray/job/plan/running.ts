@@ -34,7 +34,7 @@ type WithCluster = Validated & { cluster: RayCluster };
 
 const GRACE_EXCEEDED = 'JobDeploymentStatusTransitionGracePeriodExceeded';
 /** How long Ray may stay silent once the submitter has ended, and at least how long after the operator starts. */
-const SILENCE = 30 * SECOND;
+const SILENT_FOR = 30 * SECOND;
 
 /** Ends the attempt with the result that Ray reported. */
 function conclude(observed: Validated, status: RayJobStatus, reason?: string): JobPlan {
@@ -96,7 +96,7 @@ function planSilent(observed: WithCluster, cause: Cause, calls?: Call[]): JobPla
   const status = { ...observed.status, jobStatusCheckFailureStartTime: timestamp(recorded) };
 
   const timeout = settings.statusCheckTimeout;
-  const givesUpAt = Math.max(recorded + timeout, silentSince + Math.min(SILENCE, timeout));
+  const givesUpAt = Math.max(recorded + timeout, silentSince + Math.min(SILENT_FOR, timeout));
   if (givesUpAt <= seen.now) {
     const message = `gave up after ${timeout / SECOND} s: ${cause.message}`;
     const failure = { reason: 'JobStatusCheckTimeoutExceeded', message, final: true };
@@ -106,9 +106,9 @@ function planSilent(observed: WithCluster, cause: Cause, calls?: Call[]): JobPla
   // The times show that too, for a job whose annotations were replaced.
   const outlived =
     annotationOf(job, OUTLIVED) ??
-    (status.jobStatus && (submitter?.endedAt ?? Infinity) + SILENCE < recorded);
+    (status.jobStatus && (submitter?.endedAt ?? Infinity) + SILENT_FOR < recorded);
   const failsSooner = submitter?.active === false && !outlived;
-  const failsAt = failsSooner ? Math.max(submitter.endedAt ?? 0, silentSince) + SILENCE : undefined;
+  const failsAt = failsSooner ? Math.max(submitter.endedAt ?? 0, silentSince) + SILENT_FOR : undefined;
   if (isDue(failsAt, seen.now)) {
     const message = `${submitter?.failure ?? 'the submitter has ended'}, and ${cause.message}`;
     if (submitter?.failure && !status.jobStatus)
@@ -140,11 +140,10 @@ function planNotInRay(before: WithCluster, dashboard: Endpoint): JobPlan {
   if (status.jobStatus)
     return failUnreachable(observed, afterHeadLoss(observed, `Ray no longer knows job ${jobId}`));
   if (submitter?.failure) return fail(observed, { reason: 'SubmissionFailed', message: submitter.failure });
-  if (submitter?.active === false)
-    return fail(
-      observed,
-      afterHeadLoss(observed, `Ray has no job ${jobId} although the submitter has ended`),
-    );
+  if (submitter?.active === false) {
+    const message = `Ray has no job ${jobId} although the submitter has ended`;
+    return fail(observed, afterHeadLoss(observed, message));
+  }
   if (mode === 'InteractiveMode') {
     if (givenJobId && givenJobId !== jobId) return moveTo('Running', { ...status, jobId: givenJobId });
     const next = 'Submit it with that ID, or correct spec.jobId.';
@@ -157,11 +156,10 @@ function planNotInRay(before: WithCluster, dashboard: Endpoint): JobPlan {
     const message = `the submitter Job is gone, so job ${jobId} may have run already`;
     return fail(observed, { ...afterHeadLoss(observed, message, 'SubmitterLost'), final: true });
   }
-  if (mode === 'K8sJobMode')
-    return keepRunning(observed, {
-      cause,
-      steps: keepSubmitter(observed, cluster, jobGang(observed, cluster)),
-    });
+  if (mode === 'K8sJobMode') {
+    const steps = keepSubmitter(observed, cluster, jobGang(observed, cluster));
+    return keepRunning(observed, { cause, steps });
+  }
   const calls = [submitJob(dashboard, submitRequest(spec, jobId))];
   const refused = refusedSubmission(observed);
   return refused ? planSilent(before, refused, calls) : keepRunning(observed, { cause }, calls);

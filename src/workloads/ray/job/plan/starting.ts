@@ -43,9 +43,8 @@ function recoveredStatus({ job, spec, status, submitter, seen }: Observed): RayJ
 
 /** Names are saved before anything is created, so that a crash never makes a second cluster or Ray job. */
 export function planNew(observed: Validated): JobPlan {
-  const { job, spec, status, problems, mode, seen } = observed;
-  if (problems.length > 0)
-    return moveTo('ValidationFailed', { ...betweenAttempts(status), reason: 'ValidationFailed' });
+  const { job, spec, status, isValid, mode, seen } = observed;
+  if (!isValid) return moveTo('ValidationFailed', { ...betweenAttempts(status), reason: 'ValidationFailed' });
   const earlier = recoveredStatus(observed);
   // An adopted submitter whose cluster is gone belongs to a run that is over.
   const outdated = earlier.rayClusterName ? [] : removeSubmitter(observed);
@@ -86,13 +85,13 @@ function withinDeadlines(observed: Validated, plan: JobPlan): JobPlan {
 
 /** Creates the cluster, waits until it is ready, and then creates the submitter. */
 function provision(observed: Validated): JobPlan {
-  const { spec, status, problems, canSubmit, cluster, mode } = observed;
+  const { spec, status, isValid, canSubmit, cluster, mode } = observed;
   const name = status.rayClusterName ?? '';
   if (!cluster && selectedCluster(spec) !== undefined) {
     const next = 'Create the cluster, or correct spec.clusterSelector.';
     return { status, cause: stuck('RayClusterNotFound', `there is no RayCluster ${name}`, { next }) };
   }
-  const wanted = cluster ?? (problems.length === 0 && clusterDraft(observed));
+  const wanted = cluster ?? (isValid && clusterDraft(observed));
   if (!wanted) return { status };
 
   const gang = jobGang(observed, wanted);

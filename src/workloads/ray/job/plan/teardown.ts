@@ -29,7 +29,7 @@ export function releaseGang({ job, settings, seen }: Observed): Action[] {
 function podsLeft({ job, status, cluster, seen }: Observed): Pod[] {
   const of = (kind: string, label: string, value: string | undefined) =>
     value ? seen.list(pods, { label, value }).filter((pod) => controllerOf(pod)?.kind === kind) : [];
-  // A cluster or Job that is still there is not the attempt's.
+  // The attempt's own cluster and Job are gone by now, so one of the same name is somebody else's.
   return [
     ...(cluster ? [] : of('RayCluster', CLUSTER_LABEL, status.rayClusterName)),
     ...(seen.get(jobs, job.metadata.name) ? [] : of('Job', 'job-name', job.metadata.name)),

@@ -1,8 +1,8 @@
 // Makes a service's cluster, and applies to a running one the edits that need no new cluster.
 import { annotationOf, type Labels, LAST_APPLIED } from '../../../../api/objects.ts';
+import { annotationsForChild } from '../../../../common/annotations.ts';
 import { sameJson } from '../../../../lib/json.ts';
 import { type Action, keep, patch } from '../../../../plan/actions.ts';
-import { SHARED_STATE_ANNOTATIONS } from '../../../../plan/stored-state.ts';
 import { MAX_INT32, type RayCluster, rayClusters, type StoredClusterSpec } from '../../cluster/api/index.ts';
 import { defaultPorts } from '../../cluster/build/services.ts';
 import { rayContainer, SERVE_PORT } from '../../cluster/spec.ts';
@@ -14,19 +14,15 @@ import {
   VERSION_ANNOTATION,
 } from '../../names.ts';
 import type { RayService } from '../api.ts';
-import { boundsOf, hashOf, matchOf, type Revision, REVISION, revisionFor } from '../revision.ts';
+import { boundsOf, hashOf, matchOf, type Revision, REVISION, revisionFor } from '../revisions.ts';
 import { httpPort, readServeConfig } from '../serve-config.ts';
 
 const HASH_ANNOTATION = 'ray.io/hash-without-replicas-and-workers-to-delete';
 const GROUP_COUNT_ANNOTATION = 'ray.io/num-worker-groups';
 
-/** These are about the service alone. With the first, kubectl would think that it had applied the cluster. */
-const NOT_INHERITED = new Set([LAST_APPLIED, ...SHARED_STATE_ANNOTATIONS]);
-
 export function inheritedMetadata(service: RayService): { labels: Labels; annotations: Labels } {
-  const annotations = Object.fromEntries(
-    Object.entries(service.metadata.annotations ?? {}).filter(([key]) => !NOT_INHERITED.has(key)),
-  );
+  // With this annotation, kubectl would think that it had applied the cluster.
+  const annotations = annotationsForChild(service.metadata, [LAST_APPLIED]);
   return { labels: { ...service.metadata.labels, ...originLabels(service) }, annotations };
 }
 
@@ -54,14 +50,10 @@ export function createCluster(service: RayService, name: string, small: boolean)
   const stored = service.spec.rayClusterConfig;
   const revision = revisionFor(stored);
   const { labels, annotations } = inheritedMetadata(service);
-  const all = { ...annotations, ...upstreamAnnotations(revision), ...REVISION.write(revision) };
+  Object.assign(annotations, upstreamAnnotations(revision), REVISION.write(revision));
   const groups = stored.workerGroupSpecs?.map((group) => (small ? { ...group, replicas: undefined } : group));
   const spec = { ...stored, headGroupSpec: headOf(service), workerGroupSpecs: groups };
-  return keep(
-    rayClusters,
-    { metadata: { name, labels, annotations: all }, spec },
-    creationEvents('RayCluster'),
-  );
+  return keep(rayClusters, { metadata: { name, labels, annotations }, spec }, creationEvents('RayCluster'));
 }
 
 function withNewGroups(has: Revision, wanted: Revision): Revision {

@@ -4,9 +4,9 @@ import type { Kind } from '../../../../api/kind.ts';
 import { createdAt, type Draft, isTerminating, type Resource } from '../../../../api/objects.ts';
 import { removalOf, sameJson } from '../../../../lib/json.ts';
 import { MINUTE } from '../../../../lib/time.ts';
-import { type Action, keep, patch } from '../../../../plan/actions.ts';
+import { type Action, keep, patch, remove } from '../../../../plan/actions.ts';
 import { aboutOf, type Cause, stuck, type Wait, waiting } from '../../../../plan/cause.ts';
-import { creationEvents, updateEvents } from '../../names.ts';
+import { creationEvents, deletionEvents, updateEvents } from '../../names.ts';
 import { type Backend, type Gateway, GATEWAY_GROUP, gateways, type HttpRoute, httpRoutes } from '../api.ts';
 import { gatewayName, type Observed, routeName } from '../observe.ts';
 
@@ -34,10 +34,8 @@ export function keepGateway(observed: Observed, gatewayClassName: string): Actio
   const listeners = [
     { name: 'http', protocol: 'HTTP', port: 80, allowedRoutes: { namespaces: { from: 'Same' } } },
   ];
-  return keepExactly(gateways, observed.gateway, gatewayName(observed.service), {
-    gatewayClassName,
-    listeners,
-  });
+  const spec = { gatewayClassName, listeners };
+  return keepExactly(gateways, observed.gateway, gatewayName(observed.service), spec);
 }
 
 export function keepRoute(observed: Observed, backends: readonly Backend[]): Action[] {
@@ -47,10 +45,15 @@ export function keepRoute(observed: Observed, backends: readonly Backend[]): Act
     backendRefs: backends.map((backend) => ({ group: '', kind: 'Service', namespace, ...backend })),
   };
   const parent = { group: GATEWAY_GROUP, kind: 'Gateway', namespace, name: gatewayName(observed.service) };
-  return keepExactly(httpRoutes, observed.route, routeName(observed.service), {
-    parentRefs: [parent],
-    rules: [rule],
-  });
+  const spec = { parentRefs: [parent], rules: [rule] };
+  return keepExactly(httpRoutes, observed.route, routeName(observed.service), spec);
+}
+
+export function removeGateway({ route, gateway }: Observed): Action[] {
+  return [
+    ...(route ? [remove(httpRoutes, route, deletionEvents('HTTPRoute'))] : []),
+    ...(gateway ? [remove(gateways, gateway, deletionEvents('Gateway'))] : []),
+  ];
 }
 
 export function routesTo({ route }: Observed, backends: readonly Backend[]): boolean {
@@ -58,7 +61,7 @@ export function routesTo({ route }: Observed, backends: readonly Backend[]): boo
   return sameJson(split(route?.spec.rules?.[0]?.backendRefs), split(backends));
 }
 
-function unmet(
+function whyNotAccepted(
   object: Gateway | HttpRoute,
   conditions: Condition[] | undefined,
   types: readonly string[],
@@ -74,10 +77,8 @@ function unmet(
     const why = condition && condition.status !== 'True' ? `: ${condition.message || condition.reason}` : '';
     const next = 'Check that gatewayClassName names a GatewayClass whose controller runs.';
     const cause = isRefused || isUnattended ? stuck : waiting;
-    return cause('GatewayNotReady', `${object.kind} ${name} is not ${type}${why}`, {
-      about: aboutOf(object),
-      next,
-    });
+    const message = `${object.kind} ${name} is not ${type}${why}`;
+    return cause('GatewayNotReady', message, { about: aboutOf(object), next });
   }
   return undefined;
 }
@@ -95,7 +96,7 @@ export function whyGatewayIsNotReady(observed: Observed): Wait {
   for (const [object, conditions, types] of checks) {
     const overdueAt = createdAt(object) + ACCEPTED_WITHIN;
     const overdue = seen.now >= overdueAt;
-    const cause = unmet(object, conditions, types, overdue);
+    const cause = whyNotAccepted(object, conditions, types, overdue);
     if (cause) return { cause, wakeAt: overdue ? undefined : overdueAt };
   }
   return {};

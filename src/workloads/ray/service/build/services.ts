@@ -123,7 +123,7 @@ export function keepServeService(cluster: RayCluster, observed: Validated): Acti
   return keepService({ metadata, spec }, serveServiceOf(observed));
 }
 
-/** A serve Service that the spec no longer asks for may still have clients, so it follows until it is deleted. */
+/** A serve Service that the spec no longer asks for may still have clients, so it is pointed at each new cluster. */
 export function repointFormerServices(cluster: RayCluster, observed: Observed, present?: Service): Action[] {
   return serveServicesOf(observed)
     .filter(
@@ -139,11 +139,8 @@ export function repointFormerServices(cluster: RayCluster, observed: Observed, p
 export function clusterServeService(cluster: RayCluster, observed: Validated) {
   const name = serveServiceNameOf(cluster.metadata.name);
   const ports = servePortsOf(specOf(cluster, observed).headGroupSpec);
-  const metadata = {
-    name,
-    labels: serveLabels(cluster.metadata.name),
-    ownerReferences: [ownerReferenceTo(cluster)],
-  };
+  const ownerReferences = [ownerReferenceTo(cluster)];
+  const metadata = { name, labels: serveLabels(cluster.metadata.name), ownerReferences };
   const spec = { type: 'ClusterIP' as const, selector: selectorOf(cluster), ports };
   const { port } = ports.find((each) => each.name === 'serve') ?? ports[0] ?? {};
   return { actions: keepService({ metadata, spec }, observed.seen.get(services, name)), name, port };

@@ -1,7 +1,5 @@
 // The NewCluster strategy: moves all requests together, by changing what the Services select.
-import { remove } from '../../../../plan/actions.ts';
-import { deletionEvents } from '../../names.ts';
-import { gateways, httpRoutes } from '../api.ts';
+import { removeGateway } from '../build/gateway.ts';
 import {
   headServiceOf,
   keepHeadService,
@@ -38,21 +36,13 @@ export function planBlueGreen(
   }
   if (!active) return { chains: [] };
 
-  const { gateway, route } = observed;
   const present = serveServiceOf(observed);
-  // What an earlier, incremental strategy left.
-  const leftovers =
-    present && isServing(active)
-      ? [
-          route && remove(httpRoutes, route, deletionEvents('HTTPRoute')),
-          gateway && remove(gateways, gateway, deletionEvents('Gateway')),
-        ]
-      : [];
   const actions = [
     ...keepHeadService(active.cluster, observed),
     ...keepServeService(active.cluster, observed),
     ...repointFormerServices(active.cluster, observed, present),
-    ...leftovers.filter((action) => action !== undefined),
+    // Left by an earlier, incremental strategy.
+    ...(present && isServing(active) ? removeGateway(observed) : []),
   ];
   return { chains: actions.map((action) => [action]) };
 }

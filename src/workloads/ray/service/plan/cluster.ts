@@ -107,13 +107,10 @@ function whyNotServing(
   );
 }
 
-export function planCluster(
-  cluster: RayCluster,
-  target: ServeTarget,
-  { spec, seen }: Validated,
-): ClusterPlan {
+export function planCluster(cluster: RayCluster, target: ServeTarget, observed: Validated): ClusterPlan {
+  const { seen } = observed;
   const head = findHeadPod(cluster, seen);
-  const { chain, wakeAt } = planHeadLabel(head, spec.excludeHeadPodFromServeSvc, seen);
+  const { chain, wakeAt } = planHeadLabel(head, observed);
   if (!head || !isAvailable(head)) {
     const cause = whyHeadIsDown(cluster, head);
     return { cluster, chains: [chain], delivered: false, unreachable: true, cause, wakeAt };
@@ -151,17 +148,13 @@ function proxyHealth(pod: Pod): Probe<true> {
 }
 
 /** Puts the head into the serve Service while its proxy is healthy. Workers have a readiness probe for that. */
-function planHeadLabel(
-  head: Pod | undefined,
-  excluded: boolean | undefined,
-  seen: Seen,
-): { chain: Chain; wakeAt?: number } {
+function planHeadLabel(head: Pod | undefined, { spec, seen }: Validated): { chain: Chain; wakeAt?: number } {
   if (!head || isTerminating(head)) return { chain: [] };
   const label = (serves: boolean) => {
     const changes = { metadata: { labels: { [SERVE_LABEL]: String(serves) } } };
     return { chain: [patch(pods, head, changes, updateEvents('HeadPodServeLabel'))] };
   };
-  if (excluded || !isRunning(head) || !head.status?.podIP) return label(false);
+  if (spec.excludeHeadPodFromServeSvc || !isRunning(head) || !head.status?.podIP) return label(false);
 
   const answer = seen.answer(proxyHealth(head));
   if (!answer) return { chain: [] };

@@ -1,17 +1,17 @@
 // Gets one cluster to run a Serve config, and remembers on the cluster what it was sent.
 //
-// The receipt is removed before a config is sent and written after. So whenever the operator stops, a receipt
-// that exists is true, and Ray's answers since then are about that config.
+// The receipt, an annotation with the config's digest, is removed before a config is sent and written after. So
+// wherever the operator stops, a receipt that exists is true, and Ray's answers since then are about that config.
 import { annotationOf } from '../../../../api/objects.ts';
 import { isObject, parseJson } from '../../../../lib/json.ts';
 import { parseTimestamp, SECOND, timestamp } from '../../../../lib/time.ts';
-import { type Action, annotate } from '../../../../plan/actions.ts';
+import { annotate } from '../../../../plan/actions.ts';
 import type { Chain } from '../../../../plan/merge.ts';
 import type { Answer, Endpoint } from '../../../../plan/probe.ts';
 import type { Seen } from '../../../../plan/seen.ts';
 import { type RayCluster, rayClusters } from '../../cluster/api/index.ts';
 import { deploy, isRejectedBy, serveProbe, type ServeState } from '../serve-api.ts';
-import { applicationNames, digestOf, rememberable, type ServeConfig } from '../serve-config.ts';
+import { applicationNames, asAnnotation, digestOf, type ServeConfig } from '../serve-config.ts';
 
 /** The last config that Ray accepted, as JSON. An upgrade needs it once the spec has moved on. */
 const CONFIG_ANNOTATION = 'muster.dev/serve-config';
@@ -51,7 +51,7 @@ function requestFor(config: ServeConfig, capacity: number | undefined): ServeCon
 
 function record(cluster: RayCluster, config: ServeConfig, request: ServeConfig, now: number) {
   return annotate(rayClusters, cluster, {
-    [CONFIG_ANNOTATION]: rememberable(config) ?? null,
+    [CONFIG_ANNOTATION]: asAnnotation(config) ?? null,
     [RECEIPT_ANNOTATION]: `${digestOf(request)}@${timestamp(now)}`,
   });
 }
@@ -70,16 +70,13 @@ export function planDeployment(
   if (!wanted) {
     // Another operator deployed this cluster, so only Ray knows what it runs.
     const config = isEmpty ? target.fallback : state?.config;
-    const text = config && rememberable(config);
-    const chain: Action[] = [];
-    if (text)
-      chain.push(
-        isEmpty
-          ? annotate(rayClusters, cluster, { [CONFIG_ANNOTATION]: text })
-          : record(cluster, config, config, seen.now),
-      );
-    const delivered = state !== undefined && chain.length === 0;
-    return { chain, expected: Object.keys(state?.applications ?? {}), delivered, answer };
+    const text = config && asAnnotation(config);
+    const expected = Object.keys(state?.applications ?? {});
+    if (!text) return { chain: [], expected, delivered: state !== undefined, answer };
+    const save = isEmpty
+      ? annotate(rayClusters, cluster, { [CONFIG_ANNOTATION]: text })
+      : record(cluster, config, config, seen.now);
+    return { chain: [save], expected, delivered: false, answer };
   }
 
   const expected = applicationNames(wanted);
@@ -99,12 +96,6 @@ export function planDeployment(
   if (!state || expected.every((name) => Object.hasOwn(state.applications, name)))
     return { chain: [], expected, delivered: true, answer };
   const resendAt = (parseTimestamp(sentAt) ?? 0) + RESEND_AFTER;
-  const due = seen.now >= resendAt;
-  return {
-    chain: due ? removeReceipt : [],
-    expected,
-    delivered: false,
-    answer,
-    wakeAt: due ? undefined : resendAt,
-  };
+  if (seen.now < resendAt) return { chain: [], expected, delivered: false, answer, wakeAt: resendAt };
+  return { chain: removeReceipt, expected, delivered: false, answer };
 }

@@ -136,10 +136,8 @@ function shift(
   if (routedSince === undefined) return {};
 
   const { now } = observed.seen;
-  const cause = waiting(
-    'ShiftingTraffic',
-    `${split.toTraffic}% of requests go to RayCluster ${destination.cluster.metadata.name}`,
-  );
+  const message = `${split.toTraffic}% of requests go to RayCluster ${destination.cluster.metadata.name}`;
+  const cause = waiting('ShiftingTraffic', message);
   if (now < move.notBefore) return { cause, wakeAt: move.notBefore };
   const movedAt = move.type === 'route' ? timestampAfter(now) : lastTrafficMigratedTime;
   return { cause, shares: sharesAfter(move.split, back, movedAt), shifted: true };

@@ -9,7 +9,7 @@ import type { RayCluster } from '../../cluster/api/index.ts';
 import { type ClusterEntry, INCREMENTAL, type RayService, ROLLING_BACK } from '../api.ts';
 import { createCluster, updateCluster } from '../build/cluster.ts';
 import { type Observed, type Pair, storedEntries, strategyOf, type Validated } from '../observe.ts';
-import { matchOf, revisionFor } from '../revision.ts';
+import { matchOf, revisionFor } from '../revisions.ts';
 import { readServeConfig } from '../serve-config.ts';
 import { conditionsOf, entriesOf, runningStatus, statusOf } from '../status.ts';
 import { annotateTakenOver, isHeld } from '../takeover.ts';
@@ -54,9 +54,8 @@ interface UpgradeIntent {
 function intentOf(observed: Validated): UpgradeIntent {
   const { service, active, pending, pendingName } = observed;
   const wanted = revisionFor(service.spec.rayClusterConfig);
-  const [activeFits, pendingFits] = [active, pending].map(
-    (cluster) => matchOf(cluster, wanted) !== undefined,
-  );
+  const activeFits = matchOf(active, wanted) !== undefined;
+  const pendingFits = matchOf(pending, wanted) !== undefined;
   const rollsOut = strategyOf(observed) !== 'None';
   return {
     newCluster: !active || (!activeFits && rollsOut),

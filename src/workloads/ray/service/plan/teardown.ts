@@ -10,8 +10,6 @@ import { type Chain, sideBySide } from '../../../../plan/merge.ts';
 import { type RayCluster, rayClusters } from '../../cluster/api/index.ts';
 import { deletionEvents } from '../../names.ts';
 import {
-  gateways,
-  httpRoutes,
   NOT_APPLIED,
   type RayService,
   rayServices,
@@ -21,6 +19,7 @@ import {
   SUSPENDING,
   UPGRADING,
 } from '../api.ts';
+import { removeGateway } from '../build/gateway.ts';
 import { exposedClusters, type Observed, RETIRED_ANNOTATION } from '../observe.ts';
 import { statusOf } from '../status.ts';
 
@@ -68,12 +67,11 @@ export function planDeletion({ service, clusters, seen }: Observed): Plan<RaySer
   };
 }
 
-function removals({ clusters, services: owned, gateway, route }: Observed): Action[] {
+function removals(observed: Observed): Action[] {
   return [
-    ...clusters.map(removeCluster),
-    ...owned.map((service) => remove(services, service, deletionEvents('Service'))),
-    ...(route ? [remove(httpRoutes, route, deletionEvents('HTTPRoute'))] : []),
-    ...(gateway ? [remove(gateways, gateway, deletionEvents('Gateway'))] : []),
+    ...observed.clusters.map(removeCluster),
+    ...observed.services.map((service) => remove(services, service, deletionEvents('Service'))),
+    ...removeGateway(observed),
   ];
 }
 

@@ -83,7 +83,7 @@ export function matchOf(cluster: RayCluster | undefined, wanted: Revision): Matc
 /** The search is quadratic, so a longer list must match place by place. */
 const MAX_SEARCHED = 1000;
 
-/** Webhooks add fields and list items anywhere, and typed clients drop what is false or zero. */
+/** Whether `live` has all of `wanted`. Webhooks insert list items anywhere, and typed clients drop false and zero. */
 function contains(live: unknown, wanted: unknown): boolean {
   if (Array.isArray(wanted)) {
     if (!Array.isArray(live)) return false;
