@@ -257,7 +257,6 @@ describe('deletion', () => {
 
 describe('validation', () => {
   const OPTIONS = 'spec.upgradeStrategy.clusterUpgradeOptions';
-  const head = (more) => rayService({ cluster: { headGroupSpec: { template: rayTemplate(), ...more } } });
 
   test.for([
     ['metadata.name', rayService({ metadata: { name: 'a'.repeat(48) } })],
