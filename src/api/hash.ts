@@ -1,9 +1,8 @@
+// Hashes are stored on pods, so any change to the canonical form restarts workloads on upgrade.
 import { createHash } from 'node:crypto';
 import { isObject } from '../lib/json.ts';
 import { parseQuantity } from '../lib/quantity.ts';
 import { compareText } from './objects.ts';
-
-// Hashes are stored on pods, so any change to the canonical form restarts workloads on upgrade.
 
 /** Where even an empty value says something: `emptyDir: {}`, or a label whose value is ''. */
 const TEXT_MAPS = new Set(['labels', 'annotations', 'nodeSelector', 'matchLabels', 'rayStartParams']);

@@ -1,11 +1,10 @@
+// Checks of a spec beyond its schema. The limits are above any real use, and keep planning bounded in time and memory.
 import type * as z from 'zod';
 import type { Problem } from '../api/objects.ts';
 import { fieldPath } from '../api/schema.ts';
 import { memoize } from '../lib/memoize.ts';
 import { parseQuantity, type ResourceList } from '../lib/quantity.ts';
 import { type Cause, invalid } from '../plan/cause.ts';
-
-// Checks of a spec beyond its schema. The limits are above any real use, and keep planning bounded in time and memory.
 
 export const MAX_PODS_PER_WORKLOAD = 100_000;
 const MIB = 2 ** 20;

@@ -1,8 +1,7 @@
+// KubeRay's labels, annotations, names and Event reasons, on which Ray's autoscaler, Kueue and users rely.
 import { MAX_LABEL_LENGTH } from '../../api/names.ts';
 import type { KubeObject, Labels } from '../../api/objects.ts';
 import type { Announced } from '../../plan/actions.ts';
-
-// KubeRay's labels, annotations, names and Event reasons, on which Ray's autoscaler, Kueue and users rely.
 
 const MAX_CLIPPED_LENGTH = 50;
 
