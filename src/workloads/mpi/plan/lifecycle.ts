@@ -25,7 +25,7 @@ import { replicaStatuses, type StatusBuilder, SUSPENDING, wasSuspended } from '.
 import type { Desired } from '../validate.ts';
 import type { Placed } from './gang.ts';
 import { deadlineOf, type Outcome, podsPastDeadline } from './outcome.ts';
-import { planRetry } from './retries.ts';
+import { finishCopy, planRetry } from './retries.ts';
 import { kubectlRuntime } from './v1.ts';
 import { sshRuntime } from './v2beta1.ts';
 import { planEndOfWait, whyLauncherWaits } from './wait-for-workers.ts';
@@ -199,6 +199,7 @@ export function planEnded(observed: Validated, { value: status }: StatusBuilder)
     steps: [
       [...release, ...deletePods(observed, [...leaving])],
       ...RUNTIMES[version].cleanup(observed, isExpired),
+      finishCopy(observed),
     ],
     wakeAt: earliest(...[expiresAt, stopsAt].filter((time) => !isDue(time, seen.now))),
   };

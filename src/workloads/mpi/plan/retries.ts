@@ -9,7 +9,7 @@ import { countFailure } from '../../../common/crash-backoff.ts';
 import { howItEnded } from '../../../common/pods/diagnosis.ts';
 import { exitCodeOf, hasFailed, hasSucceeded, restartCount } from '../../../common/pods/state.ts';
 import { MINUTE, parseTimestamp, SECOND } from '../../../lib/time.ts';
-import { annotate } from '../../../plan/actions.ts';
+import { type Action, annotate } from '../../../plan/actions.ts';
 import { aboutOf, waiting } from '../../../plan/cause.ts';
 import { ATTEMPT } from '../attempt.ts';
 import type { MpiPlan } from '../controller.ts';
@@ -111,4 +111,12 @@ export function storeState(observed: Validated): MpiPlan {
   const { retries } = retriesOf(observed);
   const annotations = { ...ATTEMPT.write(attempt.record), ...(retries.count > 0 && RETRIES.write(retries)) };
   return { commit: { annotations }, steps: configMap && [[annotate(configMaps, configMap, annotations)]] };
+}
+
+/** For a job that has ended, whose last copy to its ConfigMap may have failed or been cut off by a restart. */
+export function finishCopy({ job, configMap }: Validated): Action[] {
+  const stored = Object.entries(job.metadata.annotations ?? {}).filter(
+    ([key]) => key === ATTEMPT.key || key === RETRIES.key,
+  );
+  return configMap && stored.length > 0 ? [annotate(configMaps, configMap, Object.fromEntries(stored))] : [];
 }
