@@ -140,3 +140,10 @@ export const allContainers = (spec: PodSpec): Container[] => [
   ...spec.containers,
   ...(spec.initContainers ?? []),
 ];
+
+/** The pod specs at any depth of a value. */
+export function podSpecsIn(value: unknown): PodSpec[] {
+  if (typeof value !== 'object' || value === null) return [];
+  if (Array.isArray((value as Partial<PodSpec>).containers)) return [value as PodSpec];
+  return Object.values(value).flatMap(podSpecsIn);
+}

@@ -3,7 +3,6 @@ import { pods } from '../api/core-kinds.ts';
 import type { ResourceDefinition } from '../api/crd.ts';
 import { isOfKind, type Kind, resourceNameOf } from '../api/kind.ts';
 import type { KubeObject, Pod, PodSpec } from '../api/objects.ts';
-import { valueAt } from '../lib/json.ts';
 import type { Controller } from '../plan/controller.ts';
 import { isSelected } from '../plan/selection.ts';
 
@@ -56,10 +55,3 @@ export function titleOf({ kind, metadata }: { kind: string; metadata: { name?: s
 
 export const podsAmong = (objects: readonly KubeObject[]): Pod[] =>
   objects.filter((each) => isOfKind(pods, each));
-
-/** The pod specs at any depth of a value. */
-export function podSpecsIn(value: unknown): PodSpec[] {
-  if (typeof value !== 'object' || value === null) return [];
-  if (Array.isArray(valueAt(value, ['containers']))) return [value as PodSpec];
-  return Object.values(value).flatMap(podSpecsIn);
-}

@@ -67,6 +67,8 @@ export interface Patch extends PatchOptions {
 export interface DeleteOptions extends Announced {
   /** The target's owner, where that is not the resource being planned. */
   owner?: { uid: string };
+  /** Removes a terminating pod without waiting for its node to confirm that it has stopped. */
+  force?: boolean;
 }
 
 /** Deletes, by UID and with background propagation, the resource itself or something that it owns. */

@@ -34,3 +34,13 @@ export type Answer<T> =
   | { ok: false; error: string; since: number };
 
 export const isOk = ({ status }: Reply): boolean => status >= 200 && status < 300;
+
+/** A read of a container's log through the API server, repeated like a `Probe`. */
+export interface LogProbe extends Pick<Probe<string>, 'every' | 'epoch'> {
+  endpoint: { pod: Pod; container: string };
+  /**
+   * Asks for the last lines, without the values of the Secrets that the pod or the resource's templates name.
+   * Omitted, the answer is the time of the last line, or empty if there is none.
+   */
+  end?: { lines: number; previous: boolean; hasFailed: boolean };
+}

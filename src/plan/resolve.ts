@@ -226,6 +226,8 @@ export function resolveAction(action: Action, context: ResolveContext): Resoluti
   if (action.type === 'call') return action;
   const live = context.refresh(action.target);
   if (!live) return NOTHING;
+  if (action.type === 'delete' && action.force)
+    return live.metadata.deletionGracePeriodSeconds === 0 ? NOTHING : action;
   if (action.type !== 'patch') return isTerminating(live) ? NOTHING : action;
   if (!changes(action.patch, live)) return NOTHING;
   // The resource's own version moves with the plan's commit, which the plan already allows for.

@@ -1,7 +1,7 @@
 import type { Kind } from '../api/kind.ts';
-import type { KubeObject } from '../api/objects.ts';
+import type { KubeObject, Pod } from '../api/objects.ts';
 import type { Action } from './actions.ts';
-import type { Answer, Probe } from './probe.ts';
+import type { Answer, LogProbe, Probe } from './probe.ts';
 
 /** Which objects to list: by a label's value, by an owner's UID, or all. */
 export type Index = { label: string; value: string } | { owner: string } | 'all';
@@ -47,4 +47,8 @@ export interface Seen {
   warning?(about: KubeObject, reason: string): string | undefined;
   /** Undefined until the first reply or failure. */
   answer<T>(probe: Probe<T>): Answer<T> | undefined;
+  /** Like `answer`. Only a cluster has logs. */
+  log?(probe: LogProbe): Answer<string> | undefined;
+  /** The last state of pods that went in the last few minutes, as far as this process saw it. */
+  deletedPods?(by: Index): readonly Pod[];
 }

@@ -119,6 +119,8 @@ export function perform(action: Action, scope: Scope): Outcome {
     default:
       return write(action, resolution.type, scope, () => {
         const live = store.find(resolution.target) ?? resolution.target;
+        if ('force' in resolution && resolution.force)
+          store.patch(live, { metadata: { deletionGracePeriodSeconds: 0 } });
         store.delete(live);
         return live;
       });

@@ -11,7 +11,7 @@ export function seededSuffix(seed: string): string {
   return suffixFrom(createHash('sha256').update(seed).digest());
 }
 
-interface SimulatedCluster extends Pick<Seen, 'now' | 'refusals' | 'serves' | 'answer'> {
+interface SimulatedCluster extends Pick<Seen, 'now' | 'refusals' | 'serves' | 'answer' | 'log'> {
   missed?: (kind: Kind, name: string, namespace?: string) => void;
 }
 

@@ -8,7 +8,7 @@ import type { Action, Call } from '../plan/actions.ts';
 import type { Cause } from '../plan/cause.ts';
 import type { Controller, Event } from '../plan/controller.ts';
 import { type AnyResource, commitPatch, decide } from '../plan/decide.ts';
-import type { Answer, Probe, Reply } from '../plan/probe.ts';
+import type { Answer, LogProbe, Probe, Reply } from '../plan/probe.ts';
 import { describeRefusal, failureEventOf } from '../plan/refusals.ts';
 import type { Refusal } from '../plan/seen.ts';
 import { isSelected } from '../plan/selection.ts';
@@ -24,6 +24,8 @@ export interface Assumptions {
   serves?: (kind: Kind, field?: string) => boolean;
   /** What a pod answers. Undefined leaves a probe unanswered and lets a call succeed; throwing fails either. */
   reply?: (request: Probe<unknown> | Call) => Reply | undefined;
+  /** What a container's log gives. Without it, there are no logs. */
+  log?: (probe: LogProbe) => Answer<string> | undefined;
   /** Gives a probe without a reply its own `assumed` answer. */
   healthyAnswers?: boolean;
   /** Told of each object that a plan named, to read or to keep, and that is not there. */
@@ -142,6 +144,7 @@ export class Simulation {
       refusals: before.refusals,
       serves: (kind, field) => this.assume.serves?.(kind, field) ?? true,
       answer: (probe) => this.#answer(probe),
+      log: this.assume.log,
       missed: this.assume.missed,
     });
     const plan = decide(controller, read, seen, before.notes);

@@ -1,7 +1,6 @@
-import type { Container } from '../../api/objects.ts';
+import { type Container, podSpecsIn } from '../../api/objects.ts';
 import type { Family } from '../../common/family.ts';
 import { readManifests } from '../../inspect/manifests/read.ts';
-import { podSpecsIn } from '../../inspect/planners.ts';
 import { isObject, valueAt } from '../../lib/json.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { FAMILIES } from '../../operator/families.ts';

@@ -206,13 +206,14 @@ export class Applier {
     return live?.metadata.uid === metadata.uid && !isTerminating(live);
   }
 
-  #delete({ kind: asked, target }: Delete): Write {
+  #delete({ kind: asked, target, force }: Delete): Write {
     const { cache, client } = this.#context;
     const kind = cache.served(asked);
     const send: Write['send'] = async () => {
       try {
-        const answer = await client.delete(kind, target.metadata);
-        if (answer && isTerminating(answer)) cache.wrote(kind, answer);
+        const answer = await client.delete(kind, target.metadata, force ? { gracePeriodSeconds: 0 } : {});
+        const isGone = force && !answer?.metadata.finalizers?.length;
+        if (answer && isTerminating(answer) && !isGone) cache.wrote(kind, answer);
         else cache.vanished(kind, target);
         return target.metadata;
       } catch (error) {

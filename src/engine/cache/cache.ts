@@ -1,10 +1,11 @@
 import type { Logger } from 'pino';
 import { asCached, type Kind, resourceNameOf } from '../../api/kind.ts';
-import { isGone, type KubeObject } from '../../api/objects.ts';
+import { isGone, type KubeObject, type Pod } from '../../api/objects.ts';
 import type { Address, Client } from '../../kube/client.ts';
 import type { WatchTiming } from '../../kube/watch.ts';
 import type { Access } from '../../plan/controller.ts';
 import { selectorOf } from '../../plan/selection.ts';
+import { DeletedPods } from './deleted-pods.ts';
 import { Informer } from './informer.ts';
 import { type Known, Lookups } from './lookups.ts';
 import { keyOf } from './store.ts';
@@ -26,6 +27,7 @@ export interface CacheOptions {
 
 /** Everything the operator knows of the cluster. Controllers that declare the same watch share it. */
 export class Cache {
+  readonly deletedPods = new DeletedPods();
   readonly subscriptions = new Subscriptions();
   readonly lookups = new Lookups(this.subscriptions);
   readonly #informers = new Map<string, Informer[]>();
@@ -125,6 +127,8 @@ export class Cache {
     informer.onChange(({ before, after, buckets }) => {
       const object = after ?? before;
       if (!object) return;
+      if (before?.kind === 'Pod' && before.metadata.uid !== after?.metadata.uid)
+        this.deletedPods.add(before as Pod);
       const topic = topics.object(informer.kind, object.metadata);
       this.lookups.forget(topic);
       this.subscriptions.notify(topic);

@@ -4,7 +4,7 @@ import { sameJson } from '../../lib/json.ts';
 import { SECOND } from '../../lib/time.ts';
 import { messageOf } from '../../lib/user-error.ts';
 import { oneLine } from '../../plan/cause.ts';
-import type { Answer, Probe, Reply } from '../../plan/probe.ts';
+import type { Answer, LogProbe, Probe, Reply } from '../../plan/probe.ts';
 import type { Subscriptions } from '../cache/subscriptions.ts';
 import type { PodRequest } from './pod-requests.ts';
 
@@ -16,8 +16,11 @@ const JITTER = 0.2;
 const PODS_A_SECOND = 100;
 const SLOWEST = 3 * SECOND;
 
+/** What the prober repeats: a request to a pod, or anything else that reads from one. */
+export type Question<T> = Probe<T> | (LogProbe & { ask(): Promise<T> });
+
 interface Entry {
-  probe: Probe<unknown>;
+  probe: Question<unknown>;
   answer?: Answer<unknown>;
   /** Kept when the answer is discarded, so that a call does not reset it. */
   failingSince?: number;
@@ -55,7 +58,7 @@ export class Prober {
   }
 
   /** The latest answer. The probe is repeated for as long as somebody reads `topic`. */
-  answer<T>(topic: string, probe: Probe<T>): Answer<T> | undefined {
+  answer<T>(topic: string, probe: Question<T>): Answer<T> | undefined {
     const { uid } = probe.endpoint.pod.metadata;
     const probes = this.#pods.get(uid) ?? {
       limiter: pLimit(AT_ONCE_PER_POD),
@@ -102,21 +105,23 @@ export class Prober {
     }, delay);
   }
 
+  async #valueOf(entry: Entry): Promise<unknown> {
+    const { probe } = entry;
+    if ('ask' in probe) return probe.ask();
+    const { endpoint, path } = probe;
+    const reply = await this.#send({ endpoint, method: 'GET', path, timeout: TIMEOUT });
+    // A plan may have given a new way to read it meanwhile.
+    return (entry.probe as typeof probe).read(reply);
+  }
+
   async #ask(probes: PodProbes, topic: string, entry: Entry): Promise<void> {
     const { round } = entry;
     const limit = entry.failingSince === undefined ? this.#healthy : this.#failing;
     let changed = true;
     const request = async (): Promise<Answer<unknown> | undefined> => {
       if (entry.round !== round) return undefined;
-      const { probe } = entry;
       try {
-        const reply = await this.#send({
-          endpoint: probe.endpoint,
-          method: 'GET',
-          path: probe.path,
-          timeout: TIMEOUT,
-        });
-        const answer = { ok: true as const, value: entry.probe.read(reply) };
+        const answer = { ok: true as const, value: await this.#valueOf(entry) };
         // Comparing can fail too, on a reply that is nested deeper than the stack.
         changed = !sameJson(entry.answer, answer);
         return answer;

@@ -2,11 +2,11 @@ import { randomBytes } from 'node:crypto';
 import { events } from '../../api/core-kinds.ts';
 import { type Kind, resourceNameOf } from '../../api/kind.ts';
 import { suffixFrom } from '../../api/names.ts';
-import { type KubeObject, oldestFirst } from '../../api/objects.ts';
+import { type KubeObject, oldestFirst, type Pod } from '../../api/objects.ts';
 import type { Address } from '../../kube/client.ts';
 import { fieldCheck, servedVersion } from '../../kube/discovery.ts';
 import { UserError } from '../../lib/user-error.ts';
-import type { Answer, Probe } from '../../plan/probe.ts';
+import type { Answer, LogProbe, Probe } from '../../plan/probe.ts';
 import type { Index, Refusal, Seen } from '../../plan/seen.ts';
 import { declared, scopeOf } from '../../plan/selection.ts';
 import { topics } from '../cache/cache.ts';
@@ -15,7 +15,8 @@ import type { Known } from '../cache/lookups.ts';
 import { isNewer, keyOf } from '../cache/store.ts';
 import type { Subscriber } from '../cache/subscriptions.ts';
 import type { ControllerContext } from '../context.ts';
-import { Prober } from '../probes/prober.ts';
+import { readLog } from '../probes/pod-logs.ts';
+import { Prober, type Question } from '../probes/prober.ts';
 
 /** Two watches can hold the same object, one of them later than the other. */
 export function newestOfEach(lists: readonly Iterable<KubeObject>[]): KubeObject[] {
@@ -118,10 +119,25 @@ export class View implements Seen {
   }
 
   answer<T>(probe: Probe<T>): Answer<T> | undefined {
-    const { namespace, uid } = this.#resource.metadata;
+    const reader = `${this.#context.controller.name}/${this.#resource.metadata.uid}`;
+    return this.#answerTo(Prober.topicOf(probe, reader), probe);
+  }
+
+  log(probe: LogProbe): Answer<string> | undefined {
+    const { endpoint, end } = probe;
+    const [client, resource] = [this.#context.client, this.#resource];
+    const topic = `log ${resource.metadata.uid} ${endpoint.pod.metadata.uid} ${endpoint.container} ${JSON.stringify(end)}`;
+    return this.#answerTo(topic, { ...probe, ask: () => readLog(client, resource, probe) });
+  }
+
+  deletedPods(by: Index): readonly Pod[] {
+    return this.#context.cache.deletedPods.list(by, this.#resource.metadata.namespace);
+  }
+
+  #answerTo<T>(topic: string, probe: Question<T>): Answer<T> | undefined {
+    const { namespace } = this.#resource.metadata;
     if (namespace && probe.endpoint.pod.metadata.namespace !== namespace)
       throw new Error("a probe may not leave the resource's namespace");
-    const topic = Prober.topicOf(probe, `${this.#context.controller.name}/${uid}`);
     this.#subscriber.read(topic);
     const answer = this.#context.prober.answer(topic, probe);
     this.unanswered ||= !answer;

@@ -1,7 +1,6 @@
 import type { Node } from '../../api/core-kinds.ts';
 import type { Draft, Labels } from '../../api/objects.ts';
 import { timestamp } from '../../lib/time.ts';
-import { SIMULATED_HOST_ADDRESS } from '../addresses.ts';
 
 const ROOMY = { cpu: '10000', memory: '100Ti', 'ephemeral-storage': '100Ti', pods: '10000' };
 
@@ -31,7 +30,8 @@ export function simulatedNode(
     status: {
       capacity: resources,
       allocatable: resources,
-      addresses: [{ type: 'InternalIP', address: SIMULATED_HOST_ADDRESS }],
+      // With no IP address to try, a request for a pod's log fails at once.
+      addresses: [{ type: 'Hostname', address: name }],
       conditions: [
         {
           type: 'Ready',
