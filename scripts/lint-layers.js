@@ -11,6 +11,7 @@ const LAYERS = [
   'engine',
   'simulate',
   'inspect',
+  'manage',
   'operator',
   'sandbox',
   'cli',

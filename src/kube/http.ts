@@ -9,7 +9,7 @@ const MAX_LINE_LENGTH = 32 * 2 ** 20;
 
 export interface Exchange {
   options: https.RequestOptions;
-  body?: string;
+  body?: string | Buffer;
   /** For the whole exchange, the reply's body included, so that a dead or dripping peer is always noticed. */
   timeout: number;
   signal?: AbortSignal;
@@ -37,6 +37,13 @@ export function open({ options, body, timeout, signal }: Exchange): Promise<http
       reject(new ConnectionError(error.message || error.code)),
     );
     request.on('response', (incoming) => resolve((response = incoming)));
+    // Only a request that asks for it is upgraded. The caller then owns `incoming.socket`.
+    if ('upgrade' in (options.headers ?? {})) {
+      request.on('upgrade', (incoming, socket, head) => {
+        socket.unshift(head);
+        resolve(incoming);
+      });
+    }
     // With a string, Node would encode the headers again, as UTF-8.
     request.end(body && Buffer.from(body));
   });

@@ -17,7 +17,7 @@ export interface Request {
   path: string;
   query?: Record<string, string | number | boolean | undefined>;
   headers?: Record<string, string>;
-  body?: string;
+  body?: string | Buffer;
   timeout?: number;
   signal?: AbortSignal;
   /** The answer may be a pod's own, so a 401 or 429 says nothing about the API server. Also for evictions. */

@@ -25,7 +25,7 @@ export interface PodRequest {
 }
 
 /** A proxy would resolve `.` and `..` segments, and so reach a path that the planner did not mean. */
-function isUnsafePath(path: string): boolean {
+export function isUnsafePath(path: string): boolean {
   return !path.startsWith('/') || /(\/|%2f)(\.|%2e){1,2}(\/|%2f|\?|$)/i.test(path);
 }
 
