@@ -18,7 +18,7 @@ const LAYERS = [
 ];
 const PURE = new Set(LAYERS.slice(0, LAYERS.indexOf('kube')));
 const KNOW_NO_WORKLOAD = new Set(['kube', 'engine', 'simulate']);
-const PURE_BUILTINS = new Set(['node:crypto', 'node:util']);
+const PURE_BUILTINS = new Set(['node:crypto', 'node:util', 'node:zlib']);
 const SOURCE = resolve(import.meta.dirname, '../src');
 
 const placeOf = (file) => relative(SOURCE, file).split(sep);

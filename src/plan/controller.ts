@@ -2,6 +2,7 @@ import type { Kind } from '../api/kind.ts';
 import type { KubeObject, Labels, StatusOf } from '../api/objects.ts';
 import type { Action, Patch } from './actions.ts';
 import type { Cause } from './cause.ts';
+import type { Rollout } from './rollout.ts';
 import type { Seen } from './seen.ts';
 
 /** Put on the children of any kind watched as `ours`, so that the cache holds nothing else of that kind. */
@@ -131,6 +132,8 @@ export interface Controller<R extends KubeObject = KubeObject, Notes = unknown> 
   report?(resource: R, cause: Cause | undefined, now: number): StatusOf<R> | undefined;
   /** The status may be missing, and the spec invalid. */
   summarize?(resource: R): Summary;
+  /** Set by `withHistory`. */
+  rollout?: Rollout<R>;
   gauges?: readonly Gauge<R>[];
   counters?: readonly Counter<R>[];
 }

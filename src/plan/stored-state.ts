@@ -10,11 +10,13 @@ type WithStatus = KubeObject & { status?: unknown };
 const STATE_OF = 'muster.dev/state-of';
 /** A finished job's status, since backups leave the status out. */
 const FINAL_STATUS = 'muster.dev/final-status';
+/** A workload's earlier specs, which only those who may read the workload may see. */
+export const REVISIONS = 'muster.dev/revisions';
 const RESTORE_LABEL = 'velero.io/restore-name';
 const KEPT_OF_EACH_END = 500;
 
 /** Not to be passed on to children with the resource's other annotations. */
-export const SHARED_STATE_ANNOTATIONS: readonly string[] = [STATE_OF, FINAL_STATUS];
+export const SHARED_STATE_ANNOTATIONS: readonly string[] = [STATE_OF, REVISIONS, FINAL_STATUS];
 
 /** Whether Velero made this resource, or one that it is a copy of. */
 export function restoreNameOf(object: KubeObject): string | undefined {

@@ -81,6 +81,18 @@ export async function compare(manifest: Manifest, snapshot: Snapshot, options: D
   const answer = await dryRunApply(client, kind, { manifest, live }, options);
   const merged = live ? applyMergePatch(live, mergePatchFor(live, manifest)) : manifest;
   const stored = answer ?? (withDefaults(merged, schemaFor(manifest, planners.definitions)) as Manifest);
+  return forecast({ manifest, stored, live }, answer !== undefined, snapshot, options);
+}
+
+/** What Muster would do once an edit is stored. `isChecked` says that the API server has accepted a dry run of it. */
+export async function forecast(
+  { manifest, stored, live }: Edit,
+  isChecked: boolean,
+  snapshot: Snapshot,
+  options: DiffOptions,
+): Promise<Impact> {
+  const { planners } = snapshot;
+  const { namespace } = manifest.metadata;
   const controller = controllerFor(planners, stored as KubeObject);
   if (controller) await snapshot.loadAround(controller, namespace, live);
 
@@ -102,7 +114,7 @@ export async function compare(manifest: Manifest, snapshot: Snapshot, options: D
   const lists = await Promise.all(claimQueries(namespace).map((query) => snapshot.tryList(query)));
   const claims = new Claims([...lists.flatMap((list) => list ?? []), ...options.related]);
   const impact = impactOf({ manifest, stored, live }, simulated, planners, claims);
-  if (!answer)
+  if (!isChecked)
     impact.notes.push("No dry run was possible, so the API server's own rules and webhooks are left out.");
   impact.notes.push(...snapshot.describeGaps());
   return impact;

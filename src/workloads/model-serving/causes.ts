@@ -2,6 +2,7 @@
 import { controllerOf, isTerminating, type KubeObject, labelOf, oldestFirst } from '../../api/objects.ts';
 import { whyPodsNotReady } from '../../common/pods/diagnosis.ts';
 import { isReady } from '../../common/pods/state.ts';
+import { whyPaused } from '../../common/rollout/settings.ts';
 import { aboutOf, type Cause, mergeWaits, stuck, type Wait, waiting } from '../../plan/cause.ts';
 import {
   activeInstances,
@@ -49,6 +50,11 @@ export function whyNotReady({ serving, groups, children, seen }: Validated, plac
     ? waiting('PodsTerminating', 'waiting for deleted pods to go', details)
     : waiting('GroupsStarting', `waiting for the pods of ${nameGroups(serving, unready)}`, details);
   return { cause: cause ?? fallback, wakeAt };
+}
+
+export function whyRolloutIsPaused(observed: Validated): Cause | undefined {
+  const cause = whyPaused(observed.serving);
+  return cause && observed.groups.some((group) => isOutdated(group, observed)) ? cause : undefined;
 }
 
 /** Why a rollout has stopped where the spec asks it to. */

@@ -4,11 +4,12 @@ import { isTerminating } from '../../api/objects.ts';
 import { gangAccess } from '../../common/gang/placement.ts';
 import type { GangScheduler } from '../../common/gang/scheduler.ts';
 import { invalidIfAny } from '../../common/validation.ts';
+import { withHistory } from '../../common/rollout/with-history.ts';
 import { earliest, parseTimestamp, SECOND } from '../../lib/time.ts';
 import type { Cause } from '../../plan/cause.ts';
 import { CHILD_VERBS, type Controller, type Plan } from '../../plan/controller.ts';
 import { type ModelServing, modelServings } from './api.ts';
-import { causeOfLeftover, whyAtPartition, whyNotReady } from './causes.ts';
+import { causeOfLeftover, whyAtPartition, whyNotReady, whyRolloutIsPaused } from './causes.ts';
 import { GROUP_STATE, groupStateCommit } from './group-state.ts';
 import { revisionsOf } from './groups.ts';
 import { LABELS } from './names.ts';
@@ -17,6 +18,7 @@ import { creations, removals } from './plan/children.ts';
 import { type Backoffs, planFailedPods } from './plan/failed-pods.ts';
 import { keepGangs, placeGroups, planQueue } from './plan/gangs.ts';
 import { planGroups } from './plan/groups.ts';
+import { servingRollout } from './rollout.ts';
 import { instanceEvents, observedStatus, type Phases, statusOf, summarize } from './status.ts';
 import { whyRolloutIsHeld } from './takeover.ts';
 import { ignoredFields, validate } from './validate.ts';
@@ -67,7 +69,7 @@ function planRunning(observed: Validated, notes: Notes | undefined): ServingPlan
   // Planning has changed the groups, so they are observed again.
   if (whyInvalid) return { ...planInvalid(observe(serving, seen, schedulers), whyInvalid), notes };
 
-  const pause = hold ?? whyAtPartition(observed);
+  const pause = hold ?? whyRolloutIsPaused(observed) ?? whyAtPartition(observed);
   const status = statusOf(observed, pause);
   const blocker = children.leftovers.get(`${controllerRevisions.kind}/${revisions.objectName(update.name)}`);
   if (blocker) return { commit, status, cause: causeOfLeftover(blocker), notes };
@@ -95,12 +97,10 @@ function planRunning(observed: Validated, notes: Notes | undefined): ServingPlan
   };
 }
 
-export function modelServingController(
-  schedulers: readonly GangScheduler[],
-): Controller<ModelServing, Notes> {
+export function modelServingController(schedulers: readonly GangScheduler[]): Controller<ModelServing> {
   const watch = { label: LABELS.name };
 
-  return {
+  return withHistory(servingRollout, {
     name: 'modelserving',
     kind: modelServings,
     uses: [
@@ -109,7 +109,7 @@ export function modelServingController(
     ],
     stateAnnotations: [GROUP_STATE.key],
     orphans: (serving, seen) => orphans(serving, seen, schedulers),
-    plan(serving, seen, notes) {
+    plan(serving, seen, notes: Notes | undefined) {
       const observed = observe(serving, seen, schedulers);
       if (isTerminating(serving)) return planDeletion(observed);
       const { desired, cause } = validate(observed);
@@ -117,5 +117,5 @@ export function modelServingController(
       return planRunning({ ...observed, ...desired }, notes);
     },
     summarize,
-  };
+  });
 }

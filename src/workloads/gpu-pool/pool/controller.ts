@@ -1,5 +1,7 @@
 import { nodes, pods } from '../../../api/core-kinds.ts';
 import { isTerminating } from '../../../api/objects.ts';
+import { whyPaused } from '../../../common/rollout/settings.ts';
+import { withHistory } from '../../../common/rollout/with-history.ts';
 import { mostSerious } from '../../../plan/cause.ts';
 import { CHILD_VERBS, type Controller, type Plan } from '../../../plan/controller.ts';
 import { mergePlans } from '../../../plan/merge.ts';
@@ -12,6 +14,7 @@ import { type GpuPool, gpuPools, SCALED_OWNERS } from './api.ts';
 import { copyState, observe, type Observed, orphans, POOL_STATE, stateIn } from './observe.ts';
 import { misplacedNodes, planMembership } from './plan/membership.ts';
 import { planRollout } from './plan/rollout.ts';
+import { poolRollout } from './rollout.ts';
 import { report, statusOf, summarize, whyNotRunning } from './status.ts';
 import { holdOf, takenOver, whyHeld } from './takeover.ts';
 import { validate } from './validate.ts';
@@ -34,7 +37,12 @@ function plan(observed: Observed): Plan<GpuPool> {
   const leaving = misplaced.filter((node) => !heldNodes.includes(node));
   const membership = canPlaceNodes ? planMembership(observed, leaving) : [];
   const rollouts = COMPONENT_NAMES.flatMap(
-    (name) => planRollout(name, { ...observed, ...desired }, whyInvalid ?? (hold && whyHeld(name))) ?? [],
+    (name) =>
+      planRollout(
+        name,
+        { ...observed, ...desired },
+        whyInvalid ?? (hold && whyHeld(name)) ?? whyPaused(pool),
+      ) ?? [],
   );
 
   const merged = mergePlans<GpuPool, never>(
@@ -55,7 +63,7 @@ function plan(observed: Observed): Plan<GpuPool> {
 }
 
 export function poolController(settings: GpuPoolSettings): Controller<GpuPool> {
-  return {
+  return withHistory(poolRollout, {
     name: 'gpupool',
     kind: gpuPools,
     uses: [
@@ -73,5 +81,5 @@ export function poolController(settings: GpuPoolSettings): Controller<GpuPool> {
     plan: (pool, seen) => plan(observe(pool, seen, settings)),
     report,
     summarize,
-  };
+  });
 }

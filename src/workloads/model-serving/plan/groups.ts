@@ -1,6 +1,7 @@
 // Decides which groups and instances there should be, and which are deleted to be made again.
 import type { Pod } from '../../../api/objects.ts';
 import { nextToReplace, type RolloutTarget } from '../../../common/replicas.ts';
+import { isPaused } from '../../../common/rollout/settings.ts';
 import type { GroupState } from '../group-state.ts';
 import {
   activeInstances,
@@ -112,7 +113,7 @@ export function planGroups(observed: Validated, isHeld: boolean): GroupState {
   scaleGroups(observed);
   scaleRoles(observed, takenOver);
   rebuildUnscheduled(observed);
-  if (!isHeld) roll(observed);
+  if (!isHeld && !isPaused(observed.serving)) roll(observed);
   recover(observed);
   const { groups, serving, spec } = observed;
   const heldAt = isHeld ? serving.metadata.generation : undefined;

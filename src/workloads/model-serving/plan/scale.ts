@@ -1,6 +1,7 @@
 // Brings the number of groups, and of instances in each, to the spec's. What is leaving keeps its place in the count
 // until nothing of it is left, so a scale-up never holds more GPUs than the spec asks for.
 import { deletionCost, freeIndexes, sortedBy } from '../../../common/replicas.ts';
+import { isPaused } from '../../../common/rollout/settings.ts';
 import { MAX_PODS_PER_WORKLOAD } from '../../../common/validation.ts';
 import {
   type Budget,
@@ -48,7 +49,7 @@ function markSurplus<T extends Group | Instance>(
   for (const unit of ranked.filter(isStaying).slice(0, surplus)) unit.state = 'leaving';
 }
 
-/** A group or instance below the partition is created from the revision that the rollout started from. */
+/** A group or instance below the partition, and a group added during a pause, is created from the revision that the rollout started from. */
 function revisionBelowPartition({ serving, spec, revisions, update }: Validated): Revision {
   const current = revisions.get(serving.status?.currentRevision);
   if (!current || current.hash === update.hash) return update;
@@ -92,7 +93,8 @@ export function scaleRoles(observed: Validated, takenOver: ReadonlySet<Group>): 
   const { partition } = groupBudget(spec);
   for (const [position, group] of observed.groups.entries()) {
     if (isDeleting(group)) continue;
-    if (rollsByRole(spec) || (position >= partition && !isOutdated(group, observed))) {
+    const rollsInPlace = rollsByRole(spec) && !(isPaused(observed.serving) && isOutdated(group, observed));
+    if (rollsInPlace || (position >= partition && !isOutdated(group, observed))) {
       group.revision = update.name;
       for (const instance of group.instances) if (!roleIn(update, instance.role)) instance.state = 'leaving';
       for (const version of update.roles) scaleRole(group, version, observed);
@@ -121,7 +123,8 @@ function addGroups(observed: Validated, count: number, from: number): void {
   const free = freeIndexes(ordinalsOf(observed.groups), from);
   for (let added = 0; added < count; added++) {
     const ordinal = free.next().value;
-    const revision = ordinal < partition ? revisionBelowPartition(observed) : observed.update;
+    const isProtected = ordinal < partition || isPaused(observed.serving);
+    const revision = isProtected ? revisionBelowPartition(observed) : observed.update;
     const instances = revision.roles.flatMap((version) => newInstances(revision, version));
     observed.groups.push(newGroup(ordinal, revision.name, instances));
   }

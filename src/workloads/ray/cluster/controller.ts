@@ -14,6 +14,7 @@ import { isTerminating } from '../../../api/objects.ts';
 import { gangAccess } from '../../../common/gang/placement.ts';
 import { defaultScheduler } from '../../../common/gang/scheduler.ts';
 import type { Validation } from '../../../common/validation.ts';
+import { withHistory } from '../../../common/rollout/with-history.ts';
 import { type Access, CHILD_VERBS, type Controller } from '../../../plan/controller.ts';
 import { mergePlans } from '../../../plan/merge.ts';
 import { isManagedByUs } from '../fields.ts';
@@ -27,6 +28,7 @@ import { type ClusterPlan, type Notes, observe, type Observed, orphans } from '.
 import { planDeletion } from './plan/deletion.ts';
 import { planRunning } from './plan/running.ts';
 import { isSuspending, planSuspension } from './plan/teardown.ts';
+import { clusterRollout } from './rollout.ts';
 import { report, statusOf, summarize, SUSPENDING } from './status.ts';
 import { type Desired, validate } from './validate/index.ts';
 
@@ -78,17 +80,18 @@ function plan(observed: Observed): ClusterPlan {
 export function rayClusterController(
   settings: RaySettings,
   scheduler = defaultScheduler,
-): Controller<RayCluster, Notes> {
-  return {
+): Controller<RayCluster> {
+  return withHistory(clusterRollout, {
     name: 'raycluster',
     kind: rayClusters,
     uses: [...USES, ...gangAccess(scheduler)],
     manages: isManagedByUs,
     stateAnnotations: [ADOPTED_STORAGE_ANNOTATION],
     orphans,
-    plan: (resource, seen, notes) => plan(observe(resource, seen, { settings, scheduler, notes })),
+    plan: (resource, seen, notes: Notes | undefined) =>
+      plan(observe(resource, seen, { settings, scheduler, notes })),
     report,
     summarize,
     gauges: settings.metrics ? clusterGauges : [],
-  };
+  });
 }

@@ -8,6 +8,7 @@ import {
 } from '../../../api/objects.ts';
 import { containerRequests, isGpuResource } from '../../../common/pods/requests.ts';
 import { resolveCount } from '../../../common/replicas.ts';
+import { isPaused } from '../../../common/rollout/settings.ts';
 import { add, type Amounts, formatQuantity, scaleAmounts, sumAmounts, ZERO } from '../../../lib/quantity.ts';
 import type { RaySettings } from '../settings.ts';
 import {
@@ -69,7 +70,7 @@ export function isRayAtLeast({ rayVersion }: Pick<RayClusterSpec, 'rayVersion'>,
 }
 
 export function isForcedToUpgrade(cluster: ParsedCluster, settings: RaySettings): boolean {
-  return settings.forcedClusterUpgrade && originOf(cluster) === 'RayCluster';
+  return settings.forcedClusterUpgrade && originOf(cluster) === 'RayCluster' && !isPaused(cluster);
 }
 
 /** How many of a group's replicas a rollout may take down, or undefined if outdated ones stay. */
@@ -81,7 +82,7 @@ export function maxUnavailable(
   const bound =
     annotationOf(cluster, ROLLOUT_ANNOTATION) ?? (isForcedToUpgrade(cluster, settings) ? '100%' : '');
   const count = resolveCount(bound, replicas, 'down');
-  return count === undefined ? undefined : Math.max(count, 1);
+  return count === undefined || isPaused(cluster) ? undefined : Math.max(count, 1);
 }
 
 function requestsOf(template: PodTemplate): Amounts {

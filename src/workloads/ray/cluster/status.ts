@@ -11,6 +11,7 @@ import {
 import type { Service } from '../../../api/core-kinds.ts';
 import { isTerminating, type Pod } from '../../../api/objects.ts';
 import { containerStatuses, isReady, isRunning } from '../../../common/pods/state.ts';
+import { isPaused, ROLLOUT_PAUSED } from '../../../common/rollout/settings.ts';
 import { timestamp } from '../../../lib/time.ts';
 import { aboutOf, type Cause, oneLine, stuck, withCause } from '../../../plan/cause.ts';
 import { type Event, normalEvent, type Summary, warningEvent } from '../../../plan/controller.ts';
@@ -26,7 +27,7 @@ import { isForcedToUpgrade, maxUnavailable } from './spec.ts';
 const HEAD_POD_READY = 'HeadPodReady';
 export const PROVISIONED = 'RayClusterProvisioned';
 export const SUSPENDING = 'RayClusterSuspending';
-const OUTDATED_PODS = 'OutdatedPods';
+export const OUTDATED_PODS = 'OutdatedPods';
 const SUSPENDED = 'RayClusterSuspended';
 
 /** The reason of the condition `ReplicaFailure`, by the Event of the action that was refused. */
@@ -156,7 +157,7 @@ export function report({ status }: RayCluster, cause: Cause | undefined, now: nu
   return withUpdateTime({ ...status, reason, conditions }, status, now);
 }
 
-const ROLLING_OUT = 'RollingOut';
+export const ROLLING_OUT = 'RollingOut';
 const GROUP_REMOVED = 'GroupRemoved';
 const NAMES_SHOWN = 3;
 
@@ -190,6 +191,8 @@ export function outdatedPods(groups: readonly GroupPlan[], observed: Validated):
     const message = `${oneLine(summary)}. The pods of a removed group go at the next edit of the spec`;
     return { reason: GROUP_REMOVED, message };
   }
+  if (isPaused(cluster))
+    return { reason: ROLLOUT_PAUSED, message: `${oneLine(summary)}. The rollout is paused` };
   const hasWorkers = affected.some(({ name }) => name !== HEAD_GROUP);
   const rolls = hasWorkers
     ? maxUnavailable(cluster, 1, settings) !== undefined

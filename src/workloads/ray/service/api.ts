@@ -19,6 +19,8 @@ export const UPGRADING = 'UpgradeInProgress';
 export const ROLLING_BACK = 'RollbackInProgress';
 export const SUSPENDING = 'Suspending';
 export const SUSPENDED = 'Suspended';
+/** Present while the active cluster does not yet run the spec. The name is that of kstatus, which Flux reads. */
+export const RECONCILING = 'Reconciling';
 export const NOT_APPLIED = 'SpecNotApplied';
 
 export const INITIALIZING = 'Initializing';

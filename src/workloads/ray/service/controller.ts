@@ -2,6 +2,7 @@ import { findCondition } from '../../../api/conditions.ts';
 import { pods, secrets, services } from '../../../api/core-kinds.ts';
 import { isTerminating } from '../../../api/objects.ts';
 import { isDue } from '../../../common/jobs.ts';
+import { withHistory } from '../../../common/rollout/with-history.ts';
 import { parseTimestamp } from '../../../lib/time.ts';
 import { type Cause, stuck } from '../../../plan/cause.ts';
 import { type Access, CHILD_VERBS, type Controller } from '../../../plan/controller.ts';
@@ -19,6 +20,7 @@ import {
   READY,
   TIMED_OUT,
 } from './api.ts';
+import { ROLLED_BACK } from './auto-rollback.ts';
 import { rayServiceGauges } from './metrics.ts';
 import {
   hasEverServed,
@@ -32,6 +34,7 @@ import {
 } from './observe.ts';
 import { type Notes, planRunning, saveClusters, type ServicePlan } from './plan/running.ts';
 import { FINALIZER, isSuspending, planDeletion, planRetirement, planSuspension } from './plan/teardown.ts';
+import { serviceRollout } from './rollout.ts';
 import { keepsConditions, report, statusOf, summarize } from './status.ts';
 import { initializingTimeout, TIMEOUT_ANNOTATION, validate } from './validate.ts';
 
@@ -91,14 +94,15 @@ function plan(observed: Observed, settings: ServiceSettings, notes: Notes | unde
   return mergePlans(planRunning({ ...observed, ...desired }, notes), { wakeAt: deadline });
 }
 
-export function rayServiceController(settings: ServiceSettings): Controller<RayService, Notes> {
-  return {
+export function rayServiceController(settings: ServiceSettings): Controller<RayService> {
+  return withHistory(serviceRollout, {
     name: 'rayservice',
     kind: rayServices,
     uses: USES,
     manages: isManagedByUs,
+    stateAnnotations: [ROLLED_BACK.key],
     orphans,
-    plan(service, seen, notes) {
+    plan(service, seen, notes: Notes | undefined) {
       const observed = observe(service, seen);
       if (isTerminating(service)) return planDeletion(observed);
       return mergePlans(plan(observed, settings, notes), { commit: { addFinalizer: FINALIZER } });
@@ -106,5 +110,5 @@ export function rayServiceController(settings: ServiceSettings): Controller<RayS
     report,
     summarize,
     gauges: settings.metrics ? rayServiceGauges : [],
-  };
+  });
 }

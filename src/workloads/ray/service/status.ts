@@ -25,6 +25,7 @@ import {
   rayServices,
   type RayServiceStatus,
   READY,
+  RECONCILING,
   ROLLING_BACK,
   SERVICE_RUNNING,
   SUSPENDED,
@@ -46,6 +47,7 @@ import type { Share, TrafficPlan } from './plan/running.ts';
 import { readServeConfig } from './serve-config.ts';
 import { unappliedOf } from './unapplied.ts';
 
+export const CHANGING_CLUSTERS = 'ChangingClusters';
 const NO_REPLICAS = 'NoServeReplicas';
 
 /** KubeRay 1.1's CRD prunes conditions, and planning them there would cost a write at every restart. */
@@ -120,7 +122,12 @@ export function statusOf(
   // The initializing timeout counts from this condition's time, which must start anew although it stays false.
   if (updates[READY]?.reason === INITIALIZING && findCondition(conditions, READY)?.reason !== INITIALIZING)
     conditions = withoutCondition(conditions, READY);
-  conditions = setConditions(conditions, updates, observed.seen.now, metadata.generation);
+  conditions = setConditions(
+    conditions,
+    { [RECONCILING]: null, ...updates },
+    observed.seen.now,
+    metadata.generation,
+  );
   const status = {
     serviceStatus: updates[READY]?.status === true ? SERVICE_RUNNING : undefined,
     numServeEndpoints: ((entries.active ?? entries.pending) && countEndpoints(observed)) || undefined,
@@ -161,11 +168,13 @@ function causeOf(
   observed: Validated,
   awaited: ClusterPlan | undefined,
   traffic: TrafficPlan,
+  held: Cause | undefined,
 ): Cause | undefined {
   const { service, spec, pendingName } = observed;
   const { problem } = readServeConfig(spec);
   const cause = mostSerious([
     problem && invalid('InvalidServeConfig', [problem]),
+    awaited?.cause?.stuck ? awaited.cause : held,
     awaited ? awaited.cause : waiting('CreatingCluster', `RayCluster ${pendingName} is being made`),
     traffic.cause,
     pendingName ? waiting('MovingTraffic', 'requests are moving to the other cluster') : undefined,
@@ -176,18 +185,32 @@ function causeOf(
   return cause?.reason === ASKING && stalled && isSameSpec ? stalled : cause;
 }
 
-/** The status, cause and Events of a running service. */
+/**
+ * `Ready` stays true through an edit, so only this shows that one is under way. A first cluster needs none, and a cause
+ * that says nothing of the applications leaves it as it is, unless the spec is new.
+ */
+export function reconciling({ service, active }: Observed, cause: Cause | undefined): ConditionUpdates {
+  if (!active || !cause || cause.stuck) return { [RECONCILING]: null };
+  const isSameSpec = service.status?.observedGeneration === service.metadata.generation;
+  const isSilent = [ASKING, CHANGING_CLUSTERS].includes(cause.reason);
+  return { [RECONCILING]: isSilent && isSameSpec ? undefined : whileTrue(cause) };
+}
+
+/** The status, cause and Events of a running service. `held` is why it is not given the spec, if it is not. */
 export function runningStatus(
   observed: Validated,
   plans: Pair<ClusterPlan>,
   traffic: TrafficPlan,
   rollsBack: boolean,
+  held?: Cause,
 ) {
-  const cause = causeOf(observed, observed.pendingName && !rollsBack ? plans.pending : plans.active, traffic);
+  const awaited = observed.pendingName && !rollsBack ? plans.pending : plans.active;
+  const cause = causeOf(observed, awaited, traffic, held);
   const [entries, unapplied] = [entriesOf(observed, plans, traffic.shares), unappliedOf(observed)];
   const message = 'Requests are going back to the active cluster.';
   const status = statusOf(observed, entries, {
     ...conditionsOf(observed, entries, cause?.reason === ASKING ? undefined : cause?.message, plans),
+    ...reconciling(observed, cause),
     [ROLLING_BACK]: whileTrue(rollsBack && { reason: 'DesiredClusterSpecChanged', message }),
     [NOT_APPLIED]: whileTrue(unapplied && { ...unapplied, message: oneLine(unapplied.message) }),
   });

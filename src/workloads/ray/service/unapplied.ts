@@ -6,6 +6,7 @@ import { listSome } from '../../../plan/cause.ts';
 import { type RayCluster, rayClusterSpec } from '../cluster/api/index.ts';
 import { SERVE_PORT, wantedReplicas } from '../cluster/spec.ts';
 import { INCREMENTAL } from './api.ts';
+import { whyAutoRollbackIsIgnored } from './auto-rollback.ts';
 import { inheritedMetadata } from './build/cluster.ts';
 import { servePortsOf } from './build/services.ts';
 import { strategyOf, type Validated } from './observe.ts';
@@ -69,6 +70,8 @@ function* ignoredInConfig({ spec }: Validated, cluster: RayCluster | undefined):
 
 function* ignoredFields(observed: Validated): Iterable<string> {
   const { serveService, rayClusterConfig, upgradeStrategy } = observed.spec;
+  const ofAnnotation = whyAutoRollbackIsIgnored(observed.service);
+  if (ofAnnotation) yield ofAnnotation;
   if (rayClusterConfig.headGroupSpec.headService?.metadata?.name)
     yield `spec.rayClusterConfig.headGroupSpec.headService.metadata.name is left out of new clusters, since two would share it in an upgrade; reach the head at ${observed.service.metadata.name}-head-svc`;
   for (const field of ['serviceUnhealthySecondThreshold', 'deploymentUnhealthySecondThreshold'] as const) {

@@ -5,6 +5,7 @@ import type { Placement } from '../../../../common/gang/placement.ts';
 import { untilGone } from '../../../../common/pods/diagnosis.ts';
 import { isReady } from '../../../../common/pods/state.ts';
 import { nextToReplace } from '../../../../common/replicas.ts';
+import { isPaused } from '../../../../common/rollout/settings.ts';
 import { type Action, annotate, keep, remove } from '../../../../plan/actions.ts';
 import { aboutOf, type Cause, stuck, waiting } from '../../../../plan/cause.ts';
 import { creationEvents, deletionEvents, HEAD_GROUP, NO_HEAD_RESTART_ANNOTATION } from '../../names.ts';
@@ -29,7 +30,7 @@ export function mustRecreate(observed: Validated): boolean {
   const { cluster, children, hashes } = observed;
   const [head] = children.heads;
   if (cluster.spec.upgradeStrategy?.type !== 'Recreate' || !head || isIrreplaceable(observed)) return false;
-  return (recreateHashOf(head) ?? hashes.cluster) !== hashes.cluster;
+  return !isPaused(cluster) && (recreateHashOf(head) ?? hashes.cluster) !== hashes.cluster;
 }
 
 function causeOfForeignHead(pod: Pod): Cause {

@@ -154,7 +154,10 @@ function planGroup(group: Group, observed: Validated): GroupPlan {
     changes: [...deletions, ...takeovers],
     creations,
     pods: kept,
-    outdated: kept.filter((pod) => isOutdated(pod, hash)),
+    // Those that are being replaced count too, or the status would show the rollout as over too soon.
+    outdated: (staying === sized ? kept : sized.flatMap((each) => each.pods)).filter((pod) =>
+      isOutdated(pod, hash),
+    ),
     ready,
     cause: backoff?.cause,
     events,

@@ -1,6 +1,7 @@
 // Makes a service's cluster, and applies to a running one the edits that need no new cluster.
 import { annotationOf, type Labels, LAST_APPLIED } from '../../../../api/objects.ts';
 import { annotationsForChild } from '../../../../common/annotations.ts';
+import { CHANGE_CAUSE, HISTORY_LIMIT, PAUSED } from '../../../../common/rollout/settings.ts';
 import { sameJson } from '../../../../lib/json.ts';
 import { type Action, keep, patch } from '../../../../plan/actions.ts';
 import { MAX_INT32, type RayCluster, rayClusters, type StoredClusterSpec } from '../../cluster/api/index.ts';
@@ -14,15 +15,18 @@ import {
   VERSION_ANNOTATION,
 } from '../../names.ts';
 import type { RayService } from '../api.ts';
+import { AUTO_ROLLBACK, ROLLED_BACK } from '../auto-rollback.ts';
 import { boundsOf, hashOf, matchOf, type Revision, REVISION, revisionFor } from '../revisions.ts';
 import { httpPort, readServeConfig } from '../serve-config.ts';
 
 const HASH_ANNOTATION = 'ray.io/hash-without-replicas-and-workers-to-delete';
 const GROUP_COUNT_ANNOTATION = 'ray.io/num-worker-groups';
 
+/** With the first, kubectl would think that it had applied the cluster. The rest are about the service's own rollouts. */
+const NOT_INHERITED = [LAST_APPLIED, PAUSED, CHANGE_CAUSE, HISTORY_LIMIT, AUTO_ROLLBACK, ROLLED_BACK.key];
+
 export function inheritedMetadata(service: RayService): { labels: Labels; annotations: Labels } {
-  // With this annotation, kubectl would think that it had applied the cluster.
-  const annotations = annotationsForChild(service.metadata, [LAST_APPLIED]);
+  const annotations = annotationsForChild(service.metadata, NOT_INHERITED);
   return { labels: { ...service.metadata.labels, ...originLabels(service) }, annotations };
 }
 

@@ -22,6 +22,7 @@ import { type Deployment, planDeployment, type ServeTarget } from './deployment.
 
 /** The reason of a cause that only says that Ray's answer is still to come. */
 export const ASKING = 'AskingRay';
+export const APPLICATION_FAILED = 'ApplicationFailed';
 
 const FAILED = new Set(['DEPLOY_FAILED', 'UNHEALTHY']);
 const UNREACHABLE_AFTER = 30 * SECOND;
@@ -31,6 +32,10 @@ export interface ClusterPlan {
   chains: Chain[];
   /** Ray has accepted the config. */
   delivered: boolean;
+  /** When it did so. */
+  sentAt?: number;
+  /** Ray says that an application is not running yet. */
+  isDeploying?: boolean;
   /** The head is down, or its dashboard fails. */
   unreachable: boolean;
   /** `unchanged` until Ray answers. */
@@ -77,7 +82,7 @@ function whyNotRunning(
   const message = `application ${name} on RayCluster ${cluster.metadata.name} is ${application.status}${explanationOf(application)}`;
   const next = "Correct the application or serveConfigV2. Ray's whole message is in the status.";
   return failed
-    ? stuck('ApplicationFailed', message, { next })
+    ? stuck(APPLICATION_FAILED, message, { next })
     : (whyClusterIsStuck(cluster) ?? waiting('ApplicationDeploying', message));
 }
 
@@ -123,6 +128,9 @@ export function planCluster(cluster: RayCluster, target: ServeTarget, observed: 
     cluster,
     chains: [chain, deployment.chain],
     delivered: deployment.delivered,
+    sentAt: deployment.sentAt,
+    isDeploying:
+      answer?.ok && Object.values(answer.value.applications).some(({ status }) => status !== RUNNING),
     unreachable: lost,
     applications: answer?.ok ? answer.value.applications : lost ? undefined : 'unchanged',
     answers: answer?.ok ? answer.value.answers : undefined,

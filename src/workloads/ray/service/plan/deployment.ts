@@ -36,6 +36,8 @@ export interface Deployment {
   expected: string[];
   /** Ray has accepted the config, or there is nothing to send. */
   delivered: boolean;
+  /** When it did so. */
+  sentAt?: number;
   answer?: Answer<ServeState>;
   wakeAt?: number;
 }
@@ -43,6 +45,13 @@ export interface Deployment {
 function rememberedConfig(cluster: RayCluster): ServeConfig | undefined {
   const config = parseJson(annotationOf(cluster, CONFIG_ANNOTATION));
   return isObject(config) ? config : undefined;
+}
+
+export function wasLastSent(cluster: RayCluster, config: ServeConfig | undefined): boolean {
+  const remembered = rememberedConfig(cluster);
+  if (!config) return false;
+  if (remembered) return digestOf(remembered) === digestOf(config);
+  return annotationOf(cluster, RECEIPT_ANNOTATION)?.split('@')[0] === digestOf(config);
 }
 
 function requestFor(config: ServeConfig, capacity: number | undefined): ServeConfig {
@@ -94,7 +103,7 @@ export function planDeployment(
   if (digest !== digestOf(requestFor(wanted, target.capacity)))
     return { chain: removeReceipt, expected, delivered: false, answer };
   if (!state || expected.every((name) => Object.hasOwn(state.applications, name)))
-    return { chain: [], expected, delivered: true, answer };
+    return { chain: [], expected, delivered: true, sentAt: parseTimestamp(sentAt), answer };
   const resendAt = (parseTimestamp(sentAt) ?? 0) + RESEND_AFTER;
   if (seen.now < resendAt) return { chain: [], expected, delivered: false, answer, wakeAt: resendAt };
   return { chain: removeReceipt, expected, delivered: false, answer };

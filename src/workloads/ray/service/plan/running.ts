@@ -1,22 +1,31 @@
 // A running service: first which clusters it should have, then what they run and where requests go.
 import { isTrue } from '../../../../api/conditions.ts';
 import { isTerminating } from '../../../../api/objects.ts';
+import { isPaused, whyPaused } from '../../../../common/rollout/settings.ts';
 import { earliest } from '../../../../lib/time.ts';
 import { type Cause, waiting } from '../../../../plan/cause.ts';
 import { type Plan, warningEvent } from '../../../../plan/controller.ts';
-import { type Chain, sideBySide } from '../../../../plan/merge.ts';
+import { type Chain, mergePlans, sideBySide } from '../../../../plan/merge.ts';
 import type { RayCluster } from '../../cluster/api/index.ts';
 import { type ClusterEntry, INCREMENTAL, type RayService, ROLLING_BACK } from '../api.ts';
 import { createCluster, updateCluster } from '../build/cluster.ts';
 import { type Observed, type Pair, storedEntries, strategyOf, type Validated } from '../observe.ts';
 import { matchOf, revisionFor } from '../revisions.ts';
 import { readServeConfig } from '../serve-config.ts';
-import { conditionsOf, entriesOf, runningStatus, statusOf } from '../status.ts';
+import {
+  CHANGING_CLUSTERS,
+  conditionsOf,
+  entriesOf,
+  reconciling,
+  runningStatus,
+  statusOf,
+} from '../status.ts';
 import { annotateTakenOver, isHeld } from '../takeover.ts';
 import { hasSwitched, planBlueGreen } from './blue-green.ts';
 import { planCluster } from './cluster.ts';
-import type { ServeTarget } from './deployment.ts';
+import { type ServeTarget, wasLastSent } from './deployment.ts';
 import { planIncremental, sharesOf, type Upgrade } from './incremental.ts';
+import { planRollback, rollbackOf } from './rollback.ts';
 import { planRetirement } from './teardown.ts';
 
 export type Share = Pick<ClusterEntry, 'targetCapacity' | 'trafficRoutedPercent' | 'lastTrafficMigratedTime'>;
@@ -49,6 +58,8 @@ interface UpgradeIntent {
   newCluster: boolean;
   /** The pending cluster is no longer the one that is wanted. */
   dropPending: boolean;
+  /** The active cluster keeps its config and its requests. Without one, a pause would only prolong an outage. */
+  paused: boolean;
 }
 
 function intentOf(observed: Validated): UpgradeIntent {
@@ -59,6 +70,7 @@ function intentOf(observed: Validated): UpgradeIntent {
   const rollsOut = strategyOf(observed) !== 'None';
   return {
     newCluster: !active || (!activeFits && rollsOut),
+    paused: active !== undefined && isPaused(service),
     dropPending:
       pendingName !== undefined && !pendingFits && (activeFits || (pending !== undefined && rollsOut)),
   };
@@ -66,8 +78,11 @@ function intentOf(observed: Validated): UpgradeIntent {
 
 /** Saves which clusters are active and pending. The next pass acts on it. */
 export function saveClusters(observed: Observed, entries: Pair<ClusterEntry>): ServicePlan {
-  const cause = waiting('ChangingClusters', 'the active or the pending cluster has just changed');
-  const status = statusOf(observed, entries, conditionsOf(observed, entries));
+  const cause = waiting(CHANGING_CLUSTERS, 'the active or the pending cluster has just changed');
+  const status = statusOf(observed, entries, {
+    ...conditionsOf(observed, entries),
+    ...reconciling(observed, cause),
+  });
   return { commit: { status: true }, status, cause };
 }
 
@@ -86,30 +101,39 @@ function serve(observed: Validated, intent: UpgradeIntent, notes: Notes | undefi
   const { config } = readServeConfig(spec);
   const hasConfig = config !== undefined;
   const options = strategyOf(observed) === INCREMENTAL && spec.upgradeStrategy?.clusterUpgradeOptions;
-  const direction = intent.dropPending && active ? 'back' : hasConfig ? 'forward' : 'hold';
+  const mayAdvance = hasConfig && !intent.paused;
+  const direction = intent.dropPending && active ? 'back' : mayAdvance ? 'forward' : 'hold';
   const upgrade: Upgrade | undefined = options
     ? { options, shares: sharesOf(observed), direction }
     : undefined;
 
   // The spec's config may need the new cluster's image, so it goes only to the cluster that the spec describes.
-  const ofActive = active && isHeld(active, observed) ? { fallback: config } : { config };
+  const isReplaced = pendingName !== undefined || intent.newCluster;
+  const rollback = rollbackOf(observed);
+  const keepsConfig = active && (intent.paused || isHeld(active, observed));
+  const ofActive = rollback ? { config: rollback.config } : keepsConfig ? { fallback: config } : { config };
   const planOne = (cluster: RayCluster | undefined, target: ServeTarget, share: Share | undefined) =>
     cluster && planCluster(cluster, { ...target, capacity: share?.targetCapacity }, observed);
   const plans = {
-    active: planOne(active, pendingName || intent.newCluster ? {} : ofActive, upgrade?.shares.active),
+    active: planOne(active, isReplaced ? {} : ofActive, upgrade?.shares.active),
     pending: planOne(pending, intent.dropPending ? {} : { config }, upgrade?.shares.pending),
   };
   const traffic = upgrade
     ? planIncremental(observed, plans, upgrade, notes)
-    : planBlueGreen(observed, plans, hasConfig);
+    : planBlueGreen(observed, plans, mayAdvance);
   if (traffic.outcome) {
     const entries = entriesOf(observed, plans, traffic.shares);
     return saveClusters(observed, {
       active: traffic.outcome === 'promote' ? entries.pending : entries.active,
     });
   }
+  const rollsBack = upgrade?.direction === 'back';
+  const isBehind = () => isReplaced || (active && !wasLastSent(active, config));
+  const pause = intent.paused && !rollsBack && isBehind() ? whyPaused(observed.service) : undefined;
+  const decision = planRollback(observed, isReplaced || pause ? undefined : plans.active);
+  if (plans.active && decision.cause) plans.active.cause = decision.cause;
   const reported = {
-    ...runningStatus(observed, plans, traffic, upgrade?.direction === 'back'),
+    ...runningStatus(observed, plans, traffic, rollsBack, rollback?.cause ?? pause),
     notes: traffic.notes,
   };
   if (traffic.shifted) return { ...reported, commit: { status: true } };
@@ -124,12 +148,13 @@ function serve(observed: Validated, intent: UpgradeIntent, notes: Notes | undefi
   ];
   // A pending cluster that was deleted mid-upgrade starts again from nothing, whenever the operator stops.
   const forgetsShare = !pending && storedEntries(observed).pending?.targetCapacity !== undefined;
-  return {
+  const plan: ServicePlan = {
     ...reported,
     commit: { status: forgetsShare },
     steps: sideBySide(chains, seen.refusals),
     wakeAt: earliest(traffic.wakeAt, retirement.wakeAt, ...both.map(({ wakeAt }) => wakeAt)),
   };
+  return mergePlans(decision, plan);
 }
 
 export function planRunning(observed: Validated, notes: Notes | undefined): ServicePlan {
@@ -146,7 +171,10 @@ export function planRunning(observed: Validated, notes: Notes | undefined): Serv
   const rollsBack = incremental && active !== undefined && pending !== undefined;
   const drops = intent.dropPending && !rollsBack;
   const starts =
-    intent.newCluster && (drops || !pendingName) && readServeConfig(observed.spec).config !== undefined;
+    intent.newCluster &&
+    !intent.paused &&
+    (drops || !pendingName) &&
+    readServeConfig(observed.spec).config !== undefined;
   if (!drops && !starts) return serve(observed, intent, notes);
 
   const rayClusterName = starts ? `${service.metadata.name}-${seen.suffix('cluster')}` : undefined;
