@@ -44,11 +44,14 @@ export function runPeer(command, env = {}) {
 }
 
 /** Simulated nodes for the current test. Only they have GPUs, so they are all the room there is for a pod that asks for one. */
-export async function useGpuNodes(count, gpusEach, labels = {}) {
+export async function useGpuNodes(count, gpusEach, labels = {}, prefix = 'gpu') {
   const client = clientForTest();
   for (let index = 1; index <= count; index++) {
     const capacity = { 'nvidia.com/gpu': String(gpusEach) };
-    const { metadata } = await client.create(nodes, simulatedNode(`gpu-${index}`, { capacity, labels }));
+    const { metadata } = await client.create(
+      nodes,
+      simulatedNode(`${prefix}-${index}`, { capacity, labels }),
+    );
     onTestFinished(() => client.delete(nodes, metadata));
   }
 }

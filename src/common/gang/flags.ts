@@ -1,7 +1,9 @@
+import { isDnsSubdomain } from '../../api/names.ts';
 import { labelOf } from '../../api/objects.ts';
 import { UserError } from '../../lib/user-error.ts';
-import type { Flag, Settings } from '../family.ts';
+import { checkedSetting, type Flag, flagText, type Settings } from '../family.ts';
 import { BUILT_IN_SCHEDULERS } from './built-in.ts';
+import { coscheduling } from './coscheduling.ts';
 import { chosenByLabel, defaultScheduler, type GangScheduler } from './scheduler.ts';
 
 /** A ModelServing names its scheduler in its spec. */
@@ -19,6 +21,10 @@ export const GANG_FLAGS: readonly Flag[] = [
       'gang scheduler: volcano, scheduler-plugins, yunikorn or kai-scheduler; per family, as in ray=volcano,mpi=default',
   },
   {
+    usage: '--coscheduler-name <name>',
+    description: `the schedulerName under which scheduler-plugins runs (default: ${coscheduling.schedulerName})`,
+  },
+  {
     usage: '--enable-batch-scheduler',
     description: 'let each Ray resource name its scheduler in the label ray.io/scheduler-name',
     type: 'boolean',
@@ -30,8 +36,15 @@ export const GANG_FLAGS: readonly Flag[] = [
   },
 ];
 
-export function knownSchedulers({ plugins = [] }: Settings): GangScheduler[] {
-  return [...BUILT_IN_SCHEDULERS, ...plugins];
+export function knownSchedulers({ flags, plugins = [] }: Settings): GangScheduler[] {
+  const known = [...BUILT_IN_SCHEDULERS, ...plugins];
+  const schedulerName = flagText(flags.coschedulerName);
+  if (schedulerName === undefined) return known;
+  checkedSetting('--coscheduler-name', schedulerName, isDnsSubdomain, "a scheduler's name");
+  const other = known.find((each) => each !== coscheduling && each.schedulerName === schedulerName);
+  if (other)
+    throw new UserError(`--coscheduler-name: "${schedulerName}" is the name of another gang scheduler`);
+  return known.map((each) => (each === coscheduling ? { ...each, schedulerName } : each));
 }
 
 function named(name: string, known: readonly GangScheduler[]): GangScheduler {

@@ -1,4 +1,11 @@
-import type { KubeObject, Labels, PodSpec } from '../../api/objects.ts';
+import {
+  isTerminating,
+  type KubeObject,
+  type Labels,
+  type Metadata,
+  type Pod,
+  type PodSpec,
+} from '../../api/objects.ts';
 import {
   type Amounts,
   parseAmounts,
@@ -7,6 +14,7 @@ import {
   sumAmounts,
 } from '../../lib/quantity.ts';
 import { effectiveRequests } from '../pods/requests.ts';
+import { isFinished } from '../pods/state.ts';
 
 /** Pods made from one template. */
 export interface GangRole {
@@ -15,6 +23,8 @@ export interface GangRole {
   count: number;
   /** The final spec, with every injected container. */
   spec: PodSpec;
+  /** The labels and annotations that all of them have. */
+  metadata?: Pick<Metadata, 'labels' | 'annotations'>;
   /** Created only once the others run. Room is reserved for it, but waiting for it would deadlock the gang. */
   late?: boolean;
 }
@@ -46,6 +56,14 @@ export interface Gang {
   /** The name to use instead under a given scheduler, where users already know another. */
   aliases?: Readonly<Record<string, string>>;
   roles: readonly GangRole[];
+  /** Its pods, finished and terminating ones too. A function, since few schedulers need them. */
+  members?: () => readonly Pod[];
+  /** What the scheduler's `identify` returned. */
+  id?: string;
+  /** The owner's labels have described another gang too: an earlier attempt, or one that runs beside it. */
+  isRepeat?: boolean;
+  /** The pods that are left stay useful when it loses some. */
+  survivesLoss?: boolean;
   /** False has the pods placed one by one, by the schedulers under which a resource must ask for a gang. */
   optedIn?: boolean;
   queue?: string;
@@ -71,6 +89,18 @@ export function minResources({ roles, resources }: Gang): Amounts {
   if (resources) return parseAmounts(resources);
   const needed = roles.filter(({ count }) => count > 0);
   return sumAmounts(needed.map(({ spec, count }) => scaleAmounts(effectiveRequests(spec), count)));
+}
+
+/** The pods that hold a node or wait for one from this scheduler, and will stay. */
+export function activeMembers({ members }: Gang, schedulerName: string): Pod[] {
+  return (members?.() ?? []).filter(
+    (pod) => pod.spec.schedulerName === schedulerName && !isFinished(pod) && !isTerminating(pod),
+  );
+}
+
+/** A label or annotation of the owner, or else of the first role that has it. */
+export function settingOf({ owner, roles }: Gang, map: 'labels' | 'annotations', key: string) {
+  return [owner, ...roles].map(({ metadata }) => metadata?.[map]?.[key]).find(Boolean);
 }
 
 /** The owner's annotations that make sense on a scheduler's object, where they tune preemption and waiting. */

@@ -83,7 +83,8 @@ function joined<T extends PodTemplate>(scheduler: GangScheduler, gang: Gang, rol
 export function placeGang(configured: GangScheduler, described: Gang, seen: Seen): Placement {
   const choice = configured.choose?.(described) ?? configured;
   const scheduler = 'field' in choice ? defaultScheduler : choice;
-  const gang = scheduler.schedulerName ? withOverhead(described, seen) : described;
+  const sized = scheduler.schedulerName ? withOverhead(described, seen) : described;
+  const gang = scheduler.identify ? { ...sized, id: scheduler.identify(sized, seen) } : sized;
   const problems = 'field' in choice ? [choice] : (scheduler.problems?.(gang) ?? []);
   const objects = problems.length > 0 ? [] : scheduler.objects(gang, seen);
   const missing = objects.find(({ kind }) => !seen.serves(kind))?.kind;

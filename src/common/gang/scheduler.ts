@@ -36,12 +36,16 @@ export interface GangScheduler {
   kinds: readonly Kind[];
   /** A gang that asks for any other feature gets a warning. */
   features: readonly GangFeature[];
+  /** What the scheduler calls the gang, where that depends on what exists. The other functions get it as `gang.id`. */
+  identify?(gang: Gang, seen: Seen): string | undefined;
   objects(gang: Gang, seen: Seen): GangObject[];
   podChanges(gang: Gang, role: string): PodChanges;
   /** What is wrong with the labels or annotations that it reads from the gang's owner. */
   problems?(gang: Gang): Problem[];
   /** The scheduler's own words for why it has not placed the gang. */
   whyWaiting?(gang: Gang, seen: Seen): string | undefined;
+  /** Where to look, if it gives its reasons neither on the gang's object nor on its pods. */
+  whereToLook?(gang: Gang): string | undefined;
   /** False while the gang waits in a queue. */
   isAdmitted?(gang: Gang, seen: Seen): boolean;
   /** Annotations for a resource that makes some of the gang's pods on its owner's behalf. */

@@ -55,6 +55,8 @@ export function whyGangWaits(placed: Placed, pods: readonly Pod[], seen: Seen): 
   const wakeAt = (since ?? seen.now) + ANSWERS_WITHIN;
   const message = `${scheduler.name} has not placed ${subject}`;
   if (seen.now < wakeAt) return { cause: waiting('GangPending', `${message} yet`), wakeAt };
+  const next = scheduler.whereToLook?.(gang);
+  if (next) return { cause: stuck('GangPending', message, { next }) };
   const queue = (group as { spec?: { queue?: string } } | undefined)?.spec?.queue ?? gang.queue;
   const checks = `check that it runs${queue ? `, and that queue ${queue} exists and is open` : ''}`;
   return { cause: stuck('GangPending', `${message} and gives no reason: ${checks}`) };

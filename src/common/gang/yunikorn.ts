@@ -1,64 +1,79 @@
 import { specHash } from '../../api/hash.ts';
-import { annotationOf, labelOf, type Labels } from '../../api/objects.ts';
+import { annotationOf, labelOf, type Labels, oldestFirst, type Pod } from '../../api/objects.ts';
 import { isObject, parseJson } from '../../lib/json.ts';
-import { formatAmounts } from '../../lib/quantity.ts';
-import { effectiveRequests } from '../pods/requests.ts';
-import type { Gang, GangRole } from './gang.ts';
+import { activeMembers, type Gang, settingOf } from './gang.ts';
+import { GANG_LABEL, gangLabelOf, taskGroupsOf } from './placeholders.ts';
 import type { GangScheduler } from './scheduler.ts';
 
+const NAME = 'yunikorn';
+const APP_ID = 'yunikorn.apache.org/app-id';
 const TASK_GROUPS = 'yunikorn.apache.org/task-groups';
+const PARAMETERS = 'yunikorn.apache.org/schedulingPolicyParameters';
+/** Tells a RayJob's cluster that the job has had another. */
+const REPEAT = 'muster.dev/gang-repeat';
 
-/** YuniKorn holds room with placeholder pods, which must be placed by the same rules as the real ones. */
-function taskGroup({ name, count, spec }: GangRole) {
-  const { nodeSelector, tolerations, affinity, topologySpreadConstraints } = spec;
-  const minResource = formatAmounts(effectiveRequests(spec));
-  return {
-    name,
-    minMember: count,
-    minResource,
-    nodeSelector,
-    tolerations,
-    affinity,
-    topologySpreadConstraints,
-  };
-}
+/** YuniKorn failed it, unstarted, because its gang did not get all its room in time. */
+export const hasTimedOut = (pod: Pod): boolean => pod.status?.reason === 'ResourceReservationTimeout';
 
-function taskGroups({ owner, roles }: Gang): string {
-  return (
-    annotationOf(owner, TASK_GROUPS) ?? JSON.stringify(roles.filter(({ count }) => count > 0).map(taskGroup))
-  );
-}
+/** In the order in which YuniKorn looks. */
+const idOf = (pod: Pod) => labelOf(pod, APP_ID) || annotationOf(pod, APP_ID) || labelOf(pod, 'applicationId');
+
+const isRepeat = ({ isRepeat, owner }: Gang) => isRepeat || annotationOf(owner, REPEAT) !== undefined;
+
+const taskGroups = (gang: Gang) =>
+  annotationOf(gang.owner, TASK_GROUPS) ?? JSON.stringify(taskGroupsOf(gang));
 
 function namesIn(list: string): unknown[] | undefined {
   const groups = parseJson(list);
   return Array.isArray(groups) && groups.every(isObject) ? groups.map(({ name }) => name) : undefined;
 }
 
-/** Without one, YuniKorn would take all of a namespace's pods for one application, with one gang. */
-function applicationId({ owner, name }: Gang): string {
-  return `${name.slice(0, 52)}-${specHash([owner.metadata.namespace, name])}`;
+/** Unless told to be hard, YuniKorn places the pods one by one after its timeout. Of two values it takes the last. */
+function parametersOf(gang: Gang): string {
+  const timeout = gang.timeoutSeconds && `placeholderTimeoutInSeconds=${gang.timeoutSeconds}`;
+  const all = ['gangSchedulingStyle=Hard', settingOf(gang, 'annotations', PARAMETERS), timeout];
+  return all.filter(Boolean).join(' ');
 }
 
 export const yunikorn: GangScheduler = {
-  name: 'yunikorn',
-  schedulerName: 'yunikorn',
+  name: NAME,
+  schedulerName: NAME,
   kinds: [],
   features: ['queue', 'timeoutSeconds'],
   objects: () => [],
 
+  /**
+   * YuniKorn reserves room once for an application, and remembers its ID for 30 seconds after its last pod. So a gang
+   * that starts from nothing gets a new ID, and a pod that is made beside others takes theirs.
+   */
+  identify(gang, seen) {
+    const { owner, name, optedIn } = gang;
+    if (optedIn === false) return labelOf(owner, APP_ID);
+    const members = gang.members?.() ?? [];
+    const failed = new Set(members.filter(hasTimedOut).map(idOf));
+    const joined = activeMembers(gang, NAME).filter((pod) => idOf(pod) && !failed.has(idOf(pod)));
+    if (joined[0]) return idOf(joined.reduce((a, b) => (oldestFirst(a, b) > 0 ? a : b)));
+    const chosen = settingOf(gang, 'labels', APP_ID);
+    if (chosen && members.length === 0 && !isRepeat(gang)) return chosen;
+    const suffix = specHash([owner.metadata.namespace, name, seen.suffix('gang')]);
+    return `${(chosen ?? name).slice(0, 52)}-${suffix}`;
+  },
+
   podChanges(gang, role) {
-    const chosenId = labelOf(gang.owner, 'yunikorn.apache.org/app-id');
-    const queue = gang.queue || labelOf(gang.owner, 'yunikorn.apache.org/queue');
-    if (gang.optedIn === false) return { labels: { applicationId: chosenId, queue } };
+    const { id, owner } = gang;
+    const queue = gang.queue || labelOf(owner, 'yunikorn.apache.org/queue');
+    if (gang.optedIn === false) return { labels: { applicationId: id, queue } };
     const groups = taskGroups(gang);
+    // A template's own ID would outrank ours, and take its pods out of the gang.
+    const { metadata } = gang.roles.find(({ name }) => name === role) ?? {};
+    const outranking = (map: Labels | undefined) => ({ [APP_ID]: map?.[APP_ID] && id });
     return {
-      labels: { applicationId: chosenId ?? applicationId(gang), queue },
+      labels: { applicationId: id, queue, [GANG_LABEL]: gangLabelOf(gang), ...outranking(metadata?.labels) },
       annotations: {
         [TASK_GROUPS]: groups,
         'yunikorn.apache.org/task-group-name': namesIn(groups)?.includes(role) ? role : undefined,
-        'yunikorn.apache.org/schedulingPolicyParameters': gang.timeoutSeconds
-          ? `placeholderTimeoutInSeconds=${gang.timeoutSeconds}`
-          : undefined,
+        [PARAMETERS]: parametersOf(gang),
+        ...outranking(metadata?.annotations),
       },
     };
   },
@@ -70,5 +85,13 @@ export const yunikorn: GangScheduler = {
     return [{ field: `metadata.annotations.${TASK_GROUPS}`, message }];
   },
 
-  delegation: (gang): Labels => (gang.optedIn === false ? {} : { [TASK_GROUPS]: taskGroups(gang) }),
+  whereToLook: ({ id, optedIn }) =>
+    optedIn === false
+      ? undefined
+      : `Its reasons are on its placeholders, the pods labelled ${APP_ID}=${id}. If there are none, check that it runs.`,
+
+  delegation: (gang): Labels =>
+    gang.optedIn === false
+      ? {}
+      : { [TASK_GROUPS]: taskGroups(gang), ...(isRepeat(gang) && { [REPEAT]: 'true' }) },
 };

@@ -45,10 +45,10 @@ export function instanceLabels(serving: KubeObject, group: Numbered, instance: I
 const afterName = (serving: KubeObject, { metadata: { name } }: KubeObject) =>
   name.startsWith(`${serving.metadata.name}-`) ? name.slice(serving.metadata.name.length + 1) : '';
 
-/** The group that a scheduler's object stands for. */
+/** The group that a scheduler's object stands for. Under KAI its name ends in a hash. */
 export function groupOf(serving: KubeObject, child: KubeObject): number | undefined {
-  const digits = afterName(serving, child);
-  return /^\d{1,9}$/.test(digits) ? Number(digits) : undefined;
+  const [, digits] = /^(\d{1,9})(?:-[\da-f]{10})?$/.exec(afterName(serving, child)) ?? [];
+  return digits === undefined ? undefined : Number(digits);
 }
 
 /** Where a pod or a Service belongs. Read from its name, which unlike its labels cannot be edited. */

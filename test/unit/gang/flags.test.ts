@@ -47,6 +47,7 @@ describe('the scheduler of RayCluster, RayJob, MPIJob v1 and MPIJob v2beta1', ()
     [{}, all(NONE)],
     [{ batchScheduler: 'volcano' }, all('volcano')],
     [{ batchScheduler: 'scheduler-plugins' }, all('scheduler-plugins-scheduler')],
+    [{ batchScheduler: 'scheduler-plugins', coschedulerName: 'only' }, all('only')],
     [{ batchScheduler: 'yunikorn' }, all('yunikorn')],
     [{ batchScheduler: 'kai-scheduler' }, all('kai-scheduler')],
     [{ batchScheduler: 'volcano,mpi=default' }, ['volcano', 'volcano', NONE, NONE]],
@@ -83,6 +84,8 @@ describe('the scheduler of RayCluster, RayJob, MPIJob v1 and MPIJob v2beta1', ()
     [{ batchScheduler: 'volcano', enableBatchScheduler: true }, 'both choose for Ray'],
     [{ batchScheduler: 'mpi=volcano', gangScheduling: 'volcano' }, 'both choose for MPIJob'],
     [{ gangScheduling: 'two words' }, '--gang-scheduling: "two words" is not a scheduler\'s name'],
+    [{ coschedulerName: 'two words' }, '--coscheduler-name: "two words" is not a scheduler\'s name'],
+    [{ coschedulerName: 'volcano' }, 'is the name of another gang scheduler'],
     [{ clusterDomain: 'a;b' }, '--cluster-domain: "a;b" is not a DNS name'],
   ])('cannot be %j', async ([flags, words]) => {
     await expect(simulate(flags)).rejects.toThrow(words);

@@ -42,7 +42,7 @@ const groupOf = (fields = {}, metadata = {}) => ({
 function seeing(objects = [], more = {}) {
   const list = (kind) => objects.filter((object) => isOfKind(kind, object));
   const get = (kind, name) => list(kind).find(({ metadata }) => metadata.name === name);
-  return { now: NOW, list, get, lookUp: get, serves: () => true, ...more };
+  return { now: NOW, list, get, lookUp: get, serves: () => true, suffix: () => 'abcde', ...more };
 }
 
 const place = (scheduler, gang = {}, seen = seeing()) => placeGang(scheduler, gangOf(gang), seen);
@@ -229,18 +229,10 @@ describe('YuniKorn', () => {
 describe('KAI', () => {
   const kaiGroup = (metadata) => groupOf({ apiVersion: 'scheduling.run.ai/v2alpha2' }, metadata);
 
-  test('groups a whole resource itself, and is given a group for each of several gangs', () => {
-    const labels = { 'kai.scheduler/queue': 'a' };
-    expect(place(kai, { labels }).keep).toEqual([]);
-    const placement = place(kai, { labels, subGangs: [] });
-    expect(placement.keep[0].draft.spec).toEqual({ minMember: 3, queue: 'a' });
-    expect(placement.template('work', TEMPLATE).metadata.annotations['pod-group-name']).toBe('job');
-  });
-
   test('keeps the groups that it made when ours are released', () => {
     const seen = seeing([
       kaiGroup({ name: 'its-own' }),
-      kaiGroup(place(kai, { subGangs: [] }).keep[0].draft.metadata),
+      kaiGroup({ ...place(kai).keep[0].draft.metadata, name: 'job' }),
       groupOf(),
     ]);
     const released = (scheduler) =>

@@ -108,13 +108,16 @@ test('KAI gets a PodGroup for each group, and running pods move there from the o
   const sim = served({ replicas: 2, roles, schedulerName: 'kai-scheduler' });
   const groups = sim.store.all().filter(({ apiVersion }) => apiVersion.startsWith('scheduling.run.ai'));
   expect(groups).toMatchObject(
-    ['llm-0', 'llm-1'].map((name) => ({ metadata: { name }, spec: { minMember: 8 } })),
+    ['llm-0', 'llm-1'].map((name) => ({
+      metadata: { labels: { [label('group-name')]: name } },
+      spec: { minMember: 8 },
+    })),
   );
   const pod = () => sim.pod('llm-1-decode-0-0');
   expect(
     sim.lostBy(() => sim.store.patch(pod(), { metadata: { annotations: { 'pod-group-name': 'pg-llm' } } })),
   ).toEqual([]);
-  expect(pod().metadata.annotations['pod-group-name']).toBe('llm-1');
+  expect(pod().metadata.annotations['pod-group-name']).toBe(groups[1].metadata.name);
 });
 
 test('the overhead of a runtime class that a plugin chooses is reserved', () => {

@@ -7,20 +7,18 @@ import { changes, sameJson } from '../../../lib/json.ts';
 import { type Action, keep, patch, remove } from '../../../plan/actions.ts';
 import { podDraft, serviceDraft } from '../build.ts';
 import { activeInstances, isDeleting, podsOf } from '../groups.ts';
-import { groupName, LABELS, podName } from '../names.ts';
+import { groupName, groupOf, LABELS, podName } from '../names.ts';
 import type { Validated } from '../observe.ts';
 import { type Placements, taskName } from './gangs.ts';
 
 /** Deletes what is marked for deletion, and whatever else no group accounts for. */
 export function removals({ serving, groups, children, scheduler }: Validated): Action[] {
-  const gangNames = new Set(
-    groups.filter((group) => !isDeleting(group)).map((group) => groupName(serving, group)),
-  );
+  const ordinals = new Set(groups.filter((group) => !isDeleting(group)).map(({ ordinal }) => ordinal));
   const serviceNames = new Set(
     groups.flatMap((group) => activeInstances(group).map((instance) => podName(serving, group, instance, 0))),
   );
   const isWanted = (object: KubeObject) =>
-    gangNames.has(object.metadata.name) && scheduler.kinds.some((kind) => isOfKind(kind, object));
+    ordinals.has(groupOf(serving, object) ?? -1) && scheduler.kinds.some((kind) => isOfKind(kind, object));
   return [
     ...children.gangObjects
       .filter(({ object }) => !isWanted(object))

@@ -2,6 +2,7 @@
 import { pods } from '../../../api/core-kinds.ts';
 import { annotationOf, isTerminating, type Pod } from '../../../api/objects.ts';
 import { type Backoff, type BackoffPolicy, delayAfter, unlessReset } from '../../../common/crash-backoff.ts';
+import { hasTimedOut } from '../../../common/gang/yunikorn.ts';
 import { firstFailedFirst, hasCrashed, whyStuck } from '../../../common/pods/diagnosis.ts';
 import { readyChangedAt } from '../../../common/pods/state.ts';
 import { earliest, MINUTE, parseTimestamp, SECOND } from '../../../lib/time.ts';
@@ -41,7 +42,10 @@ export function planFailedPods(observed: Validated, before: Backoffs = new Map()
   const backoffs = new Map([...before].filter(([, backoff]) => unlessReset(backoff, BACKOFF, now)));
   const [actions, events]: [Action[], Event[]] = [[], []];
   let wakeAt: number | undefined;
-  for (const [key, members] of spec.recoveryPolicy === 'None' ? [] : recoveryUnits(observed)) {
+  const recovers = spec.recoveryPolicy !== 'None';
+  // A pod that never ran has nothing to recover from. It only takes a new place in the queue.
+  if (!recovers) actions.push(...observed.children.pods.filter(hasTimedOut).map((pod) => remove(pods, pod)));
+  for (const [key, members] of recovers ? recoveryUnits(observed) : []) {
     // One deletion is enough to trigger the policy.
     const failed = members.some(isTerminating) ? [] : members.filter(hasCrashed).sort(firstFailedFirst);
     if (failed.length === 0) continue;

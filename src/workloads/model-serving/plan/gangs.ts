@@ -77,7 +77,7 @@ function specsOf(version: RoleVersion, { serving, spec }: Validated) {
 function gangOf(group: Group, observed: Validated, specs: Map<RoleVersion, (PodSpec | undefined)[]>): Gang {
   const { serving, spec, revisions } = observed;
   const { groupPolicy, rolePolicy } = spec.template.networkTopology ?? {};
-  const name = groupName(serving, group);
+  const [name, labels] = [groupName(serving, group), groupLabels(serving, group)];
   const listed = revisions.get(group.revision)?.roles.map((role) => role.name) ?? [];
   const names = new Set([...listed, ...group.instances.filter(isStaying).map(({ role }) => role)]);
   const minimums = [...names].flatMap((role) => minimumOf(group, role, observed) ?? []);
@@ -85,13 +85,21 @@ function gangOf(group: Group, observed: Validated, specs: Map<RoleVersion, (PodS
     if (!specs.has(version)) specs.set(version, specsOf(version, observed));
     return (specs.get(version) ?? []).flatMap((podSpec, index): GangRole[] => {
       const pods = index === 0 ? count : count * version.workerReplicas;
-      return podSpec ? [{ name: templateName(version.name, index), count: pods, spec: podSpec }] : [];
+      const own = (index === 0 ? version.entryTemplate : version.workerTemplate)?.metadata;
+      const ofRole = { [LABELS.role]: version.name, ...(index === 0 && { [LABELS.entry]: 'true' }) };
+      const metadata = { annotations: own?.annotations, labels: { ...own?.labels, ...labels, ...ofRole } };
+      return podSpec
+        ? [{ name: templateName(version.name, index), count: pods, spec: podSpec, metadata }]
+        : [];
     });
   });
   return {
     owner: serving,
     name,
     roles,
+    members: () => podsOf(group),
+    isRepeat: true,
+    survivesLoss: true,
     subGangs: minimums.map(({ version, count }) => ({
       name: version.name,
       labels: { [LABELS.name]: serving.metadata.name, [LABELS.role]: version.name },
@@ -101,7 +109,7 @@ function gangOf(group: Group, observed: Validated, specs: Map<RoleVersion, (PodS
       topology: rolePolicy,
     })),
     topology: groupPolicy,
-    labels: groupLabels(serving, group),
+    labels,
     annotations: spec.schedulerName === 'volcano' ? { 'scheduling.k8s.io/group-name': name } : undefined,
   };
 }

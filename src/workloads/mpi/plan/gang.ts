@@ -1,3 +1,4 @@
+import { findCondition } from '../../../api/conditions.ts';
 import type { Pod, PodTemplate } from '../../../api/objects.ts';
 import { type GangRole, inheritedAnnotations } from '../../../common/gang/gang.ts';
 import { placeGang, type Placement } from '../../../common/gang/placement.ts';
@@ -38,8 +39,8 @@ function gangRoles(observed: Validated, templates: Templates): GangRole[] {
   const launchers = Math.min(joining('launcher', 1, observed.launchers), least);
   const workers = joining('worker', observed.workerCount, observed.workers);
   return [
-    { name: 'launcher', count: launchers, spec: templates.launcher.spec, late },
-    { name: 'worker', count: Math.min(workers, least - (late ? 0 : launchers)), spec: templates.worker.spec },
+    { ...templates.launcher, name: 'launcher', count: launchers, late },
+    { ...templates.worker, name: 'worker', count: Math.min(workers, least - (late ? 0 : launchers)) },
   ];
 }
 
@@ -54,6 +55,9 @@ export function place(observed: Validated, { build }: Runtime): Placed {
     owner: job,
     name,
     roles: gangRoles(observed, bare),
+    members: () => observed.allPods,
+    isRepeat:
+      (job.metadata.generation ?? 1) > 1 || findCondition(job.status?.conditions, 'Running') !== undefined,
     queue,
     priorityClass: priorityClass || (inherits ? ofPods : undefined),
     timeoutSeconds: scheduleTimeoutSeconds,

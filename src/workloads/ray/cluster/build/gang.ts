@@ -1,4 +1,4 @@
-import { controllerOf, type KubeObject, labelOf } from '../../../../api/objects.ts';
+import { controllerOf, type KubeObject, labelOf, type PodTemplate } from '../../../../api/objects.ts';
 import { type Gang, type GangRole, inheritedAnnotations } from '../../../../common/gang/gang.ts';
 import { hasGangObject, placeGang, type Placement } from '../../../../common/gang/placement.ts';
 import { HEAD_GROUP } from '../../names.ts';
@@ -6,6 +6,7 @@ import type { RaySettings } from '../../settings.ts';
 import type { ParsedCluster } from '../api/index.ts';
 import type { Validated } from '../observe.ts';
 import { wantedPods } from '../spec.ts';
+import { isProvisioned } from '../status.ts';
 import { headTemplate, workerTemplate } from './templates.ts';
 
 /** The RayJob that keeps this cluster's gang, so that the submitter has room in it too. */
@@ -18,27 +19,34 @@ function owningJobOf(cluster: KubeObject): string | undefined {
 export function rayGang(
   owner: KubeObject,
   roles: readonly GangRole[],
-  name = owningJobOf(owner) ?? owner.metadata.name,
+  job = owner.kind === 'RayJob' ? owner.metadata.name : undefined,
 ): Gang {
   const optIn = labelOf(owner, 'ray.io/gang-scheduling-enabled');
+  const name = job ?? owner.metadata.name;
+  const maker = controllerOf(owner)?.kind;
   return {
     owner,
     name,
-    aliases: { volcano: `ray-${name}-pg` },
+    aliases: { volcano: `ray-${name}-pg`, 'kai-scheduler': `${job ? 'RayJob' : 'RayCluster'}/${name}` },
     roles,
     optedIn: optIn !== undefined && optIn.toLowerCase() !== 'false',
+    isRepeat: maker === 'RayService' || maker === 'RayCronJob' || (owner.metadata.generation ?? 1) > 1,
+    survivesLoss: true,
     annotations: inheritedAnnotations(owner),
   };
 }
 
-/** The spec is built only if a scheduler asks for it, which Kubernetes' own never does. */
-function role(name: string, count: number, build: () => GangRole['spec']): GangRole {
-  let spec: GangRole['spec'] | undefined;
+/** The template is built only if a scheduler asks for it, which Kubernetes' own never does. */
+function role(name: string, count: number, build: () => PodTemplate): GangRole {
+  let template: PodTemplate | undefined;
   return {
     name,
     count,
     get spec() {
-      return (spec ??= build());
+      return (template ??= build()).spec;
+    },
+    get metadata() {
+      return (template ??= build()).metadata;
     },
   };
 }
@@ -47,21 +55,23 @@ function role(name: string, count: number, build: () => GangRole['spec']): GangR
 export function clusterRoles(cluster: ParsedCluster, settings: RaySettings): GangRole[] {
   const { enableInTreeAutoscaling, workerGroupSpecs = [] } = cluster.spec;
   return [
-    role(HEAD_GROUP, 1, () => headTemplate(cluster, settings).spec),
+    role(HEAD_GROUP, 1, () => headTemplate(cluster, settings)),
     ...workerGroupSpecs.map((group) =>
       role(
         group.groupName,
         wantedPods(enableInTreeAutoscaling ? { ...group, replicas: group.minReplicas } : group),
-        () => workerTemplate(cluster, group, settings).spec,
+        () => workerTemplate(cluster, group, settings),
       ),
     ),
   ];
 }
 
 /** A RayJob owns its cluster's PodGroup, unless the cluster has one of its own from KubeRay 1.1. */
-export function clusterPlacement({ resource, cluster, seen, settings, scheduler }: Validated): Placement {
+export function clusterPlacement(observed: Validated): Placement {
+  const { resource, cluster, children, seen, settings, scheduler } = observed;
   const job = hasGangObject(scheduler, resource, seen) ? undefined : owningJobOf(resource);
-  const gang = rayGang(resource, clusterRoles(cluster, settings), job ?? resource.metadata.name);
-  const placement = placeGang(scheduler, gang, seen);
+  const gang = rayGang(resource, clusterRoles(cluster, settings), job);
+  const isRepeat = gang.isRepeat || isProvisioned(resource.status);
+  const placement = placeGang(scheduler, { ...gang, isRepeat, members: () => children.owned }, seen);
   return job === undefined ? placement : { ...placement, keep: [] };
 }

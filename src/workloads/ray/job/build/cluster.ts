@@ -1,5 +1,5 @@
 // The attempt's RayCluster and gang, and the Service that follows the head from one attempt to the next.
-import { services } from '../../../../api/core-kinds.ts';
+import { pods, services } from '../../../../api/core-kinds.ts';
 import { isServiceName } from '../../../../api/names.ts';
 import { hasGangObject, placeGang, type Placement } from '../../../../common/gang/placement.ts';
 import { defaultScheduler } from '../../../../common/gang/scheduler.ts';
@@ -7,7 +7,7 @@ import { type Action, keep } from '../../../../plan/actions.ts';
 import { type ClusterDraft, parseCluster, rayClusters } from '../../cluster/api/index.ts';
 import { clusterRoles, rayGang } from '../../cluster/build/gang.ts';
 import { headService, headServiceName } from '../../cluster/build/services.ts';
-import { creationEvents, headServiceLabels, headServiceNameOf } from '../../names.ts';
+import { CLUSTER_LABEL, creationEvents, headServiceLabels, headServiceNameOf } from '../../names.ts';
 import { attemptAnnotation, clusterMetadata } from '../names.ts';
 import type { Observed } from '../observe.ts';
 import { isJobFinished } from '../status.ts';
@@ -37,11 +37,14 @@ export function jobGang(observed: Observed, cluster: ClusterDraft): Placement {
   const parsed = settings.scheduler !== defaultScheduler && keepsGang(observed) && parseCluster(cluster);
   if (!parsed) return placeGang(defaultScheduler, rayGang(job, []), seen);
   const roles = [...clusterRoles(parsed, settings)];
-  if (mode === 'K8sJobMode' && !isJobFinished(status)) {
-    const { spec } = submitterTemplate(observed, cluster);
-    roles.push({ name: SUBMITTER_ROLE, count: 1, spec, late: true });
+  if (mode === 'K8sJobMode') {
+    const count = isJobFinished(status) ? 0 : 1;
+    roles.push({ ...submitterTemplate(observed, cluster), name: SUBMITTER_ROLE, count, late: true });
   }
-  return placeGang(settings.scheduler, rayGang(job, roles), seen);
+  const gang = rayGang(job, roles);
+  const members = () => seen.list(pods, { label: CLUSTER_LABEL, value: parsed.metadata.name });
+  const isRepeat = gang.isRepeat || Boolean(status.failed);
+  return placeGang(settings.scheduler, { ...gang, isRepeat, members }, seen);
 }
 
 export function keepHeadService({ job, cluster, ownsCluster, head, settings }: Observed): Action[] {
