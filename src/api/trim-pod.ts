@@ -25,6 +25,7 @@ export function trimPod({ apiVersion, kind, metadata, spec, status }: Pod): Pod 
       schedulerName: spec.schedulerName,
       schedulingGates: spec.schedulingGates,
       restartPolicy: spec.restartPolicy,
+      ...(spec.resourceClaims && { resourceClaims: spec.resourceClaims }),
       containers: spec.containers.map(trimContainer),
       initContainers: spec.initContainers?.map(trimContainer),
       volumes: spec.nodeName && status?.phase === 'Pending' ? mountedObjects(spec) : undefined,
@@ -35,6 +36,7 @@ export function trimPod({ apiVersion, kind, metadata, spec, status }: Pod): Pod 
       message: status.message,
       podIP: status.podIP,
       startTime: status.startTime,
+      ...(status.resourceClaimStatuses && { resourceClaimStatuses: status.resourceClaimStatuses }),
       conditions: status.conditions?.filter(
         ({ type, status }) => READ_WHEN_TRUE.has(type) || status !== 'True',
       ),

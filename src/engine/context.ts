@@ -4,6 +4,7 @@ import type { Client } from '../kube/client.ts';
 import type { Controller } from '../plan/controller.ts';
 import type { Cache } from './cache/cache.ts';
 import type { Informer } from './cache/informer.ts';
+import type { Meters } from './gpu-time/meters.ts';
 import type { Metrics } from './metrics.ts';
 import type { PodRequests } from './probes/pod-requests.ts';
 import type { Prober } from './probes/prober.ts';
@@ -20,6 +21,7 @@ export interface EngineContext {
   podRequests: PodRequests;
   recorder: Recorder;
   metrics: Metrics;
+  gpuTime: Meters;
   /** The one bound on writes in flight. */
   writes: LimitFunction;
 }

@@ -8,6 +8,7 @@ import { Cache, type CacheOptions } from './cache/cache.ts';
 import type { Informer } from './cache/informer.ts';
 import type { ControllerContext, EngineContext } from './context.ts';
 import { addGauges } from './gauges.ts';
+import { Meters } from './gpu-time/meters.ts';
 import type { Metrics } from './metrics.ts';
 import { PodRequests } from './probes/pod-requests.ts';
 import { Prober } from './probes/prober.ts';
@@ -50,6 +51,7 @@ export class Engine {
       cache,
       throttle: new StatusThrottle(),
       metrics,
+      gpuTime: new Meters({ cache, client, log, metrics }, options.controllers),
       podRequests,
       prober: new Prober(cache.subscriptions, (request) => podRequests.send(request)),
       recorder: new Recorder(client, log, isLeader, writes),
@@ -63,6 +65,7 @@ export class Engine {
       loops,
     }));
     addGauges(metrics, queues, cache.informers);
+    this.#context.gpuTime.followPods();
   }
 
   /** Resolves once the caches hold everything written before the call. Rejects if a watch is not permitted. */
@@ -81,10 +84,12 @@ export class Engine {
     return newestOfEach(this.#context.cache.informersOf(kind).map(({ store }) => store.all())) as T[];
   }
 
-  act(controllers: readonly Controller[]): void {
+  /** `unattendedSince` is when the last leader stopped, if that is known. */
+  act(controllers: readonly Controller[], unattendedSince?: number): void {
     for (const running of this.#controllers) {
       if (this.#stopped || running.acting || !controllers.includes(running.context.controller)) continue;
       running.acting = true;
+      this.#context.gpuTime.begin(running.context.controller, unattendedSince);
       for (const { store } of running.own)
         for (const resource of store.all()) this.#follow(running, undefined, resource);
     }
@@ -94,11 +99,11 @@ export class Engine {
   async stop(): Promise<void> {
     this.#stopped = true;
     for (const running of this.#controllers) running.acting = false;
-    const { cache, prober, podRequests, recorder } = this.#context;
+    const { cache, prober, podRequests, recorder, gpuTime } = this.#context;
     const stopping = this.#controllers.flatMap(({ loops }) => [...loops.values()].map((loop) => loop.stop()));
     prober.stop();
     podRequests.close();
-    await Promise.all(stopping);
+    await Promise.all([...stopping, gpuTime.stop()]);
     cache.stop();
     await recorder.close();
   }
@@ -135,6 +140,7 @@ export class Engine {
         ?.stop()
         .then(() => context.recorder.forget(uid));
       loops.delete(uid);
+      context.gpuTime.forget(uid, after?.metadata.uid !== uid);
     }
     if (!managed) return;
     const loop = loops.get(managed.metadata.uid) ?? new ReconcileLoop(context);

@@ -4,7 +4,7 @@ import { type Lease, leases } from '../api/core-kinds.ts';
 import { apiVersionOf } from '../api/kind.ts';
 import { type Address, type Client, pathOf } from '../kube/client.ts';
 import { hasStatus } from '../kube/errors.ts';
-import { SECOND } from '../lib/time.ts';
+import { parseTimestamp, SECOND } from '../lib/time.ts';
 import { messageOf, UserError } from '../lib/user-error.ts';
 
 export interface LeaseTiming {
@@ -24,6 +24,8 @@ export class LeaderElector {
   readonly address: Address;
   /** Who held the Lease when this process last took it. */
   ousted: string | undefined;
+  /** When that holder last renewed it, by its own clock. */
+  vacantSince: number | undefined;
   readonly #client: Client;
   readonly #log: Logger;
   readonly #flag: string;
@@ -105,7 +107,7 @@ export class LeaderElector {
     if (!lease) return;
     await this.#save('PUT', {
       ...lease,
-      spec: { ...lease.spec, holderIdentity: '', leaseDurationSeconds: 1 },
+      spec: { ...lease.spec, holderIdentity: '', leaseDurationSeconds: 1, renewTime: microTime() },
     }).catch((error: unknown) =>
       this.#log.warn({ lease: this.#name, error: messageOf(error) }, 'could not release the Lease'),
     );
@@ -152,7 +154,10 @@ export class LeaderElector {
     try {
       const saved = await this.#save(lease ? 'PUT' : 'POST', { metadata: this.address, ...lease, spec });
       this.#observed = { lease: saved, at: began };
-      if (!ours) this.ousted = lease?.spec?.holderIdentity;
+      if (!ours) {
+        this.ousted = lease?.spec?.holderIdentity;
+        this.vacantSince = parseTimestamp(lease?.spec?.renewTime);
+      }
       this.#leadsUntil = began + this.#timing.renewDeadline;
       return true;
     } catch (error) {

@@ -113,7 +113,7 @@ export class Operator {
         if (waited) await this.#engine.sync();
         if (this.#stopping) return;
         this.#log.info({ family, server, version: about.gitVersion }, 'started');
-        this.#engine.act(controllersOf.get(family) ?? []);
+        this.#engine.act(controllersOf.get(family) ?? [], this.#election.leases[0]?.vacantSince);
       })
       .catch((error: Error) => this.#end(error));
     await prepared;

@@ -1,5 +1,7 @@
 import { events, pods } from '../api/core-kinds.ts';
 import { compareText } from '../api/objects.ts';
+import { keepsGpuTime } from '../common/gpus/causes.ts';
+import { resourceClaims } from '../common/gpus/claims.ts';
 import type { Access, Controller, Verb } from '../plan/controller.ts';
 import { accessOf } from '../plan/selection.ts';
 
@@ -36,6 +38,7 @@ export function accessFor(controller: Controller): Access[] {
     // Where owner references are enforced, `blockOwnerDeletion` on a child takes this.
     { kind, subresource: 'finalizers', verbs: ['update'] },
     { kind: events, verbs: ['create', 'patch'] },
+    ...(keepsGpuTime(controller) ? [{ kind: resourceClaims }] : []),
   ];
 }
 

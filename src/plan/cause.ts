@@ -21,6 +21,8 @@ export interface Cause {
   /** What the user can do about it. */
   next?: string;
   problems?: readonly Problem[];
+  /** When it began, if that was well before it could be noticed. */
+  since?: number;
 }
 
 const MAX_MESSAGE_LENGTH = 1000;

@@ -1,5 +1,5 @@
 import type { Kind } from '../api/kind.ts';
-import type { KubeObject, Labels, StatusOf } from '../api/objects.ts';
+import type { KubeObject, Labels, Pod, StatusOf } from '../api/objects.ts';
 import type { Action, Patch } from './actions.ts';
 import type { Cause } from './cause.ts';
 import type { Rollout } from './rollout.ts';
@@ -104,6 +104,23 @@ export interface Summary {
   cause?: Pick<Cause, 'reason' | 'message'>;
 }
 
+/** Parts of GPUs that pods hold by some means other than their requests. */
+export interface GpuShares<Device extends KubeObject = KubeObject> {
+  /** There is one such object for each GPU. */
+  devices: Kind<Device>;
+  /** The label that has what `holderOf` gives. */
+  label: string;
+  /** The name of the resource that a pod has its share through. Undefined if it has no share. */
+  holderOf(pod: Pod): string | undefined;
+  nodeOf(device: Device): string | undefined;
+  /** As a number of GPUs. `devices` are by name. */
+  of(pod: Pod, devices: ReadonlyMap<string, Device>): number;
+  describe(
+    devices: readonly Device[],
+    pods: readonly Pod[],
+  ): { name: string; node: string; free: string; shares: { pod: string; amount: string }[] }[];
+}
+
 /** A workload: pure functions from a resource, and what was seen around it, to what should be done. */
 export interface Controller<R extends KubeObject = KubeObject, Notes = unknown> {
   /** Lower case, as in logs and metrics: `raycluster`. */
@@ -134,6 +151,12 @@ export interface Controller<R extends KubeObject = KubeObject, Notes = unknown> 
   summarize?(resource: R): Summary;
   /** Set by `withHistory`. */
   rollout?: Rollout<R>;
+  /** For GPU time, which the engine counts for any controller that watches pods. */
+  gpus?: {
+    /** Which of its ready pods are running it. By default all are, while its state is `Running`, `Ready` or `Scaling`. */
+    atWork?(resource: R, ready: readonly Pod[], unready: readonly Pod[]): readonly Pod[];
+    shares?: GpuShares;
+  };
   gauges?: readonly Gauge<R>[];
   counters?: readonly Counter<R>[];
 }

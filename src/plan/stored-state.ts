@@ -12,11 +12,13 @@ const STATE_OF = 'muster.dev/state-of';
 const FINAL_STATUS = 'muster.dev/final-status';
 /** A workload's earlier specs, which only those who may read the workload may see. */
 export const REVISIONS = 'muster.dev/revisions';
+/** See `common/gpus/account.ts`. */
+export const GPU_TIME = 'muster.dev/gpu-time';
 const RESTORE_LABEL = 'velero.io/restore-name';
 const KEPT_OF_EACH_END = 500;
 
 /** Not to be passed on to children with the resource's other annotations. */
-export const SHARED_STATE_ANNOTATIONS: readonly string[] = [STATE_OF, REVISIONS, FINAL_STATUS];
+export const SHARED_STATE_ANNOTATIONS: readonly string[] = [STATE_OF, REVISIONS, GPU_TIME, FINAL_STATUS];
 
 /** Whether Velero made this resource, or one that it is a copy of. */
 export function restoreNameOf(object: KubeObject): string | undefined {

@@ -28,6 +28,7 @@ families:
       - {apiGroups: [ray.io], resources: [rayservices/status], verbs: [patch]}
       - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [create, delete, get, list, patch, watch]}
+      - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}
       - {apiGroups: [route.openshift.io], resources: [routes], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [scheduling.run.ai], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}
@@ -62,6 +63,7 @@ families:
       - {apiGroups: [kubeflow.org], resources: [mpijobs/status], verbs: [patch]}
       - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [create, delete, get, list, patch, watch]}
+      - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}
       - {apiGroups: [scheduling.run.ai], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}
@@ -81,6 +83,7 @@ families:
       - {apiGroups: [""], resources: [secrets], verbs: [get]}
       - {apiGroups: [""], resources: [services], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [apps], resources: [controllerrevisions], verbs: [create, delete, get, list, patch, watch]}
+      - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}
       - {apiGroups: [scheduling.run.ai], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}
@@ -107,6 +110,7 @@ families:
       - {apiGroups: [apps], resources: [statefulsets], verbs: [get]}
       - {apiGroups: [batch], resources: [jobs], verbs: [create, get, list, patch, watch]}
       - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, get, list, patch, watch]}
+      - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}
       - {apiGroups: [tensor-fusion.ai], resources: [tensorfusionconnections], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [tensor-fusion.ai], resources: [tensorfusionconnections/finalizers], verbs: [update]}
       - {apiGroups: [tensor-fusion.ai], resources: [tensorfusionconnections/status], verbs: [patch]}

@@ -1,5 +1,6 @@
 // The commands that only read a cluster: why, status and run --dry-run.
 import { dryRunAll, dryRunLines } from '../../inspect/diff/dry-run.ts';
+import { deviceQueries } from '../../inspect/gpus/count.ts';
 import {
   findWorkload,
   onlyInstalled,
@@ -43,7 +44,12 @@ export async function status(words: readonly string[], flags: Flags): Promise<vo
     const { queries, viewOf } = await (query.name ? treeView : tableView)(query, snapshot, namespace);
     const [operator, mirror] = await Promise.all([
       readOperatorLease(snapshot.client, flags.leaderElectionId, namespace, now),
-      Mirror.load(snapshot, [...queries, queueQuery(namespace), ...claimQueries(namespace)]),
+      Mirror.load(snapshot, [
+        ...queries,
+        queueQuery(namespace),
+        ...claimQueries(namespace),
+        ...deviceQueries(snapshot.planners),
+      ]),
     ]);
     const warnings = [...snapshot.gaps].map((gap) => `muster: ${gap}, so something may be missing`);
     if (operator.state === 'lapsed')

@@ -43,7 +43,8 @@ export class ReconcileLoop implements Reader {
   }
 
   get isBusy(): boolean {
-    return this.#dirty || this.#unfinished || this.#running !== undefined;
+    const isCounting = this.#resource && this.#context.gpuTime.isBusy(this.#resource.metadata.uid);
+    return this.#dirty || this.#unfinished || this.#running !== undefined || isCounting === true;
   }
 
   /** An edit skips the pause, so that a suspend takes effect at once. */

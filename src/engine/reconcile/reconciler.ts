@@ -89,6 +89,7 @@ export class Reconciler {
     const idle = { cost: performance.now() - began, changed: false, cut: false, stale: false };
     if (view.incomplete) return { ...idle, unfinished: true };
     this.#logBug(plan.error, live);
+    this.#context.gpuTime.planned(this.#context, read, plan);
 
     try {
       const outcome = await this.#apply(plan, live, view, idle.cost);

@@ -29,6 +29,11 @@ export class Mirror {
     return mirror;
   }
 
+  /** Whether the cluster serves that list, and the user may read it. */
+  has(query: ListQuery): boolean {
+    return distinctQueries([...this.#lists.keys(), query]).length === this.#lists.size;
+  }
+
   graph(): OwnerGraph {
     return new OwnerGraph([...this.#lists.values()].flatMap((objects) => [...objects.values()]));
   }
@@ -40,12 +45,12 @@ export class Mirror {
   ): Promise<void> {
     setMaxListeners(0, signal);
     const watches = [...this.#lists.keys()].map((query) => {
-      const { kind, namespace, labelSelector } = query;
+      const { kind, namespace, labelSelector, fieldSelector } = query;
       const change = (apply: (objects: Map<string, KubeObject>) => unknown) => {
         apply(this.#lists.get(query) ?? byUid([]));
         on.changed();
       };
-      const selection = { namespace, labelSelector, signal };
+      const selection = { namespace, labelSelector, fieldSelector, signal };
       return watch(this.#client, kind, selection, {
         trim: withoutManagedFields,
         listed: (objects) => change(() => this.#lists.set(query, byUid(objects))),

@@ -2,10 +2,11 @@
 import { jobs, pods } from '../../api/core-kinds.ts';
 import { resourceNameOf } from '../../api/kind.ts';
 import { compareText, isTerminating, type KubeObject } from '../../api/objects.ts';
+import { heldAmong } from '../../common/gpus/count.ts';
 import { isAvailable, isFinished } from '../../common/pods/state.ts';
 import { parseTimestamp, SECOND } from '../../lib/time.ts';
 import { aboutOf } from '../../plan/cause.ts';
-import { Claims, demandOf } from '../demand.ts';
+import { gpusOfPods } from '../gpus/count.ts';
 import type { WorkloadQuery } from '../live/find-workload.ts';
 import { describeObject, type Description, summaryOf } from '../live/reported-status.ts';
 import { queriesAround } from '../live/snapshot.ts';
@@ -29,8 +30,10 @@ export interface Row {
   state: string;
   readyPods: number;
   pods: number;
-  /** Asked for by the pods that exist and have not ended; for a pool or its node, those that it has. */
+  /** Held by its pods that are on a node and have not ended; for a pool or its node, those that it has. */
   gpus: number;
+  /** Asked for by its pods that have no node yet. */
+  pendingGpus?: number;
   rollout?: string;
   created: string;
   cause?: { reason: string; message: string; stuck: boolean };
@@ -60,15 +63,10 @@ function causeOf(workload: KubeObject, graph: OwnerGraph, planners: Planners, no
   return cause && { reason: cause.reason, message: cause.message, stuck: cause.stuck };
 }
 
-export function rowOf(
-  workload: KubeObject,
-  graph: OwnerGraph,
-  planners: Planners,
-  now: number,
-  claims = new Claims(graph.all()),
-): Row {
+export function rowOf(workload: KubeObject, graph: OwnerGraph, planners: Planners, now: number): Row {
   const below = graph.descendantsOf(workload);
   const running = podsAmong(below).filter((pod) => !isFinished(pod));
+  const { held, pending } = heldAmong(running, gpusOfPods(graph, planners));
   const own = summaryOf(workload, planners);
   const owned = below.filter((each) => isWorkload(planners, each));
   const summaries = [own, ...owned.map((each) => summaryOf(each, planners))];
@@ -78,7 +76,8 @@ export function rowOf(
     state: own.state,
     readyPods: running.filter(isAvailable).length,
     pods: Math.max(wanted, running.filter((pod) => !isTerminating(pod)).length),
-    gpus: own.offeredGpus ?? demandOf(running, claims).gpus,
+    gpus: own.offeredGpus ?? held,
+    pendingGpus: pending,
     rollout: summaries.find(({ rollout }) => rollout)?.rollout,
     created: workload.metadata.creationTimestamp,
     cause: causeOf(workload, graph, planners, now),
@@ -99,11 +98,10 @@ export function rowsOf(
   now: number,
 ): Row[] {
   const isAsked = (object: KubeObject | undefined) => object && isDefinedBy(definitions, object);
-  const claims = new Claims(graph.all());
   return graph
     .all()
     .filter((each) => isAsked(each) && !isAsked(graph.ownerOf(each)) && isVisibleFrom(namespace, each))
-    .map((workload) => rowOf(workload, graph, planners, now, claims))
+    .map((workload) => rowOf(workload, graph, planners, now))
     .sort(inOrder);
 }
 

@@ -1,3 +1,4 @@
+import { gpuCount } from '../gpus/print.ts';
 import { ageOf, counted, type Paint, paragraphs, table } from '../terminal/text.ts';
 import type { Branch, Row } from './overview.ts';
 
@@ -11,14 +12,14 @@ export function headings(withNamespace: boolean): string[] {
 }
 
 export function cellsOf(row: Row, withNamespace: boolean, now: number, paint: Paint): string[] {
-  const { kind, name, namespace, state, readyPods, pods, gpus, rollout, created, cause } = row;
+  const { kind, name, namespace, state, readyPods, pods, gpus, pendingGpus, rollout, created, cause } = row;
   const style = cause && (cause.stuck ? 'red' : 'yellow');
   return [
     ...(withNamespace ? [namespace ?? NONE] : []),
     `${kind.toLowerCase()}/${name}`,
     paint(style, state),
     `${readyPods}/${pods}`,
-    String(gpus),
+    gpuCount(gpus) + (pendingGpus ? `/${gpuCount(gpus + pendingGpus)}` : ''),
     paint(undefined, rollout ?? NONE),
     ageOf(created, now),
     paint(style, cause?.message ?? NONE),
@@ -45,9 +46,10 @@ export function treeLines(row: Row, tree: Branch, now: number, paint: Paint): st
     }
     if (hidden.size > 0) yield [paint('dim', `${indent}└─ `) + counted(hidden.size, 'more pod'), 'Ready'];
   }
-  const { readyPods, pods, gpus, rollout, cause } = row;
+  const { readyPods, pods, gpus, pendingGpus, rollout, cause } = row;
   const details = [`${readyPods}/${pods} pods ready`];
-  if (gpus > 0) details.push(counted(gpus, 'GPU'));
+  if (gpus > 0) details.push(counted(Number(gpuCount(gpus)), 'GPU'));
+  if (pendingGpus) details.push(`${counted(Number(gpuCount(pendingGpus)), 'GPU')} pending`);
   if (rollout) details.push(`rollout ${rollout}`);
   const why = cause ? [paint(cause.stuck ? 'red' : 'yellow', `${cause.reason}: ${cause.message}`)] : [];
   return paragraphs(table([...rowsOf({ ...tree, details }, '', '')]), why);

@@ -1,6 +1,6 @@
 import { withoutCondition } from '../../api/conditions.ts';
 import { controllerRevisions, pods, services } from '../../api/core-kinds.ts';
-import { isTerminating } from '../../api/objects.ts';
+import { isTerminating, labelOf, type Pod } from '../../api/objects.ts';
 import { gangAccess } from '../../common/gang/placement.ts';
 import type { GangScheduler } from '../../common/gang/scheduler.ts';
 import { invalidIfAny } from '../../common/validation.ts';
@@ -97,6 +97,12 @@ function planRunning(observed: Validated, notes: Notes | undefined): ServingPlan
   };
 }
 
+/** A group serves only once all its pods are ready. */
+function inReadyGroups(ready: readonly Pod[], unready: readonly Pod[]): Pod[] {
+  const waiting = new Set(unready.map((pod) => labelOf(pod, LABELS.group)));
+  return ready.filter((pod) => !waiting.has(labelOf(pod, LABELS.group)));
+}
+
 export function modelServingController(schedulers: readonly GangScheduler[]): Controller<ModelServing> {
   const watch = { label: LABELS.name };
 
@@ -117,5 +123,6 @@ export function modelServingController(schedulers: readonly GangScheduler[]): Co
       return planRunning({ ...observed, ...desired }, notes);
     },
     summarize,
+    gpus: { atWork: (_serving, ready, unready) => inReadyGroups(ready, unready) },
   });
 }

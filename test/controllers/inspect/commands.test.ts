@@ -150,6 +150,6 @@ test('status and diff count the GPUs of a claim template that is in the cluster'
     muster('status', '-o', 'json', ...on(bed)),
     muster('diff', '-f', fileOf(bed, { replicas: 3, roles }), ...on(bed)),
   ]);
-  expect(JSON.parse(status.stdout).items).toMatchObject([{ gpus: 4 }]);
+  expect(JSON.parse(status.stdout).items).toMatchObject([{ gpus: 0, pendingGpus: 4 }]);
   expect(diff.stdout).toContain('GPUs 4 → 12');
 });

@@ -9,6 +9,7 @@ import { COMPONENT, defaultPool, removeFinalizer } from '../names.ts';
 import { gpuPools } from '../pool/api.ts';
 import { ADMITTED, rolloutStates } from '../rollout-state.ts';
 import type { GpuPoolSettings } from '../settings.ts';
+import { poolShares } from '../shares/fractions.ts';
 import { connections, type Workload, workloads, type WorkloadSpec, workloadSpec } from './api.ts';
 import { inheritedRevisions, observe, type Observed, orphans } from './observe.ts';
 import { planResize, planWorkers } from './plan.ts';
@@ -64,5 +65,6 @@ export function workloadController(settings: GpuPoolSettings): Controller<Worklo
     plan: (workload, seen) => plan(observe(workload, seen, settings)),
     report,
     summarize,
+    gpus: { atWork: (_workload, ready) => ready, shares: poolShares },
   };
 }

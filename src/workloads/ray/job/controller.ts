@@ -110,6 +110,10 @@ export function rayJobController(settings: RayJobSettings): Controller<RayJob, N
     plan: (job, seen, notes) => plan(job, seen, settings, notes),
     report,
     summarize,
+    gpus: {
+      atWork: ({ status }, ready) =>
+        status?.jobDeploymentStatus === 'Running' && status.jobStatus === 'RUNNING' ? ready : [],
+    },
     gauges: settings.metrics ? rayJobGauges : [],
   };
 }

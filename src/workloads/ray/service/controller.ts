@@ -35,7 +35,7 @@ import {
 import { type Notes, planRunning, saveClusters, type ServicePlan } from './plan/running.ts';
 import { FINALIZER, isSuspending, planDeletion, planRetirement, planSuspension } from './plan/teardown.ts';
 import { serviceRollout } from './rollout.ts';
-import { keepsConditions, report, statusOf, summarize } from './status.ts';
+import { keepsConditions, report, servingPods, statusOf, summarize } from './status.ts';
 import { initializingTimeout, TIMEOUT_ANNOTATION, validate } from './validate.ts';
 
 const USES: readonly Access[] = [
@@ -109,6 +109,7 @@ export function rayServiceController(settings: ServiceSettings): Controller<RayS
     },
     report,
     summarize,
+    gpus: { atWork: servingPods },
     gauges: settings.metrics ? rayServiceGauges : [],
   });
 }

@@ -7,6 +7,7 @@ import {
   withoutCondition,
   withUpdateTime,
 } from '../../../api/conditions.ts';
+import { controllerOf, type Pod } from '../../../api/objects.ts';
 import {
   type Cause,
   invalid,
@@ -232,6 +233,13 @@ export function report(service: RayService, cause: Cause | undefined, now: numbe
 export const isReady = ({ status }: RayService) => status?.serviceStatus === SERVICE_RUNNING;
 export const isUpgrading = ({ status }: RayService) =>
   Boolean(status?.activeServiceStatus?.rayClusterName && status.pendingServiceStatus?.rayClusterName);
+
+/** Those of the clusters that get requests. */
+export function servingPods(service: RayService, ready: readonly Pod[]): Pod[] {
+  const { activeServiceStatus: active, pendingServiceStatus: pending } = service.status ?? {};
+  const serving = isReady(service) ? [active, ...(pending?.trafficRoutedPercent ? [pending] : [])] : [];
+  return ready.filter((pod) => serving.some((each) => each?.rayClusterName === controllerOf(pod)?.name));
+}
 
 export function summarize(service: RayService): Summary {
   const { conditions, activeServiceStatus: active, pendingServiceStatus: pending } = service.status ?? {};
