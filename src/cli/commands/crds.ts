@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { printYaml } from '../../inspect/terminal/escape.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { chooseFamilies, customResourceDefinitions } from '../../operator/families.ts';
+import { examples } from '../options.ts';
 import { controllersOption } from './run.ts';
 
 function storeIn(version: string, crds: ReturnType<typeof customResourceDefinitions>): void {
@@ -20,6 +21,7 @@ export function addCrdsCommand(program: Command): void {
       '--storage-version <name>',
       'store the kinds that have this version in it, such as v2beta1 for MPIJob',
     )
+    .addHelpText('after', examples('muster crds | kubectl apply --server-side -f -'))
     .action(({ controllers, storageVersion }: { controllers?: string; storageVersion?: string }) => {
       const crds = customResourceDefinitions(chooseFamilies(controllers));
       if (storageVersion !== undefined) storeIn(storageVersion, crds);

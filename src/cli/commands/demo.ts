@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import { UserError } from '../../lib/user-error.ts';
 import type { DemoOptions } from '../demo/run.ts';
+import { examples } from '../options.ts';
 import { rayVersionOption } from './sandbox.ts';
 
 /** An unset shell variable must not come to mean the current context. */
@@ -18,6 +19,7 @@ export function addDemoCommand(program: Command): void {
     .option('--kubeconfig <file>', 'with --context: instead of KUBECONFIG or ~/.kube/config', notEmpty)
     .option('--image <image>', "instead of the image of the job's main containers", notEmpty)
     .addOption(rayVersionOption().conflicts('context'))
+    .addHelpText('after', examples('muster demo', 'muster demo examples/mpi-job.yaml'))
     .action(async (file: string | undefined, options: DemoOptions) => {
       if (options.kubeconfig && !options.context) {
         throw new UserError('--kubeconfig needs --context NAME, to say which cluster to use');

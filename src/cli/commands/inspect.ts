@@ -2,6 +2,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { printableLines } from '../../inspect/terminal/escape.ts';
 import { UserError } from '../../lib/user-error.ts';
+import { examples, selectorOption } from '../options.ts';
 import { addClusterOptions, addPlanningOptions } from './run.ts';
 import type { Flags } from './setup.ts';
 
@@ -47,11 +48,13 @@ export function addInspectCommands(program: Command): void {
   const commands = [
     readingFiles(command('render', 'print the objects that Muster would create, without a cluster'))
       .addOption(output('yaml', 'json'))
+      .addHelpText('after', examples('muster render -f job.yaml'))
       .action(async (flags: Flags) => (await import('./manifests.ts')).render(flags)),
     readingFiles(
       command('check', 'find the mistakes in manifests and sum up what they ask for, without a cluster'),
     )
       .addOption(output('text', 'json', 'yaml'))
+      .addHelpText('after', examples('muster check -R -f manifests'))
       .action(async (flags: Flags) => (await import('./manifests.ts')).check(flags)),
     addClusterOptions(
       readingFiles(command('diff', 'say what applying manifests would do to the live workloads')),
@@ -60,16 +63,20 @@ export function addInspectCommands(program: Command): void {
       .option('--field-manager <name>', 'with --server-side', 'kubectl')
       .option('--force-conflicts', 'with --server-side')
       .addOption(output('text', 'json', 'yaml'))
+      .addHelpText('after', examples('muster diff -f service.yaml'))
       .exitOverride(({ exitCode }) => process.exit(exitCode && DIFF_FAILED))
       .action(diff),
     readingCluster(command('why', 'say why a workload is stuck, and what to do about it'))
       .argument('<workload...>', 'KIND/NAME')
       .option('--tail <lines>', 'how many log lines to quote', wholeNumber, 10)
+      .addHelpText('after', examples('muster why rayjob/train'))
       .action(async (words: string[], flags: Flags) => (await import('./live.ts')).why(words, flags)),
   ];
   commands.forEach(addPlanningOptions);
   readingCluster(command('status', 'list all workloads, or draw the tree of one'))
     .argument('[workload...]', 'KIND or KIND/NAME')
     .option('-w, --watch', 'keep the output up to date')
+    .addOption(selectorOption())
+    .addHelpText('after', examples('muster status -l team=nlp --watch', 'muster status rayservice/chat'))
     .action(async (words: string[], flags: Flags) => (await import('./live.ts')).status(words, flags));
 }

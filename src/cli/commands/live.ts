@@ -9,7 +9,6 @@ import {
 } from '../../inspect/live/find-workload.ts';
 import { clusterClock, readOperatorLease } from '../../inspect/live/operator-lease.ts';
 import { claimQueries, queriesAround, queueQuery, Snapshot } from '../../inspect/live/snapshot.ts';
-import type { OwnerGraph } from '../../inspect/owner-graph.ts';
 import { controllerFor, titleOf, workloadDefinitions } from '../../inspect/planners.ts';
 import { Mirror } from '../../inspect/status/mirror.ts';
 import { type Row, rowOf, rowsOf, tableQueries, treeOf } from '../../inspect/status/overview.ts';
@@ -21,8 +20,9 @@ import { connect } from '../../kube/client.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { choose } from '../../operator/families.ts';
 import { migrationWarnings } from '../../operator/migration-checks.ts';
+import { aboutOf } from '../../plan/cause.ts';
 import { type Flags, paint, printAs, printLines, withCluster } from './setup.ts';
-import { type View, watchStatus } from './status-watch.ts';
+import { keyOf, type View, watchStatus } from './status-watch.ts';
 
 export async function why(words: readonly string[], flags: Flags): Promise<void> {
   await withCluster(flags, async (snapshot, namespace) => {
@@ -41,7 +41,10 @@ export async function status(words: readonly string[], flags: Flags): Promise<vo
   await withCluster(flags, async (snapshot, namespace) => {
     const query = parseWorkloadQuery(words, workloadDefinitions(snapshot.planners));
     const now = await clusterClock(snapshot.client);
-    const { queries, viewOf } = await (query.name ? treeView : tableView)(query, snapshot, namespace);
+    if (query.name && flags.selector) throw new UserError('give a name or -l, not both');
+    const { queries, viewOf } = await (query.name
+      ? treeView(query, snapshot, namespace)
+      : tableView(query, snapshot, namespace, flags.selector));
     const [operator, mirror] = await Promise.all([
       readOperatorLease(snapshot.client, flags.leaderElectionId, namespace, now),
       Mirror.load(snapshot, [
@@ -56,7 +59,7 @@ export async function status(words: readonly string[], flags: Flags): Promise<vo
       warnings.push('muster: no operator is running, so states may be out of date');
     for (const warning of warnings) console.error(warning);
 
-    const current = () => viewOf(mirror.graph(), now());
+    const current = () => viewOf(mirror, now());
     if (flags.watch) return watchStatus(mirror, current, flags, warnings);
     const view = current();
     if (view.items.length === 0) console.error(view.empty);
@@ -64,17 +67,29 @@ export async function status(words: readonly string[], flags: Flags): Promise<vo
   });
 }
 
-async function tableView(asked: WorkloadQuery, snapshot: Snapshot, namespace?: string) {
+async function tableView(
+  asked: WorkloadQuery,
+  snapshot: Snapshot,
+  namespace?: string,
+  labelSelector?: string,
+) {
   const query = await onlyInstalled(snapshot, asked);
   const head = headings(!namespace);
-  const empty = `No workloads in ${namespace ? `namespace ${namespace}` : 'any namespace'}.`;
-  const viewOf = (graph: OwnerGraph, now: number): View => {
-    const items = rowsOf(query, namespace, graph, snapshot.planners, now);
+  const empty = `No workloads${labelSelector ? ` match ${labelSelector}` : ''} in ${namespace ? `namespace ${namespace}` : 'any namespace'}.`;
+  const viewOf = (mirror: Mirror, now: number): View => {
+    const selected =
+      labelSelector && new Set(mirror.selectedBy(labelSelector).map((each) => keyOf(aboutOf(each))));
+    const all = rowsOf(query, namespace, mirror.graph(), snapshot.planners, now);
+    const items = selected ? all.filter((row) => selected.has(keyOf(row))) : all;
     const cells = (row: Row) => cellsOf(row, !namespace, now, paint);
     const lines = () => (items.length > 0 ? table([head, ...items.map(cells)]) : []);
     return { items, value: { items }, rows: { head, cells }, lines, empty };
   };
-  return { queries: tableQueries(query, snapshot.planners, namespace), viewOf };
+  // A row also counts what its workload owns, which may lack the labels.
+  const selecting = labelSelector
+    ? query.definitions.map(({ kind }) => ({ kind, namespace, labelSelector }))
+    : [];
+  return { queries: [...tableQueries(query, snapshot.planners, namespace), ...selecting], viewOf };
 }
 
 async function treeView(query: WorkloadQuery, snapshot: Snapshot, within?: string) {
@@ -83,7 +98,8 @@ async function treeView(query: WorkloadQuery, snapshot: Snapshot, within?: strin
   const { name, namespace } = found.metadata;
   const controller = controllerFor(planners, found);
   const empty = `${titleOf(found)} is gone.`;
-  const viewOf = (graph: OwnerGraph, now: number): View => {
+  const viewOf = (mirror: Mirror, now: number): View => {
+    const graph = mirror.graph();
     const workload = graph.named(found.kind, name).find(({ metadata }) => metadata.namespace === namespace);
     if (!workload) return { items: [], value: {}, lines: () => [], empty };
     const tree = treeOf(workload, graph, planners);

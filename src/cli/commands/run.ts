@@ -6,6 +6,7 @@ import { startOperator } from '../../operator/operator.ts';
 import { booleanOption, optionOf } from '../../operator/options.ts';
 import { WEBHOOK_FLAGS } from '../../operator/webhooks.ts';
 import { collectSooner, tuneNurseryForWork } from '../heap.ts';
+import { examples } from '../options.ts';
 
 const FORMATS = ['json', 'console'];
 
@@ -77,7 +78,15 @@ export function addRunCommand(program: Command): void {
     .option('--log-file-path <file>', 'also append the log to this file')
     .addOption(new Option('--log-file-encoder <format>', '(default: json)').choices(FORMATS));
   for (const flag of WITHOUT_EFFECT) command.addOption(new Option(flag).hideHelp());
-  addPlanningOptions(command).action(run);
+  addPlanningOptions(command)
+    .addHelpText(
+      'after',
+      examples(
+        'muster run --watch-namespace ml',
+        'muster run --dry-run  # before taking over from another operator',
+      ),
+    )
+    .action(run);
 }
 
 export function addClusterOptions(command: Command): Command {

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { shellQuote } from '../../api/names.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { DEFAULT_RAY_VERSION } from '../../sandbox/image/ray-version.ts';
+import { examples } from '../options.ts';
 
 const MAX_SIMULATED_NODES = 5000;
 const background = () => import('../../sandbox/background.ts');
@@ -85,7 +86,8 @@ async function alias(images: string[], { name }: Named): Promise<void> {
 export function addSandboxCommand(program: Command): void {
   const sandbox = program
     .command('sandbox')
-    .description('run a small real Kubernetes cluster on this machine');
+    .description('run a small real Kubernetes cluster on this machine')
+    .addHelpText('after', examples('export KUBECONFIG=$(muster sandbox up)'));
   sandbox
     .command('up')
     .description("start a sandbox with Muster's CRDs and operator, and print the path of its kubeconfig")
@@ -93,23 +95,30 @@ export function addSandboxCommand(program: Command): void {
     .option('--simulate <nodes>', 'only mark pods as running, on this many nodes', parseNodeCount)
     .addOption(rayVersionOption().conflicts('simulate'))
     .option('--no-operator', 'install the CRDs, but run no operator')
+    .addHelpText(
+      'after',
+      examples('export KUBECONFIG=$(muster sandbox up)', 'muster sandbox up --simulate 100'),
+    )
     .action(up);
   sandbox
     .command('down')
     .description('stop a sandbox and remove all of it')
     .addOption(nameOption())
+    .addHelpText('after', examples('muster sandbox down'))
     .action(down);
   sandbox
     .command('load')
     .description('import the images in an archive')
     .argument('<archive>', 'from `docker save`, or in OCI layout; may be gzipped')
     .addOption(nameOption())
+    .addHelpText('after', examples('muster sandbox load trainer.tar'))
     .action(load);
   sandbox
     .command('alias')
     .description("give the sandbox's Ray and MPI image another name, so that a manifest runs unchanged")
     .argument('<image...>', `such as rayproject/ray:${DEFAULT_RAY_VERSION}`)
     .addOption(nameOption())
+    .addHelpText('after', examples('muster sandbox alias example.com/trainer:1'))
     .action(alias);
   sandbox
     .command('keep <wishes>', { hidden: true })

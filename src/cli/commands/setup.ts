@@ -17,6 +17,7 @@ export interface Flags extends Record<string, unknown> {
   recursive?: boolean;
   namespace?: string;
   allNamespaces?: boolean;
+  selector?: string;
   kubeconfig?: string;
   context?: string;
   output: 'text' | 'json' | 'yaml';

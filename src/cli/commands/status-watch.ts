@@ -32,7 +32,8 @@ function onTerminal(notices: () => readonly string[]): (view: View) => void {
   };
 }
 
-const keyOf = ({ namespace, kind, name }: Row) => `${namespace}/${kind}/${name}`;
+export const keyOf = ({ namespace, kind, name }: Pick<Row, 'namespace' | 'kind' | 'name'>) =>
+  `${namespace}/${kind}/${name}`;
 
 function asDeleted({ kind, name, namespace, created }: Row): Row {
   return { kind, name, namespace, created, state: 'Deleted', readyPods: 0, pods: 0, gpus: 0 };

@@ -9,7 +9,7 @@ function capped(lines: readonly string[]): readonly string[] {
   return rest > 1 ? [...lines.slice(0, MOST_SHOWN), `… and ${rest} more; -o json lists them all`] : lines;
 }
 
-function describeField({ field, from, to }: FieldChange): string {
+export function describeField({ field, from, to }: FieldChange): string {
   if (from === undefined) return `${field}: added${to === '…' ? '' : `, ${to}`}`;
   if (to === undefined) return `${field}: removed`;
   return from === '…' && to === '…' ? `${field}: changed` : `${field}: ${from} → ${to}`;

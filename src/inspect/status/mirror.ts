@@ -38,6 +38,13 @@ export class Mirror {
     return new OwnerGraph([...this.#lists.values()].flatMap((objects) => [...objects.values()]));
   }
 
+  /** What the lists with this selector hold, so that only the API server has to understand one. */
+  selectedBy(labelSelector: string): KubeObject[] {
+    return [...this.#lists].flatMap(([query, objects]) =>
+      query.labelSelector === labelSelector ? [...objects.values()] : [],
+    );
+  }
+
   /** Keeps the lists up to date until `signal` aborts. */
   async follow(
     signal: AbortSignal,
