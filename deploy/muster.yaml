@@ -53,6 +53,7 @@ rules:
   - {"apiGroups":[""],"resources":["secrets"],"verbs":["get"]}
   - {"apiGroups":[""],"resources":["services"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["apps"],"resources":["controllerrevisions"],"verbs":["create","delete","get","list","patch","watch"]}
+  - {"apiGroups":["policy"],"resources":["poddisruptionbudgets"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["resource.k8s.io"],"resources":["resourceclaims"],"verbs":["get"]}
   - {"apiGroups":["scheduling.run.ai"],"resources":["podgroups"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["scheduling.volcano.sh"],"resources":["podgroups"],"verbs":["create","delete","get","list","patch","watch"]}

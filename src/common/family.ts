@@ -2,6 +2,7 @@ import type { ResourceDefinition } from '../api/crd.ts';
 import { UserError } from '../lib/user-error.ts';
 import type { Webhook } from '../plan/admission.ts';
 import type { Controller } from '../plan/controller.ts';
+import type { DrainRules } from './drains/rules.ts';
 import type { GangScheduler } from './gang/scheduler.ts';
 
 /** A command-line flag. Its value is in `Settings.flags`, under its camel-cased name. */
@@ -47,6 +48,7 @@ export interface Family {
   overrides?(settings: Settings): Settings['flags'];
   /** Throws a `UserError` for a bad setting. */
   controllers(settings: Settings): Controller[];
+  drainRules?: readonly DrainRules[];
   webhooks?(settings: Settings): Webhook[];
 }
 

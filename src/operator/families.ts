@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Option } from 'commander';
 import { customResourceDefinition } from '../api/crd.ts';
+import { withDrainProtection } from '../common/drains/protection.ts';
 import type { Family, Settings } from '../common/family.ts';
 import { withCommonCauses } from '../common/pods/common-causes.ts';
 import { textOf } from '../lib/encoding.ts';
@@ -14,7 +15,13 @@ import { type OperatorFlags, operatorFlags } from './flags.ts';
 import { withPlugins } from './plugins.ts';
 
 export const FAMILIES: readonly Family[] = [rayFamily, mpiFamily, modelServingFamily, gpuPoolFamily].map(
-  (family) => ({ ...family, controllers: (settings) => family.controllers(settings).map(withCommonCauses) }),
+  (family) => ({
+    ...family,
+    controllers: (settings) =>
+      family
+        .controllers(settings)
+        .map((each) => withCommonCauses(withDrainProtection(each, family.drainRules))),
+  }),
 );
 
 /** Reads `--controllers`: names, `*` for those on by default, and `-name` to leave one out. */

@@ -14,6 +14,7 @@ families:
       - {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [create, delete, get, list, patch, watch]}
+      - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [ray.io], resources: [rayclusters], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [ray.io], resources: [rayclusters/finalizers], verbs: [update]}
       - {apiGroups: [ray.io], resources: [rayclusters/status], verbs: [patch]}
@@ -61,6 +62,7 @@ families:
       - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [delete, get, list, patch, watch]}
       - {apiGroups: [kubeflow.org], resources: [mpijobs/finalizers], verbs: [update]}
       - {apiGroups: [kubeflow.org], resources: [mpijobs/status], verbs: [patch]}
+      - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}
@@ -83,6 +85,7 @@ families:
       - {apiGroups: [""], resources: [secrets], verbs: [get]}
       - {apiGroups: [""], resources: [services], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [apps], resources: [controllerrevisions], verbs: [create, delete, get, list, patch, watch]}
+      - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}
       - {apiGroups: [scheduling.run.ai], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}

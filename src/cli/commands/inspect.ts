@@ -18,9 +18,13 @@ function wholeNumber(text: string): number {
 const output = (...formats: string[]) =>
   new Option('-o, --output <format>', 'the form of the output').choices(formats).default(formats[0]);
 
-function readingFiles(command: Command): Command {
+function readingFiles(command: Command, areRequired = true): Command {
+  const files = new Option(
+    '-f, --filename <path...>',
+    'YAML or JSON files, folders, or - for standard input',
+  );
   return command
-    .requiredOption('-f, --filename <path...>', 'YAML or JSON files, folders, or - for standard input')
+    .addOption(files.makeOptionMandatory(areRequired))
     .option('-R, --recursive', 'also read the folders inside a folder')
     .option('-n, --namespace <name>', 'for objects that name none')
     .option('--max-pods <count>', 'refuse to simulate more pods than this', wholeNumber, MAX_PODS);
@@ -34,9 +38,17 @@ function readingCluster(command: Command): Command {
     .addOption(output('text', 'json', 'yaml'));
 }
 
-async function diff(flags: Flags): Promise<void> {
+const drainOption = () =>
+  new Option(
+    '--drain <node...>',
+    'instead of -f: what draining these nodes would do, in all namespaces',
+  ).conflicts(['filename', 'recursive', 'namespace', 'serverSide', 'forceConflicts']);
+
+async function diff(flags: Flags & { drain?: string[] }): Promise<void> {
   try {
-    await (await import('./manifests.ts')).diff(flags);
+    if (flags.drain) await (await import('./drain.ts')).diffDrain(flags.drain, flags);
+    else if (flags.filename) await (await import('./manifests.ts')).diff(flags);
+    else throw new UserError('say what to foretell, with -f FILE or --drain NODE');
   } catch (error) {
     console.error(error instanceof UserError ? printableLines(`muster: ${error.message}`) : error);
     process.exitCode = DIFF_FAILED;
@@ -57,8 +69,12 @@ export function addInspectCommands(program: Command): void {
       .addHelpText('after', examples('muster check -R -f manifests'))
       .action(async (flags: Flags) => (await import('./manifests.ts')).check(flags)),
     addClusterOptions(
-      readingFiles(command('diff', 'say what applying manifests would do to the live workloads')),
+      readingFiles(
+        command('diff', 'say what applying manifests, or draining nodes, would do to the live workloads'),
+        false,
+      ),
     )
+      .addOption(drainOption())
       .option('--server-side', 'as kubectl apply --server-side would')
       .option('--field-manager <name>', 'with --server-side', 'kubectl')
       .option('--force-conflicts', 'with --server-side')

@@ -58,7 +58,7 @@ export function activeInstances(group: Group): Instance[] {
 }
 
 /** Without its revision, an instance is taken to be as large as its pods show. */
-function sizeOf({ version, pods }: Instance): number {
+export function sizeOf({ version, pods }: Instance): number {
   return 1 + (version?.workerReplicas ?? [...pods.keys()].reduce((a, b) => Math.max(a, b), 0));
 }
 

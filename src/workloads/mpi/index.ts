@@ -7,6 +7,7 @@ import { volcano } from '../../common/gang/volcano.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { mpiJobDefinition, type Version } from './api.ts';
 import { mpiJobController } from './controller.ts';
+import { mpiDrainRules } from './drain.ts';
 
 export interface MpiSettings {
   schedulers: Readonly<Record<Version, GangScheduler>>;
@@ -75,5 +76,6 @@ export const mpiFamily: Family = {
     // Every job is planned concurrently, so there is nothing to set.
     { usage: '--controller-threads <n>' },
   ],
+  drainRules: [mpiDrainRules],
   controllers: (settings) => [mpiJobController(mpiSettings(settings))],
 };

@@ -17,6 +17,7 @@ import { rayClusterController } from './cluster/controller.ts';
 import { readRayConfig } from './config-file.ts';
 import { rayCronJobDefinition } from './cron-job/api.ts';
 import { rayCronJobController } from './cron-job/controller.ts';
+import { RAY_DRAIN_RULES } from './drain.ts';
 import { rayJobDefinition } from './job/api.ts';
 import { rayJobController } from './job/controller.ts';
 import type { RayJobSettings } from './job/observe.ts';
@@ -129,6 +130,7 @@ export const rayFamily: Family = {
   predecessors: [{ name: 'KubeRay', lease: 'ray-operator-leader' }],
   flags: [...RAY_FLAGS, ...GANG_FLAGS],
   overrides: (settings) => readRayConfig(settings).flags,
+  drainRules: RAY_DRAIN_RULES,
   controllers(settings) {
     const ray = raySettings(settings);
     const scheduler = gangSchedulerFor('ray', settings);

@@ -1,5 +1,6 @@
 import { isTrue, setConditions, whileTrue } from '../../../api/conditions.ts';
 import { annotationOf, isOwnerless, isTerminating } from '../../../api/objects.ts';
+import { DO_NOT_EVICT } from '../../../common/drains/settings.ts';
 import { parseSpec } from '../../../api/schema.ts';
 import { type Validation, Validator } from '../../../common/validation.ts';
 import { isTimeZone, parseSchedule, type Schedule } from '../../../lib/cron.ts';
@@ -34,14 +35,18 @@ const MAX_NAME_LENGTH = 36;
 
 const SUSPENDED = normalEvent('SuspendedRayCronJob', 'no job is started while spec.suspend is true');
 
-/** `jobTemplate` has no metadata, so this one annotation is passed on. */
+/** `jobTemplate` has no metadata, so these annotations are passed on. */
+const PASSED_ON = [EXPAND, DO_NOT_EVICT];
+
 function jobDraft(cronJob: RayCronJob, tick: number) {
   const { name } = cronJob.metadata;
-  const expands = annotationOf(cronJob, EXPAND);
+  const passed = Object.entries(cronJob.metadata.annotations ?? {}).filter(([key]) =>
+    PASSED_ON.includes(key),
+  );
   const metadata = {
     name: `${name}-${Math.floor(tick / MINUTE)}`,
     labels: { [CRON_JOB_LABEL]: name },
-    annotations: { [TICK_ANNOTATION]: timestamp(tick), ...(expands !== undefined && { [EXPAND]: expands }) },
+    annotations: { [TICK_ANNOTATION]: timestamp(tick), ...Object.fromEntries(passed) },
   };
   return { metadata, spec: cronJob.spec?.jobTemplate };
 }

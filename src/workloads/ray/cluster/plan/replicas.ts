@@ -7,7 +7,7 @@ import { type Action, patch } from '../../../../plan/actions.ts';
 import type { Seen } from '../../../../plan/seen.ts';
 
 const INDEX_LABEL = 'ray.io/worker-group-replica-index';
-const NAME_LABEL = 'ray.io/worker-group-replica-name';
+export const REPLICA_NAME_LABEL = 'ray.io/worker-group-replica-name';
 const HOST_LABEL = 'ray.io/replica-host-index';
 /** Set by GKE's TPU webhook, and the only record of which pods formed a slice before KubeRay labelled them. */
 const TPU_SLICE_LABEL = 'replicaIndex';
@@ -32,7 +32,7 @@ export function replicasOf(
   const byName = new Map<string, Replica>();
   const unlabelled: Pod[] = [];
   for (const pod of members) {
-    const name = labelOf(pod, NAME_LABEL);
+    const name = labelOf(pod, REPLICA_NAME_LABEL);
     if (name === undefined) unlabelled.push(pod);
     else if (byName.has(name)) byName.get(name)?.pods.push(pod);
     else byName.set(name, { name, index: indexOf(pod), pods: [pod] });
@@ -62,7 +62,7 @@ export function* newReplicas(
 
 export function replicaLabels({ name, index }: Omit<Replica, 'pods'>, host = 0): Labels {
   const labels = { [INDEX_LABEL]: String(index) };
-  return name === undefined ? labels : { ...labels, [NAME_LABEL]: name, [HOST_LABEL]: String(host) };
+  return name === undefined ? labels : { ...labels, [REPLICA_NAME_LABEL]: name, [HOST_LABEL]: String(host) };
 }
 
 /** A generator, since an edit of `numOfHosts` can make the count huge. */

@@ -1,6 +1,7 @@
 // Makes a service's cluster, and applies to a running one the edits that need no new cluster.
 import { annotationOf, type Labels, LAST_APPLIED } from '../../../../api/objects.ts';
 import { annotationsForChild } from '../../../../common/annotations.ts';
+import { MIN_AVAILABLE } from '../../../../common/drains/settings.ts';
 import { CHANGE_CAUSE, HISTORY_LIMIT, PAUSED } from '../../../../common/rollout/settings.ts';
 import { sameJson } from '../../../../lib/json.ts';
 import { type Action, keep, patch } from '../../../../plan/actions.ts';
@@ -22,8 +23,16 @@ import { httpPort, readServeConfig } from '../serve-config.ts';
 const HASH_ANNOTATION = 'ray.io/hash-without-replicas-and-workers-to-delete';
 const GROUP_COUNT_ANNOTATION = 'ray.io/num-worker-groups';
 
-/** With the first, kubectl would think that it had applied the cluster. The rest are about the service's own rollouts. */
-const NOT_INHERITED = [LAST_APPLIED, PAUSED, CHANGE_CAUSE, HISTORY_LIMIT, AUTO_ROLLBACK, ROLLED_BACK.key];
+/** With the first, kubectl would think that it had applied the cluster. The rest are about the service itself. */
+const NOT_INHERITED = [
+  LAST_APPLIED,
+  PAUSED,
+  CHANGE_CAUSE,
+  HISTORY_LIMIT,
+  AUTO_ROLLBACK,
+  ROLLED_BACK.key,
+  MIN_AVAILABLE,
+];
 
 export function inheritedMetadata(service: RayService): { labels: Labels; annotations: Labels } {
   const annotations = annotationsForChild(service.metadata, NOT_INHERITED);
