@@ -46,6 +46,7 @@ export const exited = (pod, exitCode) => ({
 
 /** For `expectRecorded`: what Muster adds to a launcher, and what only the API server or a newer upstream adds to its Job. */
 export function hideMpiDifferences({ kind, spec }) {
+  if (kind === 'Service') delete spec.publishNotReadyAddresses;
   const pod = kind === 'Job' ? spec.template.spec : spec;
   if (!pod?.containers) return;
   pod.initContainers = pod.initContainers?.filter(({ name }) => name !== 'wait-for-workers');

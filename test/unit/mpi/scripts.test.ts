@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { configMaps } from '../../../src/api/core-kinds.ts';
+import { configMaps, services } from '../../../src/api/core-kinds.ts';
 import { folderWith } from '../../support/files.ts';
 import { simulateMpi } from '../../support/mpi-simulation.ts';
 import { mpiJob, VERSIONS } from '../../support/mpi.ts';
@@ -58,20 +58,26 @@ describe('waiting for the workers', () => {
   });
 
   test("asks every worker, in Intel's hostfile too", async () => {
-    const hosts = Array.from({ length: 35 }, (_, index) => host(index));
+    const hosts = [...Array.from({ length: 35 }, (_, index) => host(index)), 'pi-launcher.pi.default.svc'];
     const fields = { mpiImplementation: 'Intel', worker: { replicas: 35 } };
     const waiter = startWaiting(fields, Object.fromEntries(hosts.map((name) => [name, ''])));
     expect(await waiter.exit).toBe(0);
     expect(waiter.asked().toSorted()).toEqual(hosts.toSorted());
   });
 
-  test('needs only the name of a launcher that is a worker too', async () => {
-    const launcher = 'pi-launcher.pi.default.svc';
-    const waiter = startWaiting({ runLauncherAsWorker: true }, { [host(0)]: '', [host(1)]: '' });
-    await waiter.untilTried(launcher, 2);
-    waiter.write(launcher, 'Connection refused');
-    expect(await waiter.exit).toBe(0);
-  });
+  test.for([{ runLauncherAsWorker: true }, { mpiImplementation: 'MPICH' }])(
+    "with %j needs the launcher's name too",
+    async (fields) => {
+      expect(simulateMpi(mpiJob('v2beta1', fields)).get(services, 'pi').spec.publishNotReadyAddresses).toBe(
+        true,
+      );
+      const launcher = 'pi-launcher.pi.default.svc';
+      const waiter = startWaiting(fields, { [host(0)]: '', [host(1)]: '' });
+      await waiter.untilTried(launcher, 2);
+      waiter.write(launcher, 'Connection refused');
+      expect(await waiter.exit).toBe(0);
+    },
+  );
 
   test('ends when the job is scaled down to those that answer', async () => {
     const waiter = startWaiting({}, { [host(0)]: '' });

@@ -28,6 +28,12 @@ const SSH_ARGS = '-o ConnectionAttempts=10';
 const implementationOf = ({ spec }: Desired): string =>
   spec.mpiImplementation ?? SSH_DEFAULTS.mpiImplementation;
 
+/** Intel MPI and MPICH have each worker connect back to the launcher by name, as soon as mpirun starts. */
+const isLauncherCalledByName = (desired: Desired) => implementationOf(desired) !== 'OpenMPI';
+
+const domainOf = ({ name, namespace, settings: { clusterDomain } }: Desired) =>
+  `${name}.${namespace}.svc${clusterDomain ? `.${clusterDomain}` : ''}`;
+
 function templateWithSsh(desired: Desired, role: RoleName, labels?: Labels) {
   const template = baseTemplate(desired, role, { [LABELS.role]: role, ...labels });
   const { spec, main } = template;
@@ -95,7 +101,9 @@ export function launcherTemplate(desired: Desired): PodTemplate {
   appendEnv(main, ...mpiEnv(desired), ...(isWorker ? [] : HIDE_GPUS));
   if (implementationOf(desired) === 'OpenMPI') defaultEnv(main, ...openMpi5Env(desired));
   const command = sshCommand(main, desired.roles.worker.template.spec.containers[0]);
-  addWaitContainer(desired, spec, main, { command, atOnce: 32 });
+  const also =
+    !isWorker && isLauncherCalledByName(desired) ? `${spec.hostname}.${domainOf(desired)}` : undefined;
+  addWaitContainer(desired, spec, main, { command, atOnce: 32, also });
   return { metadata, spec };
 }
 
@@ -106,15 +114,16 @@ export function workerPod(desired: Desired, template: PodTemplate, index: number
 }
 
 export function headlessService(desired: Desired) {
-  const publishNotReadyAddresses = desired.spec.runLauncherAsWorker || undefined;
+  const publishNotReadyAddresses =
+    desired.spec.runLauncherAsWorker || isLauncherCalledByName(desired) || undefined;
   const spec = { clusterIP: 'None', selector: jobLabels(desired), publishNotReadyAddresses };
   return { metadata: childMetadata(desired, desired.name), spec };
 }
 
 export function configFiles(observed: Validated): Record<string, string> {
-  const { name, namespace, slots, settings } = observed;
+  const { slots } = observed;
   const { wanted, running } = hostsOf(observed);
-  const domain = `${name}.${namespace}.svc${settings.clusterDomain ? `.${settings.clusterDomain}` : ''}`;
+  const domain = domainOf(observed);
   const suffix = implementationOf(observed) === 'OpenMPI' ? ` slots=${slots}` : `:${slots}`;
   return {
     hostfile: wanted.map((host) => `${host}.${domain}${suffix}\n`).join(''),

@@ -20,7 +20,7 @@ const SCRIPT = `hostfile=$1 launcher=$2
 shift 2
 trap 'exit 143' TERM INT
 command -v "$1" >/dev/null || { echo "not waiting: the image has no $1"; exit 0; }
-read_hosts() { while IFS=': ' read -r host _; do echo "$host"; done <"$hostfile"; }
+read_hosts() { echo "$also"; while IFS=': ' read -r host _; do echo "$host"; done <"$hostfile"; }
 is_over() {
   while read -r line; do [ "$line" != '${GO_ON}' ] || return 0; done <"\${hostfile%/*}/discover_hosts.sh"
   return 1
@@ -52,17 +52,17 @@ if is_over; then echo 'warning: going on without having reached every worker'; e
 
 /**
  * Appends the init container, unless there is nothing to wait for or the job opts out. Call it last, since it copies
- * from `main`. The kubelet expands `$(NAME)` in `reach.command`.
+ * from `main`. The kubelet expands `$(NAME)` in `reach.command`. `reach.also` is a host beside the hostfile's.
  */
 export function addWaitContainer(
   desired: Desired,
   spec: PodSpec,
   main: Container,
-  reach: { command: string[]; atOnce: number },
+  reach: { command: string[]; atOnce: number; also?: string },
 ): void {
   if (desired.workerCount === 0 || annotationOf(desired.job, ANNOTATIONS.wait) === 'false') return;
   const { image, imagePullPolicy, env, envFrom, volumeMounts, resources, securityContext } = main;
-  const script = `at_once=${reach.atOnce}\n${SCRIPT}`;
+  const script = `at_once=${reach.atOnce} also=${shellQuote(reach.also ?? '')}\n${SCRIPT}`;
   const command = ['/bin/sh', '-c', script, WAIT_CONTAINER, HOSTFILE, launcherName(desired)]
     .map(literal)
     .concat(reach.command);
