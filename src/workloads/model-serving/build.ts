@@ -4,6 +4,7 @@ import * as z from 'zod';
 import type { Service } from '../../api/core-kinds.ts';
 import {
   allContainers,
+  type Container,
   type Draft,
   type EnvVar,
   type KubeObject,
@@ -70,6 +71,13 @@ export function runPlugins({ plugins = [] }: Spec, pod: PodTemplate, place: PodP
   }
 }
 
+/** They come last, as in Kthena. But the kubelet expands `$(NAME)` only from the variables before it. */
+function moveBeforeUse(container: Container, ours: readonly EnvVar[]): void {
+  const own = container.env?.slice(0, -ours.length) ?? [];
+  if (own.some(({ value }) => ours.some(({ name }) => value?.includes(`$(${name})`))))
+    container.env = [...ours, ...own];
+}
+
 interface PodIdentity {
   group: Group;
   instance: Instance;
@@ -104,7 +112,10 @@ export function podDraft(
     ENTRY_ADDRESS: `${podName(serving, group, instance, 0)}.${serving.metadata.namespace}`,
     WORKER_INDEX: index,
   });
-  for (const container of allContainers(pod.spec)) overrideEnv(container, ...env);
+  for (const container of allContainers(pod.spec)) {
+    overrideEnv(container, ...env);
+    moveBeforeUse(container, env);
+  }
   runPlugins(spec, pod, { serving, group: group.ordinal, role: instance.role, index });
   return { metadata: {}, ...pod };
 }

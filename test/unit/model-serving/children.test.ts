@@ -193,3 +193,9 @@ test('events follow each instance, and a restart repeats none', () => {
     ),
   );
 });
+
+test("Muster's variables come before one that refers to them, so that the kubelet expands it", () => {
+  const container = { env: [{ name: 'URL', value: 'http://$(ENTRY_ADDRESS):8000' }] };
+  const { env } = served({ roles: [role('decode', { container })] }).pods[0].spec.containers[0];
+  expect(env.map(({ name }) => name)).toEqual(['GROUP_SIZE', 'ENTRY_ADDRESS', 'WORKER_INDEX', 'URL']);
+});
