@@ -73,10 +73,14 @@ rules:
   - {"apiGroups":["kubeflow.org"],"resources":["mpijobs/status"],"verbs":["patch"]}
   - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["rolebindings"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["rbac.authorization.k8s.io"],"resources":["roles"],"verbs":["create","delete","get","list","patch","watch"]}
+  - {"apiGroups":[""],"resources":["persistentvolumeclaims"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":[""],"resources":["pods/resize"],"verbs":["patch"]}
+  - {"apiGroups":["cert-manager.io"],"resources":["certificates"],"verbs":["create","delete","get","list","patch","watch"]}
+  - {"apiGroups":["cert-manager.io"],"resources":["issuers"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["gateways"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["gateway.networking.k8s.io"],"resources":["httproutes"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["networking.k8s.io"],"resources":["ingresses"],"verbs":["create","delete","get","list","patch","watch"]}
+  - {"apiGroups":["networking.k8s.io"],"resources":["networkpolicies"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["ray.io"],"resources":["rayclusters"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["ray.io"],"resources":["rayclusters/finalizers"],"verbs":["update"]}
   - {"apiGroups":["ray.io"],"resources":["rayclusters/status"],"verbs":["patch"]}
@@ -91,6 +95,8 @@ rules:
   - {"apiGroups":["ray.io"],"resources":["rayservices/status"],"verbs":["patch"]}
   - {"apiGroups":["route.openshift.io"],"resources":["routes"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["node.k8s.io"],"resources":["runtimeclasses"],"verbs":["get"]}
+  - {"apiGroups":[""],"resources":["events"],"verbs":["get","list","watch"]}
+  - {"apiGroups":[""],"resources":["nodes"],"verbs":["get"]}
 ---
 # Source: muster/templates/user-roles.yaml
 apiVersion: rbac.authorization.k8s.io/v1

@@ -9,6 +9,8 @@ export interface Kind<T extends KubeObject = KubeObject> {
   kind: string;
   plural: string;
   clusterScoped?: boolean;
+  /** Narrows every watch of it. */
+  fieldSelector?: string;
   /** Drops what no planner reads before an object is cached. */
   trim?(object: T): T;
   /** Drops from the server's JSON, of one object or many, what is not even worth parsing. */

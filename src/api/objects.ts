@@ -106,7 +106,7 @@ export interface Problem {
   field: string;
   message: string;
   /** Set where code must tell one sort of problem from the others. */
-  type?: 'Required' | 'NotSupported';
+  type?: 'Required';
 }
 
 export function hasLabels(object: { metadata?: Metadata }, labels: Labels): boolean {

@@ -10,6 +10,7 @@ import { assumeHealthy } from './assumed-health.ts';
 import type { Simulation } from './simulation.ts';
 
 const GATEWAY_API = 'gateway.networking.k8s.io/';
+const CERT_MANAGER = 'cert-manager.io/';
 
 function followSuspension(job: Job, { store, now, assume }: Simulation): void {
   const { startTime, active } = job.status ?? {};
@@ -27,8 +28,8 @@ function followSuspension(job: Job, { store, now, assume }: Simulation): void {
   }
 }
 
-function acceptance(object: KubeObject, now: number): object {
-  const conditions = ['Accepted', object.kind === 'Gateway' ? 'Programmed' : 'ResolvedRefs'].map((type) => ({
+function trueConditions(types: readonly string[], object: KubeObject, now: number): object[] {
+  return types.map((type) => ({
     type,
     status: 'True',
     reason: type,
@@ -36,11 +37,19 @@ function acceptance(object: KubeObject, now: number): object {
     lastTransitionTime: timestamp(now),
     observedGeneration: object.metadata.generation,
   }));
+}
+
+function acceptance(object: KubeObject, now: number): object {
+  const conditions = trueConditions(
+    ['Accepted', object.kind === 'Gateway' ? 'Programmed' : 'ResolvedRefs'],
+    object,
+    now,
+  );
   const parents = valueAt(object, ['spec', 'parentRefs']) as unknown[] | undefined;
   return parents ? { parents: parents.map((parentRef) => ({ parentRef, conditions })) } : { conditions };
 }
 
-/** Jobs follow their `suspend`, new gangs are admitted, and gateways take up their routes. Says whether anything changed. */
+/** Jobs follow their `suspend`, gangs are admitted, certificates issued, and gateways take up their routes. Says whether anything changed. */
 export function playPeers(simulation: Simulation): boolean {
   const { store, now } = simulation;
   const { version } = store;
@@ -48,6 +57,8 @@ export function playPeers(simulation: Simulation): boolean {
     if (isOfKind(jobs, object)) followSuspension(object, simulation);
     else if (object.apiVersion.startsWith(GATEWAY_API))
       store.patch(object, { status: acceptance(object, now) });
+    else if (object.apiVersion.startsWith(CERT_MANAGER))
+      store.patch(object, { status: { conditions: trueConditions(['Ready'], object, now) } });
     else if (object.kind === 'PodGroup' && !valueAt(object, ['status', 'phase']))
       store.patch(object, { status: { phase: 'Inqueue' } });
   }

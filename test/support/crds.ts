@@ -42,6 +42,27 @@ export async function deleteCustomResources(client, namespace) {
   );
 }
 
+/** For another project's kind whose real CRD is not at hand. The first version is stored. */
+export function schemalessCrd(group, names, { scope = 'Namespaced', versions = ['v1'] } = {}) {
+  const schema = { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } };
+  const version = (name, index) => ({
+    name,
+    served: true,
+    storage: index === 0,
+    schema,
+    subresources: { status: {} },
+  });
+  return {
+    apiVersion: 'apiextensions.k8s.io/v1',
+    kind: 'CustomResourceDefinition',
+    metadata: {
+      name: `${names.plural}.${group}`,
+      annotations: { 'api-approved.kubernetes.io': 'unapproved, for tests' },
+    },
+    spec: { group, scope, names, versions: versions.map(version) },
+  };
+}
+
 export async function removeCrd(client, name) {
   const installed = await client.get(crdKind, { name });
   if (!installed) return;

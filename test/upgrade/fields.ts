@@ -15,9 +15,11 @@ export function fieldsOf(value, path = ''): string[] {
 
 /** The same for what a JSON schema allows, with each value of an enum. */
 export function schemaFields(
-  { type, enum: values = [], properties = {}, items, additionalProperties },
+  { type: declared, enum: values = [], properties = {}, items, additionalProperties, ...rest },
   path,
 ) {
+  // A field of no type that keeps anything still takes the text that it took.
+  const type = declared ?? (rest['x-kubernetes-preserve-unknown-fields'] && 'string');
   const children = [
     ...Object.entries(properties).map(([name, schema]) => [`.${name}`, schema]),
     ['[]', items],

@@ -5,15 +5,19 @@ families:
     watched:
       - {apiGroups: [""], resources: [configmaps], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [events], verbs: [create, get, list, patch]}
+      - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [pods], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
       - {apiGroups: [""], resources: [secrets], verbs: [create, delete, get, patch]}
       - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [services], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [batch], resources: [jobs], verbs: [create, delete, get, list, patch, watch]}
+      - {apiGroups: [cert-manager.io], resources: [certificates], verbs: [create, delete, get, list, patch, watch]}
+      - {apiGroups: [cert-manager.io], resources: [issuers], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [gateway.networking.k8s.io], resources: [gateways], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [create, delete, get, list, patch, watch]}
+      - {apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [ray.io], resources: [rayclusters], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [ray.io], resources: [rayclusters/finalizers], verbs: [update]}
@@ -36,6 +40,8 @@ families:
       - {apiGroups: [scheduling.x-k8s.io], resources: [podgroups], verbs: [create, delete, get, list, patch, watch]}
     own: []
     cluster:
+      - {apiGroups: [""], resources: [events], verbs: [get, list, watch]}
+      - {apiGroups: [""], resources: [nodes], verbs: [get]}
       - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [get]}
     lease: ray-operator-leader
     view:

@@ -59,7 +59,13 @@ export class Informer {
     this.stop();
     this.#running = new AbortController();
     const { kind, namespace, store } = this;
-    const options = { namespace, labelSelector: this.#labelSelector, signal: this.#running.signal, timing };
+    const options = {
+      namespace,
+      labelSelector: this.#labelSelector,
+      fieldSelector: kind.fieldSelector,
+      signal: this.#running.signal,
+      timing,
+    };
     return new Promise((resolve, reject) => {
       let synced = false;
       const setServed = (served: Kind | undefined) => {

@@ -8,6 +8,7 @@ import { parseYaml } from '../../lib/yaml.ts';
 const text = z.string().optional();
 const number = z.number().optional();
 const boolean = z.boolean().optional();
+const texts = z.array(z.string()).optional();
 const named = <T>() =>
   z.array(z.looseObject({ name: z.string() }).transform((item) => item as T)).default([]);
 
@@ -31,6 +32,11 @@ const configuration = z.strictObject({
   enableMetrics: boolean,
   qps: number,
   burst: number,
+  collectorImage: text,
+  allowedNodeLabels: texts,
+  nodeEventForwarder: z
+    .strictObject({ enabled: boolean, sources: texts, reasons: texts, types: texts })
+    .optional(),
   headSidecarContainers: named<Container>(),
   workerSidecarContainers: named<Container>(),
   defaultContainerEnvs: named<EnvVar>(),
@@ -72,12 +78,31 @@ export function readRayConfig({ flags: { config: path }, files }: Settings) {
     defaultContainerEnvs: defaultEnv,
     defaultPodLabels,
     defaultPodAnnotations,
+    collectorImage,
+    allowedNodeLabels,
+    nodeEventForwarder: forwarder,
     ...sameName
   } = result.data;
-  const flags = Object.entries({ ...sameName, healthProbeBindAddress: probeAddr, logFilePath: logFile });
+  const flags = Object.entries({
+    ...sameName,
+    healthProbeBindAddress: probeAddr,
+    logFilePath: logFile,
+    allowedNodeLabels: allowedNodeLabels?.join(),
+    enableNodeEventForwarder: forwarder?.enabled,
+    nodeEventForwarderSources: forwarder?.sources?.join(),
+    nodeEventForwarderReasons: forwarder?.reasons?.join(),
+    nodeEventForwarderTypes: forwarder?.types?.join(),
+  });
   return {
     /** What the file says in place of flags, by their camel-cased names. */
     flags: Object.fromEntries(flags.filter(([, value]) => value !== undefined && value !== '')),
-    pods: { headSidecars, workerSidecars, defaultEnv, defaultPodLabels, defaultPodAnnotations },
+    pods: {
+      headSidecars,
+      workerSidecars,
+      defaultEnv,
+      defaultPodLabels,
+      defaultPodAnnotations,
+      collectorImage,
+    },
   };
 }

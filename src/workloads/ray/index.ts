@@ -1,4 +1,4 @@
-import { isDnsSubdomain } from '../../api/names.ts';
+import { isDnsSubdomain, isLabelKey } from '../../api/names.ts';
 import {
   checkedSetting,
   type Family,
@@ -11,6 +11,7 @@ import { GANG_FLAGS, gangSchedulerFor } from '../../common/gang/flags.ts';
 import type { GangScheduler } from '../../common/gang/scheduler.ts';
 import { SECOND } from '../../lib/time.ts';
 import { UserError } from '../../lib/user-error.ts';
+import type { Controller } from '../../plan/controller.ts';
 import { rayClusterDefinition } from './cluster/api/index.ts';
 import { parseInitResources } from './cluster/build/health-checks.ts';
 import { rayClusterController } from './cluster/controller.ts';
@@ -24,6 +25,7 @@ import type { RayJobSettings } from './job/observe.ts';
 import { rayServiceDefinition } from './service/api.ts';
 import { rayServiceController } from './service/controller.ts';
 import { DEFAULT_GATES, DEFAULT_RAY_SETTINGS, type FeatureGates, type RaySettings } from './settings.ts';
+import { withUnsupportedFields } from './unsupported-fields.ts';
 
 const RAY_FLAGS: readonly Flag[] = [
   {
@@ -48,6 +50,19 @@ const RAY_FLAGS: readonly Flag[] = [
       "let the submitter's shell expand every RayJob's entrypoint and runtime env, as KubeRay's does",
     type: 'boolean',
   },
+  {
+    usage: '--allowed-node-labels <keys>',
+    description: "the Node labels that a Ray worker group's labelRefs may read (default: none)",
+  },
+  {
+    usage: '--enable-node-event-forwarder',
+    description: "repeat a Node's Events on the RayClusters that have pods there",
+    type: 'boolean',
+  },
+  ...['sources', 'reasons', 'types'].map((what) => ({
+    usage: `--node-event-forwarder-${what} <${what}>`,
+    description: `repeat only Events of these ${what} (default: all)`,
+  })),
 ];
 
 /** As in KubeRay, only the opposite of the default has any effect. */
@@ -78,15 +93,34 @@ function initContainerResources(flag: unknown): RaySettings['initContainerResour
   return { ...DEFAULT_RAY_SETTINGS.initContainerResources, ...amounts };
 }
 
+const listOf = (flag: unknown) => (flagText(flag) ?? '').split(',').flatMap((item) => flagText(item) ?? []);
+
+function nodeEventFilter(flags: Settings['flags'], gates: FeatureGates): RaySettings['nodeEvents'] {
+  if (!(flags.enableNodeEventForwarder ?? gates.RayNodeEventForwarder)) return undefined;
+  const isType = (text: string) => text === 'Warning' || text === 'Normal';
+  return {
+    sources: listOf(flags.nodeEventForwarderSources),
+    reasons: listOf(flags.nodeEventForwarderReasons),
+    types: listOf(flags.nodeEventForwarderTypes).map((type) =>
+      checkedSetting('--node-event-forwarder-types', type, isType, 'Warning or Normal'),
+    ),
+  };
+}
+
 export function raySettings(settings: Settings): RaySettings {
   const config = readRayConfig(settings);
   const flags = { ...settings.flags, ...config.flags };
   const domain = settings.env.CLUSTER_DOMAIN || DEFAULT_RAY_SETTINGS.clusterDomain;
   const isDomain = (text: string) => isDnsSubdomain(text.toLowerCase().replace(/\.$/, ''));
+  const gates = parseGates(flags.featureGates);
   return {
     ...config.pods,
     clusterDomain: checkedSetting('CLUSTER_DOMAIN', domain, isDomain, 'a DNS name'),
-    gates: parseGates(flags.featureGates),
+    gates,
+    allowedNodeLabels: listOf(flags.allowedNodeLabels).map((key) =>
+      checkedSetting('--allowed-node-labels', key, isLabelKey, "a label's key"),
+    ),
+    nodeEvents: nodeEventFilter(flags, gates),
     metrics: flags.enableMetrics !== false,
     forcedClusterUpgrade: flags.forcedClusterUpgrade === true,
     initContainerResources: initContainerResources(flags.waitGcsReadyResources),
@@ -123,10 +157,12 @@ function rayJobSettings(given: Settings, ray: RaySettings, scheduler: GangSchedu
 // Asking Intl for the zone loads its data, which an operator without a RayCronJob never needs.
 const timeZone = () => new Intl.DateTimeFormat().resolvedOptions().timeZone || 'UTC';
 
+const DEFINITIONS = [rayClusterDefinition, rayJobDefinition, rayCronJobDefinition, rayServiceDefinition];
+
 export const rayFamily: Family = {
   name: 'ray',
   onByDefault: true,
-  definitions: [rayClusterDefinition, rayJobDefinition, rayCronJobDefinition, rayServiceDefinition],
+  definitions: DEFINITIONS,
   predecessors: [{ name: 'KubeRay', lease: 'ray-operator-leader' }],
   flags: [...RAY_FLAGS, ...GANG_FLAGS],
   overrides: (settings) => readRayConfig(settings).flags,
@@ -140,6 +176,6 @@ export const rayFamily: Family = {
       rayJobController(job),
       ...(ray.gates.RayCronJob ? [rayCronJobController({ ...job, timeZone })] : []),
       rayServiceController({ ...ray, zeroDowntime: envSwitch(settings, 'ENABLE_ZERO_DOWNTIME', true) }),
-    ];
+    ].map((controller: Controller) => withUnsupportedFields(controller, DEFINITIONS));
   },
 };

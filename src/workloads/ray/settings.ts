@@ -9,14 +9,21 @@ export const DEFAULT_GATES = {
   RayServiceIncrementalUpgrade: true,
   RayCronJob: true,
   KubernetesWAS: false,
-  RayClusterMTLS: false,
-  RayClusterNetworkPolicy: false,
-  RayClusterHistoryServer: false,
-  GCSFaultToleranceEmbeddedStorage: false,
+  // Off in KubeRay. These do nothing for a cluster that does not set their field.
+  RayClusterMTLS: true,
+  RayClusterNetworkPolicy: true,
+  RayClusterHistoryServer: true,
+  GCSFaultToleranceEmbeddedStorage: true,
+  GCSFaultToleranceActivePassiveHead: true,
+  NodeLabelDelivery: true,
   SidecarSubmitterRestart: false,
+  RayNodeEventForwarder: false,
 };
 
 export type FeatureGates = Readonly<typeof DEFAULT_GATES>;
+
+/** An empty list allows anything. */
+export type NodeEventFilter = Readonly<Record<'sources' | 'reasons' | 'types', readonly string[]>>;
 
 export const DEFAULT_RAY_SETTINGS = {
   gates: DEFAULT_GATES,
@@ -34,6 +41,12 @@ export const DEFAULT_RAY_SETTINGS = {
   headClusterIp: false,
   loginShell: false,
   deterministicHeadName: false,
+  /** The keys of the Node labels that `labelRefs` may name. */
+  allowedNodeLabels: [] as readonly string[],
+  /** Which of a Node's Events are repeated on the clusters that have pods there. Undefined for none. */
+  nodeEvents: undefined as NodeEventFilter | undefined,
+  /** For a history collector that names none. */
+  collectorImage: undefined as string | undefined,
   headSidecars: [] as readonly Container[],
   workerSidecars: [] as readonly Container[],
   defaultEnv: [] as readonly EnvVar[],

@@ -39,7 +39,7 @@ test('it passes workloads that would go on, lists those that would not, and only
   const { code, stdout } = await dryRun(bed, proxy.kubeconfig);
   expect(code).toBe(1);
   expect(stdout).toContain('/shrunk\n  Muster would delete 2 Pods\n');
-  expect(stdout).toContain('/secure\n  NotYetSupported: spec.tlsOptions.enabled: ');
+  expect(stdout).toContain('/secure\n  CertManagerMissing: spec.tlsOptions needs ');
   expect(stdout).toContain('Of 3 workloads, 2 would not go on as before.');
   expect(new Set(proxy.requests.map(({ method }) => method))).toEqual(new Set(['GET']));
   expect(await bed.list(pods)).toHaveLength(6);

@@ -148,12 +148,10 @@ function healthyCluster(client) {
 describeWithUpstream("upstream's samples", () => {
   test('render prints what the operator creates', async () => {
     const { spaces, empty } = await renderAll();
-    // Two ask for what Muster does not support, one for a cluster that is not there, and one has an unknown field.
+    // One asks for a cluster that is not there, and one has an unknown field.
     expect
       .soft(empty)
       .toEqual([
-        'ray-cluster.embedded-gcs-ft',
-        'ray-cluster.network-policy-deny-all',
         'ray-job.use-existing-raycluster',
         'pytorch-text-classifier_ray-job-v1alpha1.pytorch-distributed-training',
       ]);

@@ -11,7 +11,6 @@ import {
 import { isOwnedBy } from '../../../src/api/objects.ts';
 import { rayClusters } from '../../../src/workloads/ray/cluster/api/index.ts';
 import { testBed, until } from '../../support/cluster.ts';
-import { conditionOf } from '../../support/ray-cluster.ts';
 import { expectRecorded, hideRayPodDifferences } from '../../support/recorded.ts';
 import { describeWithUpstream, upstreamSamples } from '../../support/upstream.ts';
 
@@ -39,20 +38,18 @@ async function expectOutcome({ manifests: [manifest], recorded }) {
   const { metadata } = await bed.create(manifest, { fieldValidation: 'Strict' });
   const replace = { [metadata.uid]: '<uid>', [bed.namespace]: 'default' };
   // Some samples ask for nodes or volumes that are not here, so their pods never start.
-  await until(async () => {
-    const cluster = await bed.get(rayClusters, metadata.name);
-    return cluster.status && (recorded || conditionOf(cluster, 'Stalled')?.reason === 'NotYetSupported');
-  });
+  await until(async () => (await bed.get(rayClusters, metadata.name)).status?.head?.podName);
+  if (!recorded) return;
   await until(async () => {
     const all = (await Promise.all(CHILDREN.map((kind) => bed.list(kind)))).flat();
     const children = all.filter((child) => isOwnedBy(child, metadata));
-    expectRecorded(children, recorded ?? [], { replace, deliberate: hideRayPodDifferences });
+    expectRecorded(children, recorded, { replace, deliberate: hideRayPodDifferences });
     return true;
   }, 15_000);
 }
 
 describeWithUpstream("KubeRay's RayCluster samples on a real API server", () => {
-  test('are accepted, and get the children that KubeRay makes or are not yet supported', async () => {
+  test('are accepted, and get a head and the children that KubeRay makes', async () => {
     await testBed({ flags: { controllers: 'ray', watchNamespace: '' } });
     const queue = samples.values();
     const failures = [];

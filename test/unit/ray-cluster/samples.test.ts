@@ -42,11 +42,10 @@ describeWithUpstream("KubeRay's RayCluster samples", () => {
   );
 
   test.for(samples.filter(({ recorded }) => !recorded))(
-    '$folder $name is not yet supported, and starts nothing',
+    '$folder $name, for which KubeRay needs a feature gate, runs',
     (sample) => {
       const world = run(sample);
-      expect(world.condition('Stalled')).toMatchObject({ reason: 'NotYetSupported' });
-      expect(world.pods()).toEqual([]);
+      expect([world.status.state, world.cause, world.pods().length]).toEqual(['ready', undefined, 2]);
     },
   );
 

@@ -61,10 +61,6 @@ test.for([
     'metadata.annotations.muster.dev/wait-gcs-ready-resources',
     annotated('muster.dev/wait-gcs-ready-resources', 'gpu=1'),
   ],
-  ['spec.tlsOptions.enabled', { tlsOptions: { enabled: true } }],
-  ['spec.networkPolicy', { networkPolicy: {} }],
-  ['spec.historyServerOptions', { historyServerOptions: {} }],
-  ['spec.gcsFaultToleranceOptions.backend', { gcsFaultToleranceOptions: { backend: 'rocksdb' } }],
 ] as const)('%s is named, and nothing is made (%#)', ([field, manifest]) => {
   const world = simulateCluster(rayCluster(manifest));
   expect(world.cause.problems.map((problem) => problem.field)).toEqual([field]);
@@ -93,11 +89,4 @@ test('minReplicas above maxReplicas is named, leaves pods alone, and clears on c
     undefined,
     3,
   ]);
-});
-
-test('a running cluster that asks for mutual TLS gets no new pod without it', () => {
-  const world = simulateCluster(rayCluster());
-  world.edit((spec) => (spec.tlsOptions = { enabled: true }));
-  world.delete(world.pods('small')[0]);
-  expect([world.pods().length, world.cause.reason]).toEqual([2, 'NotYetSupported']);
 });

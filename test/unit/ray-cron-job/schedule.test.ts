@@ -39,6 +39,31 @@ test('each tick gets an owned job named after it', async () => {
   expect(sim.store.find(made).status).toEqual({ lastScheduleTime: '2026-01-01T02:00:00Z' });
 });
 
+const JOB_SPEC = rayCronJob().spec.jobTemplate;
+
+test("a template with metadata and spec gives each job labels and annotations, but not the schedule's own", async () => {
+  const metadata = { labels: { queue: 'a', 'ray.io/cronjob-name': 'other' }, annotations: { note: 'b' } };
+  const { sim, made } = await cronJob({ jobTemplate: { metadata, spec: JOB_SPEC } });
+  sim.advance(HOUR);
+  const [job] = sim.store.list(rayJobs);
+  expect(job.metadata).toMatchObject({
+    ...metadata,
+    labels: { queue: 'a', 'ray.io/cronjob-name': 'report' },
+  });
+  expect(job.spec).toEqual(made.spec.jobTemplate.spec);
+});
+
+test.for([
+  ['entrypoint', { spec: JOB_SPEC, entrypoint: 'python other.py' }],
+  ['spec.backoffLimit', { spec: { ...JOB_SPEC, backoffLimit: -1 } }],
+  ['metadata', { ...JOB_SPEC, metadata: { labels: { queue: 'a' } } }],
+  ['metadata', { spec: JOB_SPEC, metadata: { name: 'fixed' } }],
+  ['metadata.labels.queue', { spec: JOB_SPEC, metadata: { labels: { queue: 'a b' } } }],
+] as const)('jobTemplate.%s is named (%#)', async ([field, jobTemplate]) => {
+  const { sim, made } = await cronJob({ jobTemplate });
+  expect(sim.causeOf(made).problems[0].field).toBe(`spec.jobTemplate.${field}`);
+});
+
 test('the schedule is read in its time zone', async () => {
   const { sim, ticks } = await cronJob({ schedule: '30 9 * * *', timeZone: 'Asia/Tokyo' });
   sim.advance(24 * HOUR);

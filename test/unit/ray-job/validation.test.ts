@@ -90,8 +90,12 @@ test.for([
     { metadata: { a: 'b' }, ...cluster({ rayVersion: '2.5.1' }) },
     { flags: { expandInSubmitter: true } },
   ],
-  ['NotYetSupported', cluster({ tlsOptions: { enabled: true } }), {}],
-  ['NotYetSupported', sidecar, { flags: { featureGates: 'SidecarSubmitterRestart=true' } }],
+  [
+    'InvalidRayJobSpec',
+    cluster({ tlsOptions: { enabled: true } }),
+    { flags: { featureGates: 'RayClusterMTLS=false' } },
+  ],
+  ['InvalidRayJobSpec', cluster({ idleTerminationOptions: { timeoutSeconds: 60 } }), {}],
 ])('%s is the reason, and nothing is created (%#)', async ([reason, spec, setup]) => {
   const run = await simulatedJob(spec, setup);
   expect(run.cause.reason).toBe(reason);

@@ -60,6 +60,30 @@ describe('a service that upgrades incrementally', () => {
     expect(world.writesAfterRestart()).toEqual([]);
   });
 
+  test("can use somebody else's Gateway, and waits for that to accept the route", () => {
+    const gatewayRef = { name: 'shared', namespace: 'edge', sectionName: 'https' };
+    const world = simulateService(incrementalService());
+    world.gatewayWorks = false;
+    world.edit(
+      ({ upgradeStrategy: { clusterUpgradeOptions: options } }) => (options.gatewayRef = gatewayRef),
+    );
+    expect(world.cause.message).toContain('gatewayRef: cannot be combined with gatewayClassName');
+    world.edit(({ upgradeStrategy: { clusterUpgradeOptions: options } }) => delete options.gatewayClassName);
+    expect(world.get(httpRoutes, 'demo-httproute').spec.parentRefs).toMatchObject([gatewayRef]);
+    expect(world.cause).toMatchObject({
+      reason: 'GatewayNotReady',
+      next: expect.stringContaining('edge/shared'),
+    });
+    expect(world.sim.store.list(gateways)).toHaveLength(1);
+
+    world.gatewayWorks = true;
+    world.edit(useImage('ray:2', 'model:v2'));
+    const { pending } = world;
+    world.sim.advance(300 * SECOND);
+    expect([world.weights, world.sim.store.list(gateways)]).toEqual([{ [pending]: 100 }, []]);
+    expect(world.writesAfterRestart()).toEqual([]);
+  });
+
   test('has drift of its Gateway and its route reverted, additions included', () => {
     const world = simulateService(incrementalService());
     const both = () => [world.get(gateways, 'demo-gateway'), world.get(httpRoutes, 'demo-httproute')];

@@ -3,6 +3,7 @@ import {
   configMaps,
   ingresses,
   jobs,
+  nodes,
   pods,
   roleBindings,
   roles,
@@ -20,10 +21,12 @@ import { mergePlans } from '../../../plan/merge.ts';
 import { isManagedByUs } from '../fields.ts';
 import { CLUSTER_LABEL } from '../names.ts';
 import type { RaySettings } from '../settings.ts';
+import { certificates, claims, issuers, networkPolicies } from './api/children.ts';
 import { type RayCluster, rayClusters, routes } from './api/index.ts';
-import { adoptedStorage, isFaultTolerant } from './build/fault-tolerance.ts';
+import { adoptedStorage, usesRedis } from './build/fault-tolerance.ts';
 import { clusterGauges } from './metrics.ts';
 import { ADOPTED_STORAGE_ANNOTATION, REDIS_FINALIZER, WORKER_SERVICE_LABEL } from './names.ts';
+import { forwardedEvents, nodeEvents } from './node-events.ts';
 import { type ClusterPlan, type Notes, observe, type Observed, orphans } from './observe.ts';
 import { planDeletion } from './plan/deletion.ts';
 import { planRunning } from './plan/running.ts';
@@ -50,7 +53,23 @@ const USES: Access[] = [
     verbs: CHILD_VERBS,
   })),
   { kind: jobs, watch, verbs: ['create', 'patch'] },
+  // For a cluster that has been idle.
+  { kind: rayClusters, verbs: ['delete'] },
 ];
+
+/** With its gate off, a feature needs no permission. */
+function optionalAccess({ gates, nodeEvents: forwards }: RaySettings): Access[] {
+  const children = [
+    ...(gates.RayClusterMTLS ? [certificates, issuers] : []),
+    ...(gates.RayClusterNetworkPolicy ? [networkPolicies] : []),
+    ...(gates.GCSFaultToleranceEmbeddedStorage ? [claims] : []),
+  ];
+  return [
+    ...children.map((kind) => ({ kind, watch, verbs: CHILD_VERBS })),
+    ...(gates.NodeLabelDelivery ? [{ kind: nodes }] : []),
+    ...(forwards ? [{ kind: nodeEvents, watch: 'all' as const }] : []),
+  ];
+}
 
 function planLive(observed: Observed, validation: Validation<Desired>): ClusterPlan {
   if (isSuspending(observed)) return planSuspension(observed, validation);
@@ -68,9 +87,9 @@ function plan(observed: Observed): ClusterPlan {
   const { resource, children, settings } = observed;
   if (isTerminating(resource)) return planDeletion(observed);
   const validation = validate(observed);
-  const planned = planLive(observed, validation);
+  const planned = mergePlans(planLive(observed, validation), { events: forwardedEvents(observed) });
   const cluster = validation.desired?.cluster;
-  if (!cluster || !isFaultTolerant(cluster)) return planned;
+  if (!cluster || !usesRedis(cluster)) return planned;
   const addFinalizer = settings.redisCleanup ? REDIS_FINALIZER : undefined;
   return mergePlans(planned, {
     commit: { addFinalizer, annotations: adoptedStorage(cluster, children.heads[0]) },
@@ -84,7 +103,7 @@ export function rayClusterController(
   return withHistory(clusterRollout, {
     name: 'raycluster',
     kind: rayClusters,
-    uses: [...USES, ...gangAccess(scheduler)],
+    uses: [...USES, ...optionalAccess(settings), ...gangAccess(scheduler)],
     manages: isManagedByUs,
     stateAnnotations: [ADOPTED_STORAGE_ANNOTATION],
     orphans,

@@ -12,6 +12,8 @@ export interface Hashes {
   workers: string[];
   /** Of the whole spec, for the Recreate strategy. */
   cluster: string;
+  /** The same as an earlier Muster took it, to which the idle options were fields like any other. */
+  earlierCluster: string;
 }
 
 /** KubeRay made it, and Muster has not taken it over yet. */
@@ -59,6 +61,12 @@ function recreateHash(stored: StoredClusterSpec): string {
   return specHash({ ...cluster, workerGroupSpecs });
 }
 
+/** Of a volume, only which it is concerns the pod. */
+function faultToleranceFields({ gcsFaultToleranceOptions: options }: StoredClusterSpec): object | undefined {
+  const { claimName, subPath } = options?.storage ?? {};
+  return options && { ...options, storage: { claimName, subPath } };
+}
+
 export function hashesOf(stored: StoredClusterSpec, cluster: ParsedCluster): Hashes {
   // Ray reads these two from the resource, so they take effect without a new pod.
   const { idleTimeoutSeconds, upscalingMode, ...sidecar } = stored.autoscalerOptions ?? {};
@@ -68,16 +76,25 @@ export function hashesOf(stored: StoredClusterSpec, cluster: ParsedCluster): Has
     faultTolerant: isFaultTolerant(cluster) || undefined,
     port: stored.headGroupSpec.rayStartParams?.port,
     autoscalerVersion: autoscales && sidecar.version,
+    tls: stored.tlsOptions?.enabled || undefined,
+    collector: stored.historyServerOptions,
   };
+  // These take effect on running pods.
+  const { idleSuspend, idleTerminationOptions, networkPolicy, ...recreating } = stored;
+  const whole = recreateHash(recreating);
+  const hasIdleFields = idleSuspend !== undefined || idleTerminationOptions !== undefined;
   return {
     head: specHash({
       ...common,
       ...podFields(stored.headGroupSpec),
       autoscales,
       sidecar: autoscales && sidecar,
-      redis: stored.gcsFaultToleranceOptions,
+      redis: faultToleranceFields(stored),
     }),
-    workers: (stored.workerGroupSpecs ?? []).map((group) => specHash({ ...common, ...podFields(group) })),
-    cluster: recreateHash(stored),
+    workers: (stored.workerGroupSpecs ?? []).map((group) =>
+      specHash({ ...common, ...podFields(group), labelRefs: group.labelRefs }),
+    ),
+    cluster: whole,
+    earlierCluster: hasIdleFields ? recreateHash(stored) : whole,
   };
 }

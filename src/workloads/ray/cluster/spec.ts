@@ -31,6 +31,11 @@ export const SERVE_PORT = 8000;
 
 export type HasStartParams = Pick<HeadGroup, 'rayStartParams'>;
 
+/** By the user, or for having been idle. */
+export function isSuspended(spec: Pick<StoredClusterSpec, 'suspend' | 'idleSuspend'> | undefined): boolean {
+  return spec?.suspend === true || spec?.idleSuspend === true;
+}
+
 export function wantedReplicas({ suspend, replicas, minReplicas, maxReplicas }: WorkerGroup): number {
   return suspend ? 0 : Math.max(Math.min(Math.max(replicas, minReplicas), maxReplicas), 0);
 }
@@ -67,6 +72,11 @@ export function dashboardPort(
 export function isRayAtLeast({ rayVersion }: Pick<RayClusterSpec, 'rayVersion'>, minor: number): boolean {
   const [, foundMajor, foundMinor] = /^\s*v?(\d+)\.(\d+)/.exec(rayVersion ?? '') ?? [];
   return Number(foundMajor) > 2 || (Number(foundMajor) === 2 && Number(foundMinor) >= minor);
+}
+
+/** False too for a version that is missing or not a number. */
+export function isRayBefore(spec: Pick<RayClusterSpec, 'rayVersion'>, minor: number): boolean {
+  return /^\s*v?\d+\.\d/.test(spec.rayVersion ?? '') && !isRayAtLeast(spec, minor);
 }
 
 export function isForcedToUpgrade(cluster: ParsedCluster, settings: RaySettings): boolean {

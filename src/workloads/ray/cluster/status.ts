@@ -1,4 +1,5 @@
 import {
+  type Condition,
   type ConditionUpdate,
   findCondition,
   isTrue,
@@ -6,6 +7,7 @@ import {
   setConditions,
   STALLED,
   whileTrue,
+  withoutCondition,
   withUpdateTime,
 } from '../../../api/conditions.ts';
 import type { Service } from '../../../api/core-kinds.ts';
@@ -22,11 +24,12 @@ import type { RayCluster, RayClusterStatus } from './api/index.ts';
 import { ROLLOUT_ANNOTATION } from './names.ts';
 import type { Observed, Validated } from './observe.ts';
 import type { GroupPlan } from './plan/running.ts';
-import { isForcedToUpgrade, maxUnavailable } from './spec.ts';
+import { isForcedToUpgrade, isSuspended, maxUnavailable } from './spec.ts';
 
 const HEAD_POD_READY = 'HeadPodReady';
 export const PROVISIONED = 'RayClusterProvisioned';
 export const SUSPENDING = 'RayClusterSuspending';
+export const IDLE = 'Idle';
 export const OUTDATED_PODS = 'OutdatedPods';
 const SUSPENDED = 'RayClusterSuspended';
 
@@ -46,6 +49,8 @@ interface StatusUpdate {
   /** Left out for an invalid spec, and then the last ones stay. */
   totals?: RayClusterStatus;
   outdated?: Reason;
+  /** Without one the condition goes, so that the idle time starts again. */
+  idle?: Condition;
 }
 
 /** KubeRay 1.1's CRD keeps no conditions, but `state` then says the same. */
@@ -91,6 +96,13 @@ function provisioning(before: RayClusterStatus, phase: StatusUpdate['phase']): O
   return { status: false, reason: 'RayClusterPodsProvisioning', message };
 }
 
+const NOT_IDLE = { reason: SUSPENDED, message: '' };
+
+function whySuspended({ spec }: RayCluster): Reason {
+  const message = 'The cluster was idle. Unset spec.idleSuspend to resume it';
+  return spec?.idleSuspend && !spec.suspend ? { reason: 'RayClusterIdleSuspended', message } : NOT_IDLE;
+}
+
 function headStatus(head: Pod | undefined, service: Service | undefined): RayClusterStatus {
   const podIP = head?.status?.podIP;
   const clusterIP = service?.spec?.clusterIP;
@@ -111,7 +123,7 @@ function headStatus(head: Pod | undefined, service: Service | undefined): RayClu
 
 export function statusOf(
   observed: Observed,
-  { phase, totals, outdated }: StatusUpdate = {},
+  { phase, totals, outdated, idle }: StatusUpdate = {},
 ): RayClusterStatus {
   const { resource, children, service, seen } = observed;
   const before = resource.status ?? {};
@@ -127,11 +139,16 @@ export function statusOf(
   const conditions = {
     [HEAD_POD_READY]: headReadiness(children.heads[0]),
     [PROVISIONED]: provisioning(before, phase),
-    [SUSPENDED]: { status: phase === 'suspended', reason: SUSPENDED, message: '' },
+    [SUSPENDED]: {
+      status: phase === 'suspended',
+      ...(phase === 'suspended' ? whySuspended(resource) : NOT_IDLE),
+    },
     [SUSPENDING]: { status: phase === 'suspending', reason: SUSPENDING, message: '' },
     ReplicaFailure: whileTrue(replicaFailure(seen.refusals)),
     [OUTDATED_PODS]: whileTrue(outdated),
   };
+  const all = setConditions(before.conditions, conditions, seen.now);
+  const place = all.findIndex(({ type }) => type === IDLE);
   const status: RayClusterStatus = {
     ...before,
     ...totals,
@@ -143,7 +160,7 @@ export function statusOf(
       }),
     availableWorkerReplicas: running || undefined,
     readyWorkerReplicas: ready || undefined,
-    conditions: setConditions(before.conditions, conditions, seen.now),
+    conditions: idle ? all.toSpliced(place < 0 ? all.length : place, 1, idle) : withoutCondition(all, IDLE),
     observedGeneration: resource.metadata.generation,
   };
   return withUpdateTime(status, resource.status, seen.now);
@@ -212,7 +229,7 @@ export function outdatedEvents(outdated: Reason | undefined, resource: RayCluste
 
 function stateOf({ spec, status = {} }: RayCluster): string {
   if (isTrue(status.conditions, SUSPENDING)) return 'Suspending';
-  if (spec?.suspend) return status.state === 'suspended' ? 'Suspended' : 'Suspending';
+  if (isSuspended(spec)) return status.state === 'suspended' ? 'Suspended' : 'Suspending';
   if (!isProvisioned(status)) return 'Provisioning';
   if (findCondition(status.conditions, HEAD_POD_READY)?.status === 'False') return 'HeadDown';
   const ready = status.readyWorkerReplicas ?? status.availableWorkerReplicas ?? 0;
@@ -224,7 +241,7 @@ export function summarize(cluster: RayCluster): Summary {
   const outdated = findCondition(status?.conditions, OUTDATED_PODS);
   return {
     state: stateOf(cluster),
-    wantedPods: spec?.suspend ? 0 : (status?.desiredWorkerReplicas ?? 0) + 1,
+    wantedPods: isSuspended(spec) ? 0 : (status?.desiredWorkerReplicas ?? 0) + 1,
     // KubeRay's status has no field for the count, so it is read from the start of `outdatedPods`'s message.
     rollout: outdated?.reason === ROLLING_OUT ? `${Number.parseInt(outdated.message)} outdated` : undefined,
     cause: status?.reason ? { reason: 'Stalled', message: status.reason } : undefined,

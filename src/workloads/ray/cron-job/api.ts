@@ -2,8 +2,19 @@ import * as z from 'zod';
 import { defineResource } from '../../../api/crd.ts';
 import { kindOf } from '../../../api/kind.ts';
 import type { Resource } from '../../../api/objects.ts';
-import { optional } from '../../../api/schema.ts';
+import { freeForm, optional } from '../../../api/schema.ts';
 import { rayJobSpec } from '../job/api.ts';
+
+/** Up to KubeRay 1.7 this is the job's spec itself. From 1.8 it has `metadata` and `spec`, as in a CronJob. */
+const jobTemplate = rayJobSpec.extend({
+  spec: rayJobSpec.optional().describe('The spec of each RayJob, in place of the fields beside this one.'),
+  metadata: z
+    .record(z.string(), freeForm())
+    .optional()
+    .describe(
+      'Beside spec, the labels and annotations of each RayJob. Without spec, the metadata of its Ray job.',
+    ),
+});
 
 export const rayCronJobSpec = z.object({
   schedule: z.string().describe('Five cron fields, a descriptor such as @daily, or "@every <duration>".'),
@@ -13,7 +24,7 @@ export const rayCronJobSpec = z.object({
     .optional()
     .describe("The schedule's time zone, such as Europe/Paris. The operator's own if unset."),
   suspend: optional.boolean('Starts no new job. Jobs that exist are left alone.'),
-  jobTemplate: rayJobSpec.describe('The spec of each RayJob.'),
+  jobTemplate: jobTemplate.describe('Each RayJob: its metadata and spec, or just its spec.'),
 });
 
 const rayCronJobStatus = z.object({

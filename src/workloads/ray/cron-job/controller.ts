@@ -22,6 +22,7 @@ import type { RayJobSettings } from '../job/observe.ts';
 import { localPathWarnings, specProblems } from '../job/validate.ts';
 import { creationEvents } from '../names.ts';
 import { type RayCronJob, rayCronJobs, rayCronJobSpec } from './api.ts';
+import { checkTemplate, readTemplate } from './template.ts';
 
 export interface RayCronJobSettings extends RayJobSettings {
   /** For a schedule that names none. */
@@ -35,7 +36,7 @@ const MAX_NAME_LENGTH = 36;
 
 const SUSPENDED = normalEvent('SuspendedRayCronJob', 'no job is started while spec.suspend is true');
 
-/** `jobTemplate` has no metadata, so these annotations are passed on. */
+/** The older form of `jobTemplate` has no annotations, so these of the RayCronJob's own are passed on. */
 const PASSED_ON = [EXPAND, DO_NOT_EVICT];
 
 function jobDraft(cronJob: RayCronJob, tick: number) {
@@ -43,12 +44,14 @@ function jobDraft(cronJob: RayCronJob, tick: number) {
   const passed = Object.entries(cronJob.metadata.annotations ?? {}).filter(([key]) =>
     PASSED_ON.includes(key),
   );
+  const { labels, annotations, finalizers, spec } = readTemplate(cronJob.spec?.jobTemplate);
   const metadata = {
     name: `${name}-${Math.floor(tick / MINUTE)}`,
-    labels: { [CRON_JOB_LABEL]: name },
-    annotations: { [TICK_ANNOTATION]: timestamp(tick), ...Object.fromEntries(passed) },
+    labels: { ...labels, [CRON_JOB_LABEL]: name },
+    annotations: { ...Object.fromEntries(passed), ...annotations, [TICK_ANNOTATION]: timestamp(tick) },
+    finalizers,
   };
-  return { metadata, spec: cronJob.spec?.jobTemplate };
+  return { metadata, spec };
 }
 
 /** The jobs of an earlier RayCronJob of this name. A user's copy of one has the label, but another name. */
@@ -73,8 +76,10 @@ function validate(cronJob: RayCronJob, settings: RayCronJobSettings): Validation
   if (spec.schedule.includes('TZ')) v.add('spec.schedule', 'may not name a time zone; use spec.timeZone');
   else if (error) v.add('spec.schedule', error);
 
+  checkTemplate(v.at('spec.jobTemplate'), spec.jobTemplate);
+  const { path } = readTemplate(spec.jobTemplate);
   for (const { field, message } of specProblems(jobDraft(cronJob, 0), settings))
-    v.add(field.replace(/^spec/, 'spec.jobTemplate'), message);
+    v.add(field.replace(/^spec/, path), message);
   if (!schedule || v.problems.length > 0) return { cause: invalid('InvalidRayCronJobSpec', v.problems) };
   return { desired: schedule };
 }
@@ -104,7 +109,8 @@ function plan(cronJob: RayCronJob, seen: Seen, settings: RayCronJobSettings): Pl
   const tick = schedule.latest(last, seen.now);
   if (tick !== undefined) return planTick(cronJob, tick, seen);
   // From the first tick on, each job warns for itself.
-  const events = status?.lastScheduleTime ? [] : localPathWarnings(spec.jobTemplate, 'spec.jobTemplate');
+  const template = readTemplate(spec.jobTemplate);
+  const events = status?.lastScheduleTime ? [] : localPathWarnings(template.spec, template.path);
   return { events, wakeAt: schedule.next(last) };
 }
 

@@ -160,3 +160,8 @@ export function modeNamed(name: string | undefined): SubmissionMode | undefined 
 export function selectedCluster({ clusterSelector = {} }: RayJobSpec): string | undefined {
   return Object.keys(clusterSelector).length > 0 ? (clusterSelector[CLUSTER_LABEL] ?? '') : undefined;
 }
+
+/** How often a submitter that fails is run again: a Job's pod, or a sidecar that restarts. */
+export function submitterRetries({ submitterConfig }: RayJobSpec): number {
+  return submitterConfig?.backoffLimit ?? 2;
+}

@@ -13,7 +13,7 @@ import {
 import type { GangScheduler } from '../../../common/gang/scheduler.ts';
 import { isRestoredWithoutJob, jobResult } from '../../../common/jobs.ts';
 import { whyAnyStuck } from '../../../common/pods/diagnosis.ts';
-import { containerStatusOf, isRunning, latestExit } from '../../../common/pods/state.ts';
+import { containerStatusOf, isFinished, isRunning, latestExit } from '../../../common/pods/state.ts';
 import type { Takeover } from '../../../common/takeover.ts';
 import { parseTimestamp } from '../../../lib/time.ts';
 import { adopt, type Patch } from '../../../plan/actions.ts';
@@ -33,6 +33,7 @@ import {
   type RayJobStatus,
   selectedCluster,
   type SubmissionMode,
+  submitterRetries,
 } from './api.ts';
 import { NOT_AUTHENTICATED } from './build/submitter-script.ts';
 import { ATTEMPT, MODE_LABEL, namePrefix, STOPPING, SUBMITTER_CONTAINER } from './names.ts';
@@ -140,8 +141,20 @@ function findSubmitterJob({ metadata }: RayJob, seen: Seen, confirms: boolean): 
   return { ...found, failure: `the submitter Job failed: ${details}` };
 }
 
-function sidecarOf(head: Pod): Submitter {
-  const exit = containerStatusOf(head, SUBMITTER_CONTAINER)?.state?.terminated;
+/** The exit that ends the sidecar. One that the kubelet restarts has failed only once it has used up its retries. */
+function finalExit(head: Pod, retries: number) {
+  const status = containerStatusOf(head, SUBMITTER_CONTAINER);
+  const exit = status?.state?.terminated;
+  const restarts = head.spec.containers.some(
+    ({ name, restartPolicy }) => name === SUBMITTER_CONTAINER && restartPolicy,
+  );
+  if (!status || !restarts || exit?.exitCode === 0 || isFinished(head)) return exit;
+  const failures = status.restartCount + Number(!status.state?.running);
+  return failures > retries ? latestExit(status) : undefined;
+}
+
+function sidecarOf(head: Pod, spec: RayJobSpec): Submitter {
+  const exit = finalExit(head, submitterRetries(spec));
   const found = { active: !exit, endedAt: parseTimestamp(exit?.finishedAt) };
   if (!exit?.exitCode) return found;
   const exited = `container ${SUBMITTER_CONTAINER} of pod ${head.metadata.name} exited with code ${exit.exitCode}`;
@@ -156,7 +169,8 @@ export function observe(job: RayJob, seen: Seen, settings: RayJobSettings, notes
   const head = cluster && findHeadPod(cluster, seen);
   const mode = modeNamed((ownsCluster && labelOf(cluster, MODE_LABEL)) || spec.submissionMode);
   const confirms = mode === 'K8sJobMode' && ACTS_ON_ABSENCE.has(phase);
-  const submitter = mode === 'SidecarMode' ? head && sidecarOf(head) : findSubmitterJob(job, seen, confirms);
+  const submitter =
+    mode === 'SidecarMode' ? head && sidecarOf(head, spec) : findSubmitterJob(job, seen, confirms);
   const children: Children = { cluster, ownsCluster, head, submitter };
   const rayClusterStatus = UNDER_WAY.has(phase) && cluster?.status;
   return {

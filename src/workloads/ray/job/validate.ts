@@ -6,12 +6,7 @@ import { type Cause, invalid, oneLine } from '../../../plan/cause.ts';
 import { type Event, warningEvent } from '../../../plan/controller.ts';
 import { parseCluster } from '../cluster/api/index.ts';
 import { isRayAtLeast } from '../cluster/spec.ts';
-import {
-  clusterProblems,
-  nameProblems,
-  notYetSupported,
-  unsupportedFields,
-} from '../cluster/validate/index.ts';
+import { clusterProblems, nameProblems } from '../cluster/validate/index.ts';
 import { CLUSTER_LABEL } from '../names.ts';
 import {
   DELETION_POLICIES,
@@ -51,7 +46,7 @@ function checkOwnCluster(v: Validator, { metadata, spec }: JobDraft, settings: R
   const cluster =
     stored && parseCluster({ metadata: clusterMetadata(metadata, spec, metadata.name), spec: stored });
   if (!cluster) return v.add('', 'is required, unless clusterSelector names a cluster');
-  v.problems.push(...clusterProblems(cluster, settings, v.path), ...unsupportedFields(cluster.spec, v.path));
+  v.problems.push(...clusterProblems(cluster, settings, v.path));
   if (cluster.spec.authOptions?.enableK8sTokenAuth)
     v.add('authOptions.enableK8sTokenAuth', 'is not for the cluster of a RayJob; remove it');
 }
@@ -102,10 +97,9 @@ function checkSubmitter(v: Validator, spec: RayJobSpec, settings: RayJobSettings
     v.add('submitterPodTemplate.spec.restartPolicy', 'must be Never or OnFailure');
   if (mode !== 'SidecarMode') return;
 
-  const restarts = 'restarting a sidecar is not yet supported; turn off the gate SidecarSubmitterRestart';
-  if (settings.gates.SidecarSubmitterRestart) v.add('submissionMode', restarts, 'NotSupported');
   if (template) v.add('submitterPodTemplate', 'is not used in SidecarMode; remove it');
-  if (config) v.add('submitterConfig', 'is not used in SidecarMode; remove it');
+  if (config && !settings.gates.SidecarSubmitterRestart)
+    v.add('submitterConfig', 'needs the feature gate SidecarSubmitterRestart in SidecarMode; remove it');
   const head = spec.rayClusterSpec?.headGroupSpec.template;
   const atHead = v.at('rayClusterSpec.headGroupSpec.template.spec');
   if ((head?.spec?.restartPolicy || 'Never') !== 'Never')
@@ -227,7 +221,6 @@ export function validate({ job: { metadata }, spec, status, takeover, settings }
 }
 
 export function causeOfProblems(problems: readonly Problem[]): Cause {
-  if (problems.every(({ type }) => type === 'NotSupported')) return notYetSupported(problems);
   const isMetadata = problems[0]?.field.startsWith('metadata.');
   return invalid(isMetadata ? 'InvalidRayJobMetadata' : 'InvalidRayJobSpec', problems);
 }

@@ -28,7 +28,16 @@ export const TIMED_OUT = 'InitializingTimeout';
 export const SERVICE_RUNNING = 'Running';
 
 const clusterUpgradeOptions = z.object({
-  gatewayClassName: z.string().describe('The class of the Gateway that splits the traffic.'),
+  gatewayClassName: optional.string('The class of the Gateway that is made to split the traffic.'),
+  gatewayRef: z
+    .object({
+      name: z.string().describe("The Gateway's name."),
+      namespace: optional.string("Its namespace. By default the service's."),
+      sectionName: optional.string('The listener to attach to. By default all that allow it.'),
+      port: int32().min(1).max(65_535).optional().describe('The port of the listeners to attach to.'),
+    })
+    .optional()
+    .describe('An existing Gateway, in place of gatewayClassName. It is never changed.'),
   maxSurgePercent: int32()
     .default(100)
     .describe("By how much the two clusters' capacities may together exceed 100 percent."),

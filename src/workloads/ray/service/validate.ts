@@ -1,18 +1,11 @@
-import { isServiceName } from '../../../api/names.ts';
+import { isDnsLabel, isDnsSubdomain, isServiceName } from '../../../api/names.ts';
 import { annotationOf } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
 import { problemsOf, type Validation, Validator } from '../../../common/validation.ts';
 import { parseDuration, SECOND } from '../../../lib/time.ts';
 import { invalid } from '../../../plan/cause.ts';
 import type { Seen } from '../../../plan/seen.ts';
-import {
-  checkListLengths,
-  clusterProblems,
-  MAX_PORTS,
-  nameProblems,
-  notYetSupported,
-  unsupportedFields,
-} from '../cluster/validate/index.ts';
+import { checkListLengths, clusterProblems, MAX_PORTS, nameProblems } from '../cluster/validate/index.ts';
 import { headServiceNameOf } from '../names.ts';
 import {
   FULL,
@@ -56,7 +49,17 @@ function checkUpgradeOptions(v: Validator, options: UpgradeOptions | undefined):
   if (step < 1 || step > (surgeIsValid ? surge : FULL))
     v.add('stepSizePercent', 'must be from 1 to maxSurgePercent');
   v.atLeast('intervalSeconds', options.intervalSeconds, 1);
-  if (!options.gatewayClassName) v.add('gatewayClassName', 'must name a GatewayClass');
+  const { gatewayClassName, gatewayRef } = options;
+  if (!gatewayRef) {
+    if (!gatewayClassName)
+      v.add('gatewayClassName', 'must name a GatewayClass, unless gatewayRef names a Gateway');
+    return;
+  }
+  if (gatewayClassName) v.add('gatewayRef', 'cannot be combined with gatewayClassName; remove one');
+  const { name, namespace, sectionName } = gatewayRef;
+  if (!isDnsSubdomain(name)) v.add('gatewayRef.name', 'must name a Gateway');
+  if (namespace && !isDnsLabel(namespace)) v.add('gatewayRef.namespace', 'must name a namespace');
+  if (sectionName && !isDnsSubdomain(sectionName)) v.add('gatewayRef.sectionName', 'must name a listener');
 }
 
 function checkIncremental(v: Validator, { spec, settings }: Desired, seen: Seen): void {
@@ -109,6 +112,5 @@ export function validate(observed: Observed, settings: ServiceSettings): Validat
   const { spec, problems: malformed } = parseSpec(rayServiceSpec, service.spec);
   const problems = malformed ?? problemsOf((each) => checkSpec(each, observed, { spec, settings }), 'spec');
   if (!spec || problems.length > 0) return { cause: invalid('InvalidRayServiceSpec', problems) };
-  const unsupported = unsupportedFields(spec.rayClusterConfig, CLUSTER);
-  return unsupported.length > 0 ? { cause: notYetSupported(unsupported) } : { desired: { spec, settings } };
+  return { desired: { spec, settings } };
 }

@@ -113,6 +113,9 @@ spec:
                 workerGroupSpecs:
                   description: Groups of identical workers.
                   type: array
+                  x-kubernetes-list-type: map
+                  x-kubernetes-list-map-keys:
+                    - groupName
                   items:
                     type: object
                     required:
@@ -124,10 +127,11 @@ spec:
                       minReplicas: {default: 0, description: The fewest replicas., type: integer, format: int32}
                       maxReplicas: {default: 2147483647, description: The most replicas., type: integer, format: int32}
                       numOfHosts: {default: 1, description: "Pods in each replica, which are made and replaced together.", type: integer, format: int32}
-                      scaleStrategy: {description: Which workers go when the group shrinks. Ray's autoscaler writes it., type: object, properties: {workersToDelete: {description: Names of worker pods to delete., type: array, items: {type: string}}}}
+                      scaleStrategy: {description: Which workers go when the group shrinks. Ray's autoscaler writes it., type: object, properties: {workersToDelete: {description: Names of worker pods to delete., type: array, items: {type: string}}, scaleGate: {description: Tells Ray's autoscaler that the group cannot grow for now., type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [type], items: {type: object, required: [type], properties: {type: {type: string, description: "Names the gate, and the controller that set it."}}}}}}
                       suspend: {description: Deletes the group's pods until it is unset., type: boolean}
                       idleTimeoutSeconds: {description: "This group's own idle timeout, for autoscaler v2.", type: integer, format: int32}
                       priority: {default: 0, description: "Among groups that fit equally, autoscaler v2 grows the highest.", type: integer, format: int32}
+                      labelRefs: {description: Labels of each pod's Node to put on its Ray node., type: array, items: {type: object, required: [valueFrom], properties: {name: {description: The label's key in Ray. By default the Node's., type: string}, valueFrom: {type: object, required: [nodeRef], description: Where the label's value comes from., properties: {nodeRef: {type: object, required: [fieldPath], description: A field of the pod's Node., properties: {fieldPath: {type: string, description: "Of the form metadata.labels['<key>']."}}}}}}}}
                       template: *a12
                       rayStartParams: {description: "Flags for `ray start`, without the dashes. A shell reads the values.", type: object, additionalProperties: {type: string}}
                       resources: {description: "What Ray may schedule on each node, in place of the container's limits. The pod is unchanged.", type: object, additionalProperties: {type: string}}
@@ -138,6 +142,24 @@ spec:
                 suspend:
                   description: Deletes every pod until it is unset. Services stay.
                   type: boolean
+                idleSuspend:
+                  description: As suspend, but set when the cluster has been idle. Unset it to resume.
+                  type: boolean
+                idleTerminationOptions:
+                  description: Suspends or deletes the cluster once it has been idle for a while.
+                  type: object
+                  required:
+                    - timeoutSeconds
+                  properties:
+                    timeoutSeconds:
+                      type: integer
+                      format: int32
+                      description: How long the cluster may have no driver, job or Serve application.
+                    policy:
+                      default: Suspend
+                      description: Suspend sets idleSuspend; Delete deletes the RayCluster.
+                      type: string
+                      enum: [Suspend, Delete]
                 managedBy:
                   description: "Who acts on this resource: ray.io/kuberay-operator, the default, means Muster; kueue.x-k8s.io/multikueue leaves it to Kueue."
                   type: string
@@ -213,11 +235,11 @@ spec:
                   additionalProperties:
                     type: string
                 gcsFaultToleranceOptions:
-                  description: Keeps the cluster's state in Redis, so that it survives the loss of the head.
+                  description: Keeps the cluster's state in Redis or on a volume, so that it survives the loss of the head.
                   type: object
                   properties:
                     backend:
-                      description: Where the state is kept. Default redis; rocksdb is not supported yet.
+                      description: Where the state is kept. Default redis; rocksdb is a volume on the head, from Ray 2.57.
                       type: string
                       enum: [redis, rocksdb]
                       x-kubernetes-validations: [{rule: self == oldSelf, message: backend is immutable}]
@@ -236,9 +258,13 @@ spec:
                       description: Separates this cluster's keys from others'. By default the cluster's UID.
                       type: string
                     storage:
-                      description: The volume for rocksdb. Not supported yet.
+                      description: The volume for rocksdb.
                       type: object
                       properties: {claimName: {description: An existing PersistentVolumeClaim., type: string}, size: {description: The size of a generated claim., anyOf: [{type: integer}, {type: string}], x-kubernetes-int-or-string: true, pattern: "^(\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\\+|-)?(([0-9]+(\\.[0-9]*)?)|(\\.[0-9]+))))?$"}, storageClassName: {description: The class of a generated claim., type: string}, accessModes: {description: The access modes of a generated claim., type: array, items: {type: string}}, subPath: {description: A folder within the volume., type: string}, deletionPolicy: {description: Whether a generated claim outlives the cluster., type: string, enum: [DeleteWithCluster, Retain]}}
+                    activePassiveHeadOptions:
+                      description: "Has no effect: a cluster has one head."
+                      type: object
+                      properties: {enabled: {description: Asks for a standby head., type: boolean}, leaseDurationSeconds: {default: 15, description: How long a standby waits to take over., type: integer, minimum: 1, format: int32}, renewDeadlineSeconds: {default: 10, description: How long the leader tries to renew., type: integer, minimum: 1, format: int32}, retryPeriodSeconds: {default: 2, description: The time between two tries., type: integer, minimum: 1, format: int32}}
                 authOptions:
                   description: Makes Ray demand a token of its clients.
                   type: object
@@ -254,14 +280,14 @@ spec:
                       description: Has Ray check Kubernetes ServiceAccount tokens instead of a shared one.
                       type: boolean
                 tlsOptions:
-                  description: Mutual TLS between Ray nodes. Not supported yet.
+                  description: Mutual TLS between Ray nodes, with certificates from cert-manager.
                   type: object
                   properties:
                     enabled:
                       description: Whether Ray nodes demand certificates of each other.
                       type: boolean
                 networkPolicy:
-                  description: Isolates the cluster's pods. Not supported yet.
+                  description: Isolates the cluster's pods with NetworkPolicies.
                   type: object
                   properties:
                     mode:
@@ -284,7 +310,7 @@ spec:
                       x-kubernetes-list-map-keys: [groupName]
                       items: {type: object, required: [groupName], properties: {groupName: {type: string, description: The worker group.}, ingressRules: *a20, egressRules: *a21}}
                 historyServerOptions:
-                  description: Collects data for a history server. Not supported yet.
+                  description: Collects data for a history server.
                   type: object
                   properties:
                     collectorOptions:

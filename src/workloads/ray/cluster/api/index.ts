@@ -12,6 +12,9 @@ import {
   autoscalerOptions,
   faultToleranceOptions,
   historyServerOptions,
+  idleTerminationOptions,
+  keyedBy,
+  labelRef,
   networkPolicy,
   tlsOptions,
 } from './options.ts';
@@ -57,22 +60,38 @@ const workerGroupSpec = z.object({
   maxReplicas: int32().default(MAX_INT32).describe('The most replicas.'),
   numOfHosts: int32().default(1).describe('Pods in each replica, which are made and replaced together.'),
   scaleStrategy: z
-    .object({ workersToDelete: z.array(z.string()).optional().describe('Names of worker pods to delete.') })
+    .object({
+      workersToDelete: z.array(z.string()).optional().describe('Names of worker pods to delete.'),
+      scaleGate: z
+        .array(z.object({ type: z.string().describe('Names the gate, and the controller that set it.') }))
+        .meta(keyedBy('type'))
+        .optional()
+        .describe("Tells Ray's autoscaler that the group cannot grow for now."),
+    })
     .optional()
     .describe("Which workers go when the group shrinks. Ray's autoscaler writes it."),
   suspend: optional.boolean("Deletes the group's pods until it is unset."),
   idleTimeoutSeconds: optional.int32("This group's own idle timeout, for autoscaler v2."),
   priority: int32().default(0).describe('Among groups that fit equally, autoscaler v2 grows the highest.'),
+  labelRefs: z.array(labelRef).optional().describe("Labels of each pod's Node to put on its Ray node."),
   ...nodeFields,
 });
 
 export const rayClusterSpec = z.object({
   headGroupSpec: headGroupSpec.describe('The head node and its Service.'),
-  workerGroupSpecs: z.array(workerGroupSpec).optional().describe('Groups of identical workers.'),
+  workerGroupSpecs: z
+    .array(workerGroupSpec)
+    .meta(keyedBy('groupName'))
+    .optional()
+    .describe('Groups of identical workers.'),
   rayVersion: optional.string(
     'The version of Ray in the images, which decides the probes and the features allowed.',
   ),
   suspend: optional.boolean('Deletes every pod until it is unset. Services stay.'),
+  idleSuspend: optional.boolean('As suspend, but set when the cluster has been idle. Unset it to resume.'),
+  idleTerminationOptions: idleTerminationOptions
+    .optional()
+    .describe('Suspends or deletes the cluster once it has been idle for a while.'),
   managedBy: managedBy(),
   upgradeStrategy: z
     .object({
@@ -88,13 +107,13 @@ export const rayClusterSpec = z.object({
   headServiceAnnotations: optional.stringMap('Annotations for the head Service.'),
   gcsFaultToleranceOptions: faultToleranceOptions
     .optional()
-    .describe("Keeps the cluster's state in Redis, so that it survives the loss of the head."),
+    .describe("Keeps the cluster's state in Redis or on a volume, so that it survives the loss of the head."),
   authOptions: authOptions.optional().describe('Makes Ray demand a token of its clients.'),
-  tlsOptions: tlsOptions.optional().describe('Mutual TLS between Ray nodes. Not supported yet.'),
-  networkPolicy: networkPolicy.optional().describe("Isolates the cluster's pods. Not supported yet."),
-  historyServerOptions: historyServerOptions
+  tlsOptions: tlsOptions
     .optional()
-    .describe('Collects data for a history server. Not supported yet.'),
+    .describe('Mutual TLS between Ray nodes, with certificates from cert-manager.'),
+  networkPolicy: networkPolicy.optional().describe("Isolates the cluster's pods with NetworkPolicies."),
+  historyServerOptions: historyServerOptions.optional().describe('Collects data for a history server.'),
 });
 
 const total = (what: string) => optional.quantity(`${what} that the head and the wanted workers ask for.`);

@@ -1,12 +1,22 @@
+import type {
+  INetworkPolicyEgressRule,
+  INetworkPolicyIngressRule,
+} from 'kubernetes-models/networking.k8s.io/v1';
 import type * as k8s from 'kubernetes-models/v1';
 import * as z from 'zod';
 import type { EnvVar } from '../../../../api/objects.ts';
-import { core, optional, rules } from '../../../../api/schema.ts';
+import { core, int32, optional, rules } from '../../../../api/schema.ts';
 
 const texts = (description: string) => z.array(z.string()).optional().describe(description);
 const env = (description: string) => z.array(core<EnvVar>('EnvVar')).optional().describe(description);
 const resources = (description: string) =>
   core<k8s.IResourceRequirements>('ResourceRequirements').optional().describe(description);
+
+/** For `.meta()` of a list that server-side apply merges item by item. */
+export const keyedBy = (key: string) => ({
+  'x-kubernetes-list-type': 'map',
+  'x-kubernetes-list-map-keys': [key],
+});
 
 export const autoscalerOptions = z.object({
   version: z
@@ -59,7 +69,7 @@ export const faultToleranceOptions = z.object({
     .enum(['redis', 'rocksdb'])
     .meta(rules({ rule: 'self == oldSelf', message: 'backend is immutable' }))
     .optional()
-    .describe('Where the state is kept. Default redis; rocksdb is not supported yet.'),
+    .describe('Where the state is kept. Default redis; rocksdb is a volume on the head, from Ray 2.57.'),
   redisAddress: optional.string('host:port, or a redis:// or rediss:// URL.'),
   redisUsername: credential('The Redis user.'),
   redisPassword: credential("The Redis user's password."),
@@ -79,7 +89,16 @@ export const faultToleranceOptions = z.object({
         .describe('Whether a generated claim outlives the cluster.'),
     })
     .optional()
-    .describe('The volume for rocksdb. Not supported yet.'),
+    .describe('The volume for rocksdb.'),
+  activePassiveHeadOptions: z
+    .object({
+      enabled: optional.boolean('Asks for a standby head.'),
+      leaseDurationSeconds: int32().min(1).default(15).describe('How long a standby waits to take over.'),
+      renewDeadlineSeconds: int32().min(1).default(10).describe('How long the leader tries to renew.'),
+      retryPeriodSeconds: int32().min(1).default(2).describe('The time between two tries.'),
+    })
+    .optional()
+    .describe('Has no effect: a cluster has one head.'),
 });
 
 export const tlsOptions = z.object({
@@ -87,8 +106,14 @@ export const tlsOptions = z.object({
 });
 
 const trafficRules = {
-  ingressRules: z.array(core('NetworkPolicyIngressRule')).optional().describe('Incoming traffic to allow.'),
-  egressRules: z.array(core('NetworkPolicyEgressRule')).optional().describe('Outgoing traffic to allow.'),
+  ingressRules: z
+    .array(core<INetworkPolicyIngressRule>('NetworkPolicyIngressRule'))
+    .optional()
+    .describe('Incoming traffic to allow.'),
+  egressRules: z
+    .array(core<INetworkPolicyEgressRule>('NetworkPolicyEgressRule'))
+    .optional()
+    .describe('Outgoing traffic to allow.'),
 };
 
 export const networkPolicy = z.object({
@@ -100,7 +125,7 @@ export const networkPolicy = z.object({
   worker: z.object(trafficRules).optional().describe('Exceptions for workers.'),
   workerGroups: z
     .array(z.object({ groupName: z.string().describe('The worker group.'), ...trafficRules }))
-    .meta({ 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['groupName'] })
+    .meta(keyedBy('groupName'))
     .optional()
     .describe('Exceptions for single groups, in place of those for all workers.'),
 });
@@ -115,4 +140,23 @@ export const historyServerOptions = z.object({
     })
     .optional()
     .describe("A sidecar that ships each node's logs and events."),
+});
+
+export const idleTerminationOptions = z.object({
+  timeoutSeconds: int32().describe('How long the cluster may have no driver, job or Serve application.'),
+  policy: z
+    .enum(['Suspend', 'Delete'])
+    .default('Suspend')
+    .describe('Suspend sets idleSuspend; Delete deletes the RayCluster.'),
+});
+
+export const labelRef = z.object({
+  name: optional.string("The label's key in Ray. By default the Node's."),
+  valueFrom: z
+    .object({
+      nodeRef: z
+        .object({ fieldPath: z.string().describe("Of the form metadata.labels['<key>'].") })
+        .describe("A field of the pod's Node."),
+    })
+    .describe("Where the label's value comes from."),
 });

@@ -1,6 +1,6 @@
 import { roleBindings, roles, serviceAccounts } from '../../../../api/core-kinds.ts';
 import { type Container, labelOf, type PodTemplate } from '../../../../api/objects.ts';
-import { appendEnv, envFromField, isMounted, mount, restrictionsOf } from '../../../../common/pods/edit.ts';
+import { appendEnv, envFromField, isMounted, mount } from '../../../../common/pods/edit.ts';
 import { type Action, keep } from '../../../../plan/actions.ts';
 import type { Seen } from '../../../../plan/seen.ts';
 import { APP_LABELS, clip, CLUSTER_LABEL, creationEvents } from '../../names.ts';
@@ -8,6 +8,7 @@ import { bashCommand, type RaySettings } from '../../settings.ts';
 import type { ParsedCluster } from '../api/index.ts';
 import { GCS_PORT, isRayAtLeast, portParam, rayContainer } from '../spec.ts';
 import { addAuth, defaultAuthMode } from './auth.ts';
+import { LOGS_PATH, LOGS_VOLUME, securityContextLike } from './sidecars.ts';
 
 export const AUTOSCALER_CONTAINER = 'autoscaler';
 export const AUTOSCALER_V2_ENV = 'RAY_enable_autoscaler_v2';
@@ -16,18 +17,11 @@ export const AUTOSCALER_COMMAND_ENV = 'KUBERAY_GEN_AUTOSCALER_START_CMD';
 const START =
   'ray kuberay-autoscaler --cluster-name $(RAY_CLUSTER_NAME) --cluster-namespace $(RAY_CLUSTER_NAMESPACE)';
 const SIZE = { cpu: '500m', memory: '512Mi' };
-const LOGS = '/tmp/ray';
 
 /** The ServiceAccount that the user chose for the head, if any. */
 export function ownServiceAccount({ spec }: ParsedCluster): string | undefined {
   const pod = spec.headGroupSpec.template.spec;
   return pod.serviceAccountName || pod.serviceAccount || undefined;
-}
-
-/** The privileges of Ray's own container are not passed on. */
-function securityContextLike({ securityContext }: Container): Container['securityContext'] {
-  const context = securityContext && restrictionsOf(securityContext);
-  return context?.allowPrivilegeEscalation ? { ...context, allowPrivilegeEscalation: undefined } : context;
 }
 
 /** Before 2.61 the autoscaler may lack the flag, and then looks for GCS on the default port. */
@@ -60,15 +54,16 @@ function sidecar(cluster: ParsedCluster, ray: Container, settings: RaySettings):
   };
 }
 
-export function addAutoscaler(head: PodTemplate, cluster: ParsedCluster, settings: RaySettings): void {
+export function addAutoscaler(head: PodTemplate, cluster: ParsedCluster, settings: RaySettings): Container {
   const ray = rayContainer(head);
   const autoscaler = sidecar(cluster, ray, settings);
   addAuth(head.spec, autoscaler, cluster);
   defaultAuthMode(autoscaler, cluster);
-  for (const container of [ray, autoscaler].filter((candidate) => !isMounted(candidate, LOGS)))
-    mount(head.spec, container, { name: 'ray-logs', emptyDir: {} }, { mountPath: LOGS });
+  for (const container of [ray, autoscaler].filter((candidate) => !isMounted(candidate, LOGS_PATH)))
+    mount(head.spec, container, LOGS_VOLUME, { mountPath: LOGS_PATH });
   head.spec.containers.push(autoscaler);
   head.spec.serviceAccountName = ownServiceAccount(cluster) ?? clip(cluster.metadata.name);
+  return autoscaler;
 }
 
 /** Without a version, Ray chooses. */
@@ -87,10 +82,16 @@ export function autoscalerAccess(cluster: ParsedCluster, hasHead: boolean, seen:
   const isTaken = existing && labelOf(existing, CLUSTER_LABEL) !== name;
   const grant = isTaken || seen.get(roles, name) ? { ...metadata, name } : metadata;
   const own = ownServiceAccount(cluster);
+  // From Ray 2.60 the autoscaler deletes an idle cluster itself.
+  const verbs = [
+    'get',
+    'patch',
+    ...(cluster.spec.idleTerminationOptions?.policy === 'Delete' ? ['delete'] : []),
+  ];
   const rules = [
     { apiGroups: [''], resources: ['pods'], verbs: ['get', 'list', 'watch', 'patch'] },
     { apiGroups: [''], resources: ['pods/resize'], verbs: ['patch'] },
-    { apiGroups: ['ray.io'], resources: ['rayclusters'], resourceNames: [name], verbs: ['get', 'patch'] },
+    { apiGroups: ['ray.io'], resources: ['rayclusters'], resourceNames: [name], verbs },
   ];
   const binding = {
     metadata: grant,

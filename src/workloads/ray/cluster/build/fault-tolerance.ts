@@ -1,11 +1,18 @@
-import { annotationOf, type Container, type Labels, type Pod } from '../../../../api/objects.ts';
-import { appendEnv, defaultEnv } from '../../../../common/pods/edit.ts';
+import {
+  annotationOf,
+  type Container,
+  type Labels,
+  type Pod,
+  type PodTemplate,
+} from '../../../../api/objects.ts';
+import { appendEnv, defaultEnv, envOf, mount } from '../../../../common/pods/edit.ts';
 import type { ParsedCluster } from '../api/index.ts';
 import {
   ADOPTED_STORAGE_ANNOTATION,
   FAULT_TOLERANCE_ANNOTATION,
   STORAGE_NAMESPACE_ANNOTATION,
 } from '../names.ts';
+import { rayContainer } from '../spec.ts';
 import type { StartParams } from './start-command.ts';
 
 const UID = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/;
@@ -15,6 +22,25 @@ export function isFaultTolerant(cluster: ParsedCluster): boolean {
     cluster.spec.gcsFaultToleranceOptions !== undefined ||
     annotationOf(cluster, FAULT_TOLERANCE_ANNOTATION)?.toLowerCase() === 'true'
   );
+}
+
+export const usesRocksDb = ({ spec }: ParsedCluster) => spec.gcsFaultToleranceOptions?.backend === 'rocksdb';
+export const usesRedis = (cluster: ParsedCluster) => isFaultTolerant(cluster) && !usesRocksDb(cluster);
+
+export const ROCKSDB_VOLUME = 'gcs-storage';
+export const ROCKSDB_PATH = '/data/gcs';
+export const ROCKSDB_ENV = envOf({ RAY_gcs_storage: 'rocksdb', RAY_gcs_storage_path: ROCKSDB_PATH });
+
+export function claimName({ metadata, spec }: ParsedCluster): string {
+  return spec.gcsFaultToleranceOptions?.storage?.claimName || `${metadata.name}-gcs-pvc`;
+}
+
+export function addRocksDb(head: PodTemplate, cluster: ParsedCluster): void {
+  const ray = rayContainer(head);
+  const volume = { name: ROCKSDB_VOLUME, persistentVolumeClaim: { claimName: claimName(cluster) } };
+  const { subPath } = cluster.spec.gcsFaultToleranceOptions?.storage ?? {};
+  mount(head.spec, ray, volume, { mountPath: ROCKSDB_PATH, subPath });
+  appendEnv(ray, ...ROCKSDB_ENV);
 }
 
 export function storageNamespace(cluster: ParsedCluster): string {

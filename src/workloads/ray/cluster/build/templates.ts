@@ -39,10 +39,21 @@ import {
 import { rayContainer } from '../spec.ts';
 import { addAuth, defaultAuthMode } from './auth.ts';
 import { addAutoscaler, addAutoscalerVersion } from './autoscaler.ts';
-import { addRedisEnv, isFaultTolerant, redisParams, storageNamespace } from './fault-tolerance.ts';
+import { addCollector } from './collector.ts';
+import {
+  addRedisEnv,
+  addRocksDb,
+  isFaultTolerant,
+  redisParams,
+  storageNamespace,
+  usesRedis,
+  usesRocksDb,
+} from './fault-tolerance.ts';
 import { addHealthProbes, waitForGcs } from './health-checks.ts';
+import { addNodeLabels, nodeLabelParams } from './node-labels.ts';
 import { headServiceName, metricsPort } from './services.ts';
 import { containerLine, gcsPort, startLine, type StartParams, startParams } from './start-command.ts';
+import { addTls } from './tls.ts';
 
 const SHARED_MEMORY = '/dev/shm';
 
@@ -64,7 +75,7 @@ export interface RayNode {
   settings: RaySettings;
 }
 
-const keepsOwnCommand = (object: { metadata?: Metadata }) =>
+export const keepsOwnCommand = (object: { metadata?: Metadata }) =>
   annotationOf(object, OVERWRITE_COMMAND_ANNOTATION)?.toLowerCase() === 'true';
 
 /** A copy of the group's template, with its labels and annotations. */
@@ -166,19 +177,21 @@ export function headTemplate(
   const host = serviceHost(service, metadata.namespace, settings.clusterDomain);
   const node: RayNode = { type: 'head', group, params, host, cluster, settings };
   const template = labelled(node, HEAD_GROUP);
-  const faultTolerant = isFaultTolerant(cluster);
   addAutoscalerVersion(rayContainer(template), cluster);
-  if (faultTolerant) addRedisEnv(rayContainer(template), cluster);
+  if (usesRedis(cluster)) addRedisEnv(rayContainer(template), cluster);
+  if (usesRocksDb(cluster)) addRocksDb(template, cluster);
   makeRayNode(template, node);
-  if (spec.enableInTreeAutoscaling) addAutoscaler(template, cluster, settings);
+  const clients = spec.enableInTreeAutoscaling ? [addAutoscaler(template, cluster, settings)] : [];
+  addCollector(template, node);
+  addTls(template, node, clients);
   template.spec.containers.push(...structuredClone(settings.headSidecars));
 
   const generateName = podNamePrefix(metadata.name, 'head');
   const name = settings.deterministicHeadName ? generateName.slice(0, -1) : group.template.metadata?.name;
   template.metadata.annotations = {
     ...template.metadata.annotations,
-    [FAULT_TOLERANCE_ANNOTATION]: String(faultTolerant),
-    ...(faultTolerant && { [STORAGE_NAMESPACE_ANNOTATION]: storageNamespace(cluster) }),
+    [FAULT_TOLERANCE_ANNOTATION]: String(isFaultTolerant(cluster)),
+    ...(usesRedis(cluster) && { [STORAGE_NAMESPACE_ANNOTATION]: storageNamespace(cluster) }),
   };
   return { ...template, metadata: { ...(name ? { name } : { generateName }), ...template.metadata } };
 }
@@ -192,12 +205,12 @@ export function workerTemplate(
 ): Required<PodTemplate> {
   const { metadata, spec } = cluster;
   const host = serviceHost(service, metadata.namespace, settings.clusterDomain);
-  const params = startParams(group, { address: `${host}:${gcsPort(spec)}` });
+  const params = startParams(group, { address: `${host}:${gcsPort(spec)}` }, nodeLabelParams(group));
   const node: RayNode = { type: 'worker', group, params, host, cluster, settings };
   const template = labelled(node, group.groupName);
   const ray = rayContainer(template);
-  if (settings.injectInitContainer) {
-    const wait = waitForGcs(ray, node);
+  const clients = settings.injectInitContainer ? [waitForGcs(ray, node)] : [];
+  for (const wait of clients) {
     addAuth(template.spec, wait, cluster);
     defaultAuthMode(wait, cluster);
     template.spec.initContainers = [...(template.spec.initContainers ?? []), wait];
@@ -206,6 +219,9 @@ export function workerTemplate(
   if (isFaultTolerant(cluster))
     defaultEnv(ray, { name: 'RAY_gcs_rpc_server_reconnect_timeout_s', value: '600' });
   makeRayNode(template, node);
+  addNodeLabels(template, group, settings);
+  addCollector(template, node);
+  addTls(template, node, clients);
   template.spec.containers.push(...structuredClone(settings.workerSidecars));
   template.metadata.generateName = podNamePrefix(`${metadata.name}-${group.groupName}`, 'worker');
   return template;

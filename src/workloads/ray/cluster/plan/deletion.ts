@@ -1,4 +1,4 @@
-// The garbage collector deletes a cluster's children. The finalizer is only for its keys in Redis, and has a deadline.
+// The garbage collector deletes a cluster's children. Muster's finalizer is only for its keys in Redis, and has a deadline.
 import { isTrue } from '../../../../api/conditions.ts';
 import { type Job, jobs } from '../../../../api/core-kinds.ts';
 import { shellQuote } from '../../../../api/names.ts';
@@ -10,16 +10,17 @@ import { defaultEnv } from '../../../../common/pods/edit.ts';
 import { earliest } from '../../../../lib/time.ts';
 import { keep, releaseFinalizer } from '../../../../plan/actions.ts';
 import { aboutOf, waiting } from '../../../../plan/cause.ts';
-import { type Event, warningEvent } from '../../../../plan/controller.ts';
+import { type Event, normalEvent, warningEvent } from '../../../../plan/controller.ts';
 import { clipLabel, creationEvents, NODE_TYPE_LABEL } from '../../names.ts';
 import { bashCommand, PYTHON, type RaySettings } from '../../settings.ts';
 import { parseCluster, type ParsedCluster, type RayCluster, rayClusters } from '../api/index.ts';
-import { isFaultTolerant, storageNamespace } from '../build/fault-tolerance.ts';
+import { isFaultTolerant, storageNamespace, usesRocksDb } from '../build/fault-tolerance.ts';
 import { headTemplate } from '../build/templates.ts';
-import { DELETION_TIMEOUT_ANNOTATION, REDIS_FINALIZER } from '../names.ts';
+import { DELETION_TIMEOUT_ANNOTATION, IDLE_FINALIZER, REDIS_FINALIZER } from '../names.ts';
 import type { ClusterPlan, Observed } from '../observe.ts';
 import { rayContainer } from '../spec.ts';
 import { statusOf } from '../status.ts';
+import { DELETED_IDLE } from './idle.ts';
 import { removeAll } from './teardown.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 300;
@@ -47,8 +48,13 @@ sys.exit(0 if cleaned else 1)
 
 /** Deletes a cluster's keys from Redis, with the head's image and credentials. */
 function cleanupJob(name: string, cluster: ParsedCluster, settings: RaySettings): Draft<Job> {
-  // The token's Secret and the autoscaler's ServiceAccount may be gone already, and neither is needed.
-  const spec = { ...cluster.spec, authOptions: undefined, enableInTreeAutoscaling: false };
+  // The Secrets and the autoscaler's ServiceAccount may be gone already, and none is needed.
+  const spec = {
+    ...cluster.spec,
+    authOptions: undefined,
+    tlsOptions: undefined,
+    enableInTreeAutoscaling: false,
+  };
   const head = headTemplate({ ...cluster, spec }, settings);
   const { livenessProbe, readinessProbe, startupProbe, lifecycle, ...ray } = rayContainer(head);
   const container = {
@@ -127,10 +133,15 @@ function planCleanup(cluster: ParsedCluster, observed: Observed): ClusterPlan {
 
 export function planDeletion(observed: Observed): ClusterPlan {
   const { resource, settings } = observed;
+  if (resource.metadata.finalizers?.includes(IDLE_FINALIZER)) {
+    const events = [normalEvent(DELETED_IDLE, "Ray's autoscaler deleted the cluster, which was idle")];
+    return { steps: [[releaseFinalizer(rayClusters, resource, IDLE_FINALIZER)]], events };
+  }
   if (!resource.metadata.finalizers?.includes(REDIS_FINALIZER)) return {};
   if (!settings.redisCleanup) return release(resource);
   // The spec need only tell how to reach Redis, and may be invalid otherwise.
   const cluster = parseCluster(resource);
+  if (cluster && usesRocksDb(cluster)) return release(resource);
   if (cluster && containersOf(cluster.spec.headGroupSpec.template).length > 0 && isFaultTolerant(cluster))
     return planCleanup(cluster, observed);
   const message = 'the spec no longer tells how to reach Redis, which may still hold keys of this cluster';

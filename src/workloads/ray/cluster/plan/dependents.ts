@@ -1,10 +1,11 @@
-// A cluster's children other than pods: Services, the Ingress, the token's Secret and the autoscaler's RBAC.
+// A cluster's children other than pods: Services, the Ingress, the token's Secret, the autoscaler's RBAC and so on.
 import { ingresses, secrets, type Service, services } from '../../../../api/core-kinds.ts';
 import { annotationOf, type Draft, isTerminating } from '../../../../api/objects.ts';
 import { inheritedAnnotations } from '../../../../common/gang/gang.ts';
 import { isRunning } from '../../../../common/pods/state.ts';
 import { type Action, keep } from '../../../../plan/actions.ts';
-import { aboutOf, type Cause, stalledCause, stuck } from '../../../../plan/cause.ts';
+import { aboutOf, type Cause, mergeWaits, stalledCause, stuck, type Wait } from '../../../../plan/cause.ts';
+import type { Event } from '../../../../plan/controller.ts';
 import {
   APP_LABELS,
   clip,
@@ -27,6 +28,9 @@ import { SERVE_SERVICE_ANNOTATION, TOKEN_SECRET_ANNOTATION } from '../names.ts';
 import { findWorkerService, type Validated } from '../observe.ts';
 import { isOutdated } from '../revisions.ts';
 import { DASHBOARD_PORT, rayContainer } from '../spec.ts';
+import { planNetworkPolicies } from './network-policies.ts';
+import { planNodeLabels } from './node-labels.ts';
+import { planStorage } from './storage.ts';
 
 const EVENTS = creationEvents('Service');
 
@@ -152,24 +156,47 @@ export interface Dependents {
   /** No new pod can start without the token, so this comes before any pod's own cause. */
   tokenCause?: Cause;
   serviceCause?: Cause;
+  events: Event[];
+  /** What pods wait for, which their own status does not tell. */
+  wait: Wait;
+}
+
+/** What one optional feature adds. */
+export interface Extra
+  extends Wait, Partial<Pick<Dependents, 'required' | 'forHead' | 'optional' | 'events'>> {
+  /** No pod may be made or replaced yet. */
+  holdsPods?: boolean;
 }
 
 /** `isSteady` means that no pod is about to start, so what only a new pod needs is skipped. */
-export function planDependents(observed: Validated, { isSteady }: { isSteady: boolean }): Dependents {
+export function planDependents(
+  observed: Validated,
+  { isSteady, tls = {} }: { isSteady: boolean; tls?: Extra },
+): Dependents {
   const { cluster, children, service, seen } = observed;
   const { headGroupSpec, workerGroupSpecs = [], autoscalerOptions = {} } = cluster.spec;
   const containers = [headGroupSpec, ...workerGroupSpecs].map(({ template }) => rayContainer(template));
   const token = planToken(observed, isSteady);
   const head = keepHeadService(observed);
+  const extras = [tls, planNetworkPolicies(observed), planStorage(observed), planNodeLabels(observed)];
+  const extra = (part: 'required' | 'forHead' | 'optional') => extras.flatMap((each) => each[part] ?? []);
   return {
     required: [
       ...(service ? [] : [head.action]),
       ...keepWorkerService(observed),
       ...token.actions,
       ...(isSteady ? [] : keepAuthDefault([...containers, autoscalerOptions], cluster)),
+      ...extra('required'),
     ],
-    forHead: autoscalerAccess(cluster, children.heads.length > 0, seen),
-    optional: [...(service ? [head.action] : []), ...keepServeService(observed), ...keepIngress(observed)],
+    forHead: [...autoscalerAccess(cluster, children.heads.length > 0, seen), ...extra('forHead')],
+    optional: [
+      ...(service ? [head.action] : []),
+      ...keepServeService(observed),
+      ...keepIngress(observed),
+      ...extra('optional'),
+    ],
+    events: extras.flatMap(({ events = [] }) => events),
+    wait: mergeWaits(extras),
     tokenCause: token.cause,
     serviceCause: head.cause,
   };

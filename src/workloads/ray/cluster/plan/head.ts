@@ -30,7 +30,8 @@ export function mustRecreate(observed: Validated): boolean {
   const { cluster, children, hashes } = observed;
   const [head] = children.heads;
   if (cluster.spec.upgradeStrategy?.type !== 'Recreate' || !head || isIrreplaceable(observed)) return false;
-  return !isPaused(cluster) && (recreateHashOf(head) ?? hashes.cluster) !== hashes.cluster;
+  const current = [undefined, hashes.cluster, hashes.earlierCluster];
+  return !isPaused(cluster) && !current.includes(recreateHashOf(head));
 }
 
 function causeOfForeignHead(pod: Pod): Cause {

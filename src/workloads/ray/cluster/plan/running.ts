@@ -5,15 +5,17 @@ import { untilGone, whyAnyStuck } from '../../../../common/pods/diagnosis.ts';
 import { isReady } from '../../../../common/pods/state.ts';
 import { earliest } from '../../../../lib/time.ts';
 import type { Action } from '../../../../plan/actions.ts';
-import { aboutOf, type Cause, invalid, type Wait, waiting } from '../../../../plan/cause.ts';
+import { aboutOf, type Cause, invalid, mostSerious, type Wait, waiting } from '../../../../plan/cause.ts';
 import type { Event } from '../../../../plan/controller.ts';
 import { clusterPlacement } from '../build/gang.ts';
 import type { ClusterPlan, GroupNotes, Validated } from '../observe.ts';
 import { wantedWorkers } from '../spec.ts';
 import { isNewSpec, outdatedEvents, outdatedPods, statusOf } from '../status.ts';
 import { planRemovedGroups } from '../takeover.ts';
-import { type Dependents, planDependents } from './dependents.ts';
+import { planCertificates } from './certificates.ts';
+import { type Dependents, type Extra, planDependents } from './dependents.ts';
 import { mustRecreate, planHead, whyNoHead } from './head.ts';
+import { type Idleness, planIdleness } from './idle.ts';
 import { removeAll } from './teardown.ts';
 import { planWorkers, removeSuspendedWorkers } from './workers.ts';
 
@@ -83,7 +85,7 @@ function whyNotReady(groups: readonly GroupPlan[], observed: Validated, placemen
   return { cause: cause ?? stillStarting(groups, observed), wakeAt: gang.wakeAt };
 }
 
-function planPods(observed: Validated, placement: Placement): ClusterPlan {
+function planPods(observed: Validated, placement: Placement, tls: Extra, idle: Idleness): ClusterPlan {
   const { resource, service, seen, totals } = observed;
   const head = planHead(observed, placement);
   const workers = [...planWorkers(observed, placement), ...planRemovedGroups(observed)];
@@ -92,19 +94,28 @@ function planPods(observed: Validated, placement: Placement): ClusterPlan {
 
   const dependents = planDependents(observed, {
     isSteady: ready && !isNewSpec(resource) && seen.refusals.length === 0,
+    tls,
   });
   const outdated = outdatedPods(groups, observed);
-  const { cause, wakeAt } = ready ? {} : whyNotReady(groups, observed, placement);
+  const { cause: ofPods, wakeAt } = ready ? {} : whyNotReady(groups, observed, placement);
+  const cause = mostSerious([dependents.wait.cause, ofPods]);
   return {
     steps: inOrder(head, workers, dependents, placement.keep),
-    status: statusOf(observed, { phase: ready ? 'ready' : undefined, totals, outdated }),
+    status: statusOf(observed, {
+      phase: ready ? 'ready' : undefined,
+      totals,
+      outdated,
+      idle: idle.condition,
+    }),
     cause: dependents.tokenCause ?? (cause?.stuck ? cause : (dependents.serviceCause ?? cause)),
     events: [
       ...placement.events,
+      ...dependents.events,
+      ...(idle.events ?? []),
       ...groups.flatMap((group) => group.events ?? []),
       ...outdatedEvents(outdated, resource),
     ],
-    wakeAt: earliest(wakeAt, ...groups.map((group) => group.wakeAt)),
+    wakeAt: earliest(wakeAt, dependents.wait.wakeAt, idle.wakeAt, ...groups.map((group) => group.wakeAt)),
     notes: new Map(groups.map((group) => [group.name, group.notes ?? {}])),
   };
 }
@@ -115,6 +126,16 @@ export function planRunning(observed: Validated): ClusterPlan {
   const placement = clusterPlacement(observed);
   if (placement.problems.length > 0)
     return { cause: invalid('InvalidRayClusterMetadata', placement.problems), status: status(), notes };
+  const idle = planIdleness(observed);
+  if (idle.steps) {
+    const { condition, ...ending } = idle;
+    return { ...ending, status: statusOf(observed, { totals, idle: condition }), notes };
+  }
+  const tls = planCertificates(observed, !children.owned.every(isReady) || children.owned.length === 0);
+  if (tls.holdsPods) {
+    const steps = [[...(tls.required ?? []), ...removeSuspendedWorkers(observed)]];
+    return { steps, status: status(), cause: tls.cause, wakeAt: tls.wakeAt, notes };
+  }
   if (mustRecreate(observed)) {
     // The head has the old hash, so it is deleted last: after a restart midway, the rest is still deleted.
     const wait = untilGone(children.heads, 'the cluster is recreated', seen.now);
@@ -122,5 +143,5 @@ export function planRunning(observed: Validated): ClusterPlan {
   }
   const cause = whyNoHead(observed);
   if (cause) return { steps: [removeSuspendedWorkers(observed)], status: status(), cause, notes };
-  return planPods(observed, placement);
+  return planPods(observed, placement, tls, idle);
 }

@@ -7,6 +7,7 @@ import { overdueAt, untilGone } from '../../../../common/pods/diagnosis.ts';
 import type { Validation } from '../../../../common/validation.ts';
 import { type Action, remove } from '../../../../plan/actions.ts';
 import { type ClusterPlan, isHead, type Observed } from '../observe.ts';
+import { isSuspended } from '../spec.ts';
 import { isNewSpec, statusOf, SUSPENDING } from '../status.ts';
 import type { Desired } from '../validate/index.ts';
 import { planDependents } from './dependents.ts';
@@ -23,7 +24,7 @@ export function removeAll(owned: readonly Pod[], { headLast = false } = {}): Act
 
 /** A suspension that has begun deletes every pod, even if `suspend` is cleared. Only stuck workers are not waited for. */
 export function isSuspending({ resource, children, seen }: Observed): boolean {
-  if (resource.spec?.suspend === true) return true;
+  if (isSuspended(resource.spec)) return true;
   if (!isTrue(resource.status?.conditions, SUSPENDING)) return false;
   return children.owned.some((pod) => isHead(pod) || seen.now < overdueAt(pod));
 }
@@ -50,5 +51,6 @@ export function planSuspension(observed: Observed, { desired, cause }: Validatio
     steps: [[...release, ...(kept ? [...kept.required, ...kept.forHead, ...kept.optional] : [])]],
     status: statusOf(observed, { phase: 'suspended', totals: desired?.totals }),
     cause: cause ?? kept?.serviceCause,
+    events: kept?.events,
   };
 }

@@ -9,7 +9,7 @@ import {
   type Validation,
   type Validator,
 } from '../../../../common/validation.ts';
-import { type Cause, invalid } from '../../../../plan/cause.ts';
+import { invalid } from '../../../../plan/cause.ts';
 import { HEAD_GROUP, podNamePrefix } from '../../names.ts';
 import type { RaySettings } from '../../settings.ts';
 import {
@@ -28,6 +28,8 @@ import { INIT_RESOURCES_ANNOTATION, ROLLOUT_ANNOTATION, SERVE_SERVICE_ANNOTATION
 import type { Observed } from '../observe.ts';
 import { type Hashes, hashesOf } from '../revisions.ts';
 import { desiredTotals, wantedPods, wantedReplicas, wantedWorkers } from '../spec.ts';
+import { checkFeatures } from './features.ts';
+import { checkLabelRefs } from './label-refs.ts';
 import { checkAuth, checkAutoscaler, checkFaultTolerance } from './options.ts';
 
 /** Leaves room for `-serve-svc` in a Service's name. */
@@ -166,27 +168,10 @@ export function clusterProblems(cluster: ParsedCluster, settings: RaySettings, p
     checkFaultTolerance(v, atAnnotations, cluster);
     checkAutoscaler(v, cluster.spec);
     checkAuth(v, cluster.spec);
+    checkFeatures(v, cluster, settings);
+    checkLabelRefs(v, cluster, settings);
     checkMetadata(v, atAnnotations, cluster);
   });
-}
-
-/** The fields that ask for something Muster cannot do yet. */
-export function unsupportedFields(spec: RayClusterSpec, path = 'spec'): Problem[] {
-  const later = 'is not yet supported, and no pod starts without it; remove the field to go on';
-  return problemsOf((v) => {
-    const unsupported = (field: string, feature: string) =>
-      v.add(field, `${feature} ${later}`, 'NotSupported');
-    if (spec.tlsOptions?.enabled) unsupported('tlsOptions.enabled', 'mutual TLS');
-    if (spec.networkPolicy) unsupported('networkPolicy', 'a generated network policy');
-    if (spec.historyServerOptions) unsupported('historyServerOptions', 'the history collector');
-    if (spec.gcsFaultToleranceOptions?.backend === 'rocksdb')
-      unsupported('gcsFaultToleranceOptions.backend', 'RocksDB storage');
-  }, path);
-}
-
-export function notYetSupported(problems: readonly Problem[]): Cause {
-  const next = 'Remove the field, or leave this resource to KubeRay.';
-  return { ...invalid('NotYetSupported', problems), next };
 }
 
 function validateAnew({ metadata, spec: stored }: RayCluster, settings: RaySettings): Validation<Desired> {
@@ -194,8 +179,6 @@ function validateAnew({ metadata, spec: stored }: RayCluster, settings: RaySetti
   if (misnamed.length > 0) return { cause: invalid('InvalidRayClusterMetadata', misnamed) };
   const { spec, problems: malformed } = parseSpec(rayClusterSpec, stored);
   if (malformed) return { cause: invalid('InvalidRayClusterSpec', malformed) };
-  const unsupported = unsupportedFields(spec);
-  if (unsupported.length > 0) return { cause: notYetSupported(unsupported) };
   const cluster = { metadata, spec };
   const problems = clusterProblems(cluster, settings);
   if (problems.length > 0) return { cause: invalid('InvalidRayClusterSpec', problems) };

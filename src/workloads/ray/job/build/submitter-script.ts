@@ -7,7 +7,7 @@ interface Submission {
   /** The dashboard's URL. */
   address: string;
   request: SubmitRequest;
-  /** A sidecar runs once, so it can fail with the job. A Job would answer a failure with another pod. */
+  /** A submitter that runs once can fail with the job. Any other would be started again. */
   failsWithJob: boolean;
 }
 

@@ -10,6 +10,7 @@ import { headServiceName } from '../../cluster/build/services.ts';
 import { findHeadService } from '../../cluster/observe.ts';
 import { dashboardPort, rayContainer } from '../../cluster/spec.ts';
 import { APP_LABELS, CREATED_BY_LABEL, creationEvents, originLabels, serviceHost } from '../../names.ts';
+import { submitterRetries } from '../api.ts';
 import { submitRequest } from '../jobs-api.ts';
 import { JOB_ID_ENV, SUBMITTER_CONTAINER } from '../names.ts';
 import type { Observed } from '../observe.ts';
@@ -17,7 +18,6 @@ import { expandsInSubmitter } from '../validate.ts';
 import { expandingScript, intactScript } from './submitter-script.ts';
 
 export const SUBMITTER_ROLE = 'submittergroup';
-const DEFAULT_BACKOFF_LIMIT = 2;
 
 /** Where the submitter and users reach Ray: a host and a port, with no scheme. */
 export function dashboardUrl(observed: Observed, { metadata, spec }: ClusterDraft): string {
@@ -60,7 +60,9 @@ function addCommand(container: Container, observed: Observed, host: string, isSi
     const script = expandsInSubmitter(job, settings) ? expandingScript : intactScript;
     const request = submitRequest(spec, jobId);
     container.command = ['/bin/bash', settings.loginShell ? '-cel' : '-ce', '--'];
-    container.args = [script({ address: `http://${host}`, request, failsWithJob: isSidecar })];
+    container.args = [
+      script({ address: `http://${host}`, request, failsWithJob: isSidecar && !container.restartPolicy }),
+    ];
   }
   appendEnv(
     container,
@@ -74,6 +76,7 @@ export function withSidecar(observed: Observed, cluster: ClusterDraft): StoredCl
   const spec = structuredClone(cluster.spec);
   const pod = spec.headGroupSpec.template.spec;
   const sidecar = defaultContainer(cluster);
+  if (observed.settings.gates.SidecarSubmitterRestart) sidecar.restartPolicy = 'OnFailure';
   addCommand(sidecar, observed, `127.0.0.1:${dashboardPort(spec)}`, true);
   addAuth(pod, sidecar, cluster);
   defaultAuthMode(sidecar, cluster);
@@ -101,7 +104,7 @@ export function keepSubmitter(observed: Observed, cluster: ClusterDraft, gang: P
   const owner = `${job.metadata.name}-submitter`;
   const defaults = keepAuthDefault([container], cluster, owner);
   defaultAuthMode(container, cluster, owner);
-  const backoffLimit = spec.submitterConfig?.backoffLimit ?? DEFAULT_BACKOFF_LIMIT;
+  const backoffLimit = submitterRetries(spec);
   const draft = {
     metadata: { name: job.metadata.name, labels },
     spec: { backoffLimit, template: gang.template(SUBMITTER_ROLE, template) },

@@ -7,7 +7,15 @@ import { MINUTE } from '../../../../lib/time.ts';
 import { type Action, keep, patch, remove } from '../../../../plan/actions.ts';
 import { aboutOf, type Cause, stuck, type Wait, waiting } from '../../../../plan/cause.ts';
 import { creationEvents, deletionEvents, updateEvents } from '../../names.ts';
-import { type Backend, type Gateway, GATEWAY_GROUP, gateways, type HttpRoute, httpRoutes } from '../api.ts';
+import {
+  type Backend,
+  type Gateway,
+  GATEWAY_GROUP,
+  gateways,
+  type HttpRoute,
+  httpRoutes,
+  type UpgradeOptions,
+} from '../api.ts';
 import { gatewayName, type Observed, routeName } from '../observe.ts';
 
 /** After this long without a status from a gateway controller, there probably is none for the class. */
@@ -30,7 +38,14 @@ function keepExactly<T extends Resource<object, unknown>>(
   ];
 }
 
-export function keepGateway(observed: Observed, gatewayClassName: string): Action[] {
+/** With `gatewayRef` the service has no Gateway of its own. One that it had goes once the other has taken the route. */
+export function keepGateway(observed: Observed, options: UpgradeOptions): Action[] {
+  const { gatewayClassName = '', gatewayRef } = options;
+  if (gatewayRef) {
+    const isInUse =
+      gatewayRef.name === observed.gateway?.metadata.name || whyGatewayIsNotReady(observed, options).cause;
+    return isInUse ? [] : removeGateway({ ...observed, route: undefined });
+  }
   const listeners = [
     { name: 'http', protocol: 'HTTP', port: 80, allowedRoutes: { namespaces: { from: 'Same' } } },
   ];
@@ -38,14 +53,28 @@ export function keepGateway(observed: Observed, gatewayClassName: string): Actio
   return keepExactly(gateways, observed.gateway, gatewayName(observed.service), spec);
 }
 
-export function keepRoute(observed: Observed, backends: readonly Backend[]): Action[] {
+function parentOf({ service }: Observed, { gatewayRef }: UpgradeOptions) {
+  const { name = gatewayName(service), namespace, sectionName, port } = gatewayRef ?? {};
+  const parent = {
+    group: GATEWAY_GROUP,
+    kind: 'Gateway',
+    namespace: namespace || service.metadata.namespace,
+    name,
+  };
+  return { ...parent, ...(sectionName && { sectionName }), ...(port && { port }) };
+}
+
+export function keepRoute(
+  observed: Observed,
+  options: UpgradeOptions,
+  backends: readonly Backend[],
+): Action[] {
   const { namespace } = observed.service.metadata;
   const rule = {
     matches: [{ path: { type: 'PathPrefix', value: '/' } }],
     backendRefs: backends.map((backend) => ({ group: '', kind: 'Service', namespace, ...backend })),
   };
-  const parent = { group: GATEWAY_GROUP, kind: 'Gateway', namespace, name: gatewayName(observed.service) };
-  const spec = { parentRefs: [parent], rules: [rule] };
+  const spec = { parentRefs: [parentOf(observed, options)], rules: [rule] };
   return keepExactly(httpRoutes, observed.route, routeName(observed.service), spec);
 }
 
@@ -65,7 +94,7 @@ function whyNotAccepted(
   object: Gateway | HttpRoute,
   conditions: Condition[] | undefined,
   types: readonly string[],
-  overdue: boolean,
+  { overdue, next }: { overdue: boolean; next: string },
 ): Cause | undefined {
   const { name, generation = 0 } = object.metadata;
   for (const type of types) {
@@ -75,7 +104,6 @@ function whyNotAccepted(
     const isRefused = condition?.status === 'False' && isCurrent;
     const isUnattended = overdue && (condition?.status ?? 'Unknown') === 'Unknown';
     const why = condition && condition.status !== 'True' ? `: ${condition.message || condition.reason}` : '';
-    const next = 'Check that gatewayClassName names a GatewayClass whose controller runs.';
     const cause = isRefused || isUnattended ? stuck : waiting;
     const message = `${object.kind} ${name} is not ${type}${why}`;
     return cause('GatewayNotReady', message, { about: aboutOf(object), next });
@@ -83,20 +111,28 @@ function whyNotAccepted(
   return undefined;
 }
 
-/** Why the gateway cannot be trusted to act on the route's weights, if so. */
-export function whyGatewayIsNotReady(observed: Observed): Wait {
-  const { gateway, route, seen } = observed;
-  if (!gateway || !route)
+/** Why the gateway cannot be trusted to act on the route's weights, if so. Somebody else's is judged by the route alone. */
+export function whyGatewayIsNotReady(observed: Observed, options: UpgradeOptions): Wait {
+  const { route, seen } = observed;
+  const gateway = options.gatewayRef ? undefined : observed.gateway;
+  if (!route || !(gateway ?? options.gatewayRef))
     return { cause: waiting('GatewayNotReady', 'the Gateway and its route are being made') };
-  const parent = route.status?.parents?.find(({ parentRef }) => parentRef.name === gateway.metadata.name);
+  const { name, namespace } = parentOf(observed, options);
+  const parent = route.status?.parents?.find(
+    ({ parentRef }) =>
+      parentRef.name === name && (parentRef.namespace ?? route.metadata.namespace) === namespace,
+  );
   const checks = [
-    [gateway, gateway.status?.conditions, ['Accepted', 'Programmed']],
-    [route, parent?.conditions, ['Accepted', 'ResolvedRefs']],
-  ] as const;
+    ...(gateway ? [[gateway, gateway.status?.conditions, ['Accepted', 'Programmed']] as const] : []),
+    [route, parent?.conditions, ['Accepted', 'ResolvedRefs']] as const,
+  ];
+  const next = gateway
+    ? 'Check that gatewayClassName names a GatewayClass whose controller runs.'
+    : `Check that Gateway ${namespace}/${name} exists, and allows routes from this namespace.`;
   for (const [object, conditions, types] of checks) {
     const overdueAt = createdAt(object) + ACCEPTED_WITHIN;
     const overdue = seen.now >= overdueAt;
-    const cause = whyNotAccepted(object, conditions, types, overdue);
+    const cause = whyNotAccepted(object, conditions, types, { overdue, next });
     if (cause) return { cause, wakeAt: overdue ? undefined : overdueAt };
   }
   return {};

@@ -161,8 +161,11 @@ export function planIncremental(
   const routable = active !== undefined || isServing(pending);
   const busier = pending && shares.pending.trafficRoutedPercent > FULL / 2 && routable ? pending : active;
   const chains = [
-    keepGateway(observed, options.gatewayClassName),
-    [...present.flatMap(({ actions }) => actions), ...(routable ? keepRoute(observed, backends) : [])],
+    keepGateway(observed, options),
+    [
+      ...present.flatMap(({ actions }) => actions),
+      ...(routable ? keepRoute(observed, options, backends) : []),
+    ],
     active ? keepHeadService(active.cluster, observed) : [],
     busier ? repointFormerServices(busier.cluster, observed) : [],
   ];
@@ -170,7 +173,7 @@ export function planIncremental(
   if (!active)
     return { chains, shares, outcome: isServing(pending) && direction === 'forward' ? 'promote' : undefined };
 
-  const gateway = whyGatewayIsNotReady(observed);
+  const gateway = whyGatewayIsNotReady(observed, options);
   if (!pending || direction === 'hold') return { chains, shares, ...gateway };
   const routedSince = gateway.cause ? undefined : (notes?.routedSince ?? observed.seen.now);
   const next = shift(observed, { active, pending }, upgrade, routedSince);
