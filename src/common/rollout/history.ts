@@ -25,6 +25,8 @@ const revisionSchema = z.object({
   changeCause: z.string().optional(),
   /** It was once rolled out in full, and ready. */
   completed: z.boolean().optional(),
+  /** Its content was too large to keep. */
+  omitted: z.boolean().optional(),
 });
 
 const historySchema = z.object({
@@ -131,6 +133,11 @@ export function upToDate(
   const earlier = before && isEarlier ? withOutcome(before, rollout, resource) : before;
   const number = earlier ? currentOf(earlier).number + 1 : 1;
   const revision = { number, hash, createdAt: timestamp(now), generation, changeCause };
+  const revisions = earlier?.revisions ?? [];
   const contents = unpack(earlier).set(hash, rollout.contentOf(resource));
-  return packWithin([...(earlier?.revisions ?? []), revision], contents, bounds);
+  const history = packWithin([...revisions, revision], contents, bounds);
+  if (history.contents) return history;
+  // One that does not fit even alone must not push out those that do.
+  contents.delete(hash);
+  return packWithin([...revisions, { ...revision, omitted: true }], contents, bounds);
 }

@@ -13,7 +13,7 @@ const MAX_HISTORY_BYTES = 64 * 1024;
 
 const TOO_LARGE = warningEvent(
   'RevisionTooLarge',
-  'The spec is too large to keep as a revision, so no undo can return to it. Move large values to a ConfigMap.',
+  'The spec is too large for its revisions to be kept, so an undo may not be possible. Move large values to a ConfigMap.',
 );
 
 interface Notes<Inner> {
@@ -34,6 +34,13 @@ export function roomForHistory({ metadata }: KubeObject, commit?: Commit): numbe
 /** An exported manifest that is applied again brings an older history with it. */
 function newerOf(stored: History | undefined, noted: History | undefined): History | undefined {
   return stored && (!noted || currentOf(stored).number > currentOf(noted).number) ? stored : noted;
+}
+
+/** The current revision is not kept, or has pushed out all the others. */
+function isTooLarge(history: History, bytes: number): boolean {
+  const { omitted, number } = currentOf(history);
+  const isAlone = number > 1 && history.revisions.length === 1 && 2 * sizeOf(history) > bytes;
+  return omitted === true || history.contents === '' || isAlone;
 }
 
 export function withHistory<R extends KubeObject, Inner>(
@@ -68,7 +75,7 @@ export function withHistory<R extends KubeObject, Inner>(
       const write = () => (sizeOf(history) <= bytes ? HISTORY.write(history) : { [HISTORY.key]: null });
       const merged = mergePlans(plan, {
         commit: isSaved ? undefined : { annotations: write() },
-        events: [...settingWarnings(resource), ...(history.contents ? [] : [TOO_LARGE])],
+        events: [...settingWarnings(resource), ...(isTooLarge(history, bytes) ? [TOO_LARGE] : [])],
       });
       return { ...merged, notes: { inner: plan.notes, history, generation } };
     },

@@ -5,7 +5,7 @@ import { CHANGE_CAUSE, isPaused, PAUSED } from '../../common/rollout/settings.ts
 import { forecast } from '../../inspect/diff/apply.ts';
 import type { Impact } from '../../inspect/diff/impact.ts';
 import { Snapshot } from '../../inspect/live/snapshot.ts';
-import { titleOf } from '../../inspect/planners.ts';
+import { type Planners, titleOf } from '../../inspect/planners.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { applyMergePatch, replacement, valueAt } from '../../lib/json.ts';
 import { UserError } from '../../lib/user-error.ts';
@@ -42,7 +42,8 @@ function chooseTarget(history: History, wanted: number | undefined, title: strin
   return target;
 }
 
-function editFor(live: KubeObject, { planners }: Snapshot, wanted: number | undefined) {
+/** The merge patch, and what the forecast should say besides. */
+export function undoEdit(live: KubeObject, planners: Planners, wanted: number | undefined) {
   const [rollout, title] = [rolloutFor(live, planners), titleOf(live)];
   if (isTerminating(live)) throw new UserError(`${title} is being deleted`);
   const history = historyOf(live, rollout);
@@ -81,7 +82,7 @@ export function planUndo(
 ): Promise<UndoPlan> {
   return withRights(async () => {
     const live = await reread(snapshot, workload);
-    const { from, to, patch, notes } = editFor(live, snapshot, toRevision);
+    const { from, to, patch, notes } = undoEdit(live, snapshot.planners, toRevision);
     const answer = await patchWorkload(snapshot, live, patch, { dryRun: 'All' }).catch((error: unknown) => {
       if (hasStatus(error, 403) && error.message.includes('cannot patch resource')) return undefined;
       if (!hasStatus(error, 400, 403, 422)) throw error;
@@ -114,7 +115,7 @@ export function undo(
       const { number } = currentOf(historyOf(live, rolloutFor(live, snapshot.planners)));
       if (number !== plan.from)
         throw new UserError(`${titleOf(live)} has moved on to revision ${number}, so nothing was undone`);
-      const { metadata, spec } = editFor(live, snapshot, plan.to).patch;
+      const { metadata, spec } = undoEdit(live, snapshot.planners, plan.to).patch;
       const { resourceVersion } = live.metadata;
       try {
         return await patchWorkload(snapshot, live, { metadata: { ...metadata, resourceVersion }, spec });
