@@ -6,6 +6,7 @@ import { addCompletionCommand, complete } from './commands/completion.ts';
 import { addCrdsCommand } from './commands/crds.ts';
 import { addDemoCommand } from './commands/demo.ts';
 import { addInspectCommands } from './commands/inspect.ts';
+import { addJobCommands } from './commands/jobs.ts';
 import { addRolloutCommand } from './commands/rollout.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addSandboxCommand } from './commands/sandbox.ts';
@@ -17,8 +18,12 @@ const inOneLine = (message: string) => message.replaceAll(/^error: |\s+$/g, '').
 const program = new Command(isPlugin ? 'kubectl muster' : 'muster')
   .description(manifest.description)
   .version(manifest.version)
-  .addHelpText('after', examples('muster demo', 'muster status', 'muster help rollout'))
+  .addHelpText(
+    'after',
+    examples('muster demo', 'muster submit -- python train.py', 'muster status', 'muster help rollout'),
+  )
   .configureOutput({ outputError: (message, write) => write(`muster: ${inOneLine(message)}\n`) });
+addJobCommands(program);
 addRunCommand(program);
 addCrdsCommand(program);
 addInspectCommands(program);

@@ -2,13 +2,15 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { resourceNameOf } from '../api/kind.ts';
-import type { KubeObject } from '../api/objects.ts';
-import { Snapshot } from '../inspect/live/snapshot.ts';
+import { type KubeObject, labelOf } from '../api/objects.ts';
+import { QUEUE_LABEL } from '../inspect/kueue.ts';
+import { queueQuery, Snapshot } from '../inspect/live/snapshot.ts';
 import type { OwnerGraph } from '../inspect/owner-graph.ts';
-import { isDefinedBy, type Planners } from '../inspect/planners.ts';
+import { controllerFor, isDefinedBy, type Planners } from '../inspect/planners.ts';
 import { Mirror } from '../inspect/status/mirror.ts';
 import { tableQueries } from '../inspect/status/overview.ts';
 import { hasStatus, isInDoubt } from '../kube/errors.ts';
+import { watch } from '../kube/watch.ts';
 import { SECOND } from '../lib/time.ts';
 import { messageOf } from '../lib/user-error.ts';
 import { explainForbidden, MissingRight } from './rights.ts';
@@ -16,6 +18,8 @@ import { explainForbidden, MissingRight } from './rights.ts';
 export interface View {
   /** Undefined once it has been deleted. */
   workload: KubeObject | undefined;
+  /** As it was last seen, also then: a job may delete itself the moment that it ends. */
+  last: KubeObject;
   graph: OwnerGraph;
 }
 
@@ -23,40 +27,41 @@ export interface View {
 const SETTLE = 50;
 /** An API server that has just started may refuse everybody, until it has read the roles. */
 const STARTING_UP = 30 * SECOND;
+const LONGEST_RETRY = 15 * SECOND;
 
 export function queriesFor(workload: KubeObject, planners: Planners) {
   const definitions = planners.definitions.filter((each) => isDefinedBy([each], workload));
-  return tableQueries({ definitions }, planners, workload.metadata.namespace);
+  return tableQueries({ definitions }, planners, workload.metadata.namespace).filter(
+    ({ isOptional }) => !isOptional,
+  );
 }
+
+const isSame = (a: KubeObject, b: KubeObject) => a.metadata.uid === b.metadata.uid;
 
 async function load({ client, planners }: Snapshot, workload: KubeObject): Promise<Mirror> {
   const own = new Snapshot(client, planners);
   const queries = queriesFor(workload, planners);
-  const mirror = await Mirror.load(own, queries);
+  // Kueue says why it holds a workload only on an object of its own.
+  const queue = labelOf(workload, QUEUE_LABEL) ? [queueQuery(workload.metadata.namespace)] : [];
+  const mirror = await Mirror.load(own, [...queries, ...queue]);
   const denied = new Set(queries.map(({ kind }) => `list ${resourceNameOf(kind)}`));
   const missing = [...denied].filter((right) => own.gaps.has(`you may not ${right}`));
   if (missing.length > 0) throw new MissingRight(missing, workload.metadata.namespace);
   return mirror;
 }
 
-function viewIn(mirror: Mirror, { kind, metadata }: KubeObject): View {
-  const graph = mirror.graph();
-  return {
-    graph,
-    workload: graph.named(kind, metadata.name).find((each) => each.metadata.uid === metadata.uid),
-  };
-}
-
 /** Read once, with no watch. */
-export async function readView(snapshot: Snapshot, workload: KubeObject): Promise<View> {
-  return viewIn(await load(snapshot, workload), workload);
+export async function readView(snapshot: Snapshot, given: KubeObject): Promise<View> {
+  const graph = (await load(snapshot, given)).graph();
+  const workload = graph.named(given.kind, given.metadata.name).find((each) => isSame(each, given));
+  return { workload, last: workload ?? given, graph };
 }
 
 export class WorkloadWatch {
-  /** Why the view may be out of date, for as long as it may. */
-  outage: string | undefined;
   readonly #mirror: Mirror;
-  readonly #workload: KubeObject;
+  #last: KubeObject;
+  #isDeleted = false;
+  #failure: string | undefined;
   readonly #changes = new EventEmitter();
   readonly #closed = new AbortController();
   #view: View | undefined;
@@ -65,23 +70,46 @@ export class WorkloadWatch {
 
   private constructor(mirror: Mirror, workload: KubeObject) {
     this.#mirror = mirror;
-    this.#workload = workload;
+    this.#last = workload;
   }
 
   /** Close it when done. */
   static async start(snapshot: Snapshot, workload: KubeObject): Promise<WorkloadWatch> {
-    const watch = new WorkloadWatch(await load(snapshot, workload), workload);
-    void watch.#mirror.follow(watch.#closed.signal, {
-      changed: () => watch.#changed(),
-      failed: (error) => watch.#changed(error),
-    });
-    return watch;
+    const started = new WorkloadWatch(await load(snapshot, workload), workload);
+    const { signal } = started.#closed;
+    const failed = (error: unknown) => started.#changed(error);
+    void started.#mirror.follow(signal, { changed: () => started.#changed(), failed });
+    const { name, namespace } = workload.metadata;
+    const kind = controllerFor(snapshot.planners, workload)?.kind;
+    if (!kind) return started;
+    void watch(
+      snapshot.client,
+      kind,
+      { namespace, fieldSelector: `metadata.name=${name}`, signal },
+      {
+        listed: ([found]) => started.#saw(found),
+        changed: (found) => started.#saw(found),
+        deleted: (found) => started.#saw(found, true),
+        failed,
+      },
+    );
+    return started;
+  }
+
+  /** Why the view may be out of date. A watch that is back says nothing, so this lapses when the failures stop. */
+  get outage(): string | undefined {
+    return performance.now() - this.#unreachableAt < LONGEST_RETRY ? this.#failure : undefined;
   }
 
   /** Throws if the user may not watch. */
   current(): View {
     if (this.#refusal) throw this.#refusal;
-    return (this.#view ??= viewIn(this.#mirror, this.#workload));
+    const last = this.#last;
+    return (this.#view ??= {
+      workload: this.#isDeleted ? undefined : last,
+      last,
+      graph: this.#mirror.graph(),
+    });
   }
 
   /** The view now, after each change and at least once a second, until `signal` aborts. */
@@ -105,12 +133,19 @@ export class WorkloadWatch {
     this.#closed.abort();
   }
 
+  #saw(found: KubeObject | undefined, isDeleted = false): void {
+    const isOurs = found !== undefined && isSame(found, this.#last);
+    if (isOurs) this.#last = found;
+    this.#isDeleted ||= isDeleted || !isOurs;
+    this.#changed();
+  }
+
   #changed(error?: unknown): void {
     const now = performance.now();
     if (isInDoubt(error)) this.#unreachableAt = now;
     if (hasStatus(error, 401, 403) && now - this.#unreachableAt > STARTING_UP)
       this.#refusal = explainForbidden(error);
-    this.outage = error === undefined ? undefined : messageOf(error);
+    this.#failure = error === undefined ? undefined : messageOf(error);
     this.#view = undefined;
     this.#changes.emit('change');
   }

@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { shellQuote } from '../../api/names.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { DEFAULT_RAY_VERSION } from '../../sandbox/image/ray-version.ts';
+import { countFrom } from '../jobs/flag-values.ts';
 import { examples } from '../options.ts';
 
 const MAX_SIMULATED_NODES = 5000;
@@ -83,6 +84,12 @@ async function alias(images: string[], { name }: Named): Promise<void> {
   for (const image of images) console.log(`${image} is now ${builtImageOf(sandbox)}`);
 }
 
+async function gpus(count: number, { name }: Named): Promise<void> {
+  const { kubeconfig } = await runningSandbox(name);
+  await (await import('../../sandbox/gpus.ts')).claimGpus(kubeconfig, count);
+  console.log(`Each node now claims ${count} of nvidia.com/gpu. Pods that ask for one get no device.`);
+}
+
 export function addSandboxCommand(program: Command): void {
   const sandbox = program
     .command('sandbox')
@@ -120,6 +127,13 @@ export function addSandboxCommand(program: Command): void {
     .addOption(nameOption())
     .addHelpText('after', examples('muster sandbox alias example.com/trainer:1'))
     .action(alias);
+  sandbox
+    .command('gpus')
+    .description('have the nodes claim GPUs, so that pods which ask for them run, though they get none')
+    .argument('<count>', 'on each node', countFrom(0, 1024))
+    .addOption(nameOption())
+    .addHelpText('after', examples('muster sandbox gpus 8'))
+    .action(gpus);
   sandbox
     .command('keep <wishes>', { hidden: true })
     .action(async (options: string) => (await background()).keepSandbox(JSON.parse(options) as Named));

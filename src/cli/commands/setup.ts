@@ -41,7 +41,7 @@ export function printAs({ output }: Flags, value: object, text: () => string[]):
   else printLines(output === 'json' ? [escapeControls(JSON.stringify(value, null, 2))] : text());
 }
 
-export function namespaceOf({ namespace }: Flags, otherwise: string): string {
+export function namespaceOf({ namespace }: Pick<Flags, 'namespace'>, otherwise: string): string {
   if (namespace && !isDnsLabel(namespace))
     throw new UserError(`-n: "${namespace}" is not a namespace's name`);
   return namespace || otherwise;

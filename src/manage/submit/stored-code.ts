@@ -1,7 +1,6 @@
 // A job's code in the cluster: an archive cut into ConfigMaps. The first owns the others, and the job owns the first.
 import { type ConfigMap, configMaps } from '../../api/core-kinds.ts';
-import { createdAt, type KubeObject, type OwnerReference } from '../../api/objects.ts';
-import { podSpecsIn } from '../../inspect/planners.ts';
+import { createdAt, type KubeObject, type OwnerReference, podSpecsIn } from '../../api/objects.ts';
 import { type Address, type Client, pathOf } from '../../kube/client.ts';
 import { hasStatus } from '../../kube/errors.ts';
 import { MINUTE } from '../../lib/time.ts';
