@@ -26,6 +26,11 @@ gpuPool:
   # Where hypervisors and discovery Jobs run.
   namespace: tensor-fusion-sys
   webhookFailurePolicy: Ignore
+  # Creates that namespace, and the accounts, list of GPU models and PriorityClasses that the pool's pods need.
+  # Those that something else has made are left alone.
+  createDependencies: true
+  # Adds to the list of GPU models, or corrects it: the name that nvidia-smi shows, and its dense FP16 TFLOPS.
+  models: {}
 
 logLevel: info
 extraArgs: []

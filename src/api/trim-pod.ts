@@ -14,6 +14,14 @@ function mountedObjects({ volumes }: PodSpec): PodSpec['volumes'] {
   return volumes?.filter(({ secret, configMap, projected }) => secret ?? configMap ?? projected);
 }
 
+/** Where a pod may run. It is read by whoever lifts its gate, and while the scheduler refuses it. */
+function placementRules({ spec, status }: Pick<Pod, 'spec' | 'status'>): Partial<PodSpec> | undefined {
+  const isRefused = !spec.nodeName && status?.conditions?.some(({ reason }) => reason === 'Unschedulable');
+  if (!isRefused && !spec.schedulingGates?.length) return undefined;
+  const { nodeSelector, affinity, tolerations, priority } = spec;
+  return { nodeSelector, affinity, tolerations, priority };
+}
+
 /** Pods are most of the cache, so a cached one has no commands, env or probes, and volumes only while it may wait for one. */
 export function trimPod({ apiVersion, kind, metadata, spec, status }: Pod): Pod {
   return {
@@ -29,6 +37,7 @@ export function trimPod({ apiVersion, kind, metadata, spec, status }: Pod): Pod 
       containers: spec.containers.map(trimContainer),
       initContainers: spec.initContainers?.map(trimContainer),
       volumes: spec.nodeName && status?.phase === 'Pending' ? mountedObjects(spec) : undefined,
+      ...placementRules({ spec, status }),
     },
     status: status && {
       phase: status.phase,

@@ -3,6 +3,7 @@ import { UserError } from '../lib/user-error.ts';
 import type { Webhook } from '../plan/admission.ts';
 import type { Controller } from '../plan/controller.ts';
 import type { DrainRules } from './drains/rules.ts';
+import type { PodEndpoint } from '../plan/pod-endpoint.ts';
 import type { GangScheduler } from './gang/scheduler.ts';
 
 /** A command-line flag. Its value is in `Settings.flags`, under its camel-cased name. */
@@ -50,6 +51,7 @@ export interface Family {
   controllers(settings: Settings): Controller[];
   drainRules?: readonly DrainRules[];
   webhooks?(settings: Settings): Webhook[];
+  podEndpoint?: PodEndpoint;
 }
 
 /** A text flag's value, unless it is blank. */

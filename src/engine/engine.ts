@@ -80,6 +80,10 @@ export class Engine {
       .map(({ context }) => context.controller.kind);
   }
 
+  get cache(): Cache {
+    return this.#context.cache;
+  }
+
   cached<T extends KubeObject>(kind: Kind<T>): T[] {
     return newestOfEach(this.#context.cache.informersOf(kind).map(({ store }) => store.all())) as T[];
   }

@@ -5,6 +5,7 @@ import { annotationOf, type KubeObject } from '../api/objects.ts';
 import type { Snapshot } from '../inspect/live/snapshot.ts';
 import { predecessorLeases } from './election.ts';
 import type { Chosen } from './families.ts';
+import { gpuPoolWarnings } from './gpu-pool-checks.ts';
 
 interface Webhook {
   name: string;
@@ -94,7 +95,9 @@ async function predecessorWarnings(snapshot: Snapshot, { flags, families }: Chos
 
 export async function migrationWarnings(snapshot: Snapshot, chosen: Chosen): Promise<string[]> {
   const lists = await Promise.all(
-    [predecessorWarnings, webhookWarnings, crdWarnings].map((find) => find(snapshot, chosen)),
+    [predecessorWarnings, webhookWarnings, crdWarnings, gpuPoolWarnings].map((find) =>
+      find(snapshot, chosen),
+    ),
   );
   return lists.flat();
 }

@@ -13,6 +13,7 @@ import type { Controller } from '../plan/controller.ts';
 import { Election } from './election.ts';
 import { healthRoutes, metricsRoutes, serve } from './endpoints.ts';
 import { choose, type Chosen } from './families.ts';
+import { serveToPods } from './pod-endpoint.ts';
 import { serveWebhooks } from './webhooks.ts';
 
 const DRAIN_FOR = 5 * SECOND;
@@ -141,9 +142,11 @@ export class Operator {
     }
     const runtime = { client: this.#client, log: this.#log, cached: this.#engine.cached.bind(this.#engine) };
     for (const family of families) {
-      const stopService = await serveWebhooks(family, settings, runtime);
-      if (stopService && this.#stopping) await stopService();
-      else if (stopService) this.#services.push(stopService);
+      for (const serveOf of [serveToPods, serveWebhooks]) {
+        const stopService = await serveOf(family, settings, { ...runtime, cache: this.#engine.cache });
+        if (stopService && this.#stopping) await stopService();
+        else if (stopService) this.#services.push(stopService);
+      }
     }
     this.#ready = true;
   }

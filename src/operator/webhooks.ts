@@ -6,6 +6,7 @@ import { type AdmissionOptions, serveAdmission } from '../engine/admission/serve
 import { UserError } from '../lib/user-error.ts';
 import type { Access } from '../plan/controller.ts';
 import { parseBindAddress } from './endpoints.ts';
+import { POD_ENDPOINT_FLAG, podEndpointAccess } from './pod-endpoint.ts';
 
 export const WEBHOOK_FLAGS: readonly Flag[] = [
   {
@@ -24,6 +25,7 @@ export const WEBHOOK_FLAGS: readonly Flag[] = [
     usage: '--webhook-failure-policy <policy>',
     description: 'while it is away, Ignore admits pods unchanged and Fail refuses them (default: Ignore)',
   },
+  POD_ENDPOINT_FLAG,
 ];
 
 function isHttpsOrigin(text: string): boolean {
@@ -57,7 +59,8 @@ const registrationOf = (family: Family, settings: Settings) => ({
 
 /** What serving them needs, beyond what the family's controllers declare. */
 export function webhookAccess(family: Family): Access[] {
-  return family.webhooks ? admissionAccess(registrationOf(family, { flags: {}, env: {} })) : [];
+  const admission = family.webhooks ? admissionAccess(registrationOf(family, { flags: {}, env: {} })) : [];
+  return [...admission, ...podEndpointAccess(family)];
 }
 
 /** Call it once the caches are filled. Returns how to stop, if anything is served. */

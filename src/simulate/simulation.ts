@@ -52,6 +52,7 @@ export class Simulation {
   readonly events: (Event & { about: string })[] = [];
   readonly #controllers: readonly Controller[];
   readonly #definitions: readonly ResourceDefinition[];
+  /** By controller and UID, since a kind may have several controllers. */
   readonly #memories = new Map<string, Memory>();
   readonly #failingSince = new Map<string, number>();
 
@@ -80,7 +81,10 @@ export class Simulation {
   }
 
   causeOf(resource: KubeObject): Cause | undefined {
-    return this.#memories.get(resource.metadata.uid)?.cause;
+    const causes = this.#controllers.map(
+      ({ name }) => this.#memories.get(`${name} ${resource.metadata.uid}`)?.cause,
+    );
+    return causes.find(Boolean);
   }
 
   /** Forgets all that an operator keeps in memory. */
@@ -138,7 +142,7 @@ export class Simulation {
   /** Says whether the next pass will know something that the store does not show: a new refusal, or a call's effect. */
   #pass(controller: Controller, read: AnyResource, limit: number): boolean {
     const { uid } = read.metadata;
-    const before = this.#memories.get(uid) ?? { refusals: [], announced: [] };
+    const before = this.#memories.get(`${controller.name} ${uid}`) ?? { refusals: [], announced: [] };
     const seen = simulatedSeen(this.store, controller, read, {
       now: this.now,
       refusals: before.refusals,
@@ -150,7 +154,7 @@ export class Simulation {
     const plan = decide(controller, read, seen, before.notes);
     if (plan.error !== undefined) throw plan.error;
     const memory: Memory = { ...plan, refusals: [], announced: plan.events ?? [] };
-    this.#memories.set(uid, memory);
+    this.#memories.set(`${controller.name} ${uid}`, memory);
 
     const saveStatus = () => {
       const live: AnyResource | undefined = this.store.find(read);

@@ -7,10 +7,9 @@ import { Simulation } from '../../src/simulate/simulation.ts';
 import { clientWebhook } from '../../src/workloads/gpu-pool/client/webhook.ts';
 import { gpuPoolFamily } from '../../src/workloads/gpu-pool/index.ts';
 import { gpuPools } from '../../src/workloads/gpu-pool/pool/api.ts';
-import { DEFAULT_SETTINGS } from '../../src/workloads/gpu-pool/settings.ts';
+import { gpuPoolSettings } from '../../src/workloads/gpu-pool/settings.ts';
 import { clientTemplate, componentOf, gpuMachine, gpuPool, gpuWorkload, tagOf } from './gpu-pool.ts';
 
-const webhook = clientWebhook(DEFAULT_SETTINGS);
 const starts = (pod) => !tagOf(pod)?.startsWith('bad');
 const numbered = (prefix, index) => `${prefix}-${String(index).padStart(3, '0')}`;
 
@@ -24,13 +23,17 @@ export class GpuPoolSimulation extends Simulation {
   /** While true, pods are admitted unchanged. */
   webhookIsAway = false;
   #owners = [];
+  #webhook;
 
-  constructor(flags = {}) {
+  /** By default another scheduler is taken to place the workers. `GpuSharesSimulation` has the allocator. */
+  constructor(given = {}) {
+    const flags = { gpuWorkerScheduler: 'tensor-fusion-scheduler', ...given };
     super({
       controllers: gpuPoolFamily.controllers({ flags, env: {} }),
       definitions: gpuPoolFamily.definitions,
       starts,
     });
+    this.#webhook = clientWebhook(gpuPoolSettings({ flags, env: {} }));
   }
 
   /** A running pool with `size` targets of one component: nodes, workloads, or the pods of one ReplicaSet. */
@@ -70,7 +73,7 @@ export class GpuPoolSimulation extends Simulation {
   admissionOf(pod) {
     const inNamespace = (kind) =>
       this.store.list(kind).filter(({ metadata }) => metadata.namespace === 'default');
-    return webhook.admit(pod, {
+    return this.#webhook.admit(pod, {
       now: this.now,
       namespace: 'default',
       suffix: (purpose) => seededSuffix(`${this.store.version}/${purpose}`),
@@ -95,7 +98,7 @@ export class GpuPoolSimulation extends Simulation {
     if (claim) this.makeClaim(claim);
     const pod = this.store.create(object);
     return this.store.patch(pod, {
-      status: starts(pod) ? healthyStatus(pod, this.now) : { phase: 'Pending' },
+      status: this.assume.starts(pod) ? healthyStatus(pod, this.now) : { phase: 'Pending' },
     });
   }
 

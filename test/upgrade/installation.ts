@@ -59,10 +59,10 @@ export async function installation(cluster) {
   async function startReplica(build) {
     const address = { namespace: OPERATOR_NAMESPACE, name: 'muster' };
     const [container] = (await client.get(kindNamed('Deployment'), address)).spec.template.spec.containers;
-    const ports = await freePorts('health', 'metrics', 'webhook');
+    const ports = await freePorts('health', 'metrics', 'webhook', 'connection');
     const child = spawn(process.execPath, [
       bundleOf(build),
-      ...container.args,
+      ...container.args.map((each) => each.replace('=:8083', `=127.0.0.1:${ports.connection}`)),
       `--kubeconfig=${await accountKubeconfig()}`,
       `--health-probe-bind-address=127.0.0.1:${ports.health}`,
       `--metrics-addr=127.0.0.1:${ports.metrics}`,

@@ -115,10 +115,12 @@ families:
       - {apiGroups: [""], resources: [pods/finalizers], verbs: [update]}
       - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
       - {apiGroups: [""], resources: [secrets], verbs: [get]}
+      - {apiGroups: [""], resources: [services], verbs: [create, get]}
       - {apiGroups: [apps], resources: [replicasets], verbs: [get]}
       - {apiGroups: [apps], resources: [statefulsets], verbs: [get]}
       - {apiGroups: [batch], resources: [jobs], verbs: [create, get, list, patch, watch]}
       - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, get, list, patch, watch]}
+      - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [resource.k8s.io], resources: [resourceclaims], verbs: [get]}
       - {apiGroups: [tensor-fusion.ai], resources: [tensorfusionconnections], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [tensor-fusion.ai], resources: [tensorfusionconnections/finalizers], verbs: [update]}
@@ -133,6 +135,7 @@ families:
     cluster:
       - {apiGroups: [""], resources: [nodes], verbs: [get, list, patch, watch]}
       - {apiGroups: [admissionregistration.k8s.io], resources: [mutatingwebhookconfigurations], resourceNames: [muster-gpupool], verbs: [create, get, patch]}
+      - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create, get]}
       - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get]}
       - {apiGroups: [tensor-fusion.ai], resources: [gpunodes], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [tensor-fusion.ai], resources: [gpunodes/finalizers], verbs: [update]}
@@ -143,6 +146,7 @@ families:
       - {apiGroups: [tensor-fusion.ai], resources: [gpus], verbs: [get, list, watch]}
       - {apiGroups: [tensor-fusion.ai], resources: [gpus/status], verbs: [patch]}
       - {apiGroups: [tensor-fusion.ai], resources: [schedulingconfigtemplates], verbs: [get]}
+      - {apiGroups: [tensor-fusion.ai], resources: [tensorfusionclusters], verbs: [get]}
     view:
       - {apiGroups: [tensor-fusion.ai], resources: [tensorfusionworkloads, tensorfusionworkloads/status], verbs: [get, list, watch]}
       - {apiGroups: [tensor-fusion.ai], resources: [workloadprofiles, workloadprofiles/status], verbs: [get, list, watch]}

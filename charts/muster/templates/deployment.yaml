@@ -14,6 +14,8 @@
   {{- $args = append $args (print "--webhook-service=" (include "muster.name" .) "-webhook") }}
   {{- $args = append $args (print "--webhook-failure-policy=" .Values.gpuPool.webhookFailurePolicy) }}
   {{- $args = append $args (print "--gpu-pool-namespace=" .Values.gpuPool.namespace) }}
+  {{- $args = append $args "--connection-bind-address=:8083" }}
+  {{- $args = append $args (printf "--connection-url=http://%s-connection.%s.svc:8080" (include "muster.name" .) .Release.Namespace) }}
 {{- end }}
 {{- $volumes := .Values.extraVolumes }}
 {{- $mounts := .Values.extraVolumeMounts }}
@@ -74,6 +76,7 @@ spec:
             - { name: metrics, containerPort: 8080 }
             - { name: health, containerPort: 8082 }
             {{- if .Values.controllers.gpupool }}
+            - { name: connection, containerPort: 8083 }
             - { name: webhook, containerPort: 9443 }
           # The webhook must answer until its Service has stopped sending to this pod.
           lifecycle:

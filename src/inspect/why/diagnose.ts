@@ -14,6 +14,7 @@ import { OwnerGraph } from '../owner-graph.ts';
 import { controllerFor, isManaged, titleOf } from '../planners.ts';
 import { ageOf } from '../terminal/text.ts';
 import { type Evidence, evidenceFor } from './evidence.ts';
+import { gpuShareEvidence } from './gpu-shares.ts';
 import { maskAround } from './logs.ts';
 import { type Replan, replan } from './replan.ts';
 
@@ -183,7 +184,11 @@ export async function diagnose(
     reason: cause?.reason,
     message: needsMask ? mask(cause.message) : cause?.message,
     path: [...path].map((each) => describeObject(each, planners)),
-    evidence: [...[...facts, ...generalFacts(analysis)].map((fact) => ({ fact })), ...evidence],
+    evidence: [
+      ...[...facts, ...generalFacts(analysis)].map((fact) => ({ fact })),
+      ...evidence,
+      ...gpuShareEvidence(root, analysis.snapshot.store),
+    ],
     next: cause?.next,
   };
 }

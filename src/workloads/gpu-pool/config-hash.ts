@@ -29,22 +29,37 @@ function goJson(value: unknown, keys?: readonly string[]): string {
     const ordered = keys ?? Object.keys(value).toSorted(compareText);
     return `{${ordered.map((key) => `${goJson(key)}:${goJson(value[key])}`).join(',')}}`;
   }
-  return JSON.stringify(value ?? null).replaceAll(
+  return escaped(JSON.stringify(value ?? null));
+}
+
+function escaped(json: string): string {
+  return json.replaceAll(
     /[<>&\u2028\u2029]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
 }
 
 /** 64-bit FNV-1a, in hexadecimal. */
-export function objectHash(value: unknown, keys?: readonly string[]): string {
+function fnv(text: string): string {
   let hash = FNV_OFFSET;
-  for (const byte of new TextEncoder().encode(goJson(value, keys)))
+  for (const byte of new TextEncoder().encode(text))
     hash = BigInt.asUintN(64, (hash ^ BigInt(byte)) * FNV_PRIME);
   return hash.toString(16).padStart(16, '0');
 }
 
+export const objectHash = (value: unknown): string => fnv(goJson(value));
+
+function configJson(component: ComponentName, config: Readonly<Record<string, unknown>>): string {
+  const isSet = (key: string) => config[key] != null && config[key] !== '' && config[key] !== false;
+  return goJson(config, FIELD_ORDER[component].filter(isSet));
+}
+
 /** Takes a block of `componentConfig` as it is stored. */
 export function configHash(component: ComponentName, config: Readonly<Record<string, unknown>>): string {
-  const isSet = (key: string) => config[key] != null && config[key] !== '' && config[key] !== false;
-  return objectHash(config, FIELD_ORDER[component].filter(isSet));
+  return fnv(configJson(component, config));
+}
+
+/** What TensorFusion labels a worker with. The keys of the workload's spec keep their order. */
+export function workerHash(config: Readonly<Record<string, unknown>>, spec: object): string {
+  return fnv(configJson('worker', config) + escaped(JSON.stringify(spec)));
 }

@@ -1,4 +1,5 @@
 import type { Family } from '../../common/family.ts';
+import { connectionEndpoint } from './client/connection-endpoint.ts';
 import { podController } from './client/controller.ts';
 import { clientWebhook } from './client/webhook.ts';
 import { gpuDefinition, gpuNodeDefinition } from './node/api.ts';
@@ -6,10 +7,11 @@ import { nodeController } from './node/controller.ts';
 import { gpuPoolDefinition } from './pool/api.ts';
 import { poolController } from './pool/controller.ts';
 import { DEFAULT_SETTINGS, gpuPoolSettings } from './settings.ts';
+import { sharesController } from './shares/controller.ts';
 import { connectionDefinition, workloadDefinition, workloadProfileDefinition } from './workload/api.ts';
 import { workloadController } from './workload/controller.ts';
 
-const { namespace, schedulerName, nodeLabel } = DEFAULT_SETTINGS;
+const { namespace, nodeLabel } = DEFAULT_SETTINGS;
 
 export const gpuPoolFamily: Family = {
   name: 'gpupool',
@@ -31,7 +33,11 @@ export const gpuPoolFamily: Family = {
     },
     {
       usage: '--gpu-worker-scheduler <name>',
-      description: `the scheduler of GPU workers (default: ${schedulerName})`,
+      description: 'a scheduler that gives workers their GPUs, in place of Muster',
+    },
+    {
+      usage: '--connection-url <url>',
+      description: "where clients reach Muster's connection endpoint, for pools without an operatorEndpoint",
     },
     {
       usage: '--gpu-node-label <key=value>',
@@ -40,7 +46,15 @@ export const gpuPoolFamily: Family = {
   ],
   controllers(given) {
     const settings = gpuPoolSettings(given);
-    return [poolController(settings), nodeController(settings), workloadController(settings), podController];
+    const allocator = settings.schedulerName ? [] : [sharesController(settings)];
+    return [
+      poolController(settings),
+      nodeController(settings),
+      workloadController(settings),
+      podController,
+      ...allocator,
+    ];
   },
+  podEndpoint: connectionEndpoint,
   webhooks: (given) => [clientWebhook(gpuPoolSettings(given))],
 };

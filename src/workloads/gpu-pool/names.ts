@@ -17,7 +17,8 @@ export const POOL = tf('gpupool');
 export const WORKLOAD = tf('workload');
 export const NATIVE_GPU = 'nvidia.com/gpu';
 export const OPTED_IN = { label: ENABLED, value: 'true' };
-const IS_DEFAULT = tf('is-default-pool');
+export const TENSOR_FUSION_SCHEDULER = 'tensor-fusion-scheduler';
+export const IS_DEFAULT = tf('is-default-pool');
 const FINALIZER = tf('finalizer');
 
 /** On the hypervisor and client pods that Muster built, which tells them from TensorFusion's: their config's hash. */

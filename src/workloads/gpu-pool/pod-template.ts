@@ -3,6 +3,8 @@ import type { IVolume } from 'kubernetes-models/v1';
 import * as z from 'zod';
 import type { Container, Draft, Pod, PodSpec, PodTemplate } from '../../api/objects.ts';
 import { defaultEnv, envFromField, mount } from '../../common/pods/edit.ts';
+import { TENSOR_FUSION_SCHEDULER } from './names.ts';
+import { GATE, GPU_IDS, isGated } from './shares/accounting.ts';
 
 export const POD_SETTINGS = { enableServiceLinks: false, terminationGracePeriodSeconds: 5 };
 export const DATA_PATH = '/run/tensor-fusion';
@@ -49,6 +51,14 @@ export function mainContainer(spec: PodSpec, name: string, image: string | undef
 
 export function hostFolder(name: string, path: string): IVolume {
   return { name, hostPath: { path, type: 'DirectoryOrCreate' } };
+}
+
+/** Keeps the pod from its scheduler until the allocator has chosen its GPUs. */
+export function requestGpus({ metadata, spec }: Draft<Pod>): void {
+  // A copy of a placed pod, or a template written for TensorFusion, has these.
+  delete metadata.annotations?.[GPU_IDS];
+  if (spec.schedulerName === TENSOR_FUSION_SCHEDULER) spec.schedulerName = 'default-scheduler';
+  if (!isGated({ spec })) spec.schedulingGates = [...(spec.schedulingGates ?? []), { name: GATE }];
 }
 
 /** Lets a container that uses a GPU find its node's hypervisor, and share memory with it. */

@@ -28,6 +28,6 @@ export const capacityFields = () => ({
   virtualVRAM: optional.quantity('The GPU memory on offer after oversubscription.'),
   availableTFlops: optional.quantity('The compute that the GPU objects report as free.'),
   availableVRAM: optional.quantity('The memory that the GPU objects report as free.'),
-  virtualAvailableTFlops: foreign('Free compute after oversubscription.'),
-  virtualAvailableVRAM: foreign('Free GPU memory after oversubscription.'),
+  virtualAvailableTFlops: optional.quantity("Virtual compute less the pods' limits."),
+  virtualAvailableVRAM: optional.quantity("Virtual GPU memory less the pods' limits."),
 });

@@ -2,18 +2,27 @@ import { isDnsLabel, isDnsSubdomain, isLabelKey, isLabelValue } from '../../api/
 import { checkedSetting, flagText, type Settings } from '../../common/family.ts';
 import { UserError } from '../../lib/user-error.ts';
 
-export const DEFAULT_SETTINGS = {
+export interface GpuPoolSettings {
   /** Where hypervisor pods and discovery Jobs run. */
-  namespace: 'tensor-fusion-sys',
-  /** Of workers and local-mode clients. */
-  schedulerName: 'tensor-fusion-scheduler',
+  namespace: string;
+  /** A scheduler that gives workers and local-mode clients their GPUs. Without one, Muster does. */
+  schedulerName?: string;
+  /** Where clients reach Muster's connection endpoint. */
+  connectionUrl?: string;
   /** Only Nodes with this label join a pool. */
-  nodeLabel: { key: 'nvidia.com/gpu.present', value: 'true' },
+  nodeLabel: { key: string; value: string };
   /** Tells hypervisors that NVIDIA's device plugin hands out GPUs too. */
+  detectUsedGpus: boolean;
+}
+
+export const DEFAULT_SETTINGS: GpuPoolSettings = {
+  namespace: 'tensor-fusion-sys',
+  nodeLabel: { key: 'nvidia.com/gpu.present', value: 'true' },
   detectUsedGpus: false,
 };
 
-export type GpuPoolSettings = typeof DEFAULT_SETTINGS;
+const isOrigin = (text: string) =>
+  /^https?:/.test(text) && URL.canParse(text) && new URL(text).href === `${new URL(text).origin}/`;
 
 function nodeLabelOf(text: string): GpuPoolSettings['nodeLabel'] {
   const [key = '', value, ...more] = text.split('=');
@@ -29,11 +38,16 @@ export function gpuPoolSettings({ flags, env }: Settings): GpuPoolSettings {
     );
   const namespace =
     flagText(flags.gpuPoolNamespace) ?? (env.OPERATOR_NAMESPACE || DEFAULT_SETTINGS.namespace);
-  const scheduler = flagText(flags.gpuWorkerScheduler) ?? DEFAULT_SETTINGS.schedulerName;
+  const scheduler = flagText(flags.gpuWorkerScheduler);
+  const url = flagText(flags.connectionUrl);
   const nodeLabel = flagText(flags.gpuNodeLabel) ?? env.INITIAL_GPU_NODE_LABEL_SELECTOR ?? '';
   return {
     namespace: checkedSetting('--gpu-pool-namespace', namespace, isDnsLabel, "a namespace's name"),
-    schedulerName: checkedSetting('--gpu-worker-scheduler', scheduler, isDnsSubdomain, "a scheduler's name"),
+    schedulerName:
+      scheduler && checkedSetting('--gpu-worker-scheduler', scheduler, isDnsSubdomain, "a scheduler's name"),
+    connectionUrl:
+      url &&
+      new URL(checkedSetting('--connection-url', url, isOrigin, 'http://host or http://host:port')).origin,
     nodeLabel: nodeLabel ? nodeLabelOf(nodeLabel) : DEFAULT_SETTINGS.nodeLabel,
     detectUsedGpus: env.NVIDIA_OPERATOR_PROGRESSIVE_MIGRATION === 'true',
   };

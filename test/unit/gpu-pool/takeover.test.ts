@@ -69,7 +69,8 @@ describe.each([1, 2])('taking over from TensorFusion %i', (version) => {
     expect(['hypervisor', 'worker', 'client'].map((each) => sim.progress(each))).toEqual([100, 100, 100]);
     sim.apply(gpuWorkload('served', { replicas: 3 }));
     sim.settle();
-    expect(podWrites(sim).map(({ verb }) => verb)).toEqual(['create']);
+    // The new worker is labelled for TensorFusion's return.
+    expect(podWrites(sim).map(({ verb }) => verb)).toEqual(['create', 'update']);
   });
 
   test('the next edit rolls each pod once, past its finalizer', () => {

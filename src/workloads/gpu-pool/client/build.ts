@@ -10,8 +10,9 @@ import {
 } from '../../../common/pods/edit.ts';
 import { strategicMerge } from '../../../common/pods/strategic-merge.ts';
 import { BUILT_FROM, COMPONENT, HASH, NATIVE_GPU, POOL, tf, WORKLOAD } from '../names.ts';
-import { linkToHypervisor } from '../pod-template.ts';
+import { linkToHypervisor, requestGpus } from '../pod-template.ts';
 import type { Revision } from '../rollout-state.ts';
+import type { GpuPoolSettings } from '../settings.ts';
 import { shareAnnotations } from '../workload/build.ts';
 import { CONNECTION, SELECTED_WORKLOAD } from './observe.ts';
 import type { ClientRequest } from './validate.ts';
@@ -24,7 +25,7 @@ const INJECTOR = 'inject-lib';
 export interface Injection {
   request: ClientRequest;
   revision: Revision<'client'>;
-  schedulerName: string;
+  settings: GpuPoolSettings;
   /** The TensorFusionConnection of a remote-mode pod. */
   connection: { name: string; namespace: string };
 }
@@ -54,10 +55,15 @@ function addLibraries(spec: PodSpec, containers: readonly Container[], image: st
   }
 }
 
-function linkRemotely(container: Container, { revision, connection }: Injection): void {
+export function endpointOf({ revision, settings }: Injection): string | undefined {
+  return revision.config.operatorEndpoint || settings.connectionUrl;
+}
+
+function linkRemotely(container: Container, injection: Injection): void {
+  const { connection } = injection;
   const { name, namespace } = connection;
   const query = `name=${encodeURIComponent(name)}&namespace=${encodeURIComponent(namespace)}`;
-  const url = `${revision.config.operatorEndpoint ?? ''}/api/connection?${query}`;
+  const url = `${endpointOf(injection) ?? ''}/api/connection?${query}`;
   overrideEnv(
     container,
     { name: 'TENSOR_FUSION_CONNECTION_NAME', value: name },
@@ -97,7 +103,7 @@ function addMetadata({ metadata }: Draft<Pod>, { request, revision, connection }
 }
 
 export function injected(original: Draft<Pod>, injection: Injection): Draft<Pod> {
-  const { request, revision, schedulerName } = injection;
+  const { request, revision, settings } = injection;
   const { config } = revision;
   const local = request.share.isLocalGPU;
   const pod = structuredClone(original);
@@ -108,12 +114,13 @@ export function injected(original: Draft<Pod>, injection: Injection): Draft<Pod>
     if (local) linkLocally(pod, container, injection);
     else linkRemotely(container, injection);
   }
-  if (local) pod.spec.schedulerName = schedulerName;
+  if (local && settings.schedulerName) pod.spec.schedulerName = settings.schedulerName;
 
   const containerPatch = local ? config.patchToEmbeddedWorkerContainer : config.patchToContainer;
   const patchIfChosen = (each: Container) => (isChosen(each) ? strategicMerge(each, containerPatch) : each);
   pod.spec.containers = pod.spec.containers.map(patchIfChosen);
   const patched = strategicMerge(pod, local ? config.patchEmbeddedWorkerToPod : config.patchToPod);
   addMetadata(patched, injection);
+  if (local && !settings.schedulerName) requestGpus(patched);
   return patched;
 }

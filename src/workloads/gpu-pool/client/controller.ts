@@ -4,6 +4,8 @@ import { isLive } from '../../../common/pods/state.ts';
 import { type Action, keep, remove } from '../../../plan/actions.ts';
 import { CHILD_VERBS, type Controller, type Event, warningEvent } from '../../../plan/controller.ts';
 import { BUILT_FROM, COMPONENT, hasFinalizer, POOL, removeFinalizer, tf, WORKLOAD } from '../names.ts';
+import { isGated } from '../shares/accounting.ts';
+import { explanationOf } from '../shares/waiting.ts';
 import { connections, workloads } from '../workload/api.ts';
 import { generatedSpec, observe, orphans, SIZED_AT, workloadNameOf } from './observe.ts';
 import { endReservation } from './reservations.ts';
@@ -41,10 +43,10 @@ function isAbandonedHypervisor(pod: Pod): boolean {
 }
 
 /**
- * Gives each injected pod its workload and its connection, deletes hypervisors whose GPUNode has gone, and removes
- * TensorFusion's finalizer from pods that are being deleted.
+ * Gives each injected pod its workload and its connection, records why a pod gets no GPU, deletes hypervisors whose
+ * GPUNode has gone, and removes TensorFusion's finalizer from pods that are being deleted.
  */
-export const podController: Controller<Pod> = {
+export const podController: Controller<Pod, string> = {
   name: 'gpupod',
   kind: pods,
   selects: { label: COMPONENT },
@@ -57,14 +59,19 @@ export const podController: Controller<Pod> = {
   manages: (pod) =>
     isTerminating(pod)
       ? hasFinalizer(pod)
-      : annotationOf(pod, BUILT_FROM) !== undefined &&
-        (workloadNameOf(pod) !== undefined || isAbandonedHypervisor(pod)),
+      : isGated(pod) ||
+        (annotationOf(pod, BUILT_FROM) !== undefined &&
+          (workloadNameOf(pod) !== undefined || isAbandonedHypervisor(pod))),
   orphans,
 
-  plan(pod, seen) {
+  plan(pod, seen, lastReason) {
     if (isTerminating(pod)) return { steps: [removeFinalizer(pods, pod)] };
     if (isAbandonedHypervisor(pod)) return { steps: [[remove(pods, pod)]] };
-    return { steps: [[...endReservation(pod, seen), ...keepChildren(pod)]], events: warningsAbout(pod) };
+    const { reason = '', message = '', stuck } = explanationOf(pod) ?? {};
+    // Without notes the operator has restarted, and the Event was recorded before.
+    const isNews = stuck && lastReason !== undefined && lastReason !== reason;
+    const events = [...warningsAbout(pod), ...(isNews ? [warningEvent(reason, message)] : [])];
+    return { steps: [[...endReservation(pod, seen), ...keepChildren(pod)]], events, notes: reason };
   },
 
   // A pod's status is the kubelet's, so a cause is reported only as an Event.

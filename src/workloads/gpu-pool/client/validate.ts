@@ -8,6 +8,7 @@ import { invalid } from '../../../plan/cause.ts';
 import { defaultPool, POOL, tf, whyNoPool, withinLabel, WORKLOAD } from '../names.ts';
 import { type GpuPool, gpuPools } from '../pool/api.ts';
 import { qosLevel } from '../schema.ts';
+import { MAX_GPUS_PER_POD } from '../shares/placement.ts';
 import { workloadProfiles, type WorkloadSpec } from '../workload/api.ts';
 import { ENABLED_REPLICAS, ownerOf } from './observe.ts';
 
@@ -75,6 +76,8 @@ function shareOf(reader: AnnotationReader, profile: WorkloadSpec): ClientRequest
     return formatQuantity(given ?? parseQuantity(profile.resources?.[`${side}s`][what]) ?? ZERO);
   };
   const local = reader.read(tf('is-local-gpu'), parseFlag, '"true" or "false"');
+  const gpuCount = reader.count(tf('gpu-count')) || profile.gpuCount || 1;
+  if (gpuCount > MAX_GPUS_PER_POD) reader.reject(tf('gpu-count'), `may be ${MAX_GPUS_PER_POD} at most`);
   return {
     resources: {
       requests: { tflops: amount('tflops', 'request'), vram: amount('vram', 'request') },
@@ -82,7 +85,7 @@ function shareOf(reader: AnnotationReader, profile: WorkloadSpec): ClientRequest
     },
     qos: reader.read(tf('qos'), parseQos, 'low, medium, high or critical') ?? profile.qos,
     isLocalGPU: local === 'true' || profile.isLocalGPU || undefined,
-    gpuCount: reader.count(tf('gpu-count')) || profile.gpuCount || 1,
+    gpuCount,
     gpuModel: annotationOf(reader.pod, tf('gpu-model')) || profile.gpuModel,
     nodeAffinity: profile.nodeAffinity,
   };

@@ -14,8 +14,9 @@ import { withRestoredState } from '../pool/observe.ts';
 import { configProblems } from '../pool/validate.ts';
 import { configOfPod, revisionFor, rolloutStates } from '../rollout-state.ts';
 import type { GpuPoolSettings } from '../settings.ts';
+import { isGated } from '../shares/accounting.ts';
 import { workloadProfiles, workloads, type WorkloadSpec } from '../workload/api.ts';
-import { imageField, injected } from './build.ts';
+import { endpointOf, imageField, injected } from './build.ts';
 import { assignmentOf } from './config-assignment.ts';
 import { generatedSpec, isInjected, ownerOf } from './observe.ts';
 import { reserve } from './reservations.ts';
@@ -25,6 +26,9 @@ const priorityClasses = kindOf('scheduling.k8s.io/v1', 'PriorityClass', {
   plural: 'priorityclasses',
   clusterScoped: true,
 });
+
+const NO_ENDPOINT =
+  "the pod cannot find its worker: give Muster --connection-url, or set the pool's componentConfig.client.operatorEndpoint";
 
 /** The client config that the pod gets. Undefined if the pool has no valid one. */
 function revisionOf(pod: Draft<Pod>, request: ClientRequest, context: AdmissionContext) {
@@ -76,7 +80,11 @@ function raisePriority({ spec }: Draft<Pod>, { share }: ClientRequest, context: 
   return [];
 }
 
-function admit(original: Draft<Pod>, context: AdmissionContext, schedulerName: string): AdmissionResult<Pod> {
+function admit(
+  original: Draft<Pod>,
+  context: AdmissionContext,
+  settings: GpuPoolSettings,
+): AdmissionResult<Pod> {
   // A restored client keeps its config, workload and connection. Its pool and its owner may not be back yet.
   if (restoreNameOf(original as Pod) !== undefined && isInjected(original)) return {};
   const { desired: request, cause } = validate(original, context);
@@ -92,7 +100,12 @@ function admit(original: Draft<Pod>, context: AdmissionContext, schedulerName: s
   if (cap === 0 || (isCapped && !reserved)) return {};
 
   const connection = { name: connectionName(original.metadata, context), namespace: context.namespace };
-  const pod = injected(original, { request, revision, schedulerName, connection });
+  const injection = { request, revision, settings, connection };
+  const pod = injected(original, injection);
+  if (isGated(pod) && pod.spec.nodeName)
+    return {
+      refusal: 'spec.nodeName: a local-mode pod runs where its GPUs are; use spec.nodeSelector instead',
+    };
   pod.metadata.annotations = {
     ...pod.metadata.annotations,
     ...(request.workload.generated && generatedSpec.write(specFor(request))),
@@ -100,13 +113,14 @@ function admit(original: Draft<Pod>, context: AdmissionContext, schedulerName: s
   };
   const warnings = [
     ...raisePriority(pod, request, context),
+    ...(request.share.isLocalGPU || endpointOf(injection) ? [] : [NO_ENDPOINT]),
     ...unsupportedKeysOf(pod).map((key) => `${key} needs TensorFusion's own controllers, and has no effect`),
   ];
   return { object: pod, warnings, claim: reserved?.claim };
 }
 
 /** Injects the client into pods that opt in. Their workloads and connections are made later, once the pods exist. */
-export function clientWebhook({ schedulerName }: Pick<GpuPoolSettings, 'schedulerName'>): Webhook<Pod> {
+export function clientWebhook(settings: GpuPoolSettings): Webhook<Pod> {
   return {
     name: 'clients.gpupool.muster.dev',
     kind: pods,
@@ -119,6 +133,6 @@ export function clientWebhook({ schedulerName }: Pick<GpuPoolSettings, 'schedule
       { kind: pods, verbs: ['list'] },
       { kind: leases, verbs: ['create', 'patch'] },
     ],
-    admit: (pod, context) => admit(pod, context, schedulerName),
+    admit: (pod, context) => admit(pod, context, settings),
   };
 }

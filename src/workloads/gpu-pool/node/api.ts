@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { kindOf } from '../../../api/kind.ts';
 import type { KubeObject, Resource } from '../../../api/objects.ts';
-import { optional } from '../../../api/schema.ts';
+import { freeForm, optional } from '../../../api/schema.ts';
 import { API_VERSION, capacityFields, define, foreign, gpuShare } from '../schema.ts';
 
 const nodeSpec = z.object({
@@ -31,7 +31,7 @@ const nodeStatus = z.object({
     .optional()
     .describe('From discovery.'),
   ...capacityFields(),
-  allocationInfo: foreign('Which workloads hold GPUs here.'),
+  allocationInfo: freeForm().optional().describe('Which workloads hold GPUs here.'),
   hypervisorStatus: foreign("The hypervisor's own report."),
   loadedModels: foreign('Models held in GPU memory.'),
   observedGeneration: foreign('The generation last seen.'),
@@ -43,13 +43,13 @@ const gpuStatus = z.object({
     .default('Pending')
     .describe("Running while its node's hypervisor is ready."),
   capacity: gpuShare().optional().describe('All that it has.'),
-  available: gpuShare().optional().describe("What is free, as kept by TensorFusion's scheduler."),
+  available: gpuShare().optional().describe('Its capacity less the requests of the pods that hold it.'),
   uuid: optional.string("The device's UUID."),
   gpuModel: optional.string("The device's model."),
   nodeSelector: optional.stringMap('The labels that find its Node.'),
   message: optional.string('What is wrong, if anything.'),
-  usedBy: foreign('Which scheduler hands it out.'),
-  runningApps: foreign('Which workloads hold it.'),
+  usedBy: freeForm().optional().describe('Unless this is tensor-fusion, a device plugin has handed it out.'),
+  runningApps: freeForm().optional().describe('Which workloads hold it.'),
 });
 
 export type NodeStatus = z.output<typeof nodeStatus>;

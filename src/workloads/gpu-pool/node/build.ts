@@ -1,6 +1,5 @@
 // The hypervisor pod and the discovery Job's pod.
 import type { IProbe } from 'kubernetes-models/v1';
-import { isDnsSubdomain } from '../../../api/names.ts';
 import type { Container, Draft, Pod, PodSpec } from '../../../api/objects.ts';
 import {
   defaultEnv,
@@ -23,8 +22,9 @@ import {
   POD_SETTINGS,
   templateOf,
 } from '../pod-template.ts';
-import { type ComponentConfig, schedulingConfigTemplates } from '../pool/api.ts';
+import type { ComponentConfig } from '../pool/api.ts';
 import { revisionFor, type RolloutState } from '../rollout-state.ts';
+import { schedulingConfigOf } from '../shares/observe.ts';
 import { hypervisorOwners, type Observed } from './observe.ts';
 
 const GPU_INFO_PATH = '/etc/tensor-fusion/gpu-info.yaml';
@@ -121,10 +121,7 @@ export function hypervisorTemplate(config: ComponentConfig['hypervisor']): Draft
 }
 
 function schedulingEnv({ pool, seen }: Observed) {
-  const name = pool.spec?.schedulingConfigTemplate ?? '';
-  const settings = isDnsSubdomain(name)
-    ? seen.lookUp(schedulingConfigTemplates, name)?.spec?.hypervisor
-    : undefined;
+  const settings = schedulingConfigOf(pool, seen)?.spec?.hypervisor;
   if (!settings) return [];
   return [
     { name: 'TF_HYPERVISOR_SCHEDULING_CONFIG', value: literal(JSON.stringify(settings)) },

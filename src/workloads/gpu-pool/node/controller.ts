@@ -12,7 +12,7 @@ import type { GpuPoolSettings } from '../settings.ts';
 import { type GpuNode, gpuNodes, gpus } from './api.ts';
 import { observe, orphans } from './observe.ts';
 import { planDevices, planDiscovery, planHypervisor } from './plan.ts';
-import { capacityOf, report, summarize, whyNodeIsDown, whyNoGpus } from './status.ts';
+import { capacityOf, nativeGpusOf, report, summarize, whyNodeIsDown, whyNoGpus } from './status.ts';
 
 function plan(gpuNode: GpuNode, seen: Seen, settings: GpuPoolSettings): Plan<GpuNode> {
   if (isTerminating(gpuNode)) return { steps: [removeFinalizer(gpuNodes, gpuNode)] };
@@ -28,8 +28,9 @@ function plan(gpuNode: GpuNode, seen: Seen, settings: GpuPoolSettings): Plan<Gpu
 
   const capacity = capacityOf(observed);
   const hasGpus = (capacity.totalGPUs ?? 0) > 0;
+  const needsHypervisor = hasGpus || (!observed.discovery && nativeGpusOf(node) > 0);
   const discovery = planDiscovery(observed);
-  const { actions = [], ...hypervisor } = planHypervisor(observed, hasGpus);
+  const { actions = [], ...hypervisor } = planHypervisor(observed, needsHypervisor);
   const lacksDevices = !hasGpus || (observed.discovery && observed.devices.length === 0);
   const cause = whyNodeIsDown(node) ?? hypervisor.cause ?? (lacksDevices ? whyNoGpus(observed) : undefined);
 

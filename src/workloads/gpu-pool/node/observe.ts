@@ -16,7 +16,7 @@ export interface Observed {
   state: RolloutState | undefined;
   devices: readonly Gpu[];
   hypervisor: Pod | undefined;
-  /** The config of the Job that lists the node's GPUs. Without one, the Node's own count is used. */
+  /** The config of the Job that lists the node's GPUs. */
   discovery: ComponentConfig['nodeDiscovery'] | undefined;
   settings: GpuPoolSettings;
   seen: Seen;

@@ -24,12 +24,24 @@ function percentOf(amount: Amount, percent: number): Quantity {
   return { nanos: ((read(amount).nanos * BigInt(percent)) / 100n / UNIT) * UNIT, binary: false };
 }
 
-export function capacityOf({ gpuNode, node, pool, devices, discovery }: Observed): Partial<NodeStatus> {
+/** What the Node's device plugin reports. */
+export const nativeGpusOf = ({ status }: Node): number =>
+  Math.floor(toNumber(read(status?.capacity?.[NATIVE_GPU])));
+
+export function capacityOf({
+  gpuNode,
+  node,
+  pool,
+  devices,
+  discovery,
+  settings,
+}: Observed): Partial<NodeStatus> {
   const reported = gpuNode.status;
   const sum = (of: 'capacity' | 'available', what: 'tflops' | 'vram', otherwise: Amount) =>
     sumOf(devices.length > 0 ? devices.map(({ status }) => status?.[of]?.[what]) : [otherwise]);
-  const native = toNumber(read(node.status?.capacity?.[NATIVE_GPU]));
-  const totalGPUs = discovery ? (reported?.totalGPUs ?? 0) : devices.length || Math.floor(native);
+  // The allocator hands out GPU objects alone. What another scheduler can hand out is not known.
+  const native = settings.schedulerName ? nativeGpusOf(node) : 0;
+  const totalGPUs = discovery ? (reported?.totalGPUs ?? 0) : devices.length || native;
   const totalTFlops = sum('capacity', 'tflops', reported?.totalTFlops);
   const totalVRAM = sum('capacity', 'vram', reported?.totalVRAM);
 
@@ -52,9 +64,13 @@ export function capacityOf({ gpuNode, node, pool, devices, discovery }: Observed
   };
 }
 
-export function whyNoGpus({ gpuNode, discovery }: Observed): Cause {
+export function whyNoGpus({ gpuNode, discovery, settings }: Observed): Cause {
   const { name } = gpuNode.metadata;
   if (discovery) return waiting('WaitingForDiscovery', `discovery has reported no GPU on node ${name}`);
+  if (!settings.schedulerName) {
+    const next = "Give the pool a spec.componentConfig.nodeDiscovery, whose Job lists each node's GPUs.";
+    return stuck('NoDiscovery', `nothing lists the GPUs of node ${name}, so none can be allocated`, { next });
+  }
   const next = "Check the node's device plugin.";
   return waiting('NoGPUs', `Node ${name} has no ${NATIVE_GPU} capacity`, { next });
 }

@@ -30,7 +30,7 @@ const client = z.object({
   remoteModeImage: optional.string('The image that supplies the libraries of a remote-mode client.'),
   embeddedModeImage: optional.string('The image that supplies the libraries of a local-mode client.'),
   operatorEndpoint: optional.string(
-    "The URL of TensorFusion's connection endpoint, for remote-mode clients.",
+    "The URL at which remote-mode clients ask for their workers. By default, Muster's own.",
   ),
   patchToPod: patchOf('a remote-mode pod'),
   patchToContainer: patchOf('each injected container of a remote-mode pod'),
@@ -44,7 +44,7 @@ const componentConfig = z.object({
   client: client.optional().describe('What is injected into pods that ask for a GPU.'),
   nodeDiscovery: imageAndTemplate("The discovery Job's")
     .optional()
-    .describe("The Job that lists a node's GPUs. Without it, the Node's own GPU count is used."),
+    .describe("The Job that lists a node's GPUs. Without it there are none to allocate."),
 });
 
 const rollingUpdatePolicy = z.object({
@@ -125,7 +125,7 @@ export const poolSpec = z.object({
     .optional()
     .describe('Quality of service.'),
   schedulingConfigTemplate: optional.string(
-    'A SchedulingConfigTemplate, whose `hypervisor` part is passed to new hypervisors.',
+    'A SchedulingConfigTemplate, whose `placement.mode` places shares and whose `hypervisor` part is passed to new hypervisors.',
   ),
 });
 
@@ -166,7 +166,13 @@ export type PoolSpec = z.output<typeof poolSpec>;
 export type PoolStatus = z.output<typeof poolStatus>;
 export type ComponentConfig = Required<z.input<typeof componentConfig>>;
 export type GpuPool = Resource<z.input<typeof poolSpec> | undefined, PoolStatus>;
-type SchedulingConfig = Resource<{ hypervisor?: object } | undefined, never>;
+type SchedulingConfig = Resource<
+  | (Partial<Record<'hypervisor' | 'autoScaling' | 'reBalancer', object>> & {
+      placement?: { mode?: string; allowUsingLocalGPU?: boolean; gpuFilters?: object[] };
+    })
+  | undefined,
+  never
+>;
 
 export const gpuPools = kindOf<GpuPool>(API_VERSION, 'GPUPool', { clusterScoped: true });
 

@@ -6,12 +6,15 @@ import { mostSerious } from '../../../plan/cause.ts';
 import { CHILD_VERBS, type Controller, type Plan } from '../../../plan/controller.ts';
 import { mergePlans } from '../../../plan/merge.ts';
 import { COMPONENT_NAMES } from '../config-hash.ts';
-import { COMPONENT, OPTED_IN, removeFinalizer } from '../names.ts';
-import { gpuNodes } from '../node/api.ts';
+import { COMPONENT, OPTED_IN, POOL, removeFinalizer } from '../names.ts';
+import { gpuNodes, gpus } from '../node/api.ts';
 import type { GpuPoolSettings } from '../settings.ts';
 import { connections, workloads } from '../workload/api.ts';
-import { type GpuPool, gpuPools, SCALED_OWNERS } from './api.ts';
+import { type GpuPool, gpuPools, SCALED_OWNERS, schedulingConfigTemplates } from './api.ts';
+import { followCluster, tensorFusionClusters } from './cluster-owner.ts';
+import { whyIncompatible } from './later-version.ts';
 import { copyState, observe, type Observed, orphans, POOL_STATE, stateIn } from './observe.ts';
+import { FORMER_ENDPOINT_ACCESS, planFormerEndpoints } from './plan/former-endpoint.ts';
 import { misplacedNodes, planMembership } from './plan/membership.ts';
 import { planRollout } from './plan/rollout.ts';
 import { poolRollout } from './rollout.ts';
@@ -20,14 +23,16 @@ import { holdOf, takenOver, whyHeld } from './takeover.ts';
 import { validate } from './validate.ts';
 
 function plan(observed: Observed): Plan<GpuPool> {
-  const { pool, nodes } = observed;
+  const { pool, nodes, seen } = observed;
   if (isTerminating(pool))
     return { steps: [removeFinalizer(gpuPools, pool)], status: { ...pool.status, phase: 'Destroying' } };
 
   // This puts back the state that `kubectl replace` has dropped.
   const annotations = stateIn(pool.metadata.annotations);
   const { desired, cause: whyInvalid } = validate(pool);
-  if (!desired) return { commit: { annotations }, status: statusOf(observed), cause: whyInvalid };
+  const followed = followCluster(pool, seen);
+  if (!desired)
+    return { commit: { annotations }, steps: [followed], status: statusOf(observed), cause: whyInvalid };
 
   const { canPlaceNodes } = desired;
 
@@ -55,10 +60,20 @@ function plan(observed: Observed): Plan<GpuPool> {
     steps: [
       copyState(merged.commit?.annotations, nodes),
       // One step, so that a refused eviction holds up neither the other rollouts nor the nodes.
-      [...rollouts.flatMap(({ actions }) => actions), ...membership],
+      [
+        ...rollouts.flatMap(({ actions }) => actions),
+        ...membership,
+        ...planFormerEndpoints(observed),
+        ...followed,
+      ],
     ],
     status: statusOf(observed, { canPlaceNodes, heldNodes, rollouts }),
-    cause: mostSerious([whyInvalid, ...rollouts.map(({ cause }) => cause), whyNotRunning(observed)]),
+    cause: mostSerious([
+      whyInvalid,
+      whyIncompatible(pool, seen.list(gpus, { label: POOL, value: pool.metadata.name })),
+      ...rollouts.map(({ cause }) => cause),
+      whyNotRunning(observed),
+    ]),
   };
 }
 
@@ -74,7 +89,9 @@ export function poolController(settings: GpuPoolSettings): Controller<GpuPool> {
       { kind: pods, watch: { label: COMPONENT } },
       { kind: pods, watch: OPTED_IN },
       { kind: pods, subresource: 'eviction', verbs: ['create'] },
-      ...SCALED_OWNERS.map((kind) => ({ kind })),
+      { kind: gpus, watch: 'all' },
+      ...FORMER_ENDPOINT_ACCESS,
+      ...[...SCALED_OWNERS, tensorFusionClusters, schedulingConfigTemplates].map((kind) => ({ kind })),
     ],
     stateAnnotations: POOL_STATE,
     orphans,

@@ -4,7 +4,10 @@ import type { Validator } from '../../../common/validation.ts';
 
 const integer = (text: string | undefined) => (/^[+-]?\d+$/.test(text ?? '') ? Number(text) : Number.NaN);
 
-function matches({ operator, values = [] }: INodeSelectorRequirement, actual: string | undefined): boolean {
+export function matches(
+  { operator, values = [] }: { operator: string; values?: string[] },
+  actual: string | undefined,
+): boolean {
   if (operator === 'In') return actual !== undefined && values.includes(actual);
   if (operator === 'NotIn') return actual === undefined || !values.includes(actual);
   if (operator === 'Exists') return actual !== undefined;

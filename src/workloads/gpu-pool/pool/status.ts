@@ -13,7 +13,11 @@ import { COMPONENT_NAMES } from '../config-hash.ts';
 import { OPTED_IN, POOL } from '../names.ts';
 import type { GpuNode } from '../node/api.ts';
 import { sumOf } from '../node/status.ts';
+import { WORKERS } from '../shares/accounting.ts';
+import { schedulingConfigOf } from '../shares/observe.ts';
+import { explanationOf } from '../shares/waiting.ts';
 import type { GpuPool, PoolStatus } from './api.ts';
+import { ownedByCluster } from './cluster-owner.ts';
 import type { Observed } from './observe.ts';
 import { buysMachines } from './plan/membership.ts';
 import type { RolloutPlan } from './plan/rollout.ts';
@@ -37,7 +41,7 @@ function namesOf(objects: readonly KubeObject[]): string {
 }
 
 function totalsOf(nodes: readonly GpuNode[]): PoolStatus {
-  const sum = (field: `${'total' | 'virtual' | 'available'}${'TFlops' | 'VRAM'}`) =>
+  const sum = (field: `${'total' | 'virtual' | 'available' | 'virtualAvailable'}${'TFlops' | 'VRAM'}`) =>
     sumOf(nodes.map(({ status }) => status?.[field]));
   const readyNodes = nodes.filter(isRunning).length;
   return {
@@ -51,6 +55,10 @@ function totalsOf(nodes: readonly GpuNode[]): PoolStatus {
     virtualVRAM: sum('virtualVRAM'),
     availableTFlops: sum('availableTFlops'),
     availableVRAM: sum('availableVRAM'),
+    ...(nodes.some(({ status }) => status?.virtualAvailableVRAM !== undefined) && {
+      virtualAvailableTFlops: sum('virtualAvailableTFlops'),
+      virtualAvailableVRAM: sum('virtualAvailableVRAM'),
+    }),
   };
 }
 
@@ -70,6 +78,30 @@ function unsupportedFields(pool: GpuPool): string[] {
   const given = UNSUPPORTED.filter((path) => valueAt(pool.spec, path.split('.')) != null);
   if (buysMachines(pool)) given.unshift('nodeManagerConfig.provisioningMode');
   return given.map((path) => `spec.${path}`);
+}
+
+/** The parts of the pool's SchedulingConfigTemplate that the allocator does not act on. */
+function unsupportedScheduling({ pool, settings, seen }: Observed): string[] {
+  const name = pool.spec?.schedulingConfigTemplate;
+  if (!name || settings.schedulerName) return [];
+  const template = schedulingConfigOf(pool, seen);
+  if (!template) return [`spec.schedulingConfigTemplate (there is no ${name})`];
+  const { placement, autoScaling, reBalancer } = template.spec ?? {};
+  const given = {
+    'placement.gpuFilters': placement?.gpuFilters?.length,
+    'placement.allowUsingLocalGPU': placement?.allowUsingLocalGPU === false,
+    autoScaling,
+    reBalancer,
+  };
+  return Object.entries(given).flatMap(([path, value]) =>
+    value ? `spec.${path} of SchedulingConfigTemplate ${name}` : [],
+  );
+}
+
+function waitingPods({ pool, seen }: Observed): Pod[] {
+  return seen
+    .list(pods, WORKERS)
+    .filter((pod) => explanationOf(pod)?.stuck && annotationOf(pod, POOL) === pool.metadata.name);
 }
 
 /** Pods that asked for this pool while the webhook was away. Those beyond `enabled-replicas` are meant to be plain. */
@@ -95,7 +127,9 @@ export function statusOf(
   const allRunning = nodes.length > 0 ? 'every node is running' : 'no node has joined';
   const updates: ConditionUpdates = {
     Ready: trueUnless(notRunning, { reason: 'NodesRunning', message: allRunning }),
-    ...unsupported(unsupportedFields(pool)),
+    ...unsupported([...unsupportedFields(pool), ...unsupportedScheduling(observed)]),
+    ...ownedByCluster(pool),
+    PodsWaiting: whileAny('NoGPUFits', 'these have no GPU', namesOf(waitingPods(observed))),
     UninjectedPods: whileAny(
       'MissedByWebhook',
       'created while the webhook was away, these have no client until they are recreated',

@@ -1,5 +1,5 @@
 import { isLabelKey } from '../../../api/names.ts';
-import type { Draft, Pod, Problem } from '../../../api/objects.ts';
+import { annotationOf, type Draft, type Pod, type Problem } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
 import { patchProblems } from '../../../common/pods/strategic-merge.ts';
 import { invalidIfAny, problemsOf, type Validation, Validator } from '../../../common/validation.ts';
@@ -12,6 +12,8 @@ import { discoveryTemplate, hypervisorTemplate } from '../node/build.ts';
 import { discoveryOf } from '../node/observe.ts';
 import { podTemplateSchema } from '../pod-template.ts';
 import { rolloutStates } from '../rollout-state.ts';
+import { PLACEMENT } from '../shares/observe.ts';
+import { PLACEMENT_MODES } from '../shares/placement.ts';
 import { workerTemplate } from '../workload/build.ts';
 import { type ComponentConfig, type GpuPool, type PoolSpec, poolSpec } from './api.ts';
 import { checkSelector } from './node-selector.ts';
@@ -122,6 +124,12 @@ export function validate(pool: GpuPool): Validation<Desired> {
   }
   const discovery = discoveryOf(pool);
   if (discovery) problems.push(...configProblems('nodeDiscovery', discovery));
+  const mode = annotationOf(pool, PLACEMENT);
+  if (mode !== undefined && !PLACEMENT_MODES.some((each) => each === mode))
+    problems.push({
+      field: `metadata.annotations[${PLACEMENT}]`,
+      message: `must be ${PLACEMENT_MODES.join(' or ')}`,
+    });
   const policy = parsePolicy(new Validator(POLICY_PATH, problems), parsed.spec);
   return { desired: { canPlaceNodes, configs, policy }, cause: invalidIfAny('InvalidSpec', problems) };
 }

@@ -2,7 +2,7 @@ import { controllerOf, type Draft, type Labels, ownerReferenceTo, type Pod } fro
 import { defaultEnv, defaultResources } from '../../../common/pods/edit.ts';
 import { formatQuantity, parseQuantity, ZERO } from '../../../lib/quantity.ts';
 import { COMPONENT, HASH, POOL, tf, WORKLOAD } from '../names.ts';
-import { linkToHypervisor, mainContainer, POD_SETTINGS, templateOf } from '../pod-template.ts';
+import { linkToHypervisor, mainContainer, POD_SETTINGS, requestGpus, templateOf } from '../pod-template.ts';
 import type { ComponentConfig, GpuPool } from '../pool/api.ts';
 import type { Revision } from '../rollout-state.ts';
 import type { WorkloadSpec } from './api.ts';
@@ -11,7 +11,7 @@ import { type Observed, workerSpecHash } from './observe.ts';
 export const WORKER_PORT = 8000;
 const CONTAINER = 'tensorfusion-worker';
 
-/** What TensorFusion's scheduler and hypervisor read to give a pod its share of a GPU. */
+/** What the allocator and the hypervisor read to give a pod its share of a GPU. */
 export function shareAnnotations(spec: WorkloadSpec, pool: string, containers: readonly string[]): Labels {
   const { requests, limits } = spec.resources ?? {};
   const written = (amount: string | number | undefined) => formatQuantity(parseQuantity(amount) ?? ZERO);
@@ -51,7 +51,8 @@ function workerPod(observed: Observed, pool: GpuPool, revision: Revision<'worker
   const labels = { [COMPONENT]: 'worker', [WORKLOAD]: workload.metadata.name, [HASH]: hash };
   metadata.labels = { ...metadata.labels, ...labels };
   metadata.annotations = { ...metadata.annotations, ...share };
-  spec.schedulerName = settings.schedulerName;
+  if (settings.schedulerName) spec.schedulerName = settings.schedulerName;
+  else requestGpus({ metadata, spec });
   const nodeAffinity = workload.spec?.nodeAffinity;
   if (nodeAffinity) spec.affinity = { ...spec.affinity, nodeAffinity };
   return { metadata, spec };

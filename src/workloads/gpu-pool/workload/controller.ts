@@ -10,9 +10,10 @@ import { gpuPools } from '../pool/api.ts';
 import { ADMITTED, rolloutStates } from '../rollout-state.ts';
 import type { GpuPoolSettings } from '../settings.ts';
 import { poolShares } from '../shares/fractions.ts';
+import { MAX_GPUS_PER_POD } from '../shares/placement.ts';
 import { connections, type Workload, workloads, type WorkloadSpec, workloadSpec } from './api.ts';
 import { inheritedRevisions, observe, type Observed, orphans } from './observe.ts';
-import { planResize, planWorkers } from './plan.ts';
+import { planResize, planWorkers, whyNotPlaced } from './plan.ts';
 import { report, statusOf, statusWhileInvalid, summarize, whyNoConfig } from './status.ts';
 
 function validate({ metadata, spec = {} }: Workload): Validation<WorkloadSpec> {
@@ -27,6 +28,10 @@ function validate({ metadata, spec = {} }: Workload): Validation<WorkloadSpec> {
       v.add('spec.replicas', `must be from 0 to ${MAX_PODS_PER_WORKLOAD}`);
     else v.maxPodBytes('spec.replicas', replicas * jsonSize(spec));
     if ((spec.gpuCount ?? 0) < 0) v.add('spec.gpuCount', 'may not be negative');
+    if ((spec.gpuCount ?? 0) > MAX_GPUS_PER_POD) v.add('spec.gpuCount', `may be ${MAX_GPUS_PER_POD} at most`);
+    for (const side of ['requests', 'limits'] as const)
+      for (const [name, amount] of Object.entries(spec.resources?.[side] ?? {}))
+        if (String(amount).startsWith('-')) v.add(`spec.resources.${side}.${name}`, 'may not be negative');
   });
   return problems.length > 0 ? { cause: invalid('InvalidSpec', problems) } : { desired: spec };
 }
@@ -44,7 +49,10 @@ function plan(observed: Observed): Plan<Workload> {
   const pool = poolName ? seen.get(gpuPools, poolName) : defaultPool(seen.list(gpuPools, 'all'));
   const state = pool && rolloutStates.worker.read(pool);
   if (!pool || !state)
-    return { status, cause: pool && wanted === 0 ? undefined : whyNoConfig(workload, pool) };
+    return {
+      status,
+      ...(pool && wanted === 0 ? whyNotPlaced(observed) : { cause: whyNoConfig(workload, pool) }),
+    };
   const { revision, ...workers } = planWorkers(observed, pool, state);
   return { ...workers, status: { ...status, podTemplateHash: revision } };
 }

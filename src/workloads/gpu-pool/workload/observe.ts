@@ -3,7 +3,7 @@
 import { pods } from '../../../api/core-kinds.ts';
 import { specHash } from '../../../api/hash.ts';
 import { generatedName } from '../../../api/names.ts';
-import { controllerOf, isTerminating, labelOf, type Pod } from '../../../api/objects.ts';
+import { annotationOf, controllerOf, isTerminating, labelOf, type Pod } from '../../../api/objects.ts';
 import { stringMap } from '../../../api/schema.ts';
 import { jsonAnnotation } from '../../../common/annotations.ts';
 import { sortedBy } from '../../../common/replicas.ts';
@@ -25,6 +25,8 @@ interface Children {
 
 export interface Observed extends Children {
   workload: Workload;
+  /** Clients that hold a share themselves. */
+  localClients: Pod[];
   /** Without `replicas`, there is a worker for each connection. */
   dedicated: boolean;
   wanted: number;
@@ -34,8 +36,12 @@ export interface Observed extends Children {
   seen: Seen;
 }
 
-const hashLabel = (pod: Pod) => labelOf(pod, HASH) ?? '';
+/** On a worker whose hash label has been made TensorFusion's: what that label was. */
+export const REVISION = 'muster.dev/worker-revision';
+
+export const hashLabel = (pod: Pod): string => annotationOf(pod, REVISION) ?? labelOf(pod, HASH) ?? '';
 const isRevision = (label: string) => label.includes('-');
+export const isInherited = (pod: Pod): boolean => !isRevision(hashLabel(pod));
 export const configOf = (revision: string | undefined): string | undefined => revision?.split('-')[0];
 
 /** Of the stored fields that go into a worker, so that scaling restarts none. */
@@ -57,11 +63,15 @@ export function observe(workload: Workload, seen: Seen, settings: GpuPoolSetting
     .filter((each) => each.metadata.namespace === metadata.namespace && !isTerminating(each));
   const owners = new Set([metadata.uid, ...served.map((each) => each.metadata.uid)]);
   const isWorker = (pod: Pod) => owners.has(controllerOf(pod)?.uid ?? '') && !isTerminating(pod);
+  const labelled = seen.list(pods, byName);
   const inherited = new Map(Object.entries(inheritedRevisions.read(workload) ?? {}));
   return {
     workload,
     connections: served,
-    workers: seen.list(pods, byName).filter(isWorker),
+    workers: labelled.filter(isWorker),
+    localClients: labelled.filter(
+      (pod) => labelOf(pod, ENABLED) && pod.metadata.namespace === metadata.namespace,
+    ),
     dedicated: spec?.replicas == null,
     wanted: spec?.replicas ?? served.length,
     revisionOf: (pod) =>
@@ -83,7 +93,7 @@ export function admissionOfWorkload({ workload, workers }: Observed, state: Roll
 
 /** The annotation that gives TensorFusion's workers their revisions. Those not seen before get `current`. */
 export function noteInherited({ workers, revisionOf }: Observed, current: string) {
-  const inherited = workers.filter((pod) => !isRevision(hashLabel(pod)));
+  const inherited = workers.filter(isInherited);
   if (inherited.length === 0) return { [inheritedRevisions.key]: null };
   const entries = inherited.map((pod) => [hashLabel(pod), revisionOf(pod) ?? current] as const);
   return inheritedRevisions.write(Object.fromEntries(sortedBy(entries, ([label]) => [label])));

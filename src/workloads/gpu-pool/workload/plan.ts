@@ -9,14 +9,16 @@ import { nextToReplace, startupProgress } from '../../../common/replicas.ts';
 import { removalOf } from '../../../lib/json.ts';
 import { earliest } from '../../../lib/time.ts';
 import { type Action, keep, patch, remove } from '../../../plan/actions.ts';
-import { waiting } from '../../../plan/cause.ts';
+import { type Wait, waiting } from '../../../plan/cause.ts';
 import { generatedSchema, generatedSpec, ownerOf, SIZED_AT, workloadNameOf } from '../client/observe.ts';
 import { unsupportedKeysOf } from '../client/validate.ts';
 import { POOL } from '../names.ts';
 import type { GpuPool } from '../pool/api.ts';
 import { admissionOf, admittedTo, hasConfig, revisionFor, type RolloutState } from '../rollout-state.ts';
+import { awaitsTensorFusion, whyAnyNotPlaced } from '../shares/waiting.ts';
 import { type Connection, connections, workloads } from './api.ts';
 import { missingWorkers, WORKER_PORT } from './build.ts';
+import { planHandBack } from './hand-back.ts';
 import { admissionOfWorkload, configOf, noteInherited, type Observed, workerSpecHash } from './observe.ts';
 
 /** The fields of a generated workload that later pods can change. */
@@ -43,7 +45,7 @@ export function planResize({ workload, seen }: Observed): Action | undefined {
   return patch(workloads, workload, { metadata, spec: { ...cleared, ...spec } }, { atVersion: true });
 }
 
-/** TensorFusion's connection endpoint answers clients from this status. */
+/** The connection endpoint answers clients from this status. */
 function connect(connection: Connection, worker: Pod | undefined): Action {
   const write = (status: object) => patch(connections, connection, { status }, { subresource: 'status' });
   if (!worker) return write({ phase: 'Pending', workerName: '', connectionURL: '' });
@@ -72,12 +74,13 @@ function planConnections({ connections: all, workers, dedicated }: Observed): Ac
   });
 }
 
-/** Those that have ended or are surplus, and outdated ones while no more than `percentage` of all are away. */
+/** Those that have ended, are surplus or await a scheduler that is gone, and outdated ones while no more than `percentage` of all are away. */
 function workersToDelete(observed: Observed, isOutdated: (pod: Pod) => boolean, percentage: number): Pod[] {
   const { workload, workers, dedicated, wanted, seen } = observed;
   const isShared = (pod: Pod) => controllerOf(pod)?.uid === workload.metadata.uid;
   const ranked = workers
     .filter((pod) => isShared(pod) !== dedicated && !isDue(replaceFinishedAt(pod), seen.now))
+    .filter((pod) => observed.settings.schedulerName !== undefined || !awaitsTensorFusion(pod))
     .sort((a, b) => startupProgress(b) - startupProgress(a) || oldestFirst(a, b));
   const staying = ranked.slice(0, wanted).sort(oldestFirst);
   const budget = { wanted, maxUnavailable: Math.max(Math.ceil((wanted * percentage) / 100), 1) };
@@ -94,6 +97,10 @@ function chooseConfig(observed: Observed, state: RolloutState): { hash: string; 
   return isUsable ? { hash, batch } : { hash: state.entry };
 }
 
+export function whyNotPlaced({ workers, localClients, settings, seen }: Observed): Wait {
+  return settings.schedulerName ? {} : whyAnyNotPlaced([...workers, ...localClients], seen.now);
+}
+
 export function planWorkers(observed: Observed, pool: GpuPool, state: RolloutState) {
   const { workload, workers, wanted, revisionOf, seen } = observed;
   const { hash, batch } = chooseConfig(observed, state);
@@ -106,6 +113,7 @@ export function planWorkers(observed: Observed, pool: GpuPool, state: RolloutSta
   };
   function* scale(): Iterable<Action> {
     yield* planConnections(observed);
+    if (hasConfig(state, hash)) yield* planHandBack(observed, pool, revisionFor(state, hash));
     const percentage = pool.spec?.nodeManagerConfig?.nodePoolRollingUpdatePolicy?.batchPercentage ?? 100;
     for (const pod of workersToDelete(observed, isOutdated, percentage))
       yield remove(pods, pod, { owner: controllerOf(pod) });
@@ -115,11 +123,12 @@ export function planWorkers(observed: Observed, pool: GpuPool, state: RolloutSta
   const admission = admissionOf(workload)?.hash === hash ? {} : admittedTo(hash, batch);
   const serving = workers.filter((pod) => isAvailable(pod) && !isOutdated(pod)).length;
   const tooFew = waiting('WaitingForWorkers', `${serving} of ${wanted} workers are ready and current`);
+  const placing = whyNotPlaced(observed);
   return {
     revision,
     commit: { annotations: { ...admission, ...noteInherited(observed, revision) } },
     steps: [scale()],
-    cause: whyAnyStuck(workers) ?? (serving < wanted ? tooFew : undefined),
-    wakeAt: earliest(...workers.map(replaceFinishedAt).filter((at) => !isDue(at, seen.now))),
+    cause: whyAnyStuck(workers) ?? placing.cause ?? (serving < wanted ? tooFew : undefined),
+    wakeAt: earliest(placing.wakeAt, ...workers.map(replaceFinishedAt).filter((at) => !isDue(at, seen.now))),
   };
 }

@@ -1,5 +1,4 @@
 import { setConditions, withoutCondition } from '../../../api/conditions.ts';
-import { canonical } from '../../../api/hash.ts';
 import { annotationOf } from '../../../api/objects.ts';
 import { hasFailed, isAvailable } from '../../../common/pods/state.ts';
 import { aboutOf, type Cause, invalid, stuck, waiting } from '../../../plan/cause.ts';
@@ -8,6 +7,7 @@ import { reportWith, unsupported } from '../conditions.ts';
 import { tf, whyNoPool } from '../names.ts';
 import type { GpuPool } from '../pool/api.ts';
 import type { Workload, WorkloadStatus } from './api.ts';
+import { usesAutoscaling } from './hand-back.ts';
 import type { Observed } from './observe.ts';
 
 function statusOfWorkers({ workload, workers, wanted, dedicated, seen }: Observed): WorkloadStatus {
@@ -33,8 +33,7 @@ export function statusWhileInvalid(observed: Observed): WorkloadStatus {
 export function statusOf(observed: Observed): WorkloadStatus {
   const { workload, seen } = observed;
   const fields = [tf('disable-features')].filter((key) => annotationOf(workload, key));
-  if (JSON.stringify(canonical(workload.spec?.autoScalingConfig ?? {})) !== '{}')
-    fields.unshift('spec.autoScalingConfig');
+  if (usesAutoscaling(workload.spec)) fields.unshift('spec.autoScalingConfig');
   const status = statusOfWorkers(observed);
   return { ...status, conditions: setConditions(status.conditions, unsupported(fields), seen.now) };
 }

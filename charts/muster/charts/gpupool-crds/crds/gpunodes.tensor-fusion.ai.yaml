@@ -188,13 +188,21 @@ spec:
                   x-kubernetes-int-or-string: true
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 virtualAvailableTFlops:
-                  description: Free compute after oversubscription. This is TensorFusion's; Muster keeps it and does not act on it.
-                  x-kubernetes-preserve-unknown-fields: true
+                  description: Virtual compute less the pods' limits.
+                  anyOf:
+                    - type: integer
+                    - type: string
+                  x-kubernetes-int-or-string: true
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 virtualAvailableVRAM:
-                  description: Free GPU memory after oversubscription. This is TensorFusion's; Muster keeps it and does not act on it.
-                  x-kubernetes-preserve-unknown-fields: true
+                  description: Virtual GPU memory less the pods' limits.
+                  anyOf:
+                    - type: integer
+                    - type: string
+                  x-kubernetes-int-or-string: true
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 allocationInfo:
-                  description: Which workloads hold GPUs here. This is TensorFusion's; Muster keeps it and does not act on it.
+                  description: Which workloads hold GPUs here.
                   x-kubernetes-preserve-unknown-fields: true
                 hypervisorStatus:
                   description: The hypervisor's own report. This is TensorFusion's; Muster keeps it and does not act on it.

@@ -99,9 +99,9 @@ spec:
                     client:
                       description: What is injected into pods that ask for a GPU.
                       type: object
-                      properties: {remoteModeImage: {description: The image that supplies the libraries of a remote-mode client., type: string}, embeddedModeImage: {description: The image that supplies the libraries of a local-mode client., type: string}, operatorEndpoint: {description: "The URL of TensorFusion's connection endpoint, for remote-mode clients.", type: string}, patchToPod: {description: A strategic merge patch to a remote-mode pod., x-kubernetes-preserve-unknown-fields: true}, patchToContainer: {description: A strategic merge patch to each injected container of a remote-mode pod., x-kubernetes-preserve-unknown-fields: true}, patchToEmbeddedWorkerContainer: {description: A strategic merge patch to each injected container of a local-mode pod., x-kubernetes-preserve-unknown-fields: true}, patchEmbeddedWorkerToPod: {description: A strategic merge patch to a local-mode pod., x-kubernetes-preserve-unknown-fields: true}}
+                      properties: {remoteModeImage: {description: The image that supplies the libraries of a remote-mode client., type: string}, embeddedModeImage: {description: The image that supplies the libraries of a local-mode client., type: string}, operatorEndpoint: {description: "The URL at which remote-mode clients ask for their workers. By default, Muster's own.", type: string}, patchToPod: {description: A strategic merge patch to a remote-mode pod., x-kubernetes-preserve-unknown-fields: true}, patchToContainer: {description: A strategic merge patch to each injected container of a remote-mode pod., x-kubernetes-preserve-unknown-fields: true}, patchToEmbeddedWorkerContainer: {description: A strategic merge patch to each injected container of a local-mode pod., x-kubernetes-preserve-unknown-fields: true}, patchEmbeddedWorkerToPod: {description: A strategic merge patch to a local-mode pod., x-kubernetes-preserve-unknown-fields: true}}
                     nodeDiscovery:
-                      description: The Job that lists a node's GPUs. Without it, the Node's own GPU count is used.
+                      description: The Job that lists a node's GPUs. Without it there are none to allocate.
                       type: object
                       properties: {image: {description: The discovery Job's image., type: string}, podTemplate: {description: "Shaped like a PodTemplate: the pod is under `template`.", x-kubernetes-preserve-unknown-fields: true}}
                 nodeManagerConfig:
@@ -164,7 +164,7 @@ spec:
                       description: The surcharge for protection from eviction. This is TensorFusion's; Muster keeps it and does not act on it.
                       x-kubernetes-preserve-unknown-fields: true
                 schedulingConfigTemplate:
-                  description: A SchedulingConfigTemplate, whose `hypervisor` part is passed to new hypervisors.
+                  description: A SchedulingConfigTemplate, whose `placement.mode` places shares and whose `hypervisor` part is passed to new hypervisors.
                   type: string
             status:
               type: object
@@ -292,11 +292,19 @@ spec:
                   x-kubernetes-int-or-string: true
                   pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 virtualAvailableTFlops:
-                  description: Free compute after oversubscription. This is TensorFusion's; Muster keeps it and does not act on it.
-                  x-kubernetes-preserve-unknown-fields: true
+                  description: Virtual compute less the pods' limits.
+                  anyOf:
+                    - type: integer
+                    - type: string
+                  x-kubernetes-int-or-string: true
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 virtualAvailableVRAM:
-                  description: Free GPU memory after oversubscription. This is TensorFusion's; Muster keeps it and does not act on it.
-                  x-kubernetes-preserve-unknown-fields: true
+                  description: Virtual GPU memory less the pods' limits.
+                  anyOf:
+                    - type: integer
+                    - type: string
+                  x-kubernetes-int-or-string: true
+                  pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 cluster:
                   description: The TensorFusionCluster. This is TensorFusion's; Muster keeps it and does not act on it.
                   x-kubernetes-preserve-unknown-fields: true

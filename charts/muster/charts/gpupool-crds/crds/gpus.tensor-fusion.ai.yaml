@@ -99,7 +99,7 @@ spec:
                       x-kubernetes-int-or-string: true
                       pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
                 available:
-                  description: What is free, as kept by TensorFusion's scheduler.
+                  description: Its capacity less the requests of the pods that hold it.
                   type: object
                   required:
                     - tflops
@@ -120,8 +120,8 @@ spec:
                   description: What is wrong, if anything.
                   type: string
                 usedBy:
-                  description: Which scheduler hands it out. This is TensorFusion's; Muster keeps it and does not act on it.
+                  description: Unless this is tensor-fusion, a device plugin has handed it out.
                   x-kubernetes-preserve-unknown-fields: true
                 runningApps:
-                  description: Which workloads hold it. This is TensorFusion's; Muster keeps it and does not act on it.
+                  description: Which workloads hold it.
                   x-kubernetes-preserve-unknown-fields: true

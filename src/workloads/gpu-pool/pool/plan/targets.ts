@@ -6,7 +6,7 @@ import { whyStuck } from '../../../../common/pods/diagnosis.ts';
 import { isAvailable, isLive } from '../../../../common/pods/state.ts';
 import { type Action, annotate } from '../../../../plan/actions.ts';
 import { type Cause, stalledCause } from '../../../../plan/cause.ts';
-import { COMPONENT, ENABLED, HASH, POOL, SKIP } from '../../names.ts';
+import { COMPONENT, ENABLED, POOL, SKIP } from '../../names.ts';
 import { gpuNodes } from '../../node/api.ts';
 import { hypervisorOf } from '../../node/observe.ts';
 import { whyNodeIsDown } from '../../node/status.ts';
@@ -19,7 +19,12 @@ import {
   type RolloutState,
 } from '../../rollout-state.ts';
 import { workloads } from '../../workload/api.ts';
-import { admissionOfWorkload, configOf, observe as observeWorkload } from '../../workload/observe.ts';
+import {
+  admissionOfWorkload,
+  configOf,
+  hashLabel,
+  observe as observeWorkload,
+} from '../../workload/observe.ts';
 import type { Observed } from '../observe.ts';
 
 /** A node, a workload or a client pod. */
@@ -96,7 +101,7 @@ export function workerTargets(observed: Observed, state: RolloutState): Targets 
     .list(pods, { label: COMPONENT, value: 'worker' })
     .filter((pod) => isOwnerless(pod) && isLive(pod) && !labelOf(pod, ENABLED))
     .flatMap((pod) => {
-      const hash = configOf(labelOf(pod, HASH));
+      const hash = configOf(hashLabel(pod));
       const isInPool = annotationOf(pod, POOL) === pool.metadata.name && hasConfig(state, hash);
       return isInPool ? { ...podTarget(pod, state, hash), unreplaceable: 'has no workload' } : [];
     });

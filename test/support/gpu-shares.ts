@@ -1,0 +1,90 @@
+// GPUs, and stand-ins for what reads and writes them.
+import { pods } from '../../src/api/core-kinds.ts';
+import { parseQuantity } from '../../src/lib/quantity.ts';
+import { gpuNodes, gpus } from '../../src/workloads/gpu-pool/node/api.ts';
+import { until } from './cluster.ts';
+import { tf } from './gpu-pool.ts';
+
+export const DISCOVERY = { nodeDiscovery: { image: 'discovery:1' } };
+
+/** A GPU object as TensorFusion 1.46's discovery writes it, for a GPUNode. */
+export function gpuDevice({ metadata }, index, { tflops = '100', vram = '24Gi', model = 'NVIDIA L4' } = {}) {
+  const { name: node, uid, ownerReferences } = metadata;
+  const name = `gpu-${node}-${index}`;
+  const owner = { apiVersion: 'tensor-fusion.ai/v1', kind: 'GPUNode', name: node, uid };
+  return {
+    apiVersion: 'tensor-fusion.ai/v1',
+    kind: 'GPU',
+    metadata: {
+      name,
+      labels: { [tf('managed-by')]: node, [tf('gpupool')]: ownerReferences[0].name },
+      ownerReferences: [{ ...owner, controller: true, blockOwnerDeletion: true }],
+    },
+    status: {
+      capacity: { tflops, vram },
+      available: { tflops, vram },
+      uuid: name,
+      gpuModel: model,
+      nodeSelector: { 'kubernetes.io/hostname': node },
+      usedBy: 'tensor-fusion',
+      phase: 'Pending',
+      message: '',
+    },
+  };
+}
+
+/** Stands in for discovery's program on one node, with the requests that it sends. */
+export async function discover(client, node, count, device?) {
+  const gpuNode = await until(async () => {
+    const found = await client.get(gpuNodes, { name: node });
+    return found?.status && found;
+  });
+  for (let index = 0; index < count; index++) {
+    const { status, ...gpu } = gpuDevice(gpuNode, index, device);
+    await client.create(gpus, gpu);
+    await client.patch(gpus, gpu.metadata, { status }, { subresource: 'status' });
+  }
+  const status = { totalGPUs: count, managedGPUs: count };
+  await client.patch(gpuNodes, { name: node }, { status }, { subresource: 'status' });
+}
+
+export const idsOf = (pod) => pod.metadata.annotations?.[tf('gpu-ids')]?.split(',') ?? [];
+
+export const pinnedNodeOf = ({ spec }) =>
+  spec.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms[0].matchFields?.at(
+    -1,
+  ).values[0];
+
+/** What is wrong with the pods' shares, reckoned from their annotations without the allocator's own accounting. */
+export function wrongShares(devices, all) {
+  const running = all.filter(
+    ({ spec, status }) => !spec.schedulingGates && !['Succeeded', 'Failed'].includes(status?.phase),
+  );
+  const overcommitted = devices.flatMap(({ metadata: { name }, status }) =>
+    ['tflops', 'vram'].flatMap((what) => {
+      const asked = running
+        .filter((pod) => idsOf(pod).includes(name))
+        .reduce(
+          (sum, { metadata }) => sum + parseQuantity(metadata.annotations[tf(`${what}-request`)]).nanos,
+          0n,
+        );
+      return status?.capacity && asked > parseQuantity(status.capacity[what]).nanos
+        ? `the ${what} of ${name} is overcommitted`
+        : [];
+    }),
+  );
+  const nodeOf = new Map(devices.map(({ metadata }) => [metadata.name, metadata.labels[tf('managed-by')]]));
+  const misplaced = running
+    .filter(({ metadata, spec }) => spec.nodeName && metadata.labels?.[tf('component')] === 'worker')
+    .filter((pod) => {
+      const ids = idsOf(pod);
+      const isElsewhere = ids.some((id) => (nodeOf.get(id) ?? pod.spec.nodeName) !== pod.spec.nodeName);
+      return isElsewhere || ids.length !== Number(pod.metadata.annotations[tf('gpu-count')]);
+    });
+  return [
+    ...overcommitted,
+    ...misplaced.map(({ metadata }) => `${metadata.name} is on a node without its GPUs`),
+  ];
+}
+
+export const wrongSharesIn = async (client) => wrongShares(await client.list(gpus), await client.list(pods));
