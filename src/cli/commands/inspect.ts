@@ -1,10 +1,12 @@
 // The flags of render, check, diff, why and status. Their code is loaded only when one of them runs.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { printableLines } from '../../inspect/terminal/escape.ts';
+import { parseDuration } from '../../lib/time.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { examples, selectorOption } from '../options.ts';
 import { addClusterOptions, addPlanningOptions } from './run.ts';
 import type { Flags } from './setup.ts';
+import type { TopFlags } from './top.ts';
 
 const MAX_PODS = 10_000;
 /** As with `kubectl diff`, where 1 means that there are differences. */
@@ -13,6 +15,12 @@ const DIFF_FAILED = 2;
 function wholeNumber(text: string): number {
   if (/^\d{1,9}$/.test(text)) return Number(text);
   throw new InvalidArgumentError('Give a whole number.');
+}
+
+function duration(text: string): number {
+  const milliseconds = parseDuration(text) ?? 0;
+  if (milliseconds > 0) return milliseconds;
+  throw new InvalidArgumentError('Give a time in hours, minutes or seconds, such as 168h or 90m.');
 }
 
 const output = (...formats: string[]) =>
@@ -95,4 +103,17 @@ export function addInspectCommands(program: Command): void {
     .addOption(selectorOption())
     .addHelpText('after', examples('muster status -l team=nlp --watch', 'muster status rayservice/chat'))
     .action(async (words: string[], flags: Flags) => (await import('./live.ts')).status(words, flags));
+  readingCluster(command('top', 'show who holds and waits for GPUs, and where their time went'))
+    .argument('[workload...]', 'workloads, namespaces, queues, nodes, KIND or KIND/NAME')
+    .addOption(
+      new Option('--sort-by <column>', 'put the most first')
+        .choices(['held', 'pending', 'time', 'wasted'])
+        .default('held'),
+    )
+    .option('--since <duration>', 'count only the time since then, such as 90m or 24h', duration)
+    .addHelpText(
+      'after',
+      examples('muster top -A --sort-by wasted --since 24h', 'muster top nodes', 'muster top mpijob/train'),
+    )
+    .action(async (words: string[], flags: TopFlags) => (await import('./top.ts')).top(words, flags));
 }

@@ -1,6 +1,7 @@
 // The commands that only read a cluster: why, status and run --dry-run.
 import { dryRunAll, dryRunLines } from '../../inspect/diff/dry-run.ts';
 import { deviceQueries } from '../../inspect/gpus/count.ts';
+import { sharedGpuLines, sharedGpusOf } from '../../inspect/gpus/pool.ts';
 import {
   findWorkload,
   onlyInstalled,
@@ -104,7 +105,9 @@ async function treeView(query: WorkloadQuery, snapshot: Snapshot, within?: strin
     if (!workload) return { items: [], value: {}, lines: () => [], empty };
     const tree = treeOf(workload, graph, planners);
     const row = { ...rowOf(workload, graph, planners, now), children: tree.children };
-    return { items: [row], value: row, lines: () => treeLines(row, tree, now, paint), empty };
+    const devices = sharedGpusOf(workload, graph, planners);
+    const lines = () => [...treeLines(row, tree, now, paint), ...sharedGpuLines(devices, paint)];
+    return { items: [row], value: devices.length > 0 ? { ...row, devices } : row, lines, empty };
   };
   return { queries: queriesAround(controller ? [controller] : [], planners, namespace), viewOf };
 }

@@ -5,31 +5,17 @@ import { sameJson } from '../../lib/json.ts';
 import { MINUTE, SECOND } from '../../lib/time.ts';
 import { GPU_TIME, restoreNameOf } from '../../plan/stored-state.ts';
 import { jsonAnnotation } from '../annotations.ts';
+import {
+  type ByCause,
+  GPU_CAUSES,
+  type GpuCause,
+  largestCause,
+  scaled,
+  sumByCause,
+  totalOf,
+} from './by-cause.ts';
 
-export const GPU_CAUSES = [
-  'running',
-  'pullingImages',
-  'starting',
-  'waitingForGang',
-  'recovering',
-  'hung',
-  'idle',
-  'finished',
-] as const;
-
-export type GpuCause = (typeof GPU_CAUSES)[number];
-export type ByCause = Partial<Record<GpuCause, number>>;
-
-export const CAUSE_WORDS: Record<GpuCause, string> = {
-  running: 'running',
-  pullingImages: 'pulling images',
-  starting: 'starting',
-  waitingForGang: 'waiting for the gang',
-  recovering: 'recovering',
-  hung: 'hung',
-  idle: 'idle',
-  finished: 'finished, not released',
-};
+export * from './by-cause.ts';
 
 const MAX_PAST = 32;
 
@@ -51,26 +37,6 @@ export type Account = z.output<typeof schema>;
 export type Phase = Account['phase'];
 
 export const ACCOUNT = jsonAnnotation(GPU_TIME, schema);
-
-export const totalOf = (amounts: ByCause): number => Object.values(amounts).reduce((a, b) => a + b, 0);
-export const wastedOf = ({ running: _running, ...others }: ByCause): number => totalOf(others);
-
-/** From a function of each cause, leaving out zeros. */
-export function byCauseOf(amountOf: (cause: GpuCause) => number): ByCause {
-  const entries = GPU_CAUSES.map((cause) => [cause, Math.round(amountOf(cause) * 1e4) / 1e4] as const);
-  return Object.fromEntries(entries.filter(([, amount]) => amount > 0));
-}
-
-export function sumByCause(all: readonly ByCause[]): ByCause {
-  return byCauseOf((cause) => all.reduce((sum, each) => sum + (each[cause] ?? 0), 0));
-}
-
-const scaled = (amounts: ByCause, factor: number) => byCauseOf((cause) => (amounts[cause] ?? 0) * factor);
-
-export function largestCause(amounts: ByCause): GpuCause | undefined {
-  const most = Math.max(...Object.values(amounts));
-  return GPU_CAUSES.find((cause) => amounts[cause] === most);
-}
 
 /** A copy of a workload has none. A restored one keeps its past, but its pods did not last through the restore. */
 export function accountOf(workload: KubeObject): Account | undefined {
@@ -141,9 +107,8 @@ function shortened(stretches: readonly Stretch[], now: number): Account['past'] 
   while (all.length > MAX_PAST) {
     const pairs = all.slice(1).map((second, index) => {
       const first = all[index] ?? second;
-      const shorter = Math.min(first.to - first.from, second.to - second.from);
-      const weight = largestCause(first.seconds) === largestCause(second.seconds) ? 1 : 100;
-      return { index, first, second, loss: (shorter * weight) / (now - second.from + MINUTE) };
+      const weight = largestCause(first.seconds) === largestCause(second.seconds) ? 1 : 20;
+      return { index, first, second, loss: ((second.to - first.from) * weight) / (now - second.to + MINUTE) };
     });
     const { index, first, second } = pairs.reduce((least, pair) => (pair.loss < least.loss ? pair : least));
     all.splice(index, 2, { ...first, to: second.to, seconds: sumByCause([first.seconds, second.seconds]) });

@@ -115,8 +115,9 @@ function heldIn(phase: Phase, planned: Planned, gpus: GpusByPod, stages: Stages)
 const presentStages = (gpus: GpusByPod): Stages =>
   new Map([...gpus.keys()].map((pod) => [pod, stageOf(pod)]));
 
+/** It starts just before the workload did, so that pods of the same second count as news. */
 export function newAccount(workload: KubeObject): Account {
-  return { of: workload.metadata.uid, past: [], since: createdAt(workload), held: {}, phase: 'starting' };
+  return { of: workload.metadata.uid, past: [], since: createdAt(workload) - 1, held: {}, phase: 'starting' };
 }
 
 /** The account with what the workload holds now. It is the same object if nothing has changed. */

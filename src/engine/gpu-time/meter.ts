@@ -50,7 +50,7 @@ export class Meter {
   #pause = SHORTEST_PAUSE;
   #failures = 0;
   #lookTimer: NodeJS.Timeout | undefined;
-  #saveTimer: NodeJS.Timeout | undefined;
+  #sendTimer: NodeJS.Timeout | undefined;
   #request: Promise<void> | undefined;
   #isStopped = false;
 
@@ -63,7 +63,7 @@ export class Meter {
   }
 
   get isBusy(): boolean {
-    return Boolean(this.#lookTimer ?? this.#saveTimer ?? this.#request);
+    return Boolean(this.#lookTimer ?? this.#sendTimer ?? this.#request);
   }
 
   get present(): Omit<Reading, 'added'> {
@@ -104,7 +104,7 @@ export class Meter {
   async stop(): Promise<void> {
     this.#isStopped = true;
     clearTimeout(this.#lookTimer);
-    clearTimeout(this.#saveTimer);
+    clearTimeout(this.#sendTimer);
     this.#shared.saves.set(this, false);
     await this.#request;
   }
@@ -115,7 +115,8 @@ export class Meter {
     const { pods, owners: podOwners } = owners.podsOf(planned.controller, planned.workload, this.podOwners);
     this.podOwners = podOwners;
     const claims = claimsAmong(this.#claims, pods);
-    if (!claims) return this.#send('could not read a ResourceClaim', () => reader.read(this.#claims, pods));
+    if (!claims)
+      return this.#sendIn(0, 'could not read a ResourceClaim', () => reader.read(this.#claims, pods));
     const asking = pods.filter((pod) => mayAskForGpus(pod, owners.shares));
     const gpus = gpusByPod(pods, { claims, pools: owners.pools(asking) });
     const now = Date.now();
@@ -145,14 +146,13 @@ export class Meter {
 
   #saveSoon(): void {
     const { saves } = this.#shared;
-    if (this.#isStopped || this.#saveTimer || this.#request) return;
+    if (this.#isStopped || this.#sendTimer || this.#request) return;
     const isDue = this.#unsaved() !== undefined;
     saves.set(this, isDue);
     if (!isDue) return;
-    this.#saveTimer = setTimeout(() => {
-      this.#saveTimer = undefined;
-      this.#send('could not save GPU time', () => this.#context.writes(() => this.#save()));
-    }, saves.reportDelay);
+    this.#sendIn(saves.reportDelay, 'could not save GPU time', () =>
+      this.#context.writes(() => this.#save()),
+    );
   }
 
   async #save(): Promise<void> {
@@ -168,19 +168,23 @@ export class Meter {
   }
 
   /** One request at a time. A look follows each, and makes it again if it is still needed. */
+  #sendIn(delay: number, failure: string, request: () => Promise<void>): void {
+    if (this.#sendTimer || this.#request || this.#isStopped) return;
+    const wait = Math.max(delay, backOff(this.#failures, SECOND, MINUTE));
+    this.#sendTimer = setTimeout(() => this.#send(failure, request), wait);
+  }
+
   #send(failure: string, request: () => Promise<void>): void {
-    if (this.#request || this.#isStopped) return;
-    const lookAfter = (failures: number) => {
+    this.#sendTimer = undefined;
+    const ended = (failures: number) => {
       [this.#request, this.#failures] = [undefined, failures];
-      clearTimeout(this.#lookTimer);
-      if (!this.#isStopped)
-        this.#lookTimer = setTimeout(() => this.look(), backOff(failures, SECOND, MINUTE));
+      this.lookSoon();
     };
     this.#request = request().then(
-      () => lookAfter(0),
+      () => ended(0),
       (error: unknown) => {
         if (!hasStatus(error, 404, 409)) this.#warn(error, failure);
-        lookAfter(this.#failures + 1);
+        ended(this.#failures + 1);
       },
     );
   }

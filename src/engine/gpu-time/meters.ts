@@ -66,7 +66,8 @@ export class Meters {
     const { controller } = context;
     const { owners } = this.#shared;
     const isCopy = commit?.annotations?.[ACCOUNT.key] === null;
-    if (!this.#keepers.has(controller) || isCopy || !owners.isOutermost(resource)) return;
+    if (!this.#keepers.has(controller) || isCopy) return;
+    if (!owners.isOutermost(resource)) return this.#handOver(controller, resource);
     const planned = { controller, workload: { ...resource, status: status ?? resource.status }, cause };
     const earlier = this.#entries.get(resource.metadata.uid);
     const entry = { context, planned, meter: earlier?.meter };
@@ -101,6 +102,13 @@ export class Meters {
     await Promise.all([...this.#meters].map((meter) => meter.stop()));
   }
 
+  /** An orphan that is adopted counts for its owner from then on. */
+  #handOver(controller: Controller, resource: AnyResource): void {
+    if (!this.#entries.has(resource.metadata.uid)) return;
+    this.forget(resource.metadata.uid, false);
+    for (const pod of this.#shared.owners.podsOf(controller, resource, new Set()).pods) this.#podChanged(pod);
+  }
+
   #replanned(meter: Meter, planned: Planned): void {
     const before = meter.planned;
     meter.planned = planned;
@@ -110,7 +118,6 @@ export class Meters {
   }
 
   #podChanged(pod: Pod): void {
-    if (this.#entries.size === 0 && this.#meters.size === 0) return;
     const { owners } = this.#shared;
     this.#byPodOwner.get(controllerOf(pod)?.uid ?? '')?.lookSoon();
     const entry = mayAskForGpus(pod, owners.shares) && this.#entries.get(owners.workloadOf(pod) ?? '');

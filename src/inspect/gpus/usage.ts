@@ -66,10 +66,15 @@ export function gpuQueries(planners: Planners, namespace?: string): ListQuery[] 
   ];
 }
 
-function outermost(object: KubeObject, graph: OwnerGraph, planners: Planners): KubeObject | undefined {
+/** The object and its owners, nearest first. */
+export function chainFrom(object: KubeObject, graph: OwnerGraph): KubeObject[] {
   const chain = new Set([object]);
   for (const each of chain) chain.add(graph.ownerOf(each) ?? each);
-  return [...chain].findLast((each) => each.metadata.namespace && isWorkload(planners, each));
+  return [...chain];
+}
+
+function outermost(object: KubeObject, graph: OwnerGraph, planners: Planners): KubeObject | undefined {
+  return chainFrom(object, graph).findLast((each) => each.metadata.namespace && isWorkload(planners, each));
 }
 
 function identityOf({ kind, metadata: { name, namespace, uid } }: KubeObject, isMuster: boolean): Identity {
@@ -125,6 +130,42 @@ const mostFirst = (a: Usage & { name: string }, b: Usage & { name: string }) =>
   totalOf(b.seconds) - totalOf(a.seconds) ||
   compareText(a.name, b.name);
 
+interface Context {
+  graph: OwnerGraph;
+  planners: Planners;
+  now: number;
+  from?: number;
+}
+
+function usageOf(holder: Holder & { workload?: KubeObject }, context: Context): WorkloadUsage {
+  const { graph, planners, now, from } = context;
+  const { workload, identity } = holder;
+  const family = workload ? [workload, ...graph.descendantsOf(workload)] : [];
+  const accounted = family.filter((each) => !isOfKind(pods, each) && accountOf(each));
+  const { held, pending } = heldAmong(holder.pods, gpusOfPods(graph, planners));
+  return {
+    ...identity,
+    state: workload ? summaryOf(workload, planners).state : '',
+    queue: queueOf([...family, ...holder.pods]),
+    held,
+    pending: Math.max(pending, queuedGpus(family, held)),
+    heldByCause: sumByCause(accounted.map((each) => accountOf(each)?.held ?? {})),
+    seconds: sumByCause(accounted.map((each) => gpuTimeOf(each, now, from))),
+  };
+}
+
+/** Of any one workload, such as one run of a schedule. `keeper` is the one with its time: a RayJob, for its cluster. */
+export function usageOfOne(workload: KubeObject, listed: readonly WorkloadUsage[], context: Context) {
+  const { graph } = context;
+  const keeper = chainFrom(workload, graph).find((each) => accountOf(each)) ?? workload;
+  const holder = {
+    identity: identityOf(keeper, true),
+    workload: keeper,
+    pods: podsAmong(graph.descendantsOf(keeper)),
+  };
+  return { keeper, usage: listed.find(({ uid }) => uid === keeper.metadata.uid) ?? usageOf(holder, context) };
+}
+
 /** A workload that another one made is counted in that one. Those that never had to do with GPUs are left out. */
 export function gpuUsage(
   graph: OwnerGraph,
@@ -133,19 +174,7 @@ export function gpuUsage(
 ): GpuUsage {
   const gpus = gpusOfPods(graph, planners);
   const rows = holdersIn(graph, planners, gpus).map((holder) => {
-    const { workload, identity } = holder;
-    const family = workload ? [workload, ...graph.descendantsOf(workload)] : [];
-    const accounted = family.filter((each) => !isOfKind(pods, each) && accountOf(each));
-    const { held, pending } = heldAmong(holder.pods, gpus);
-    const usage: WorkloadUsage = {
-      ...identity,
-      state: workload ? summaryOf(workload, planners).state : '',
-      queue: queueOf([...family, ...holder.pods]),
-      held,
-      pending: Math.max(pending, queuedGpus(family, held)),
-      heldByCause: sumByCause(accounted.map((each) => accountOf(each)?.held ?? {})),
-      seconds: sumByCause(accounted.map((each) => gpuTimeOf(each, now, from))),
-    };
+    const usage = usageOf(holder, { graph, planners, now, from });
     return { usage, holder: { ...holder, cause: largestCause(usage.heldByCause) } };
   });
   const workloads = rows.map(({ usage }) => usage);

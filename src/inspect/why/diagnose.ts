@@ -5,6 +5,7 @@ import { valueAt } from '../../lib/json.ts';
 import { SECOND } from '../../lib/time.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { aboutOf, type Cause, stuck } from '../../plan/cause.ts';
+import { whoHoldsGpus } from '../gpus/holders.ts';
 import { NOT_READY, warningsIn } from '../live/events.ts';
 import { type OperatorLease, readOperatorLease } from '../live/operator-lease.ts';
 import { describeObject, type Description, summaryOf, whyStatusIsStale } from '../live/reported-status.ts';
@@ -169,6 +170,7 @@ export async function diagnose(
   const mask = rootCause && (await maskAround(client, root, rootCause.at, graph));
   const shown = sign ? undefined : rootCause;
   const evidence = shown ? await evidenceFor(shown, { ...analysis, tail, mask }) : [];
+  evidence.push(...(await whoHoldsGpus(root, graph.descendantsOf(root), shown?.cause, analysis)));
   // A PodGroup that holds the pods back ends the path, though it owns none of them.
   const isWaitingGang = (each: KubeObject) =>
     cause?.reason === 'GangPending' && each.kind === 'PodGroup' && mentions(cause, each);
