@@ -47,7 +47,7 @@ metadata:
     app.kubernetes.io/instance: "muster"
     app.kubernetes.io/version: "0.1.0"
 rules:
-  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["get"]}
+  - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create","get","list","patch","watch"]}
   - {"apiGroups":[""],"resources":["events"],"verbs":["create","get","patch"]}
   - {"apiGroups":[""],"resources":["pods"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":[""],"resources":["secrets"],"verbs":["get"]}
@@ -64,6 +64,7 @@ rules:
   - {"apiGroups":[""],"resources":["configmaps"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":[""],"resources":["events"],"verbs":["create","get","list","patch"]}
   - {"apiGroups":[""],"resources":["pods/exec"],"verbs":["create"]}
+  - {"apiGroups":[""],"resources":["pods/log"],"verbs":["get"]}
   - {"apiGroups":[""],"resources":["secrets"],"verbs":["create","delete","get","patch"]}
   - {"apiGroups":[""],"resources":["serviceaccounts"],"verbs":["create","delete","get","list","patch","watch"]}
   - {"apiGroups":["batch"],"resources":["jobs"],"verbs":["create","delete","get","list","patch","watch"]}

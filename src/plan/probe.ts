@@ -22,6 +22,8 @@ export interface Probe<T> {
   every: number;
   /** When this changes, earlier answers are discarded and the request is sent again at once. */
   epoch?: string;
+  /** The whole reply may be stored, so all of it loses the values of the pod's Secrets. */
+  quoted?: boolean;
   /** Keeps only what the planner reads, since a changed value plans again. Throwing fails the probe. */
   read(reply: Reply): T;
   /** What `read` gives while all is well and the work goes on. `muster render` and `diff` plan with it. */

@@ -4,6 +4,7 @@ import { compareText, isOwnedBy } from '../../src/api/objects.ts';
 import { defaultScheduler } from '../../src/common/gang/scheduler.ts';
 import { withCommonCauses } from '../../src/common/pods/common-causes.ts';
 import { isFinished } from '../../src/common/pods/state.ts';
+import { withBadNodes } from '../../src/common/recovery/bad-nodes.ts';
 import { timestamp } from '../../src/lib/time.ts';
 import { assumeHealthy, healthyStatus } from '../../src/simulate/assumed-health.ts';
 import { Simulation } from '../../src/simulate/simulation.ts';
@@ -41,7 +42,9 @@ export function simulateMpi(
   const schedulers = { v1: scheduler, v2beta1: scheduler };
   const controller = mpiJobController({ ...DEFAULT_MPI_SETTINGS, schedulers, ...settings });
   const sim = new Simulation({
-    controllers: [withCommonCauses(controller)],
+    controllers: [
+      withCommonCauses(withBadNodes(controller, settings.recovery ?? DEFAULT_MPI_SETTINGS.recovery)),
+    ],
     definitions: [mpiJobDefinition],
     ...more,
   });

@@ -7,6 +7,7 @@ families:
       - {apiGroups: [""], resources: [events], verbs: [create, get, list, patch]}
       - {apiGroups: [""], resources: [persistentvolumeclaims], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [pods], verbs: [create, delete, get, list, patch, watch]}
+      - {apiGroups: [""], resources: [pods/log], verbs: [get]}
       - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
       - {apiGroups: [""], resources: [secrets], verbs: [create, delete, get, patch]}
       - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, delete, get, list, patch, watch]}
@@ -60,6 +61,7 @@ families:
       - {apiGroups: [""], resources: [events], verbs: [create, get, list, patch]}
       - {apiGroups: [""], resources: [pods], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [pods/exec], verbs: [create]}
+      - {apiGroups: [""], resources: [pods/log], verbs: [get]}
       - {apiGroups: [""], resources: [secrets], verbs: [create, delete, get, patch]}
       - {apiGroups: [""], resources: [serviceaccounts], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [services], verbs: [create, delete, get, list, patch, watch]}
@@ -85,7 +87,7 @@ families:
       - {apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [get, create, update, patch, delete, deletecollection]}
   modelserving:
     watched:
-      - {apiGroups: [""], resources: [configmaps], verbs: [get]}
+      - {apiGroups: [""], resources: [configmaps], verbs: [create, get, list, patch, watch]}
       - {apiGroups: [""], resources: [events], verbs: [create, get, patch]}
       - {apiGroups: [""], resources: [pods], verbs: [create, delete, get, list, patch, watch]}
       - {apiGroups: [""], resources: [secrets], verbs: [get]}

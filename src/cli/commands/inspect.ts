@@ -97,6 +97,12 @@ export function addInspectCommands(program: Command): void {
       .action(async (words: string[], flags: Flags) => (await import('./live.ts')).why(words, flags)),
   ];
   commands.forEach(addPlanningOptions);
+  readingCluster(command('history', "list a job's attempts, and why each ended"))
+    .argument('<workload...>', 'KIND/NAME')
+    .option('--attempt <number>', 'give the details of this one, not of the last', wholeNumber)
+    .option('--tail <lines>', 'how many lines of each kept log to quote', wholeNumber, 10)
+    .addHelpText('after', examples('muster history mpijob/train', 'muster history rayjob/train --attempt 1 --tail 40'))
+    .action(async (words: string[], flags: Flags) => (await import('./live.ts')).history(words, flags));
   readingCluster(command('status', 'list all workloads, or draw the tree of one'))
     .argument('[workload...]', 'KIND or KIND/NAME')
     .option('-w, --watch', 'keep the output up to date')

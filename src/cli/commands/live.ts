@@ -2,7 +2,9 @@
 import { dryRunAll, dryRunLines } from '../../inspect/diff/dry-run.ts';
 import { deviceQueries } from '../../inspect/gpus/count.ts';
 import { sharedGpuLines, sharedGpusOf } from '../../inspect/gpus/pool.ts';
+import { historyLines, jobHistory } from '../../inspect/history.ts';
 import {
+  findNamed,
   findWorkload,
   onlyInstalled,
   parseWorkloadQuery,
@@ -27,14 +29,20 @@ import { keyOf, type View, watchStatus } from './status-watch.ts';
 
 export async function why(words: readonly string[], flags: Flags): Promise<void> {
   await withCluster(flags, async (snapshot, namespace) => {
-    const query = parseWorkloadQuery(words, workloadDefinitions(snapshot.planners));
-    if (!query.name)
-      throw new UserError(`say which, as in ${words[0]}/NAME; muster status ${words[0]} lists them`);
-    const workload = await findWorkload(snapshot, query, namespace);
+    const workload = await findNamed(words, snapshot, namespace);
     const now = await clusterClock(snapshot.client);
     const options = { leaseName: flags.leaderElectionId, tail: flags.tail, now };
     const diagnosis = await diagnose(workload, snapshot, options);
     printAs(flags, diagnosis, () => whyLines(diagnosis, paint));
+  });
+}
+
+export async function history(words: readonly string[], flags: Flags & { attempt?: number }): Promise<void> {
+  await withCluster(flags, async (snapshot, namespace) => {
+    const workload = await findNamed(words, snapshot, namespace);
+    const now = (await clusterClock(snapshot.client))();
+    const found = jobHistory(workload, snapshot.planners, now);
+    printAs(flags, found, () => historyLines(found, { chosen: flags.attempt, tail: flags.tail, now }, paint));
   });
 }
 

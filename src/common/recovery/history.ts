@@ -66,8 +66,10 @@ const EMPTY: History = { attempts: [], disruptions: 0, failures: 0 };
 
 type Annotated = { metadata?: Metadata };
 
-export function historyOf(workload: Annotated, copy?: Annotated): History {
-  return HISTORY.read(workload) ?? (copy && HISTORY.read(copy)) ?? EMPTY;
+/** A copy on a child counts if it is later, as after `kubectl replace`. */
+export function historyOf(workload: Annotated, child?: Annotated): History {
+  const [own, copy] = [HISTORY.read(workload), child && HISTORY.read(child)];
+  return copy && (!own || attemptNumber(copy) > attemptNumber(own)) ? copy : (own ?? EMPTY);
 }
 
 /** Oldest first. */
@@ -94,5 +96,6 @@ export function withAttempt(history: History, ended: Omit<AttemptRecord, 'number
 
 /** For a commit. A job to which nothing has happened stores nothing. */
 export function historyAnnotation(history: History): Labels {
-  return history === EMPTY ? {} : HISTORY.write(history);
+  // In the order of keys in which it is read, so that a history that has not changed is not written again.
+  return history === EMPTY ? {} : HISTORY.write(historySchema.parse(history));
 }

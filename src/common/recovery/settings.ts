@@ -8,6 +8,8 @@ import { historyOf } from './history.ts';
 export const DISRUPTION_RETRIES = 'muster.dev/disruption-retries';
 export const HANG_TIMEOUT = 'muster.dev/hang-timeout';
 export const FORCE_DELETE_AFTER = 'muster.dev/force-delete-after';
+/** Those that only a job reads. */
+export const JOB_SETTINGS = [DISRUPTION_RETRIES, HANG_TIMEOUT];
 
 const SHORTEST_HANG = 5 * SECOND;
 const MOST_LOG_LINES = 200;
@@ -93,8 +95,8 @@ export function settingOf(workload: Annotated, key: Key): number | undefined {
 }
 
 /** `v` is at the top of the manifest. */
-export function checkRecovery(v: Validator, workload: Annotated): void {
-  for (const key of Object.keys(FORMATS) as Key[]) {
+export function checkRecovery(v: Validator, workload: Annotated, keys = Object.keys(FORMATS) as Key[]): void {
+  for (const key of keys) {
     const text = annotationOf(workload, key);
     if (text !== undefined && settingOf(workload, key) === undefined)
       v.add(`metadata.annotations.${key}`, `must be ${FORMATS[key].expected}, not ${JSON.stringify(text)}`);

@@ -1,4 +1,5 @@
 import http from 'node:http';
+import { stripVTControlCharacters } from 'node:util';
 import { pods, secrets } from '../../api/core-kinds.ts';
 import type { Pod } from '../../api/objects.ts';
 import { isFinished } from '../../common/pods/state.ts';
@@ -21,6 +22,7 @@ export interface PodRequest {
   method: string;
   path: string;
   body?: unknown;
+  quoted?: boolean;
   timeout: number;
 }
 
@@ -43,7 +45,7 @@ export class PodRequests {
     this.#throughApiServer = throughApiServer;
   }
 
-  async send({ endpoint, method, path, body: json, timeout }: PodRequest): Promise<Reply> {
+  async send({ endpoint, method, path, body: json, quoted, timeout }: PodRequest): Promise<Reply> {
     const { pod, port, token } = endpoint;
     const { name, namespace } = pod.metadata;
     const host = pod.status?.podIP;
@@ -67,10 +69,8 @@ export class PodRequests {
     if (failure) throw new Error(failure.message);
     if (token && (reply.status === 401 || reply.status === 403))
       this.#tokens.forget(tokenKey(namespace, token));
-    return {
-      ...reply,
-      body: await this.#masked(reply, pod, token && headers[token.header]?.slice('Bearer '.length)),
-    };
+    const sent = token && headers[token.header]?.slice('Bearer '.length);
+    return { ...reply, body: await this.#masked(reply, pod, sent, quoted === true || reply.status >= 300) };
   }
 
   close(): void {
@@ -80,11 +80,12 @@ export class PodRequests {
   }
 
   /** Planners copy error bodies and `message` fields into a status, so those lose the token and the pod's Secrets. */
-  async #masked({ status, body }: Reply, pod: Pod, token: string | undefined): Promise<string> {
-    if (status < 300 && !/"message"\s*:\s*"[^"]/.test(body)) return body;
+  async #masked({ body }: Reply, pod: Pod, token: string | undefined, isWhole: boolean): Promise<string> {
+    if (!isWhole && !/"message"\s*:\s*"[^"]/.test(body)) return body;
     const mask = await this.#maskFor(pod);
     const hide = (text: string) => mask(token ? text.replaceAll(token, '[token]') : text);
-    if (status >= 300) return hide(body);
+    // A colour code in the middle of a value would hide it from the mask.
+    if (isWhole) return hide(stripVTControlCharacters(body));
     return body.replace(MESSAGE, (quoted) => JSON.stringify(hide(JSON.parse(quoted) as string)));
   }
 

@@ -108,8 +108,8 @@ export class Prober {
   async #valueOf(entry: Entry): Promise<unknown> {
     const { probe } = entry;
     if ('ask' in probe) return probe.ask();
-    const { endpoint, path } = probe;
-    const reply = await this.#send({ endpoint, method: 'GET', path, timeout: TIMEOUT });
+    const { endpoint, path, quoted } = probe;
+    const reply = await this.#send({ endpoint, method: 'GET', path, quoted, timeout: TIMEOUT });
     // A plan may have given a new way to read it meanwhile.
     return (entry.probe as typeof probe).read(reply);
   }

@@ -4,7 +4,7 @@ import { resourceNameOf } from '../../api/kind.ts';
 import type { KubeObject } from '../../api/objects.ts';
 import { pathOf, type Selection } from '../../kube/client.ts';
 import { UserError } from '../../lib/user-error.ts';
-import { titleOf } from '../planners.ts';
+import { titleOf, workloadDefinitions } from '../planners.ts';
 import { suggestion } from '../spelling.ts';
 import type { Snapshot } from './snapshot.ts';
 
@@ -79,4 +79,12 @@ export async function findWorkload(snapshot: Snapshot, query: WorkloadQuery, nam
   }
   const where = namespace && !kind?.clusterScoped ? ` in namespace ${namespace}` : '';
   throw new UserError(`there is no ${kind?.kind ?? 'workload'} "${name}"${where}${await hint()}`);
+}
+
+/** The one workload that the words of a command line name. */
+export function findNamed(words: readonly string[], snapshot: Snapshot, namespace: string | undefined) {
+    const query = parseWorkloadQuery(words, workloadDefinitions(snapshot.planners));
+    if (!query.name)
+      throw new UserError(`say which, as in ${words[0]}/NAME; muster status ${words[0]} lists them`);
+  return findWorkload(snapshot, query, namespace);
 }

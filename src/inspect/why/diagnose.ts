@@ -6,6 +6,7 @@ import { SECOND } from '../../lib/time.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { aboutOf, type Cause, stuck } from '../../plan/cause.ts';
 import { whoHoldsGpus } from '../gpus/holders.ts';
+import { historyEvidence } from '../history.ts';
 import { NOT_READY, warningsIn } from '../live/events.ts';
 import { type OperatorLease, readOperatorLease } from '../live/operator-lease.ts';
 import { describeObject, type Description, summaryOf, whyStatusIsStale } from '../live/reported-status.ts';
@@ -171,6 +172,7 @@ export async function diagnose(
   const shown = sign ? undefined : rootCause;
   const evidence = shown ? await evidenceFor(shown, { ...analysis, tail, mask }) : [];
   evidence.push(...(await whoHoldsGpus(root, graph.descendantsOf(root), shown?.cause, analysis)));
+  evidence.push(...historyEvidence(root, evidence, tail, analysis.now));
   // A PodGroup that holds the pods back ends the path, though it owns none of them.
   const isWaitingGang = (each: KubeObject) =>
     cause?.reason === 'GangPending' && each.kind === 'PodGroup' && mentions(cause, each);

@@ -1,3 +1,4 @@
+import { evidenceLines } from '../history.ts';
 import { type Paint, paragraphs, table } from '../terminal/text.ts';
 import type { Diagnosis } from './diagnose.ts';
 
@@ -19,10 +20,7 @@ export function whyLines(diagnosis: Diagnosis, paint: Paint): string[] {
     plain(`  ${depth > 0 ? `${'   '.repeat(depth - 1)}└─ ` : ''}${step.kind}/${step.name}`),
     plain([step.state, ...step.details].filter(Boolean).join(', ')),
   ]);
-  const facts = evidence.flatMap(({ fact, lines = [] }) => [
-    plain(`  ${fact}`),
-    ...lines.map((line) => `  ${paint('dim', '│')} ${plain(line)}`),
-  ]);
+  const facts = evidenceLines(evidence, paint);
   const advice = next ? [`${paint('bold', 'Next:')} ${plain(next)}`] : [];
   return paragraphs([headline], path.length > 1 ? table(chain) : [], facts, advice);
 }

@@ -1,5 +1,7 @@
 import type { Family } from '../../common/family.ts';
 import { knownSchedulers } from '../../common/gang/flags.ts';
+import { withBadNodes } from '../../common/recovery/bad-nodes.ts';
+import { recoverySettings } from '../../common/recovery/settings.ts';
 import { modelServingDefinition } from './api.ts';
 import { modelServingController } from './controller.ts';
 import { servingDrainRules } from './drain.ts';
@@ -10,5 +12,7 @@ export const modelServingFamily: Family = {
   definitions: [modelServingDefinition],
   predecessors: [{ name: 'Kthena', toStop: 'run it with --controllers=*,-modelserving' }],
   drainRules: [servingDrainRules],
-  controllers: (settings) => [modelServingController(knownSchedulers(settings))],
+  controllers: (settings) => [
+    withBadNodes(modelServingController(knownSchedulers(settings)), recoverySettings(settings)),
+  ],
 };

@@ -10,6 +10,9 @@ import {
 } from '../../api/core-kinds.ts';
 import { isTerminating } from '../../api/objects.ts';
 import { gangAccess } from '../../common/gang/placement.ts';
+import type { Silence } from '../../common/recovery/hang.ts';
+import { HISTORY, type History, historyAnnotation, historyOf } from '../../common/recovery/history.ts';
+import { withRevisedVerdict } from '../../common/recovery/verdict.ts';
 import { TAKEN_OVER_AT } from '../../common/takeover.ts';
 import { invalidIfAny } from '../../common/validation.ts';
 import { type Cause, waiting } from '../../plan/cause.ts';
@@ -17,6 +20,8 @@ import { CHILD_VERBS, type Controller, MULTI_KUEUE, type Plan, warningEvent } fr
 import { mergePlans } from '../../plan/merge.ts';
 import { type MpiJob, mpiJobs, type Version } from './api.ts';
 import { ATTEMPT } from './attempt.ts';
+import { withAttemptTemplates } from './build/attempt.ts';
+import { launcherOf, workerFailures } from './failures.ts';
 import type { MpiSettings } from './index.ts';
 import { mpiCounters, mpiGauges } from './metrics.ts';
 import { LABELS, OPERATOR_NAMES, PINNED_VERSION } from './names.ts';
@@ -31,13 +36,18 @@ import {
   RUNTIMES,
 } from './plan/lifecycle.ts';
 import { deadlineOf, pastDeadline, podsPastDeadline, recordOutcome } from './plan/outcome.ts';
+import { planQueueAgain, planRestart } from './plan/restart.ts';
 import { RETRIES, storeState } from './plan/retries.ts';
+import { review } from './plan/review.ts';
 import { hasEnded, StatusBuilder, summarize, wasSuspended } from './status.ts';
 import { planHold } from './takeover.ts';
 import { ignoredFields, INVALID_REASONS, validate } from './validate.ts';
 
-/** The generation whose warnings were last given. */
-export type Notes = { warnedAt: number | undefined };
+export interface Notes {
+  /** The generation whose warnings were last given. */
+  warnedAt: number | undefined;
+  silence?: Silence;
+}
 export type MpiPlan = Plan<MpiJob, Notes>;
 
 function reportInvalid(version: Version, cause: Cause): MpiPlan {
@@ -61,37 +71,55 @@ function planInvalid(observed: Validated, cause: Cause): MpiPlan {
   return status.addTo({ steps: [deletePods(observed, podsPastDeadline(observed, status.value))] }, reported);
 }
 
-function planValid(observed: Validated, notes: Notes | undefined): MpiPlan {
-  const { job, name, version, policy, attempt } = observed;
-  const runtime = RUNTIMES[version];
-  const status = new StatusBuilder(observed);
-  if (hasEnded(job.status)) return status.addTo(planEnded(observed, status));
-  const hold = planHold(observed);
-  if (hold) return hold;
+function planAfterEnd(observed: Validated, status: StatusBuilder): MpiPlan {
+  const { job, seen } = observed;
+  const shown = () => workerFailures(observed, launcherOf(observed)).filter(({ undated }) => !undated);
+  const annotations = historyAnnotation(withRevisedVerdict(historyOf(job), shown, seen.now));
+  return status.addTo({ commit: { annotations } }, planEnded(observed, status));
+}
 
-  const pin = { commit: { annotations: { [PINNED_VERSION]: `${version}@${job.metadata.uid}` } } };
-  const store = mergePlans(storeState(observed), pin);
+function planValid(observed: Validated, notes: Notes | undefined): MpiPlan {
+  const { job, name, attempt, recovery } = observed;
+  const status = new StatusBuilder(observed);
+  if (hasEnded(job.status)) return planAfterEnd(observed, status);
+  const earlier = planHold(observed) ?? planRestart(observed, status, recovery.history) ?? planQueueAgain(observed);
+  if (earlier) return earlier;
   if (attempt.undecidedUntil) {
     const cause = waiting('LauncherExited', 'the launcher has exited; checking that it lost no worker');
-    return { ...store, cause, wakeAt: attempt.undecidedUntil };
+    return mergePlans(stateOf(observed, recovery.history), { cause, wakeAt: attempt.undecidedUntil });
   }
+
+  const { history, wait, outcome, restarts, silence, events, wakeAt } = review(observed, notes);
+  const reviewed = { events, wakeAt, notes: { warnedAt: notes?.warnedAt, silence } };
+  if (wait) return mergePlans(stateOf(observed, history), wait, reviewed);
+  const restart = restarts && planRestart(observed, status, history);
+  if (restart) return mergePlans(restart, reviewed);
 
   // Once for each version of the spec, and not again when the operator restarts.
-  const warns = !status.has('Created') || (notes !== undefined && notes.warnedAt !== job.metadata.generation);
+  const isEdited = notes?.warnedAt !== undefined && notes.warnedAt !== job.metadata.generation;
+  const warns = !status.has('Created') || isEdited;
   status.set('Created', true, 'MPIJobCreated', `MPIJob ${name} is created`);
-  const outcome = runtime.outcome(observed);
   if (outcome) {
     recordOutcome(observed, status, outcome);
-    return status.addTo(planEnded(observed, status));
+    const commit = { annotations: historyAnnotation(history) };
+    return status.addTo({ commit, events }, planEnded(observed, status));
   }
+  const going = planUnderWay(observed, status, stateOf(observed, history), warns);
+  return mergePlans(going, { events, wakeAt, notes: { warnedAt: job.metadata.generation, silence } });
+}
 
-  const placed = place(observed, runtime);
+function stateOf(observed: Validated, history: History): MpiPlan {
+  const pin = { [PINNED_VERSION]: `${observed.version}@${observed.job.metadata.uid}` };
+  return mergePlans(storeState(observed, history), { commit: { annotations: pin } });
+}
+
+function planUnderWay(observed: Validated, status: StatusBuilder, store: MpiPlan, warns: boolean): MpiPlan {
+  const { job, version, policy } = observed;
+  const runtime = RUNTIMES[version];
+  const placed = withAttemptTemplates(place(observed, runtime));
   const cause = invalidIfAny(INVALID_REASONS[version], placed.placement.problems);
   if (cause) return planInvalid(observed, cause);
-  const warnings = {
-    events: warns ? [...ignoredFields(observed), ...gangWarnings(placed)] : [],
-    notes: { warnedAt: job.metadata.generation },
-  };
+  const warnings = { events: warns ? [...ignoredFields(observed), ...gangWarnings(placed)] : [] };
   if (policy.suspend) {
     const steps = runtime.whileSuspended?.(placed);
     return status.addTo(store, planSuspended(observed, status), { steps }, warnings);
@@ -110,6 +138,7 @@ export function mpiJobController(settings: MpiSettings): Controller<MpiJob, Note
     uses: [
       { kind: mpiJobs, verbs: ['delete'] },
       ...podWatches.map((watch) => ({ kind: pods, watch, verbs: CHILD_VERBS })),
+      { kind: pods, subresource: 'log', verbs: ['get'] },
       // Never used, but only one who holds a right may put it in the launcher's Role.
       { kind: pods, subresource: 'exec', verbs: ['create'] },
       ...watchedKinds.map((kind) => ({ kind, watch: 'ours' as const, verbs: CHILD_VERBS })),
@@ -118,7 +147,7 @@ export function mpiJobController(settings: MpiSettings): Controller<MpiJob, Note
       ...gangAccess(...Object.values(settings.schedulers)),
     ],
     manages: ({ spec }) => spec?.runPolicy?.managedBy !== MULTI_KUEUE,
-    stateAnnotations: [RETRIES.key, ATTEMPT.key, PINNED_VERSION, TAKEN_OVER_AT],
+    stateAnnotations: [RETRIES.key, ATTEMPT.key, HISTORY.key, PINNED_VERSION, TAKEN_OVER_AT],
     orphans,
     plan(job, seen, notes) {
       if (isTerminating(job)) return {};

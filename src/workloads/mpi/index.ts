@@ -4,6 +4,13 @@ import { coscheduling } from '../../common/gang/coscheduling.ts';
 import { GANG_FLAGS, gangSchedulerFor } from '../../common/gang/flags.ts';
 import { defaultScheduler, type GangScheduler } from '../../common/gang/scheduler.ts';
 import { volcano } from '../../common/gang/volcano.ts';
+import { withBadNodes } from '../../common/recovery/bad-nodes.ts';
+import {
+  DEFAULT_RECOVERY,
+  RECOVERY_FLAGS,
+  type RecoverySettings,
+  recoverySettings,
+} from '../../common/recovery/settings.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { mpiJobDefinition, type Version } from './api.ts';
 import { mpiJobController } from './controller.ts';
@@ -14,11 +21,13 @@ export interface MpiSettings {
   kubectlDeliveryImage: string;
   /** Appended to the host names of v2beta1 jobs. Without it they end in `.svc`. */
   clusterDomain?: string;
+  recovery: RecoverySettings;
 }
 
 export const DEFAULT_MPI_SETTINGS: MpiSettings = {
   schedulers: { v1: defaultScheduler, v2beta1: defaultScheduler },
   kubectlDeliveryImage: 'kubeflow/kubectl-delivery:latest',
+  recovery: DEFAULT_RECOVERY,
 };
 
 /** To the MPI operators, any name but Volcano's is that of a scheduler with the coscheduling plugin. */
@@ -50,6 +59,7 @@ function mpiSettings(settings: Settings): MpiSettings {
     clusterDomain:
       clusterDomain && checkedSetting('--cluster-domain', clusterDomain, isDnsName, 'a DNS name'),
     schedulers: schedulersOf(settings),
+    recovery: recoverySettings(settings),
   };
 }
 
@@ -63,6 +73,7 @@ export const mpiFamily: Family = {
   ],
   flags: [
     ...GANG_FLAGS,
+    ...RECOVERY_FLAGS,
     {
       usage: '--gang-scheduling <name>',
       description: 'for MPIJob alone: volcano, or the name of a coscheduling scheduler',
@@ -77,5 +88,8 @@ export const mpiFamily: Family = {
     { usage: '--controller-threads <n>' },
   ],
   drainRules: [mpiDrainRules],
-  controllers: (settings) => [mpiJobController(mpiSettings(settings))],
+  controllers(given) {
+    const settings = mpiSettings(given);
+    return [withBadNodes(mpiJobController(settings), settings.recovery)];
+  },
 };

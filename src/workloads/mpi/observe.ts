@@ -22,6 +22,9 @@ import {
 } from '../../api/objects.ts';
 import { isRestoredWithoutJob } from '../../common/jobs.ts';
 import { isFinished } from '../../common/pods/state.ts';
+import { type Recovery, recoveryOf } from '../../common/recovery/attempts.ts';
+import { historyOf } from '../../common/recovery/history.ts';
+import { attemptNumberOf } from '../../common/recovery/restart.ts';
 import { adopt, type Patch } from '../../plan/actions.ts';
 import type { Seen } from '../../plan/seen.ts';
 import { type MpiJob, type Version, VERSIONS } from './api.ts';
@@ -56,6 +59,7 @@ export interface Children {
 
 interface Observed extends Children {
   attempt: Attempt;
+  recovery: Recovery;
   seen: Seen;
 }
 
@@ -117,7 +121,12 @@ function findChildren(desired: Desired, seen: Seen): Children {
 
 export function observe(desired: Desired, seen: Seen): Observed {
   const children = findChildren(desired, seen);
-  return { ...children, attempt: attemptOf({ ...desired, ...children }, seen.now), seen };
+  const { job, settings } = desired;
+  const asked = recoveryOf(job, historyOf(job, children.configMap), settings.recovery);
+  // Kubernetes does not restart a launcher that was made for Muster to restart, whatever the job asks for by now.
+  const launcher = children.launcherJob?.spec?.template ?? children.launchers[0] ?? {};
+  const recovery = { ...asked, isOn: asked.isOn || attemptNumberOf(launcher) !== undefined };
+  return { ...children, attempt: attemptOf({ ...desired, ...children }, seen.now), recovery, seen };
 }
 
 /** What a restore, or a delete with --cascade=orphan, left of an earlier job of this name. */

@@ -2,6 +2,7 @@ import { isLabelValue, isServiceName, MAX_LABEL_LENGTH } from '../../api/names.t
 import { annotationOf, type OwnerReference, ownerReferenceTo, type PodTemplate } from '../../api/objects.ts';
 import { parseSpec } from '../../api/schema.ts';
 import type { GangScheduler } from '../../common/gang/scheduler.ts';
+import { checkRecovery } from '../../common/recovery/settings.ts';
 import {
   invalidIfAny,
   jsonSize,
@@ -98,6 +99,9 @@ export function launcherMentions({ roles }: Desired, text: RegExp): boolean {
   return text.test(JSON.stringify([command, args, env]));
 }
 
+export const isElastic = (desired: Desired): boolean =>
+  launcherMentions(desired, /discover_hosts\.sh|--host-discovery-script/);
+
 const unknownRoles = ({ mpiReplicaSpecs }: MpiJobSpec) =>
   Object.keys(mpiReplicaSpecs).filter((role) => role !== 'Launcher' && role !== 'Worker');
 
@@ -180,6 +184,7 @@ export function validate(job: MpiJob, version: Version, settings: MpiSettings): 
     checkRunPolicy(v.at('spec.runPolicy'), spec);
     for (const key of Object.values(ANNOTATIONS))
       v.oneOf(`metadata.annotations.${key}`, annotationOf(job, key), ['true', 'false']);
+    checkRecovery(v, job);
     if (version === 'v1') checkV1Fields(v.at('spec'), spec);
   });
   return { desired, cause: invalidIfAny(INVALID_REASONS[version], problems) };

@@ -9,6 +9,8 @@ import {
 } from '../../common/family.ts';
 import { GANG_FLAGS, gangSchedulerFor } from '../../common/gang/flags.ts';
 import type { GangScheduler } from '../../common/gang/scheduler.ts';
+import { withBadNodes } from '../../common/recovery/bad-nodes.ts';
+import { RECOVERY_FLAGS, recoverySettings } from '../../common/recovery/settings.ts';
 import { SECOND } from '../../lib/time.ts';
 import { UserError } from '../../lib/user-error.ts';
 import type { Controller } from '../../plan/controller.ts';
@@ -151,6 +153,7 @@ function rayJobSettings(given: Settings, ray: RaySettings, scheduler: GangSchedu
     deletesJobOnShutdown:
       deleteRayJobAfterJobFinishes === true || envSwitch(given, 'DELETE_RAYJOB_CR_AFTER_JOB_FINISHES', false),
     expandsInSubmitter: expandInSubmitter === true,
+    recovery: recoverySettings(given),
   };
 }
 
@@ -164,7 +167,7 @@ export const rayFamily: Family = {
   onByDefault: true,
   definitions: DEFINITIONS,
   predecessors: [{ name: 'KubeRay', lease: 'ray-operator-leader' }],
-  flags: [...RAY_FLAGS, ...GANG_FLAGS],
+  flags: [...RAY_FLAGS, ...GANG_FLAGS, ...RECOVERY_FLAGS],
   overrides: (settings) => readRayConfig(settings).flags,
   drainRules: RAY_DRAIN_RULES,
   controllers(settings) {
@@ -176,6 +179,6 @@ export const rayFamily: Family = {
       rayJobController(job),
       ...(ray.gates.RayCronJob ? [rayCronJobController({ ...job, timeZone })] : []),
       rayServiceController({ ...ray, zeroDowntime: envSwitch(settings, 'ENABLE_ZERO_DOWNTIME', true) }),
-    ].map((controller: Controller) => withUnsupportedFields(controller, DEFINITIONS));
+    ].map((controller: Controller) => withBadNodes(withUnsupportedFields(controller, DEFINITIONS), job.recovery));
   },
 };

@@ -3,6 +3,7 @@ import type { Job } from '../../../api/core-kinds.ts';
 import { specHash } from '../../../api/hash.ts';
 import type { Draft, EnvVar, Labels, Pod, PodTemplate } from '../../../api/objects.ts';
 import { appendEnv, defaultEnv, envOf, mount } from '../../../common/pods/edit.ts';
+import { attemptNumberOf } from '../../../common/recovery/restart.ts';
 import { SSH_DEFAULTS } from '../api.ts';
 import { LABELS, launcherName, secretName, workerName } from '../names.ts';
 import type { Validated } from '../observe.ts';
@@ -155,12 +156,14 @@ export function launcherJobDraft(observed: Placed, suspend: boolean): Draft<Job>
   const annotations = { [TEMPLATE_HASH]: templateHash(templates.launcher) };
   // A Job that replaces one that lost a worker gets only the retries and the time that remain.
   const retries = storedRetries(observed);
+  const isRestartedByMuster =
+    attemptNumberOf(launcherJob?.spec?.template ?? templates.launcher) !== undefined;
   const deadline = policy.activeDeadlineSeconds;
   return {
     metadata: { ...childMetadata(observed, launcherName(observed)), annotations },
     spec: {
       suspend,
-      backoffLimit: Math.max(backoffLimitOf(observed) - retries.count, 0),
+      backoffLimit: isRestartedByMuster ? 0 : Math.max(backoffLimitOf(observed) - retries.count, 0),
       activeDeadlineSeconds: deadline && Math.max(deadline - secondsUsed(observed, retries), 1),
       podReplacementPolicy: 'Failed',
       template: { metadata: { ...metadata, labels }, spec },

@@ -171,9 +171,11 @@ export function planActive(observed: Placed, status: StatusBuilder): MpiPlan {
   };
 }
 
-function podsToClean({ policy: { cleanPodPolicy }, owner, allPods }: Validated): Pod[] {
-  if (cleanPodPolicy === 'None') return [];
+function podsToClean({ policy: { cleanPodPolicy }, owner, allPods, launchers, recovery }: Validated): Pod[] {
   const own = allPods.filter((pod) => isOwnedBy(pod, owner) && !isTerminating(pod));
+  // A launcher that hangs would keep its ranks running.
+  const running = recovery.isOn ? launchers.filter((pod) => own.includes(pod) && !isFinished(pod)) : [];
+  if (cleanPodPolicy === 'None') return running;
   return cleanPodPolicy === 'All' ? own : own.filter((pod) => !isFinished(pod));
 }
 

@@ -3,11 +3,12 @@
 import * as z from 'zod';
 import { configMaps } from '../../../api/core-kinds.ts';
 import { specHash } from '../../../api/hash.ts';
-import type { Pod } from '../../../api/objects.ts';
+import type { Labels, Pod } from '../../../api/objects.ts';
 import { jsonAnnotation } from '../../../common/annotations.ts';
 import { countFailure } from '../../../common/crash-backoff.ts';
 import { howItEnded } from '../../../common/pods/diagnosis.ts';
 import { exitCodeOf, hasFailed, hasSucceeded, restartCount } from '../../../common/pods/state.ts';
+import { historyAnnotation } from '../../../common/recovery/history.ts';
 import { MINUTE, parseTimestamp, SECOND } from '../../../lib/time.ts';
 import { type Action, annotate } from '../../../plan/actions.ts';
 import { aboutOf, waiting } from '../../../plan/cause.ts';
@@ -17,7 +18,7 @@ import { launcherName } from '../names.ts';
 import type { Validated } from '../observe.ts';
 import type { Desired } from '../validate.ts';
 
-const BACKOFF = { first: 5 * SECOND, longest: 5 * MINUTE };
+export const BACKOFF = { first: 5 * SECOND, longest: 5 * MINUTE };
 
 const retriesSchema = z.object({
   /** The UID of the job that it was written for. */
@@ -42,8 +43,11 @@ export function storedRetries({ job, configMap }: Validated): Retries {
   return copies.reduce<Retries>((most, copy) => (copy && copy.count > most.count ? copy : most), none);
 }
 
-export function secondsUsed({ job }: Desired, { used }: Retries): number {
-  return used && used.since === job.status?.startTime ? used.seconds : 0;
+export function secondsUsed({ job, recovery: { history } }: Validated, { used }: Retries): number {
+  const { startTime } = job.status ?? {};
+  const stopped = history.attempts.find(({ number }) => number === history.stopped);
+  const untilRestart = (parseTimestamp(stopped?.endedAt) ?? 0) - (parseTimestamp(startTime) ?? Infinity);
+  return Math.max(used && used.since === startTime ? used.seconds : 0, untilRestart / SECOND);
 }
 
 export function restartPolicyOf(desired: Desired, pod: Pod): string {
@@ -105,18 +109,25 @@ export function planRetry(observed: Validated) {
   return { message, cause, pods, launcherJob: attempt.lost ? launcherJob : undefined };
 }
 
-/** Stores the attempt and the retries on the job, and then on its ConfigMap. */
-export function storeState(observed: Validated): MpiPlan {
-  const { attempt, configMap } = observed;
+export function copyState({ configMap }: Validated, annotations: Labels): Action[] {
+  return configMap ? [annotate(configMaps, configMap, annotations)] : [];
+}
+
+/** Stores the attempt, the retries and the history on the job, and then on its ConfigMap. */
+export function storeState(observed: Validated, history = observed.recovery.history): MpiPlan {
   const { retries } = retriesOf(observed);
-  const annotations = { ...ATTEMPT.write(attempt.record), ...(retries.count > 0 && RETRIES.write(retries)) };
-  return { commit: { annotations }, steps: configMap && [[annotate(configMaps, configMap, annotations)]] };
+  const annotations = {
+    ...ATTEMPT.write(observed.attempt.record),
+    ...(retries.count > 0 && RETRIES.write(retries)),
+    ...historyAnnotation(history),
+  };
+  return { commit: { annotations }, steps: [copyState(observed, annotations)] };
 }
 
 /** For a job that has ended, whose last copy to its ConfigMap may have failed or been cut off by a restart. */
-export function finishCopy({ job, configMap }: Validated): Action[] {
-  const stored = Object.entries(job.metadata.annotations ?? {}).filter(
+export function finishCopy(observed: Validated): Action[] {
+  const stored = Object.entries(observed.job.metadata.annotations ?? {}).filter(
     ([key]) => key === ATTEMPT.key || key === RETRIES.key,
   );
-  return configMap && stored.length > 0 ? [annotate(configMaps, configMap, Object.fromEntries(stored))] : [];
+  return stored.length > 0 ? copyState(observed, Object.fromEntries(stored)) : [];
 }

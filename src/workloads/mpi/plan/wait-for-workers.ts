@@ -11,7 +11,7 @@ import { childMetadata } from '../build/base.ts';
 import { GO_ON, WAIT_CONTAINER } from '../build/wait-container.ts';
 import { ANNOTATIONS, configName, TAKEN } from '../names.ts';
 import type { Validated } from '../observe.ts';
-import { launcherMentions } from '../validate.ts';
+import { isElastic } from '../validate.ts';
 import { failure, type Outcome } from './outcome.ts';
 import { isRetried } from './retries.ts';
 
@@ -42,8 +42,7 @@ function waitOf(observed: Validated) {
   const hasAll = ready.length === workerCount;
   if (!hasAll && annotationOf(job, ANNOTATIONS.wait) === 'true') return undefined;
   const since = ready.map(readyChangedAt).reduce((a, b) => Math.max(a, b), waitingSince(launcher) ?? 0);
-  const isElastic = launcherMentions(observed, /discover_hosts\.sh|--host-discovery-script/);
-  const limit = hasAll || isElastic ? REACHABLE_WITHIN : READY_WITHIN;
+  const limit = hasAll || isElastic(observed) ? REACHABLE_WITHIN : READY_WITHIN;
   return { launcher, ready, limit, endsAt: since + limit, isOver: seen.now >= since + limit };
 }
 

@@ -2,6 +2,7 @@ import { isTrue, setConditions, whileTrue } from '../../../api/conditions.ts';
 import { annotationOf, isOwnerless, isTerminating } from '../../../api/objects.ts';
 import { DO_NOT_EVICT } from '../../../common/drains/settings.ts';
 import { parseSpec } from '../../../api/schema.ts';
+import { FORCE_DELETE_AFTER, JOB_SETTINGS } from '../../../common/recovery/settings.ts';
 import { type Validation, Validator } from '../../../common/validation.ts';
 import { isTimeZone, parseSchedule, type Schedule } from '../../../lib/cron.ts';
 import { MINUTE, parseTimestamp, timestamp } from '../../../lib/time.ts';
@@ -37,7 +38,7 @@ const MAX_NAME_LENGTH = 36;
 const SUSPENDED = normalEvent('SuspendedRayCronJob', 'no job is started while spec.suspend is true');
 
 /** The older form of `jobTemplate` has no annotations, so these of the RayCronJob's own are passed on. */
-const PASSED_ON = [EXPAND, DO_NOT_EVICT];
+const PASSED_ON = [EXPAND, DO_NOT_EVICT, FORCE_DELETE_AFTER, ...JOB_SETTINGS];
 
 function jobDraft(cronJob: RayCronJob, tick: number) {
   const { name } = cronJob.metadata;

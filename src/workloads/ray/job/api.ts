@@ -165,3 +165,8 @@ export function selectedCluster({ clusterSelector = {} }: RayJobSpec): string | 
 export function submitterRetries({ submitterConfig }: RayJobSpec): number {
   return submitterConfig?.backoffLimit ?? 2;
 }
+
+/** Only a job with a cluster of its own, which Muster submits, can be run again. */
+export function canRestart(spec: RayJobSpec): boolean {
+  return selectedCluster(spec) === undefined && modeNamed(spec.submissionMode) !== 'InteractiveMode';
+}

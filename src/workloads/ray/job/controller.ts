@@ -100,6 +100,7 @@ export function rayJobController(settings: RayJobSettings): Controller<RayJob, N
       { kind: services, watch: ofClusters },
       { kind: pods, watch: ofJobs, verbs: ['patch', 'delete'] },
       { kind: pods, watch: ofClusters },
+      { kind: pods, subresource: 'log', verbs: ['get'] },
       { kind: configMaps, watch: 'ours', verbs: CHILD_VERBS },
       { kind: secrets },
       ...gangAccess(settings.scheduler),

@@ -2,6 +2,8 @@
 import * as z from 'zod';
 import type { Labels, Metadata } from '../../../api/objects.ts';
 import { annotationsForChild, jsonAnnotation } from '../../../common/annotations.ts';
+import { HISTORY } from '../../../common/recovery/history.ts';
+import { JOB_SETTINGS } from '../../../common/recovery/settings.ts';
 import { TAKEN_OVER_AT } from '../../../common/takeover.ts';
 import { NO_HEAD_RESTART_ANNOTATION, originLabels } from '../names.ts';
 import { modeNamed, type RayJob, type RayJobSpec, type RayJobStatus } from './api.ts';
@@ -35,7 +37,15 @@ export const ATTEMPT = jsonAnnotation(
 
 /** Removed when an attempt begins. */
 export const PER_ATTEMPT = [EARLY_HEAD, HEAD_LOSS, OUTLIVED];
-export const STATE_ANNOTATIONS = [...PER_ATTEMPT, STOPPING, WARNED, RETRIED, ATTEMPT.key, TAKEN_OVER_AT];
+export const STATE_ANNOTATIONS = [
+  ...PER_ATTEMPT,
+  STOPPING,
+  WARNED,
+  RETRIED,
+  ATTEMPT.key,
+  HISTORY.key,
+  TAKEN_OVER_AT,
+];
 
 /** An attempt that is being removed leaves only the count. */
 export function attemptAnnotation(status: RayJobStatus): Labels {
@@ -59,7 +69,7 @@ export function clusterMetadata(job: Named, spec: RayJobSpec, name: string): Nam
     namespace: job.namespace,
     labels: { ...job.labels, ...origin, ...(mode && { [MODE_LABEL]: mode }) },
     annotations: {
-      ...annotationsForChild(job, STATE_ANNOTATIONS),
+      ...annotationsForChild(job, [...STATE_ANNOTATIONS, ...JOB_SETTINGS]),
       // A new head would bring a new sidecar, which would run the job again.
       ...(mode === 'SidecarMode' && { [NO_HEAD_RESTART_ANNOTATION]: 'true' }),
     },

@@ -14,6 +14,10 @@ import type { GangScheduler } from '../../../common/gang/scheduler.ts';
 import { isRestoredWithoutJob, jobResult } from '../../../common/jobs.ts';
 import { whyAnyStuck } from '../../../common/pods/diagnosis.ts';
 import { containerStatusOf, isFinished, isRunning, latestExit } from '../../../common/pods/state.ts';
+import { type Recovery, recoveryOf } from '../../../common/recovery/attempts.ts';
+import type { Silence } from '../../../common/recovery/hang.ts';
+import { historyOf } from '../../../common/recovery/history.ts';
+import type { RecoverySettings } from '../../../common/recovery/settings.ts';
 import type { Takeover } from '../../../common/takeover.ts';
 import { parseTimestamp } from '../../../lib/time.ts';
 import { adopt, type Patch } from '../../../plan/actions.ts';
@@ -27,6 +31,7 @@ import { causeOfCluster } from '../cluster/status.ts';
 import { headServiceNameOf, ORIGIN_NAME_LABEL, originLabels } from '../names.ts';
 import type { RaySettings } from '../settings.ts';
 import {
+  canRestart,
   modeNamed,
   type RayJob,
   type RayJobSpec,
@@ -50,6 +55,7 @@ export interface RayJobSettings extends RaySettings {
   deletesJobOnShutdown: boolean;
   /** For jobs whose annotation does not say. */
   expandsInSubmitter: boolean;
+  recovery: RecoverySettings;
 }
 
 /** The submitter: a Job in K8sJobMode, and a container in the head pod in SidecarMode. */
@@ -80,6 +86,7 @@ export interface Notes {
   silentSince?: number;
   endedAt?: number;
   stopAskedAt?: number;
+  silence?: Silence;
 }
 
 export type JobPlan = Plan<RayJob, Notes>;
@@ -98,6 +105,7 @@ export interface Observed extends Children {
   takeover: Takeover | undefined;
   /** See `STOPPING`. */
   isStopping: boolean;
+  recovery: Recovery;
   settings: RayJobSettings;
   seen: Seen;
   notes: Notes;
@@ -172,6 +180,7 @@ export function observe(job: RayJob, seen: Seen, settings: RayJobSettings, notes
   const submitter =
     mode === 'SidecarMode' ? head && sidecarOf(head, spec) : findSubmitterJob(job, seen, confirms);
   const children: Children = { cluster, ownsCluster, head, submitter };
+  const recovery = recoveryOf(job, historyOf(job), settings.recovery);
   const rayClusterStatus = UNDER_WAY.has(phase) && cluster?.status;
   return {
     ...children,
@@ -183,6 +192,7 @@ export function observe(job: RayJob, seen: Seen, settings: RayJobSettings, notes
     dashboard: cluster && head && isRunning(head) ? dashboardEndpoint(cluster, head) : undefined,
     takeover: jobTakeover(job),
     isStopping: annotationOf(job, STOPPING) !== undefined,
+    recovery: canRestart(spec) ? recovery : { ...recovery, hasBudgetLeft: false, budget: 0 },
     settings,
     seen,
     notes,

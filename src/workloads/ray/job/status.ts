@@ -28,15 +28,21 @@ export function report(job: RayJob, cause: Cause | undefined, now: number): RayJ
   return { ...reportStalled({ status }, cause, now), observedGeneration: job.metadata.generation };
 }
 
+/** Below its first line, Ray's message is the job's log, which ends with the error. */
+export function bothEnds(message: string): string {
+  const lines = message.trim().split('\n');
+  return oneLine(lines.length > 1 ? `${lines[0]} … ${lines.at(-1)}` : message);
+}
+
 export function summarize({ status = {} }: RayJob): Summary {
   const { jobDeploymentStatus, jobStatus, reason, message = '' } = status;
   const state = jobDeploymentStatus || 'New';
   if (state === 'Complete' && jobStatus === 'SUCCEEDED') return { state, outcome: 'succeeded' };
   if (isJobFinished(status)) {
-    // Below its first line, Ray's message is the job's log, which ends with the error.
-    const lines = message.trim().split('\n');
-    const ends = oneLine(lines.length > 1 ? `${lines[0]} … ${lines.at(-1)}` : message);
-    const cause = { reason: reason || (jobStatus === 'STOPPED' ? 'Stopped' : 'Failed'), message: ends };
+    const cause = {
+      reason: reason || (jobStatus === 'STOPPED' ? 'Stopped' : 'Failed'),
+      message: bothEnds(message),
+    };
     return { state, outcome: 'failed', cause };
   }
   const why = jobStatus ? CAUSE_LINE.exec(message)?.[0].trim().slice(CAUSE_PREFIX.length) : message;

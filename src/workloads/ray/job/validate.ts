@@ -1,6 +1,7 @@
 import { isDnsSubdomain } from '../../../api/names.ts';
 import { annotationOf, containersOf, type Metadata, type Problem } from '../../../api/objects.ts';
 import { parseSpec } from '../../../api/schema.ts';
+import { checkRecovery, DISRUPTION_RETRIES, settingOf } from '../../../common/recovery/settings.ts';
 import { problemsOf, type Validation, type Validator } from '../../../common/validation.ts';
 import { type Cause, invalid, oneLine } from '../../../plan/cause.ts';
 import { type Event, warningEvent } from '../../../plan/controller.ts';
@@ -9,6 +10,7 @@ import { isRayAtLeast } from '../cluster/spec.ts';
 import { clusterProblems, nameProblems } from '../cluster/validate/index.ts';
 import { CLUSTER_LABEL } from '../names.ts';
 import {
+  canRestart,
   DELETION_POLICIES,
   type DeletionPolicy,
   modeNamed,
@@ -186,6 +188,12 @@ export function specProblems(job: JobDraft, settings: RayJobSettings, allowsUnus
     if (selected === undefined) checkOwnCluster(v.at('rayClusterSpec'), job, settings);
     else checkSelector(v, spec, selected);
     checkRequest(manifest, job, settings);
+    checkRecovery(manifest, job);
+    if (settingOf(job, DISRUPTION_RETRIES) && !canRestart(spec)) {
+      const message =
+        'must be "0" with clusterSelector or in InteractiveMode, where Muster cannot run the job again';
+      manifest.add(`metadata.annotations.${DISRUPTION_RETRIES}`, message);
+    }
     checkSubmitter(v, spec, settings);
     checkLifecycle(v, spec, allowsUnusedTtl);
     checkDeletionStrategy(v, spec, settings);

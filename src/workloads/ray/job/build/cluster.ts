@@ -1,8 +1,11 @@
 // The attempt's RayCluster and gang, and the Service that follows the head from one attempt to the next.
 import { pods, services } from '../../../../api/core-kinds.ts';
 import { isServiceName } from '../../../../api/names.ts';
+import type { PodTemplate } from '../../../../api/objects.ts';
 import { hasGangObject, placeGang, type Placement } from '../../../../common/gang/placement.ts';
 import { defaultScheduler } from '../../../../common/gang/scheduler.ts';
+import type { History } from '../../../../common/recovery/history.ts';
+import { forAttempt } from '../../../../common/recovery/restart.ts';
 import { type Action, keep } from '../../../../plan/actions.ts';
 import { type ClusterDraft, parseCluster, rayClusters } from '../../cluster/api/index.ts';
 import { clusterRoles, rayGang } from '../../cluster/build/gang.ts';
@@ -21,7 +24,21 @@ export function clusterDraft(observed: Observed): ClusterDraft | undefined {
   return mode === 'SidecarMode' ? { metadata, spec: withSidecar(observed, draft) } : draft;
 }
 
-export function keepCluster({ status }: Observed, { metadata, spec }: ClusterDraft, gang: Placement): Action {
+function specForAttempt(spec: ClusterDraft['spec'], history: History): ClusterDraft['spec'] {
+  const ofGroup = <G extends { template: PodTemplate }>(group: G) => ({
+    ...group,
+    template: forAttempt(group.template, history),
+  });
+  return {
+    ...spec,
+    headGroupSpec: ofGroup(spec.headGroupSpec),
+    workerGroupSpecs: spec.workerGroupSpecs?.map(ofGroup),
+  };
+}
+
+export function keepCluster({ status, recovery }: Observed, draft: ClusterDraft, gang: Placement): Action {
+  const { metadata } = draft;
+  const spec = recovery.isOn ? specForAttempt(draft.spec, recovery.history) : draft.spec;
   const annotations = { ...metadata.annotations, ...gang.delegation, ...attemptAnnotation(status) };
   return keep(rayClusters, { metadata: { ...metadata, annotations }, spec }, creationEvents('RayCluster'));
 }

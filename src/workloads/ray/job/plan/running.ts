@@ -1,16 +1,21 @@
 // A running attempt. Ray's answer decides; the submitter and the timers count only where Ray gives none.
 import { annotationOf, isTerminating } from '../../../../api/objects.ts';
 import { isDue } from '../../../../common/jobs.ts';
+import { checkForHang, type HangCheck } from '../../../../common/recovery/hang.ts';
+import { type Failure, historyAnnotation } from '../../../../common/recovery/history.ts';
 import { earliest, parseTimestamp, SECOND, timestamp } from '../../../../lib/time.ts';
 import type { Call } from '../../../../plan/actions.ts';
 import { type Cause, stuck, waiting } from '../../../../plan/cause.ts';
 import { mergePlans } from '../../../../plan/merge.ts';
 import type { Endpoint } from '../../../../plan/probe.ts';
 import { describeRefusal } from '../../../../plan/refusals.ts';
-import type { RayCluster } from '../../cluster/api/index.ts';
+import { parseCluster, type RayCluster } from '../../cluster/api/index.ts';
+import { isFaultTolerant } from '../../cluster/build/fault-tolerance.ts';
 import type { RayJob, RayJobStatus } from '../api.ts';
 import { jobGang, keepHeadService } from '../build/cluster.ts';
 import { keepSubmitter } from '../build/submitter.ts';
+import { outputProbe } from '../driver-log.ts';
+import { failuresOf, headDisruption, headFailure, headLoss, seenHeadLoss } from '../failures.ts';
 import { type JobInfo, jobProbe, submitJob, submitRequest } from '../jobs-api.ts';
 import { HEAD_LOSS, OUTLIVED } from '../names.ts';
 import type { JobPlan, Notes, Observed, Validated } from '../observe.ts';
@@ -22,11 +27,9 @@ import {
   deadlineOf,
   fail,
   failUnreachable,
-  headDisruption,
-  headLoss,
+  finishEnding,
   isPastDeadline,
   moveTo,
-  seenHeadLoss,
   sidecarLoss,
 } from './outcome.ts';
 
@@ -67,6 +70,14 @@ function keepRunning(observed: WithCluster, plan: JobPlan, calls: Call[] = []): 
   return mergePlans(plan, { status, steps: [step], wakeAt: deadline.at });
 }
 
+function hangOf({ head, dashboard, recovery, seen, notes }: Observed, status: RayJobStatus): HangCheck {
+  const { jobId = '', jobStatus, rayClusterName } = status;
+  if (!recovery.hangTimeout || !head || !dashboard || jobStatus !== 'RUNNING') return {};
+  const read = (timing: { every: number }) => seen.answer(outputProbe(dashboard, jobId, timing));
+  const output = { pod: head, run: `${rayClusterName}`, read };
+  return checkForHang(output, recovery.hangTimeout, notes.silence, seen.now);
+}
+
 /** Ray has the job. */
 function planInRay(observed: WithCluster, info: JobInfo): JobPlan {
   const { submitter, clusterCause, status: before } = observed;
@@ -78,6 +89,8 @@ function planInRay(observed: WithCluster, info: JobInfo): JobPlan {
     const failure = afterHeadLoss(observed, 'Ray lost the job, which was then submitted again');
     return fail(observed, failure, status);
   }
+  const { hang, silence, ...watching } = hangOf(observed, status);
+  if (hang) return fail(observed, { reason: hang.reason, message: hang.message, known: hang }, status);
   const annotations = {
     [HEAD_LOSS]: headDisruption(observed) ?? null,
     ...(submitter?.active === false && { [OUTLIVED]: 'true' }),
@@ -85,7 +98,7 @@ function planInRay(observed: WithCluster, info: JobInfo): JobPlan {
   // A new jobStatus is saved at once, since it is what keeps the job from being submitted twice.
   const commit = { status: before.jobStatus !== info.jobStatus, annotations };
   const cause = clusterCause ?? waiting('JobRunning', `Ray reports the job as ${info.jobStatus}`);
-  return keepRunning({ ...observed, status }, { commit, cause });
+  return keepRunning({ ...observed, status }, { commit, cause, notes: { silence }, ...watching });
 }
 
 /** Ray is not answering, or is refusing the submission. */
@@ -181,16 +194,26 @@ function askRay(observed: WithCluster): JobPlan {
   return isOverdue ? { status, cause, notes } : keepRunning(observed, { cause, notes });
 }
 
-function planAttempt(observed: Validated): JobPlan {
+/** Without fault tolerance no job outlives its head, so one that may restart need not wait for Ray to say so. */
+function fatalDisruption(observed: WithCluster, failures: readonly Failure[]): Failure | undefined {
+  const lost = observed.recovery.hasBudgetLeft ? headFailure(observed, failures) : undefined;
+  const parsed = lost?.blame === 'infrastructure' && parseCluster(observed.cluster);
+  return parsed && !isFaultTolerant(parsed) ? lost : undefined;
+}
+
+function planAttempt(observed: Validated, failures: readonly Failure[]): JobPlan {
   const { status, wantsSuspension, cluster, head, mode } = observed;
   if (isTerminal(status.jobStatus)) return planEnded(observed, status);
   if (wantsSuspension) return moveTo('Suspending', status);
   if (!cluster || isTerminating(cluster)) return failUnreachable(observed, clusterLoss(status));
   if (mode === 'SidecarMode' && !head) return failUnreachable(observed, sidecarLoss(seenHeadLoss(observed)));
-  return askRay({ ...observed, cluster });
+  const lost = fatalDisruption({ ...observed, cluster }, failures);
+  return lost ? failUnreachable(observed, lost) : askRay({ ...observed, cluster });
 }
 
 export function planRunning(observed: Validated): JobPlan {
-  const annotations = { [HEAD_LOSS]: seenHeadLoss(observed) ?? null };
-  return mergePlans<RayJob, Notes>({ commit: { annotations } }, planAttempt(observed));
+  const { history, failures } = failuresOf(observed);
+  const annotations = { [HEAD_LOSS]: seenHeadLoss(observed) ?? null, ...historyAnnotation(history) };
+  const plan = finishEnding(observed) ?? planAttempt(observed, failures);
+  return mergePlans<RayJob, Notes>({ commit: { annotations } }, plan);
 }
