@@ -94,6 +94,12 @@ export function withAttempt(history: History, ended: Omit<AttemptRecord, 'number
   };
 }
 
+/** For a copy on a child, from which the counts outlast `kubectl replace`. */
+export function withoutLogs(history: History): History {
+  if (history === EMPTY) return history;
+  return { ...history, attempts: history.attempts.map(({ logs, ...attempt }) => attempt) };
+}
+
 /** For a commit. A job to which nothing has happened stores nothing. */
 export function historyAnnotation(history: History): Labels {
   // In the order of keys in which it is read, so that a history that has not changed is not written again.

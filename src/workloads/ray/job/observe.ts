@@ -180,7 +180,7 @@ export function observe(job: RayJob, seen: Seen, settings: RayJobSettings, notes
   const submitter =
     mode === 'SidecarMode' ? head && sidecarOf(head, spec) : findSubmitterJob(job, seen, confirms);
   const children: Children = { cluster, ownsCluster, head, submitter };
-  const recovery = recoveryOf(job, historyOf(job), settings.recovery);
+  const recovery = recoveryOf(job, historyOf(job, ownsCluster ? cluster : undefined), settings.recovery);
   const rayClusterStatus = UNDER_WAY.has(phase) && cluster?.status;
   return {
     ...children,

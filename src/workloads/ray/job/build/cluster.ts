@@ -4,7 +4,7 @@ import { isServiceName } from '../../../../api/names.ts';
 import type { PodTemplate } from '../../../../api/objects.ts';
 import { hasGangObject, placeGang, type Placement } from '../../../../common/gang/placement.ts';
 import { defaultScheduler } from '../../../../common/gang/scheduler.ts';
-import type { History } from '../../../../common/recovery/history.ts';
+import { type History, historyAnnotation, withoutLogs } from '../../../../common/recovery/history.ts';
 import { forAttempt } from '../../../../common/recovery/restart.ts';
 import { type Action, keep } from '../../../../plan/actions.ts';
 import { type ClusterDraft, parseCluster, rayClusters } from '../../cluster/api/index.ts';
@@ -39,7 +39,8 @@ function specForAttempt(spec: ClusterDraft['spec'], history: History): ClusterDr
 export function keepCluster({ status, recovery }: Observed, draft: ClusterDraft, gang: Placement): Action {
   const { metadata } = draft;
   const spec = recovery.isOn ? specForAttempt(draft.spec, recovery.history) : draft.spec;
-  const annotations = { ...metadata.annotations, ...gang.delegation, ...attemptAnnotation(status) };
+  const copies = { ...attemptAnnotation(status), ...historyAnnotation(withoutLogs(recovery.history)) };
+  const annotations = { ...metadata.annotations, ...gang.delegation, ...copies };
   return keep(rayClusters, { metadata: { ...metadata, annotations }, spec }, creationEvents('RayCluster'));
 }
 
