@@ -9,8 +9,8 @@ import type { Manifest } from '../simulate/store.ts';
 import { mpiJobs } from '../workloads/mpi/api.ts';
 import { versionOf } from '../workloads/mpi/observe.ts';
 import { rayCronJobs } from '../workloads/ray/cron-job/api.ts';
+import { metadataForJobs, readTemplate } from '../workloads/ray/cron-job/template.ts';
 import { rayJobs } from '../workloads/ray/job/api.ts';
-import { EXPAND } from '../workloads/ray/job/names.ts';
 import { NAME_STEM, randomSuffix, referenceTo, stemFrom } from './names.ts';
 
 const RERUN_OF = 'muster.dev/rerun-of';
@@ -46,7 +46,7 @@ function jobLike(workload: KubeObject): Omit<Manifest, 'metadata'> | undefined {
   const fresh = { jobId: undefined, suspend: undefined };
   if (isOfKind(rayJobs, workload)) return { apiVersion, kind, spec: { ...workload.spec, ...fresh } };
   if (!isOfKind(rayCronJobs, workload)) return undefined;
-  return { apiVersion, kind: rayJobs.kind, spec: { ...workload.spec.jobTemplate, ...fresh } };
+  return { apiVersion, kind: rayJobs.kind, spec: { ...readTemplate(workload.spec.jobTemplate).spec, ...fresh } };
 }
 
 /** The job that runs a finished one again, or a RayCronJob's now. Throws for anything else. */
@@ -54,7 +54,7 @@ export function rerunOf(workload: KubeObject, planners: Planners, name?: string)
   const [it, job] = [referenceTo(workload), jobLike(workload)];
   if (!job)
     throw new UserError(`${it} is not a job; only a RayJob, an MPIJob or a RayCronJob can be run again`);
-  const isSchedule = job.kind !== workload.kind;
+  const isSchedule = isOfKind(rayCronJobs, workload);
   const { state, outcome } = summaryOf(workload, planners);
   if (!isSchedule && !outcome) {
     const instead =
@@ -64,17 +64,19 @@ export function rerunOf(workload: KubeObject, planners: Planners, name?: string)
   const { metadata } = workload;
   const { stateAnnotations = [] } = controllerFor(planners, workload) ?? {};
   const stem = stemFrom(name ?? annotationOf(workload, NAME_STEM) ?? metadata.name);
-  const expands = annotationOf(workload, EXPAND);
-  const inherited = isSchedule
-    ? expands !== undefined && { [EXPAND]: expands }
-    : without(metadata.annotations, [...OF_THE_ORIGINAL, ...stateAnnotations, ...SHARED_STATE_ANNOTATIONS]);
+  const { labels, annotations } = isSchedule
+    ? metadataForJobs(workload)
+    : {
+        labels: without(metadata.labels, OF_THE_ORIGINAL),
+        annotations: without(metadata.annotations, [...OF_THE_ORIGINAL, ...stateAnnotations, ...SHARED_STATE_ANNOTATIONS]),
+      };
   return {
     ...job,
     metadata: {
       name: name ?? `${stem}-${randomSuffix()}`,
       namespace: metadata.namespace,
-      labels: isSchedule ? {} : without(metadata.labels, OF_THE_ORIGINAL),
-      annotations: { ...inherited, [NAME_STEM]: stem, [RERUN_OF]: metadata.name },
+      labels,
+      annotations: { ...annotations, [NAME_STEM]: stem, [RERUN_OF]: metadata.name },
     },
   };
 }

@@ -10,6 +10,7 @@ import { findHeadPod } from './cluster/observe.ts';
 import { REPLICA_NAME_LABEL, replicasOf } from './cluster/plan/replicas.ts';
 import { wantedReplicas } from './cluster/spec.ts';
 import { type RayCronJob, rayCronJobs } from './cron-job/api.ts';
+import { readTemplate } from './cron-job/template.ts';
 import { type RayJob, rayJobs, type RayJobSpec, selectedCluster } from './job/api.ts';
 import { CLUSTER_LABEL, GROUP_LABEL, NODE_TYPE_LABEL, type NodeType, SERVE_LABEL } from './names.ts';
 import { type RayService, rayServices } from './service/api.ts';
@@ -75,7 +76,7 @@ function whyUnprotectable(spec: RayJobSpec = {}): string | undefined {
 const cronJobRules: DrainRules<RayCronJob> = {
   kind: rayCronJobs,
   makesJobs: true,
-  whyUnprotectable: ({ spec }) => whyUnprotectable(spec?.jobTemplate),
+  whyUnprotectable: ({ spec }) => whyUnprotectable(readTemplate(spec?.jobTemplate).spec),
 };
 
 const jobRules: DrainRules<RayJob> = {

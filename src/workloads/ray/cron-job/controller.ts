@@ -1,8 +1,6 @@
 import { isTrue, setConditions, whileTrue } from '../../../api/conditions.ts';
 import { annotationOf, isOwnerless, isTerminating } from '../../../api/objects.ts';
-import { DO_NOT_EVICT } from '../../../common/drains/settings.ts';
 import { parseSpec } from '../../../api/schema.ts';
-import { FORCE_DELETE_AFTER, JOB_SETTINGS } from '../../../common/recovery/settings.ts';
 import { type Validation, Validator } from '../../../common/validation.ts';
 import { isTimeZone, parseSchedule, type Schedule } from '../../../lib/cron.ts';
 import { MINUTE, parseTimestamp, timestamp } from '../../../lib/time.ts';
@@ -18,12 +16,11 @@ import {
 import type { Seen } from '../../../plan/seen.ts';
 import { nameProblems } from '../cluster/validate/index.ts';
 import { rayJobs } from '../job/api.ts';
-import { EXPAND } from '../job/names.ts';
 import type { RayJobSettings } from '../job/observe.ts';
 import { localPathWarnings, specProblems } from '../job/validate.ts';
 import { creationEvents } from '../names.ts';
 import { type RayCronJob, rayCronJobs, rayCronJobSpec } from './api.ts';
-import { checkTemplate, readTemplate } from './template.ts';
+import { checkTemplate, metadataForJobs, readTemplate } from './template.ts';
 
 export interface RayCronJobSettings extends RayJobSettings {
   /** For a schedule that names none. */
@@ -37,22 +34,16 @@ const MAX_NAME_LENGTH = 36;
 
 const SUSPENDED = normalEvent('SuspendedRayCronJob', 'no job is started while spec.suspend is true');
 
-/** The older form of `jobTemplate` has no annotations, so these of the RayCronJob's own are passed on. */
-const PASSED_ON = [EXPAND, DO_NOT_EVICT, FORCE_DELETE_AFTER, ...JOB_SETTINGS];
-
 function jobDraft(cronJob: RayCronJob, tick: number) {
   const { name } = cronJob.metadata;
-  const passed = Object.entries(cronJob.metadata.annotations ?? {}).filter(([key]) =>
-    PASSED_ON.includes(key),
-  );
-  const { labels, annotations, finalizers, spec } = readTemplate(cronJob.spec?.jobTemplate);
+  const { labels, annotations, finalizers } = metadataForJobs(cronJob);
   const metadata = {
     name: `${name}-${Math.floor(tick / MINUTE)}`,
     labels: { ...labels, [CRON_JOB_LABEL]: name },
-    annotations: { ...Object.fromEntries(passed), ...annotations, [TICK_ANNOTATION]: timestamp(tick) },
+    annotations: { ...annotations, [TICK_ANNOTATION]: timestamp(tick) },
     finalizers,
   };
-  return { metadata, spec };
+  return { metadata, spec: readTemplate(cronJob.spec?.jobTemplate).spec };
 }
 
 /** The jobs of an earlier RayCronJob of this name. A user's copy of one has the label, but another name. */

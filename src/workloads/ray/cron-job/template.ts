@@ -1,20 +1,16 @@
 // A `jobTemplate` in either of its two forms.
 import * as z from 'zod';
 import { isLabelKey, isLabelValue } from '../../../api/names.ts';
-import type { Metadata } from '../../../api/objects.ts';
 import { stringMap } from '../../../api/schema.ts';
+import { DO_NOT_EVICT } from '../../../common/drains/settings.ts';
+import { FORCE_DELETE_AFTER, JOB_SETTINGS } from '../../../common/recovery/settings.ts';
 import type { Validator } from '../../../common/validation.ts';
 import { isObject, sameJson, valueAt } from '../../../lib/json.ts';
 import { type RayJobSpec, rayJobSpec } from '../job/api.ts';
-import type { RayCronJobSpec } from './api.ts';
+import { EXPAND } from '../job/names.ts';
+import type { RayCronJob, RayCronJobSpec } from './api.ts';
 
 type Stored = RayCronJobSpec['jobTemplate'];
-
-export interface JobTemplate extends Pick<Metadata, 'labels' | 'annotations' | 'finalizers'> {
-  spec: RayJobSpec;
-  /** Of the job's spec, in the RayCronJob. */
-  path: string;
-}
 
 const jobMetadata = z.strictObject({
   labels: stringMap().optional(),
@@ -24,10 +20,20 @@ const jobMetadata = z.strictObject({
   creationTimestamp: z.null().optional(),
 });
 
-export function readTemplate(stored: Stored = {}): JobTemplate {
-  if (!stored.spec) return { spec: stored as RayJobSpec, path: 'spec.jobTemplate' };
-  const { labels, annotations, finalizers } = jobMetadata.safeParse(stored.metadata).data ?? {};
-  return { labels, annotations, finalizers, spec: stored.spec, path: 'spec.jobTemplate.spec' };
+/** The jobs' spec, and its path in the RayCronJob. */
+export function readTemplate(stored: Stored = {}): { spec: RayJobSpec; path: string } {
+  if (stored.spec) return { spec: stored.spec, path: 'spec.jobTemplate.spec' };
+  return { spec: stored as RayJobSpec, path: 'spec.jobTemplate' };
+}
+
+/** The older form has no annotations, so these of the RayCronJob's own are passed on. */
+const PASSED_ON = [EXPAND, DO_NOT_EVICT, FORCE_DELETE_AFTER, ...JOB_SETTINGS];
+
+export function metadataForJobs({ metadata, spec }: RayCronJob) {
+  const given = spec?.jobTemplate?.spec && jobMetadata.safeParse(spec.jobTemplate.metadata).data;
+  const { labels = {}, annotations, finalizers } = given ?? {};
+  const passed = Object.entries(metadata.annotations ?? {}).filter(([key]) => PASSED_ON.includes(key));
+  return { labels, annotations: { ...Object.fromEntries(passed), ...annotations }, finalizers };
 }
 
 /** `v` is at the template. The job's spec itself is not checked. */
