@@ -46,7 +46,11 @@ function jobLike(workload: KubeObject): Omit<Manifest, 'metadata'> | undefined {
   const fresh = { jobId: undefined, suspend: undefined };
   if (isOfKind(rayJobs, workload)) return { apiVersion, kind, spec: { ...workload.spec, ...fresh } };
   if (!isOfKind(rayCronJobs, workload)) return undefined;
-  return { apiVersion, kind: rayJobs.kind, spec: { ...readTemplate(workload.spec.jobTemplate).spec, ...fresh } };
+  return {
+    apiVersion,
+    kind: rayJobs.kind,
+    spec: { ...readTemplate(workload.spec.jobTemplate).spec, ...fresh },
+  };
 }
 
 /** The job that runs a finished one again, or a RayCronJob's now. Throws for anything else. */
@@ -68,7 +72,11 @@ export function rerunOf(workload: KubeObject, planners: Planners, name?: string)
     ? metadataForJobs(workload)
     : {
         labels: without(metadata.labels, OF_THE_ORIGINAL),
-        annotations: without(metadata.annotations, [...OF_THE_ORIGINAL, ...stateAnnotations, ...SHARED_STATE_ANNOTATIONS]),
+        annotations: without(metadata.annotations, [
+          ...OF_THE_ORIGINAL,
+          ...stateAnnotations,
+          ...SHARED_STATE_ANNOTATIONS,
+        ]),
       };
   return {
     ...job,

@@ -4,6 +4,7 @@ import { roles } from '../../../src/api/core-kinds.ts';
 import { MINUTE, SECOND, timestamp } from '../../../src/lib/time.ts';
 import { summarize } from '../../../src/workloads/ray/cluster/status.ts';
 import { namesOf, rayCluster, simulateCluster } from '../../support/ray-cluster.ts';
+import { ON_SHARED, rayJob, simulatedJob } from '../../support/ray-job.ts';
 import { expectAlways } from '../../support/seeded.ts';
 
 const [DRIVERS, JOBS, SERVE] = ['/api/component_activities', '/api/jobs/', '/api/serve/applications/'];
@@ -137,6 +138,22 @@ test('what ran while the operator was away counts', () =>
     }),
     15,
   ));
+
+test('a RayJob that has yet to reach Ray counts, and one that comes too late is told', async () => {
+  const world = idleCluster();
+  const status = { jobDeploymentStatus: 'Initializing' };
+  const manifest = rayJob({ clusterSelector: { 'ray.io/cluster': 'demo' } }, { namespace: 'default' });
+  const job = world.sim.apply(manifest);
+  world.patch(job, { status });
+  world.sim.advance(60 * MINUTE);
+  expect(world.condition('Idle')).toMatchObject({ status: 'False', reason: 'JobNotFinished' });
+  world.patch(job, { status: { jobDeploymentStatus: 'Failed' } });
+  world.sim.advance(10 * MINUTE);
+  expect(world.pods()).toEqual([]);
+
+  const late = await simulatedJob(ON_SHARED, { shared: { idleSuspend: true } });
+  expect(late.cause).toMatchObject({ reason: 'RayClusterIdleSuspended', stuck: true });
+});
 
 test('a new head starts the time again', () => {
   const world = idleCluster();

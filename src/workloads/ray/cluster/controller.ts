@@ -19,6 +19,7 @@ import { withHistory } from '../../../common/rollout/with-history.ts';
 import { type Access, CHILD_VERBS, type Controller } from '../../../plan/controller.ts';
 import { mergePlans } from '../../../plan/merge.ts';
 import { isManagedByUs } from '../fields.ts';
+import { rayJobs } from '../job/api.ts';
 import { CLUSTER_LABEL } from '../names.ts';
 import type { RaySettings } from '../settings.ts';
 import { certificates, claims, issuers, networkPolicies } from './api/children.ts';
@@ -53,7 +54,8 @@ const USES: Access[] = [
     verbs: CHILD_VERBS,
   })),
   { kind: jobs, watch, verbs: ['create', 'patch'] },
-  // For a cluster that has been idle.
+  // For telling that a cluster is idle, and deleting it then.
+  { kind: rayJobs, watch: 'all' },
   { kind: rayClusters, verbs: ['delete'] },
 ];
 

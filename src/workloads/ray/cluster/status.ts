@@ -32,6 +32,7 @@ export const SUSPENDING = 'RayClusterSuspending';
 export const IDLE = 'Idle';
 export const OUTDATED_PODS = 'OutdatedPods';
 const SUSPENDED = 'RayClusterSuspended';
+const IDLE_SUSPENDED = 'RayClusterIdleSuspended';
 
 /** The reason of the condition `ReplicaFailure`, by the Event of the action that was refused. */
 const REPLICA_FAILURES: Partial<Record<string, string>> = {
@@ -100,7 +101,7 @@ const NOT_IDLE = { reason: SUSPENDED, message: '' };
 
 function whySuspended({ spec }: RayCluster): Reason {
   const message = 'The cluster was idle. Unset spec.idleSuspend to resume it';
-  return spec?.idleSuspend && !spec.suspend ? { reason: 'RayClusterIdleSuspended', message } : NOT_IDLE;
+  return spec?.idleSuspend && !spec.suspend ? { reason: IDLE_SUSPENDED, message } : NOT_IDLE;
 }
 
 function headStatus(head: Pod | undefined, service: Service | undefined): RayClusterStatus {
@@ -252,7 +253,11 @@ export function summarize(cluster: RayCluster): Summary {
 export function causeOfCluster(cluster: RayCluster, reason: string): Cause | undefined {
   const stalled = findCondition(cluster.status?.conditions, STALLED);
   const message = stalled?.message ?? cluster.status?.reason;
-  if (!message) return undefined;
   const about = aboutOf(cluster);
+  if (cluster.spec?.idleSuspend) {
+    const next = `Resume it with: muster resume raycluster/${about.name}`;
+    return stuck(IDLE_SUSPENDED, `RayCluster ${about.name} was suspended for being idle`, { about, next });
+  }
+  if (!message) return undefined;
   return stuck(stalled?.reason ?? reason, `RayCluster ${about.name}: ${message}`, { about });
 }

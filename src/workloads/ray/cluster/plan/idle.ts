@@ -7,6 +7,7 @@ import { oneLine } from '../../../../plan/cause.ts';
 import { normalEvent, warningEvent } from '../../../../plan/controller.ts';
 import type { Answer, Endpoint } from '../../../../plan/probe.ts';
 import type { Seen } from '../../../../plan/seen.ts';
+import { type RayJob, rayJobs, selectedCluster } from '../../job/api.ts';
 import { type Activity, ACTIVITY_QUERIES } from '../activity-api.ts';
 import { rayClusters } from '../api/index.ts';
 import { type ClusterPlan, dashboardEndpoint, type Validated } from '../observe.ts';
@@ -15,6 +16,7 @@ import { IDLE, isProvisioned, PROVISIONED } from '../status.ts';
 export const DELETED_IDLE = 'DeletedIdleRayCluster';
 const CHECK_FAILED = 'IdleCheckFailed';
 const NO_DRIVER = { reason: 'NoDriver', message: 'Ray has no driver, unfinished job or Serve application' };
+const SUBMITTING = new Set<string | undefined>(['Initializing', 'Running']);
 const ASSUMED: Activity = { busy: { reason: 'DriverConnected', message: 'A driver is assumed' } };
 
 export interface Idleness extends Pick<ClusterPlan, 'events' | 'wakeAt'> {
@@ -32,6 +34,14 @@ function askRay(seen: Seen, endpoint: Endpoint, every: number, epoch: string): A
     lastAt = Math.max(lastAt, answer.value.lastAt ?? 0);
   }
   return { ok: true, value: { lastAt } };
+}
+
+/** Such a job may be pulling its submitter's image, and so be unknown to Ray. */
+function comingJob({ resource, seen }: Validated): Reason | undefined {
+  const isComing = ({ spec = {}, status }: RayJob) =>
+    selectedCluster(spec) === resource.metadata.name && SUBMITTING.has(status?.jobDeploymentStatus);
+  const message = 'A RayJob that selects this cluster has not ended';
+  return seen.list(rayJobs, 'all').some(isComing) ? { reason: 'JobNotFinished', message } : undefined;
 }
 
 function terminate({ resource, cluster }: Validated, { lastTransitionTime: since }: Condition): Idleness {
@@ -68,7 +78,7 @@ export function planIdleness(observed: Validated): Idleness {
     const events = seen.now >= answer.since + MINUTE ? [warningEvent(CHECK_FAILED, message)] : [];
     return { condition: saying('Unknown', { reason: CHECK_FAILED, message }), events };
   }
-  const { busy, lastAt = 0 } = answer.value;
+  const { busy = comingJob(observed), lastAt = 0 } = answer.value;
   if (busy) return { condition: saying(false, busy) };
 
   // Ray's own record covers what ran between two answers, or while the operator was away. A user who waits for the
