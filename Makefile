@@ -1,6 +1,6 @@
 VITEST := npx vitest run --passWithNoTests --project
 
-.PHONY: demo test test-upgrade chaos e2e bench build can-run-pods
+.PHONY: demo test test-upgrade test-browser chaos e2e bench build can-run-pods
 
 demo: can-run-pods
 	@$(MAKE) --no-print-directory build
@@ -17,6 +17,11 @@ test: build
 # Builds each release from the git history, and holds this build to it.
 test-upgrade: build
 	npx vitest run --project upgrade
+
+# Drives the page of `muster ui` in Chromium.
+test-browser: build
+	npx vitest run --project browser
+	npx vitest run --project browser-demo
 
 # All of what `make test` runs a seeded share of.
 chaos: build

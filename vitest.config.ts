@@ -5,6 +5,7 @@ const MINUTE = 60_000;
 const STANDALONE = 'test/pods/standalone/**/*.test.ts';
 /** Controller tests that change what all share: CRDs, nodes, webhooks. */
 const ALONE = 'test/controllers/**/*.alone.test.ts';
+const BROWSER_DEMO = 'test/browser/demo.test.ts';
 
 /** Its files share one sandbox. Run one such project at a time, as the Makefile does. */
 function onSandbox(name: string, sandbox: 'simulated' | 'real', timeout: number, more = {}) {
@@ -59,6 +60,11 @@ export default defineConfig({
           hookTimeout: 10 * MINUTE,
         },
       },
+      onSandbox('browser', 'simulated', 2 * MINUTE, {
+        globalSetup: 'test/browser/sandbox.ts',
+        exclude: [BROWSER_DEMO],
+      }),
+      { test: { name: 'browser-demo', include: [BROWSER_DEMO], testTimeout: 4 * MINUTE } },
       onSandbox('long', 'simulated', 10 * MINUTE),
       onSandbox('e2e', 'real', 10 * MINUTE),
       {

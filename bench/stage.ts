@@ -46,6 +46,7 @@ export class Stage {
   readonly audit: Audit;
   /** The operator's. */
   readonly kubeconfig: string;
+  readonly adminKubeconfig: string;
   readonly #undo: (() => unknown)[];
   readonly #failed = new AbortController();
   readonly #failures: AbortSignal[];
@@ -55,6 +56,7 @@ export class Stage {
     this.client = connect({ kubeconfig: sandbox.kubeconfig });
     this.audit = audit;
     this.kubeconfig = join(sandbox.dir, 'operator.kubeconfig');
+    this.adminKubeconfig = sandbox.kubeconfig;
     this.#undo = undo;
     this.#failures = [sandbox.failed, this.#failed.signal];
     this.onEnd(() => this.client.close());

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, rmSync } from 'node:fs';
 import { build } from 'esbuild';
+import { buildPage } from './build-page.js';
 import { writeCoreSchemas } from './core-schemas.js';
 import { includeKubernetesTypes } from './kubernetes-types.js';
 import { writeNotices } from './notices.js';
@@ -41,7 +42,12 @@ for (const [file, { imports }] of Object.entries(metafile.inputs)) {
   }
 }
 
+const pageInputs = await buildPage('dist/ui');
 chmodSync('dist/muster.js', 0o755);
 execFileSync('node_modules/.bin/tsc', ['-p', 'tsconfig.types.json'], { stdio: 'inherit' });
 const declarations = includeKubernetesTypes('dist/types');
-writeNotices('dist/THIRD-PARTY-NOTICES.txt', [...Object.keys(metafile.inputs), ...declarations]);
+writeNotices('dist/THIRD-PARTY-NOTICES.txt', [
+  ...Object.keys(metafile.inputs),
+  ...pageInputs,
+  ...declarations,
+]);

@@ -14,6 +14,7 @@ const LAYERS = [
   'manage',
   'operator',
   'sandbox',
+  'ui',
   'cli',
 ];
 const PURE = new Set(LAYERS.slice(0, LAYERS.indexOf('kube')));

@@ -3,6 +3,7 @@ import { distantServer } from './distant.ts';
 import { modelServingFleet, mpiJobFleet, rayClusterFleet, tenfoldFleet } from './fleet.ts';
 import { hungDashboards } from './hung-dashboards.ts';
 import { idle } from './idle.ts';
+import { page } from './page.ts';
 import { restart } from './restart.ts';
 import { throttled } from './throttled.ts';
 
@@ -16,4 +17,5 @@ export const SCENARIOS: readonly Scenario[] = [
   idle,
   tenfoldFleet,
   throttled,
+  page,
 ];

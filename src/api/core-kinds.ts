@@ -10,6 +10,7 @@ import type { Pod, Stored } from './objects.ts';
 import { abridgePods, trimPod } from './trim-pod.ts';
 
 export type ConfigMap = Stored<core.IConfigMap>;
+export type Event = Stored<core.IEvent>;
 export type Job = Stored<IJob>;
 export type Lease = Stored<ILease>;
 export type Node = Stored<core.INode>;
@@ -22,7 +23,7 @@ export const pods = kindOf<Pod>('v1', 'Pod', { trim: trimPod, abridge: abridgePo
 export const services = kindOf<Service>('v1', 'Service');
 export const configMaps = kindOf<ConfigMap>('v1', 'ConfigMap');
 export const serviceAccounts = kindOf<Stored<core.IServiceAccount>>('v1', 'ServiceAccount');
-export const events = kindOf<Stored<core.IEvent>>('v1', 'Event');
+export const events = kindOf<Event>('v1', 'Event');
 export const jobs = kindOf<Job>('batch/v1', 'Job');
 export const roles = kindOf<Stored<IRole>>(RBAC, 'Role');
 export const roleBindings = kindOf<Stored<IRoleBinding>>(RBAC, 'RoleBinding');

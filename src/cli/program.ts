@@ -10,6 +10,7 @@ import { addJobCommands } from './commands/jobs.ts';
 import { addRolloutCommand } from './commands/rollout.ts';
 import { addRunCommand } from './commands/run.ts';
 import { addSandboxCommand } from './commands/sandbox.ts';
+import { addUiCommand } from './commands/ui.ts';
 import { examples } from './options.ts';
 
 const isPlugin = process.argv[1]?.endsWith('kubectl-muster');
@@ -28,6 +29,7 @@ addRunCommand(program);
 addCrdsCommand(program);
 addInspectCommands(program);
 addRolloutCommand(program);
+addUiCommand(program);
 addSandboxCommand(program);
 addDemoCommand(program);
 addCompletionCommand(program);

@@ -67,11 +67,13 @@ export class Client {
   /** The context's namespace, or the pod's own. */
   readonly namespace: string;
   readonly inCluster: boolean;
+  readonly context: string | undefined;
 
   constructor(target: Target, options?: TransportOptions) {
     this.transport = new Transport(target, options);
     this.namespace = target.namespace;
     this.inCluster = target.inCluster;
+    this.context = target.context;
   }
 
   async text(request: Request): Promise<string> {

@@ -72,6 +72,8 @@ export interface Target {
   user: UserEntry;
   namespace: string;
   inCluster: boolean;
+  /** Its name in the kubeconfig. */
+  context?: string;
   /** For the variables that name a proxy or the machine's certificate authorities. */
   env: NodeJS.ProcessEnv;
 }
@@ -181,6 +183,7 @@ function fromFiles(paths: readonly string[], contextName: string | undefined): E
     user: userFrom(files, context.user),
     namespace: context.namespace ?? 'default',
     inCluster: false,
+    context: name,
   };
 }
 

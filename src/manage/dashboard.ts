@@ -21,6 +21,7 @@ import { messageOf, UserError } from '../lib/user-error.ts';
 import type { Endpoint } from '../plan/probe.ts';
 import { DASHBOARD_PORT } from '../workloads/ray/cluster/spec.ts';
 import { referenceTo } from './names.ts';
+import { PrivateAccess } from './private-access.ts';
 import { dashboardOf, proxyPathOf, RayHeads } from './ray-head.ts';
 import { explainForbidden, requireRights } from './rights.ts';
 import { WorkloadWatch } from './workload-watch.ts';
@@ -36,6 +37,8 @@ export interface DashboardOptions {
   /** If given, a head that is yet to start is waited for, until this aborts. */
   signal?: AbortSignal;
   waiting?: (why: string) => void;
+  /** Only a browser that has opened the returned address may use it. */
+  isPrivate?: boolean;
 }
 
 const LOOPBACK = '127.0.0.1';
@@ -100,13 +103,16 @@ const statusOf = (error: unknown) => (error instanceof Refusal ? error.status : 
 class HeadProxy {
   readonly #heads: RayHeads;
   readonly #find: () => Endpoint | undefined;
+  readonly #access: PrivateAccess | undefined;
 
-  constructor(heads: RayHeads, find: () => Endpoint | undefined) {
+  constructor(heads: RayHeads, access: PrivateAccess | undefined, find: () => Endpoint | undefined) {
+    this.#access = access;
     this.#heads = heads;
     this.#find = find;
   }
 
   async serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    if (this.#access?.admit(request, response)) return;
     const left = new AbortController();
     response.on('close', () => left.abort());
     try {
@@ -150,6 +156,7 @@ class HeadProxy {
 
   async #send(request: IncomingMessage, more: Record<string, string>, signal?: AbortSignal) {
     checkOrigin(request);
+    if (this.#access?.allows(request) === false) throw new Refusal(403, 'open it from the page of muster ui');
     const endpoint = this.#find();
     if (!endpoint) throw new Refusal(503, 'no head of Ray is running now; this page works again once one is');
     const { method, url: path = '/' } = request;
@@ -200,7 +207,8 @@ export async function openDashboard(
   ]);
   const watch = await WorkloadWatch.start(snapshot, workload);
   const heads = new RayHeads(client);
-  const proxy = new HeadProxy(heads, () => {
+  const access = options.isPrivate ? new PrivateAccess() : undefined;
+  const proxy = new HeadProxy(heads, access, () => {
     const view = watch.current();
     return view.workload && dashboardOf(view.workload, view.graph);
   });
@@ -222,7 +230,7 @@ export async function openDashboard(
     throw explainForbidden(error);
   }
   return {
-    url: `http://${LOOPBACK}:${(server.address() as AddressInfo).port}/`,
+    url: `http://${LOOPBACK}:${(server.address() as AddressInfo).port}${access?.path ?? '/'}`,
     async close() {
       watch.close();
       for (const socket of sockets) socket.destroy();

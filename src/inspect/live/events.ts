@@ -1,5 +1,5 @@
 import { findCondition } from '../../api/conditions.ts';
-import { events, jobs, pods } from '../../api/core-kinds.ts';
+import { type Event, events, jobs, pods } from '../../api/core-kinds.ts';
 import { isOfKind } from '../../api/kind.ts';
 import { compareText, isTerminating, type KubeObject } from '../../api/objects.ts';
 import { missingIn } from '../../common/pods/diagnosis.ts';
@@ -18,16 +18,20 @@ export interface Warning {
 /** The Warning Events about an object, newest first. */
 export type Warnings = (object: KubeObject) => readonly Warning[];
 
+export function describeEvent(event: Event): Warning {
+  const { reason = '', message = '', count, series } = event;
+  const time =
+    series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime ?? event.metadata.creationTimestamp;
+  return { reason, message, count: count ?? series?.count ?? 1, time };
+}
+
 export async function warningsIn(snapshot: Snapshot, namespace: string | undefined): Promise<Warnings> {
   const byUid = new Map<string | undefined, Warning[]>();
   for (const event of await snapshot.listIfAllowed(events, { namespace, fieldSelector: 'type=Warning' })) {
     if (!isOfKind(events, event)) continue;
-    const { involvedObject, reason = '', message = '', count, series } = event;
-    const time =
-      series?.lastObservedTime ?? event.lastTimestamp ?? event.eventTime ?? event.metadata.creationTimestamp;
-    const all = byUid.get(involvedObject.uid) ?? [];
-    all.push({ reason, message, count: count ?? series?.count ?? 1, time });
-    byUid.set(involvedObject.uid, all);
+    const all = byUid.get(event.involvedObject.uid) ?? [];
+    all.push(describeEvent(event));
+    byUid.set(event.involvedObject.uid, all);
   }
   return ({ metadata }) => (byUid.get(metadata.uid) ?? []).toSorted((a, b) => compareText(b.time, a.time));
 }
