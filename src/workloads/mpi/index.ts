@@ -1,5 +1,6 @@
 import { isDnsSubdomain } from '../../api/names.ts';
 import { checkedSetting, type Family, flagText, type Settings } from '../../common/family.ts';
+import { warnsOfIgnoredEdits } from '../../common/finished-edits.ts';
 import { coscheduling } from '../../common/gang/coscheduling.ts';
 import { GANG_FLAGS, gangSchedulerFor } from '../../common/gang/flags.ts';
 import { defaultScheduler, type GangScheduler } from '../../common/gang/scheduler.ts';
@@ -63,6 +64,12 @@ function mpiSettings(settings: Settings): MpiSettings {
   };
 }
 
+const READ_AFTER_THE_END = [
+  'spec.cleanPodPolicy',
+  'spec.runPolicy.cleanPodPolicy',
+  'spec.runPolicy.ttlSecondsAfterFinished',
+];
+
 export const mpiFamily: Family = {
   name: 'mpi',
   onByDefault: true,
@@ -90,6 +97,7 @@ export const mpiFamily: Family = {
   drainRules: [mpiDrainRules],
   controllers(given) {
     const settings = mpiSettings(given);
-    return [withBadNodes(mpiJobController(settings), settings.recovery)];
+    const controller = warnsOfIgnoredEdits(mpiJobController(settings), READ_AFTER_THE_END);
+    return [withBadNodes(controller, settings.recovery)];
   },
 };

@@ -7,6 +7,7 @@ import {
   parseBoolean,
   type Settings,
 } from '../../common/family.ts';
+import { warnsOfIgnoredEdits } from '../../common/finished-edits.ts';
 import { GANG_FLAGS, gangSchedulerFor } from '../../common/gang/flags.ts';
 import type { GangScheduler } from '../../common/gang/scheduler.ts';
 import { withBadNodes } from '../../common/recovery/bad-nodes.ts';
@@ -162,6 +163,12 @@ const timeZone = () => new Intl.DateTimeFormat().resolvedOptions().timeZone || '
 
 const DEFINITIONS = [rayClusterDefinition, rayJobDefinition, rayCronJobDefinition, rayServiceDefinition];
 
+const READ_AFTER_THE_END = [
+  'spec.shutdownAfterJobFinishes',
+  'spec.ttlSecondsAfterFinished',
+  'spec.deletionStrategy',
+];
+
 export const rayFamily: Family = {
   name: 'ray',
   onByDefault: true,
@@ -176,7 +183,7 @@ export const rayFamily: Family = {
     const job = rayJobSettings(settings, ray, scheduler);
     return [
       rayClusterController(ray, scheduler),
-      rayJobController(job),
+      warnsOfIgnoredEdits(rayJobController(job), READ_AFTER_THE_END),
       ...(ray.gates.RayCronJob ? [rayCronJobController({ ...job, timeZone })] : []),
       rayServiceController({ ...ray, zeroDowntime: envSwitch(settings, 'ENABLE_ZERO_DOWNTIME', true) }),
     ].map((controller: Controller) => withBadNodes(withUnsupportedFields(controller, DEFINITIONS), job.recovery));
