@@ -87,7 +87,7 @@ export function addSubmitCommand(program: Command): void {
       'after an eviction or a lost node (default: 10)',
       value.countFrom(0, 1000),
     )
-    .option('--deadline <duration>', 'fail it after this long, such as 12h', value.duration)
+    .option('--deadline <duration>', 'fail it after this long, such as 12h', value.deadline)
     .option('--queue <name>', "one of Kueue's queues", value.objectName)
     .option('--label <key=value>', 'on the job; repeatable', value.label)
     .option('--node-selector <key=value>', "a label of the workers' nodes; repeatable", value.label)

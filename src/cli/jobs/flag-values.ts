@@ -29,6 +29,11 @@ export function duration(text: string): number {
   throw new InvalidArgumentError('Give a duration with its unit, such as 90s, 30m or 2h.');
 }
 
+export function deadline(text: string): number {
+  if (duration(text) > 0) return duration(text);
+  throw new InvalidArgumentError('Give 1s or more, or leave it out for no deadline.');
+}
+
 export function repeated<T>(read: (text: string) => T): (text: string, earlier?: T[]) => T[] {
   return (text, earlier = []) => [...earlier, read(text)];
 }

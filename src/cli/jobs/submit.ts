@@ -1,7 +1,8 @@
 // `muster submit`: packs the folder, builds and checks the job, creates it, and follows it.
 import { X509Certificate } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { homedir } from 'node:os';
+import { dirname, resolve } from 'node:path';
 import { nodes } from '../../api/core-kinds.ts';
 import { type Demand, demandCells } from '../../inspect/demand.ts';
 import { ignoreApiError } from '../../inspect/live/operator-lease.ts';
@@ -16,7 +17,7 @@ import { formatSize, packFiles, sizeOf } from '../../manage/submit/archive.ts';
 import { checkJob, type JobFile, readJobFile } from '../../manage/submit/check.ts';
 import { checkInCluster, createJob, type Submission } from '../../manage/submit/create.ts';
 import { type FileOptions, type Selection, selectFiles } from '../../manage/submit/files.ts';
-import { buildJob, checkCommand, stemFor } from '../../manage/submit/job.ts';
+import { buildJob, checkCommand, doubtsAbout, stemFor } from '../../manage/submit/job.ts';
 import type { JobRequest } from '../../manage/submit/request.ts';
 import { partsOf } from '../../manage/submit/stored-code.ts';
 import { listSome } from '../../plan/cause.ts';
@@ -66,6 +67,15 @@ function requirementsIn(given: string): string[] {
       `--pip: cannot read ${given}: ${messageOf(error).replace(/^\w+: ([^,]*),.*/s, '$1')}`,
     );
   }
+}
+
+function select({ workingDir, ...flags }: SubmitFlags): Selection {
+  const here = process.cwd();
+  if (workingDir === undefined && (here === homedir() || here === dirname(here)))
+    throw new UserError(
+      `this would ship all of ${here}; run it in your code's folder, or add --working-dir or --no-code`,
+    );
+  return selectFiles(workingDir ?? '.', flags);
 }
 
 function sayWhatIsShipped({ root, files, withheld, warnings }: Selection, screen: Screen): void {
@@ -126,15 +136,15 @@ async function prepare(command: string[], flags: SubmitFlags, screen: Screen) {
   const stem = stemFor(request, file?.job, resolve(folder));
   // A mistake in the flags is told before a large folder is read.
   buildJob(request, stem, file?.job);
-  const selection = flags.code ? selectFiles(folder, flags) : undefined;
+  const selection = flags.code ? select(flags) : undefined;
   checkCommand(command, selection);
   const suffix = randomSuffix();
   const parts = selection ? partsOf(await packFiles(selection), `${stem}-${suffix}-code`) : [];
   const job = buildJob({ ...request, code: selection && parts }, stem, file?.job);
-  job.metadata.namespace = namespace;
+  if (namespace) job.metadata.namespace = namespace;
   const { demand, warnings } = checkJob(job, file, planners);
   if (selection) sayWhatIsShipped(selection, screen);
-  for (const warning of warnings) screen.warn(warning);
+  for (const warning of [...warnings, ...doubtsAbout(job, request, selection)]) screen.warn(warning);
   const others = (file?.others ?? []).map(({ value }) => ({ metadata: {}, ...value }) as Manifest);
   return { job, parts, others, demand, name: job.metadata.name ?? `${stem}-${suffix}` };
 }
@@ -142,7 +152,7 @@ async function prepare(command: string[], flags: SubmitFlags, screen: Screen) {
 export async function submit(command: string[], flags: SubmitFlags): Promise<void> {
   const screen = new Screen();
   if (flags.listFiles) {
-    const selection = selectFiles(flags.workingDir ?? '.', flags);
+    const selection = select(flags);
     printLines(selection.files.map(({ path }) => paint(undefined, path)));
     return sayWhatIsShipped(selection, screen);
   }

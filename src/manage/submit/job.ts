@@ -1,8 +1,9 @@
 // The job that `muster submit` creates: an ordinary RayJob or MPIJob.
-import { existsSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { basename, join, posix } from 'node:path';
 import { apiVersionOf, isOfKind } from '../../api/kind.ts';
 import { shellQuote } from '../../api/names.ts';
+import { podSpecsIn } from '../../api/objects.ts';
 import { DISRUPTION_RETRIES } from '../../common/recovery/settings.ts';
 import { QUEUE_LABEL } from '../../inspect/kueue.ts';
 import { suggestion } from '../../inspect/spelling.ts';
@@ -12,12 +13,13 @@ import { type MpiJobSpec, mpiJobs } from '../../workloads/mpi/api.ts';
 import { modeNamed, type RayJobSpec, rayJobs, selectedCluster } from '../../workloads/ray/job/api.ts';
 import { EXPAND } from '../../workloads/ray/job/names.ts';
 import { NAME_STEM, stemFrom } from '../names.ts';
-import type { Selection } from './files.ts';
+import type { CodeFile, Selection } from './files.ts';
 import { applyToMpiJob, defaultMpiSpec } from './mpi-job.ts';
+import { CODE_PATH } from './pods.ts';
 import { applyToRayJob, defaultRaySpec } from './ray-job.ts';
 import type { JobRequest } from './request.ts';
 
-export const DEFAULT_DISRUPTION_RETRIES = 10;
+const DEFAULT_DISRUPTION_RETRIES = 10;
 /** Linux takes no single argument above 128 KiB, and the command is quoted twice more on its way. */
 const MAX_COMMAND_BYTES = 24 * 1024;
 const INTERPRETER = /^(python[\d.]*|bash|sh)$/;
@@ -73,6 +75,33 @@ export function checkCommand(command: readonly string[], selection: Selection | 
     '; the command runs in a copy of that folder',
   );
   throw new UserError(`there is no ${script} in ${root}${hint}`);
+}
+
+const MOST_SCANNED = 2 ** 20;
+
+/** What is likely a mistake, though the job can run. */
+export function* doubtsAbout(
+  job: Manifest,
+  { command, workers }: JobRequest,
+  selection: Selection | undefined,
+) {
+  if (!selection) return;
+  const unpacking = podSpecsIn(job.spec).flatMap(({ containers }) => containers);
+  const elsewhere = unpacking.find(
+    ({ workingDir, volumeMounts }) =>
+      workingDir !== CODE_PATH && volumeMounts?.some(({ mountPath }) => mountPath === CODE_PATH),
+  );
+  if (elsewhere)
+    yield `the code is in ${CODE_PATH}, but the manifest's workingDir is ${elsewhere.workingDir}`;
+  const script = scriptOf(command);
+  if (job.kind !== rayJobs.kind || !workers || !script?.endsWith('.py') || posix.isAbsolute(script)) return;
+  const mentionsRay = ({ path, size, target }: CodeFile) =>
+    path.endsWith('.py') &&
+    (target !== undefined ||
+      size > MOST_SCANNED ||
+      /\bray\b/i.test(readFileSync(join(selection.root, path), 'latin1')));
+  if (!selection.files.some(mentionsRay))
+    yield 'no file seems to use Ray, so the workers may stay idle: the command itself runs once, on the head. Leave out --workers, or use --mpi';
 }
 
 function defaultJob(request: JobRequest): Manifest {
