@@ -25,6 +25,8 @@ export class Meters {
   readonly #entries = new Map<string, Entry>();
   readonly #byPodOwner = new Map<string, Meter>();
   readonly #meters = new Set<Meter>();
+  /** Resources whose time so far went to their owner. */
+  readonly #owned = new Set<string>();
   readonly #countsFrom = new Map<Controller, number>();
   readonly #keepers: ReadonlySet<Controller>;
   readonly #shared: MeterContext;
@@ -84,6 +86,7 @@ export class Meters {
   forget(uid: string, isDeleted: boolean): void {
     const meter = this.#entries.get(uid)?.meter;
     this.#entries.delete(uid);
+    this.#owned.delete(uid);
     if (!meter) return;
     if (!isDeleted) return this.#drop(meter);
     const { workload } = meter.planned;
@@ -104,8 +107,11 @@ export class Meters {
 
   /** An orphan that is adopted counts for its owner from then on. */
   #handOver(controller: Controller, resource: AnyResource): void {
-    if (!this.#entries.has(resource.metadata.uid)) return;
-    this.forget(resource.metadata.uid, false);
+    const { uid } = resource.metadata;
+    const wasOrphan = this.#entries.has(uid);
+    this.forget(uid, false);
+    this.#owned.add(uid);
+    if (!wasOrphan) return;
     for (const pod of this.#shared.owners.podsOf(controller, resource, new Set()).pods) this.#podChanged(pod);
   }
 
@@ -125,7 +131,8 @@ export class Meters {
   }
 
   #meterOf(entry: Entry): Meter {
-    const countsFrom = this.#countsFrom.get(entry.context.controller) ?? Date.now();
+    const isCounted = this.#owned.has(entry.planned.workload.metadata.uid);
+    const countsFrom = (!isCounted && this.#countsFrom.get(entry.context.controller)) || Date.now();
     entry.meter ??= new Meter(entry.context, this.#shared, entry.planned, countsFrom);
     this.#meters.add(entry.meter);
     return entry.meter;

@@ -54,12 +54,15 @@ export class Owners {
    */
   podsOf(controller: Controller, workload: KubeObject, earlier: ReadonlySet<string>) {
     const { uid, name, namespace } = workload.metadata;
-    const owners = new Set([uid, ...earlier]);
+    const owners = new Set([uid]);
     for (const owner of owners) {
       for (const kind of this.#between)
         for (const child of this.#list(kind, { owner }, namespace)) owners.add(child.metadata.uid);
     }
-    const owned = [...owners].flatMap((owner) => this.#list(pods, { owner }, namespace));
+    const podsOwnedBy = (owner: string) => this.#list(pods, { owner }, namespace);
+    // An earlier owner that still exists has been orphaned, and counts for itself.
+    const left = [...earlier].filter((owner) => !owners.has(owner)).flatMap(podsOwnedBy);
+    const owned = [...[...owners].flatMap(podsOwnedBy), ...left.filter((pod) => !this.#ownerOf(pod))];
     const label = controller.gpus?.shares?.label;
     const labelled = label ? this.#list(pods, { label, value: name }, namespace) : [];
     const all = newestOfEach([owned, labelled.filter((pod) => this.workloadOf(pod) === uid)]) as Pod[];
@@ -80,16 +83,18 @@ export class Owners {
     return newestOfEach(held.map((object) => (object ? [object] : [])))[0];
   }
 
+  #ownerOf(object: KubeObject): KubeObject | undefined {
+    const reference = controllerOf(object);
+    const kind = reference && this.#between.find((each) => isOfKind(each, reference));
+    const owner = kind && this.get(kind, reference.name, object.metadata.namespace);
+    return owner?.metadata.uid === reference?.uid ? owner : undefined;
+  }
+
   #chainAbove(pod: Pod): OwnerReference[] {
-    const chain: OwnerReference[] = [];
-    for (let owner = controllerOf(pod); owner && chain.length < MAX_DEPTH;) {
-      const reference: OwnerReference = owner;
-      chain.push(reference);
-      const kind = this.#between.find((each) => isOfKind(each, reference));
-      const object = kind && this.get(kind, reference.name, pod.metadata.namespace);
-      owner = object && controllerOf(object);
-    }
-    return chain;
+    const chain: KubeObject[] = [];
+    for (let at: KubeObject | undefined = pod; at && chain.length < MAX_DEPTH; at = this.#ownerOf(at))
+      chain.push(at);
+    return chain.flatMap((each) => controllerOf(each) ?? []);
   }
 
   #keeperOf(owner: OwnerReference): Controller | undefined {

@@ -74,8 +74,9 @@ export interface Group extends GroupUsage {
 export function groupsOf(
   workloads: readonly WorkloadUsage[],
   by: 'namespace' | 'queue',
-  all: readonly KubeObject[],
+  objects: readonly KubeObject[],
 ): Group[] {
+  const all = objects.filter(({ kind }) => /Quota$|Queue$/.test(kind));
   const leftIn = (name: string) =>
     by === 'namespace'
       ? leftInNamespace(name, all)

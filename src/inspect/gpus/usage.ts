@@ -130,6 +130,11 @@ const mostFirst = (a: Usage & { name: string }, b: Usage & { name: string }) =>
   totalOf(b.seconds) - totalOf(a.seconds) ||
   compareText(a.name, b.name);
 
+/** A cluster that was once an orphan still has an account, which is no longer kept. */
+function keeperOf(object: KubeObject, graph: OwnerGraph): KubeObject | undefined {
+  return chainFrom(object, graph).findLast((each) => !isOfKind(pods, each) && accountOf(each));
+}
+
 interface Context {
   graph: OwnerGraph;
   planners: Planners;
@@ -141,7 +146,7 @@ function usageOf(holder: Holder & { workload?: KubeObject }, context: Context): 
   const { graph, planners, now, from } = context;
   const { workload, identity } = holder;
   const family = workload ? [workload, ...graph.descendantsOf(workload)] : [];
-  const accounted = family.filter((each) => !isOfKind(pods, each) && accountOf(each));
+  const accounted = family.filter((each) => accountOf(each) && keeperOf(each, graph) === each);
   const { held, pending } = heldAmong(holder.pods, gpusOfPods(graph, planners));
   return {
     ...identity,
@@ -157,7 +162,7 @@ function usageOf(holder: Holder & { workload?: KubeObject }, context: Context): 
 /** Of any one workload, such as one run of a schedule. `keeper` is the one with its time: a RayJob, for its cluster. */
 export function usageOfOne(workload: KubeObject, listed: readonly WorkloadUsage[], context: Context) {
   const { graph } = context;
-  const keeper = chainFrom(workload, graph).find((each) => accountOf(each)) ?? workload;
+  const keeper = keeperOf(workload, graph) ?? workload;
   const holder = {
     identity: identityOf(keeper, true),
     workload: keeper,

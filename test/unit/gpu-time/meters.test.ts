@@ -5,7 +5,7 @@ import { pods } from '../../../src/api/core-kinds.ts';
 import { asCached } from '../../../src/api/kind.ts';
 import { ownerReferenceTo } from '../../../src/api/objects.ts';
 import { plannersFor } from '../../../src/cli/commands/setup.ts';
-import { ACCOUNT, gpuTimeOf } from '../../../src/common/gpus/account.ts';
+import { ACCOUNT, gpuTimeOf, sumByCause } from '../../../src/common/gpus/account.ts';
 import { Cache } from '../../../src/engine/cache/cache.ts';
 import { Meters } from '../../../src/engine/gpu-time/meters.ts';
 import { Metrics } from '../../../src/engine/metrics.ts';
@@ -69,9 +69,7 @@ function jobWith(podSpec) {
   const pod = add(pods, 'head', cluster, { spec, status: statusIn('ready', { spec }, Date.now()) });
   const counted = async () => {
     const { values } = await metrics.registry.getSingleMetric('muster_gpu_seconds_total').get();
-    return Object.fromEntries(
-      values.filter(({ value }) => value).map(({ labels, value }) => [labels.cause, Math.round(value)]),
-    );
+    return sumByCause(values.map(({ labels, value }) => ({ [labels.cause]: Math.round(value) })));
   };
   const pass = (seconds) => vi.advanceTimersByTimeAsync(seconds * 1000);
   return { client, cache, meters, job, cluster, pod, put, plan, counted, pass };
@@ -122,6 +120,20 @@ test("a deleted job's pods are counted until they are gone", async () => {
   await pass(3600);
   await counted();
   expect(await counted()).toEqual({});
+});
+
+test('a cluster that its job leaves behind goes on counting, and no time is counted twice', async () => {
+  const { cache, meters, job, cluster, put, plan, counted, pass } = jobWith(FOUR);
+  meters.begin(controllers.find(({ kind }) => kind === rayClusters));
+  await pass(100);
+  await counted();
+  const orphan = put(rayClusters, applyMergePatch(cluster, { metadata: { ownerReferences: null } }));
+  cache.vanished(rayJobs, job());
+  meters.forget('job', true);
+  plan(orphan, { conditions: [{ type: 'RayClusterProvisioned', status: 'True' }] });
+  await counted();
+  await pass(0.5);
+  expect(await counted()).toEqual({ running: 402 });
 });
 
 test('a claim is read once', async () => {
