@@ -49,6 +49,16 @@ export const MPI_OPERATOR: Peer = {
   }),
 };
 
+export const TRAINING_OPERATOR: Peer = {
+  title: 'training-operator',
+  variable: 'MUSTER_TRAINING_OPERATOR',
+  family: 'mpi',
+  crds: ['kubeflow.org_mpijobs.v1'],
+  flags: (kubeconfig) =>
+    flags({ kubeconfig, 'enable-scheme': 'mpijob', 'metrics-bind-address': 0, 'health-probe-bind-address': 0 }),
+  tuning: flags({ 'controller-threads': TUNED.workers }),
+};
+
 export const KTHENA: Peer = {
   title: 'Kthena',
   variable: 'MUSTER_KTHENA',

@@ -30,7 +30,7 @@ function sideNames(list: string): string[] {
   throw new InvalidArgumentError(`Choose from: ${known.join(', ')}.`);
 }
 
-function whyNot({ peers, obstacle }: Scenario, { contender }: Side): string | undefined {
+async function whyNot({ peers, obstacle }: Scenario, { contender }: Side): Promise<string | undefined> {
   const needed = isPeer(contender) ? [...peers.map(({ variable }) => variable), 'MUSTER_UPSTREAM_DATA'] : [];
   const missing = needed.filter((name) => !process.env[name]);
   return missing.length > 0 ? `set ${missing.join(' and ')}` : obstacle?.();
@@ -38,20 +38,20 @@ function whyNot({ peers, obstacle }: Scenario, { contender }: Side): string | un
 
 async function measure(scenario: Scenario, options: Options, out: string, results: Results): Promise<void> {
   if (options.rounds === 0) return;
-  const { name, peers, roundTrip } = scenario;
-  const sides = scenario.sides.filter((side) => {
-    if (options.sides?.includes(side.name) === false) return false;
-    const reason = whyNot(scenario, side);
+  const { name, peers, roundTrip, realPods } = scenario;
+  const sides: Side[] = [];
+  for (const side of scenario.sides.filter((each) => options.sides?.includes(each.name) !== false)) {
+    const reason = await whyNot(scenario, side);
     if (reason) console.error(`${name}, ${side.name}: skipped; ${reason}`);
-    return !reason;
-  });
+    else sides.push(side);
+  }
   for (let round = 0; round < options.rounds; round++) {
     // Every other round goes backwards, so that a machine that is slowing down favours no side.
     for (const { name: side, contender } of round % 2 ? sides.toReversed() : sides) {
       const logFile = join(out, `${name}-${side}.log`);
       rmSync(logFile, { force: true });
       const note = (text: string) => console.error(`${name}, ${side}, round ${round + 1}: ${text}`);
-      const figures = await Stage.with({ contender, peers, roundTrip, logFile }, (stage) =>
+      const figures = await Stage.with({ contender, peers, roundTrip, realPods, logFile }, (stage) =>
         scenario.measure(stage, { side, small: options.small ?? false, note }),
       );
       results.add(scenario, side, round, figures);
@@ -67,7 +67,10 @@ async function run(names: string[], options: Options): Promise<void> {
   const results = new Results(join(out, 'runs.json'));
   if (!UPSTREAM && options.rounds > 0)
     console.error("Using Muster's own CRDs; set MUSTER_UPSTREAM_DATA for the peers'.");
-  for (const scenario of SCENARIOS.filter(({ name }) => names.length === 0 || names.includes(name)))
+  // Real pods have no small size, so a small run leaves them out unless they are named.
+  const isChosen = ({ name, realPods }: Scenario) =>
+    names.length > 0 ? names.includes(name) : !(options.small && realPods);
+  for (const scenario of SCENARIOS.filter(isChosen))
     await measure(scenario, options, out, results);
 
   const tables = `${targetTable(SCENARIOS, results)}\n\n${figureTable(SCENARIOS, results)}`;

@@ -35,11 +35,13 @@ export interface Scenario {
   title: string;
   peers: readonly Peer[];
   roundTrip?: number;
+  /** On the sandbox's real node, in place of simulated ones. */
+  realPods?: boolean;
   sides: readonly Side[];
   figures: Readonly<Record<string, Figure>>;
   targets: readonly Target[];
   /** Why it cannot run on this machine, if so. */
-  obstacle?: () => string | undefined;
+  obstacle?: () => string | undefined | Promise<string | undefined>;
   measure(stage: Stage, run: Run): Promise<Figures>;
 }
 

@@ -29,6 +29,7 @@ export interface Setting {
   logFile: string;
   /** Milliseconds between the operator and the API server, there and back. */
   roundTrip?: number;
+  realPods?: boolean;
 }
 
 interface Launch {
@@ -47,6 +48,8 @@ export class Stage {
   /** The operator's. */
   readonly kubeconfig: string;
   readonly adminKubeconfig: string;
+  /** Removed at the end. The real node sees it too. */
+  readonly folder: string;
   readonly #undo: (() => unknown)[];
   readonly #failed = new AbortController();
   readonly #failures: AbortSignal[];
@@ -57,6 +60,7 @@ export class Stage {
     this.audit = audit;
     this.kubeconfig = join(sandbox.dir, 'operator.kubeconfig');
     this.adminKubeconfig = sandbox.kubeconfig;
+    this.folder = sandbox.dir;
     this.#undo = undo;
     this.#failures = [sandbox.failed, this.#failed.signal];
     this.onEnd(() => this.client.close());
@@ -68,10 +72,10 @@ export class Stage {
     try {
       const audit = new Audit(folder, OPERATOR_USER);
       const sandbox = await startSandbox({
-        simulate: NODES,
+        simulate: setting.realPods ? undefined : NODES,
         definitions: definitionsOf(setting.peers),
         apiServerFlags: audit.apiServerFlags,
-        podsAnswerOnLoopback: true,
+        podsAnswerOnLoopback: !setting.realPods,
       });
       undo.push(sandbox.stop);
       const stage = new Stage(setting, sandbox, audit, undo);

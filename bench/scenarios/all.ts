@@ -4,6 +4,7 @@ import { modelServingFleet, mpiJobFleet, rayClusterFleet, tenfoldFleet } from '.
 import { hungDashboards } from './hung-dashboards.ts';
 import { idle } from './idle.ts';
 import { page } from './page.ts';
+import { recoveries } from './recovery.ts';
 import { restart } from './restart.ts';
 import { throttled } from './throttled.ts';
 
@@ -18,4 +19,5 @@ export const SCENARIOS: readonly Scenario[] = [
   tenfoldFleet,
   throttled,
   page,
+  ...recoveries,
 ];

@@ -1,9 +1,10 @@
 import { execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect, inject, onTestFinished, test } from 'vitest';
+import { mpiTraining, rayTraining, readCheckpoint } from '../../bench/training.ts';
 import { configMaps, pods } from '../../src/api/core-kinds.ts';
 import { kindOf } from '../../src/api/kind.ts';
 import { attemptsOf } from '../../src/common/recovery/history.ts';
@@ -13,8 +14,7 @@ import { mpiJobs } from '../../src/workloads/mpi/api.ts';
 import { rayJobs } from '../../src/workloads/ray/job/api.ts';
 import { testBed, until } from '../support/cluster.ts';
 import { VERSIONS } from '../support/mpi.ts';
-import { RAY_IMAGE } from '../support/ray-image.ts';
-import { mpiTraining, rayTraining } from '../support/training.ts';
+import { RAY_IMAGE, RAY_VERSION } from '../support/ray-image.ts';
 
 const BUNDLE = 'dist/muster.js';
 const priorityClasses = kindOf('scheduling.k8s.io/v1', 'PriorityClass', {
@@ -74,17 +74,17 @@ async function loseNodeOf(bed, { metadata: { name } }) {
 async function survive(bed, { kind, manifestFor, name, isFirstVictim, isWorker, killCommand, crash }) {
   const folder = join(inject('sandboxDir'), 'checkpoints', bed.namespace, name);
   mkdirSync(folder, { recursive: true });
-  const checkpoint = () => readFileSync(join(folder, 'checkpoint'), 'utf8').trim().split(' ');
+  const checkpoint = () => readCheckpoint(folder);
   const attempts = async () => attemptsOf(await bed.get(kind, name));
   const untilStepOf = async (attempt) => {
-    await until(async () => (await attempts()).length >= attempt || checkpoint().at(-1) === String(attempt));
+    await until(async () => (await attempts()).length >= attempt || checkpoint().attempts[0] === String(attempt));
     expect((await attempts()).slice(attempt - 1), `how attempt ${attempt} ended too early`).toEqual([]);
-    expect(checkpoint().slice(3), 'the number that each process has').toEqual([`${attempt}`, `${attempt}`]);
+    expect(checkpoint().attempts, 'the number that each process has').toEqual([`${attempt}`, `${attempt}`]);
   };
   const podThat = async (is) =>
     (await bed.list(pods)).findLast((pod) => pod.metadata.name.startsWith(`${name}-`) && is(pod));
 
-  await bed.create(manifestFor(folder));
+  await bed.create(manifestFor({ name, folder, annotations, rayVersion: RAY_VERSION }));
   await untilStepOf(1);
   const first = await podThat(isFirstVictim);
   await evict(bed, first);
@@ -113,7 +113,7 @@ async function survive(bed, { kind, manifestFor, name, isFirstVictim, isWorker, 
   ]);
   expect(ended[0].verdict).toMatchObject({ pod: first.metadata.name, node: first.spec.nodeName });
   expect(ended[2].verdict.pod).toContain('worker');
-  const steps = Number(checkpoint()[0]);
+  const steps = checkpoint().step;
   expect(ended[5].logs[0].text).toContain(`result ${steps} ${steps * (steps + 1)}`);
   expect((await bed.get(configMaps, AVOIDED_NODES)).data).toHaveProperty([first.spec.nodeName]);
   const history = await bed.muster('history', `${kind.kind}/${name}`, '--attempt', '5');
@@ -132,7 +132,7 @@ test.runIf(inject('realPods'))('real mpirun reaches its result through every fau
   };
   await Promise.all(
     VERSIONS.map((name) => {
-      const manifestFor = (folder) => mpiTraining(name, folder, { annotations });
+      const manifestFor = (training) => mpiTraining(name, training);
       const job = { kind: mpiJobs, name, manifestFor, isWorker, isFirstVictim: isWorker };
       return survive(bed, { ...job, killCommand: 'kill 1', crash });
     }),
@@ -145,7 +145,7 @@ test.runIf(inject('realPods'))('real Ray reaches its result through every fault'
   await survive(bed, {
     kind: rayJobs,
     name: 'ray',
-    manifestFor: (folder) => rayTraining(folder, { annotations }),
+    manifestFor: rayTraining,
     isFirstVictim: is('head'),
     isWorker: is('worker'),
     killCommand: 'kill -9 -1',

@@ -11,6 +11,7 @@ import { rayService, serveConfig } from '../../support/ray-service.ts';
 import { StandInDashboard } from '../../support/stand-in-dashboard.ts';
 import { StandInServe } from '../../support/stand-in-serve.ts';
 import { atLeast, isHead, labelled } from '../world.ts';
+import { endGracePeriod, NODE_MASKS, preemptions, WITH_BUDGET } from './recovery.ts';
 import { hasImage, scenario } from './scenario.ts';
 
 const isWorker = labelled('ray.io/node-type', 'worker');
@@ -111,6 +112,8 @@ const finish = {
     jobsThat(world, 'Complete').length === 1 && !world.one(rayClusters) && world.runs(0, isHead),
 };
 
+const ATTEMPT_SECONDS = [/(retried-attempts":"\d+=)\d+/g, '$1*'];
+
 const jobOf = (submissionMode) => rayJob({ submissionMode, shutdownAfterJobFinishes: true, backoffLimit: 1 });
 
 const rayJobScenario = (mode) =>
@@ -118,8 +121,7 @@ const rayJobScenario = (mode) =>
     ...RAY,
     name: `RayJob in ${mode}`,
     kind: rayJobs,
-    // How long each attempt took.
-    masks: [[/(retried-attempts":"\d+=)\d+/g, '$1*']],
+    masks: [ATTEMPT_SECONDS],
     onPod: playRay,
     create: (world) => world.create(jobOf(mode)),
     created: jobRuns,
@@ -149,7 +151,21 @@ const rayJobScenario = (mode) =>
     ],
   });
 
-export const rayJobScenarios = ['HTTPMode', 'K8sJobMode'].map(rayJobScenario);
+const recoveryScenario = scenario({
+  ...RAY,
+  name: 'RayJob in recovery',
+  kind: rayJobs,
+  masks: [ATTEMPT_SECONDS, ...NODE_MASKS],
+  onPod(world, pod) {
+    playRay(world, pod);
+    endGracePeriod(world, pod);
+  },
+  create: (world) => world.create(rayJob(jobOf('HTTPMode').spec, WITH_BUDGET)),
+  created: jobRuns,
+  stages: [...preemptions(rayJobs, [isHead], 2, jobRuns), { ...finish, endsJob: true }],
+});
+
+export const rayJobScenarios = [...['HTTPMode', 'K8sJobMode'].map(rayJobScenario), recoveryScenario];
 
 const YEAR = 8760 * 3_600_000;
 

@@ -1,5 +1,5 @@
-import { existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { inject, onTestFinished, test } from 'vitest';
+import { prepareTrainingOperator } from '../../../bench/training-operator.ts';
 import { mpiJobs } from '../../../src/workloads/mpi/api.ts';
 import { until } from '../../support/cluster.ts';
 import { conditionOf, mpiJob } from '../../support/mpi.ts';
@@ -28,39 +28,10 @@ describeWithPeer('mpi-operator', 'MUSTER_MPI_OPERATOR')('mpi-operator', () => {
   });
 });
 
-/** It starts no controller before it has these, although it has no webhook for MPIJob. */
-async function provideWebhookParts(bed) {
-  const folder = '/tmp/k8s-webhook-server';
-  if (!existsSync(folder)) {
-    mkdirSync(`${folder}/serving-certs`, { recursive: true });
-    writeFileSync(`${folder}/serving-certs/tls.crt`, '');
-    onTestFinished(() => rmSync(folder, { recursive: true }));
-  }
-  await bed.create({
-    apiVersion: 'v1',
-    kind: 'Secret',
-    metadata: { name: 'training-operator-webhook-cert' },
-  });
-  const [kind, name] = ['ValidatingWebhookConfiguration', 'validator.training-operator.kubeflow.org'];
-  const webhook = {
-    name,
-    admissionReviewVersions: ['v1'],
-    sideEffects: 'None',
-    clientConfig: { service: { namespace: bed.namespace, name: 'none' } },
-  };
-  await bed.create({
-    apiVersion: 'admissionregistration.k8s.io/v1',
-    kind,
-    metadata: { name },
-    webhooks: [webhook],
-  });
-  onTestFinished(() => bed.kubectl('delete', kind, name));
-}
-
 describeWithPeer('training-operator', 'MUSTER_TRAINING_OPERATOR')('training-operator', () => {
   test('a running job goes to Muster and back with no pod deleted', async () => {
     const bed = await swapBed('mpi', ['kubeflow.org_mpijobs.v1']);
-    await provideWebhookParts(bed);
+    onTestFinished(await prepareTrainingOperator(bed.client, bed.namespace));
     const flags = [
       '--enable-scheme=mpijob',
       '--metrics-bind-address=0',
