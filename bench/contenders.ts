@@ -55,7 +55,12 @@ export const TRAINING_OPERATOR: Peer = {
   family: 'mpi',
   crds: ['kubeflow.org_mpijobs.v1'],
   flags: (kubeconfig) =>
-    flags({ kubeconfig, 'enable-scheme': 'mpijob', 'metrics-bind-address': 0, 'health-probe-bind-address': 0 }),
+    flags({
+      kubeconfig,
+      'enable-scheme': 'mpijob',
+      'metrics-bind-address': 0,
+      'health-probe-bind-address': 0,
+    }),
   tuning: flags({ 'controller-threads': TUNED.workers }),
 };
 

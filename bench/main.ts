@@ -70,8 +70,7 @@ async function run(names: string[], options: Options): Promise<void> {
   // Real pods have no small size, so a small run leaves them out unless they are named.
   const isChosen = ({ name, realPods }: Scenario) =>
     names.length > 0 ? names.includes(name) : !(options.small && realPods);
-  for (const scenario of SCENARIOS.filter(isChosen))
-    await measure(scenario, options, out, results);
+  for (const scenario of SCENARIOS.filter(isChosen)) await measure(scenario, options, out, results);
 
   const tables = `${targetTable(SCENARIOS, results)}\n\n${figureTable(SCENARIOS, results)}`;
   const chart = drawChart(SCENARIOS, results);

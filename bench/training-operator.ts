@@ -12,7 +12,10 @@ const configurations = kindOf('admissionregistration.k8s.io/v1', 'ValidatingWebh
 });
 
 /** Returns what undoes it. */
-export async function prepareTrainingOperator(client: Client, namespace: string): Promise<() => Promise<void>> {
+export async function prepareTrainingOperator(
+  client: Client,
+  namespace: string,
+): Promise<() => Promise<void>> {
   const isOurs = !existsSync(FOLDER);
   if (isOurs) {
     mkdirSync(`${FOLDER}/serving-certs`, { recursive: true });

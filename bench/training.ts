@@ -67,7 +67,15 @@ export function mpiTraining(version: Version, training: Training) {
       ? { plm_ssh_agent: '/etc/mpi/kubexec.sh', plm_ssh_no_tree_spawn: '1' }
       : { prte_keep_fqdn_hostnames: '1', plm_ssh_args: '-o ConnectionAttempts=10' };
   const options = Object.entries(ofRuntime).flatMap((option) => ['--prtemca', ...option]);
-  const mpirun = ['mpirun', '--hostfile', '/etc/mpi/hostfile', ...options, '--mca', 'mpi_yield_when_idle', '1'];
+  const mpirun = [
+    'mpirun',
+    '--hostfile',
+    '/etc/mpi/hostfile',
+    ...options,
+    '--mca',
+    'mpi_yield_when_idle',
+    '1',
+  ];
   const role = (name: string, replicas: number, command: string[]) => ({
     replicas,
     restartPolicy: 'OnFailure',
@@ -100,7 +108,11 @@ export function rayTraining(training: Training) {
       entrypoint: `python -c '${RAY_PROGRAM}'`,
       backoffLimit: 2,
       shutdownAfterJobFinishes: true,
-      rayClusterSpec: { rayVersion: training.rayVersion, headGroupSpec: group('0'), workerGroupSpecs: [workers] },
+      rayClusterSpec: {
+        rayVersion: training.rayVersion,
+        headGroupSpec: group('0'),
+        workerGroupSpecs: [workers],
+      },
     },
   };
 }

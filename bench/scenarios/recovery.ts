@@ -29,12 +29,18 @@ interface Job {
 async function start(stage: Stage, peer: Peer): Promise<void> {
   const isTrainingOperator = peer === TRAINING_OPERATOR && isPeer(stage.setting.contender);
   if (isTrainingOperator) stage.onEnd(await prepareTrainingOperator(stage.client, HOME));
-  stage.startOperator({ env: { MY_POD_NAMESPACE: HOME }, flags: peer === KUBERAY ? ['--use-kubernetes-proxy'] : [] });
+  stage.startOperator({
+    env: { MY_POD_NAMESPACE: HOME },
+    flags: peer === KUBERAY ? ['--use-kubernetes-proxy'] : [],
+  });
 }
 
 async function evictWorker({ client }: Stage): Promise<void> {
   const all = await client.list(pods, { namespace });
-  const metadata = { namespace, name: all.findLast((pod) => pod.metadata.name.includes('worker'))?.metadata.name ?? '' };
+  const metadata = {
+    namespace,
+    name: all.findLast((pod) => pod.metadata.name.includes('worker'))?.metadata.name ?? '',
+  };
   const body = JSON.stringify({ apiVersion: 'policy/v1', kind: 'Eviction', metadata });
   await client.json({ method: 'POST', path: pathOf(pods, metadata, 'eviction'), body });
 }
@@ -48,14 +54,20 @@ async function measure(stage: Stage, job: Job, note: (text: string) => void): Pr
   const annotations = { [DISRUPTION_RETRIES]: '1' };
   const manifest = job.manifest({ name, folder, annotations, rayVersion: DEFAULT_RAY_VERSION });
   await stage.client.create(job.kind, { ...manifest, metadata: { ...manifest.metadata, name, namespace } });
-  await stage.until('the fifth step', () => existsSync(join(folder, 'checkpoint')) && readCheckpoint(folder).step >= 5);
+  await stage.until(
+    'the fifth step',
+    () => existsSync(join(folder, 'checkpoint')) && readCheckpoint(folder).step >= 5,
+  );
 
   const { run } = readCheckpoint(folder);
   const lostAt = performance.now();
   await evictWorker(stage);
   const hasResumed = () => readCheckpoint(folder).run !== run;
   const end = () => ['Succeeded', 'Failed'].find((type) => isTrue(status?.conditions, type));
-  await stage.until('the next step', () => hasResumed() || (end() ?? secondsSince(lostAt) > PATIENCE_SECONDS));
+  await stage.until(
+    'the next step',
+    () => hasResumed() || (end() ?? secondsSince(lostAt) > PATIENCE_SECONDS),
+  );
   if (hasResumed()) return { time: secondsSince(lostAt), lost: 0 };
   note(end() ? `the job is ${end()}, unfinished` : `no step in ${PATIENCE_SECONDS} s`);
   return { lost: 1 };

@@ -77,7 +77,9 @@ async function survive(bed, { kind, manifestFor, name, isFirstVictim, isWorker, 
   const checkpoint = () => readCheckpoint(folder);
   const attempts = async () => attemptsOf(await bed.get(kind, name));
   const untilStepOf = async (attempt) => {
-    await until(async () => (await attempts()).length >= attempt || checkpoint().attempts[0] === String(attempt));
+    await until(
+      async () => (await attempts()).length >= attempt || checkpoint().attempts[0] === String(attempt),
+    );
     expect((await attempts()).slice(attempt - 1), `how attempt ${attempt} ended too early`).toEqual([]);
     expect(checkpoint().attempts, 'the number that each process has').toEqual([`${attempt}`, `${attempt}`]);
   };
@@ -94,7 +96,9 @@ async function survive(bed, { kind, manifestFor, name, isFirstVictim, isWorker, 
   await preempt(bed, await podThat(isWorker));
   await untilStepOf(3);
   // The container may end before kubectl has its answer.
-  await bed.kubectl('exec', (await podThat(isWorker)).metadata.name, '--', 'sh', '-c', killCommand).catch(String);
+  await bed
+    .kubectl('exec', (await podThat(isWorker)).metadata.name, '--', 'sh', '-c', killCommand)
+    .catch(String);
   await untilStepOf(4);
   await loseNodeOf(bed, await podThat(isWorker));
   await untilStepOf(5);
@@ -117,27 +121,32 @@ async function survive(bed, { kind, manifestFor, name, isFirstVictim, isWorker, 
   expect(ended[5].logs[0].text).toContain(`result ${steps} ${steps * (steps + 1)}`);
   expect((await bed.get(configMaps, AVOIDED_NODES)).data).toHaveProperty([first.spec.nodeName]);
   const history = await bed.muster('history', `${kind.kind}/${name}`, '--attempt', '5');
-  expect(history).toMatch(/after 3 disruptions and 2 failures[^]*Attempt 5: the job wrote no output[^]*│ step \d+/);
+  expect(history).toMatch(
+    /after 3 disruptions and 2 failures[^]*Attempt 5: the job wrote no output[^]*│ step \d+/,
+  );
 }
 
-test.runIf(inject('realPods'))('real mpirun reaches its result through every fault, in both versions', async () => {
-  const bed = await bedWithProcess();
-  const isWorker = ({ metadata }) => metadata.name.endsWith('-worker-1');
-  const bothRecovering = new EventTarget();
-  let recovering = 0;
-  const restarted = once(bothRecovering, "now").then(bed.kill).then(bed.start);
-  const crash = () => {
-    if (++recovering === VERSIONS.length) bothRecovering.dispatchEvent(new Event("now"));
-    return restarted;
-  };
-  await Promise.all(
-    VERSIONS.map((name) => {
-      const manifestFor = (training) => mpiTraining(name, training);
-      const job = { kind: mpiJobs, name, manifestFor, isWorker, isFirstVictim: isWorker };
-      return survive(bed, { ...job, killCommand: 'kill 1', crash });
-    }),
-  );
-});
+test.runIf(inject('realPods'))(
+  'real mpirun reaches its result through every fault, in both versions',
+  async () => {
+    const bed = await bedWithProcess();
+    const isWorker = ({ metadata }) => metadata.name.endsWith('-worker-1');
+    const bothRecovering = new EventTarget();
+    let recovering = 0;
+    const restarted = once(bothRecovering, 'now').then(bed.kill).then(bed.start);
+    const crash = () => {
+      if (++recovering === VERSIONS.length) bothRecovering.dispatchEvent(new Event('now'));
+      return restarted;
+    };
+    await Promise.all(
+      VERSIONS.map((name) => {
+        const manifestFor = (training) => mpiTraining(name, training);
+        const job = { kind: mpiJobs, name, manifestFor, isWorker, isFirstVictim: isWorker };
+        return survive(bed, { ...job, killCommand: 'kill 1', crash });
+      }),
+    );
+  },
+);
 
 test.runIf(inject('realPods'))('real Ray reaches its result through every fault', async () => {
   const bed = await bedWithProcess();

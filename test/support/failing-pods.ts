@@ -5,7 +5,11 @@ import { timestamp } from '../../src/lib/time.ts';
 const LEAVING = ['example.com/leaving'];
 
 export const deleted = (_pod, now) => ({
-  metadata: { finalizers: LEAVING, deletionTimestamp: timestamp(now + 30_000), deletionGracePeriodSeconds: 30 },
+  metadata: {
+    finalizers: LEAVING,
+    deletionTimestamp: timestamp(now + 30_000),
+    deletionGracePeriodSeconds: 30,
+  },
 });
 
 export const disrupted = (reason) => (pod, now) => ({
@@ -46,4 +50,5 @@ function preferences({ spec }, wanted) {
   return fields.filter(({ operator }) => operator === wanted).flatMap(({ values }) => values);
 }
 
-export const attemptEnv = ({ spec }) => spec.containers[0].env?.find(({ name }) => name === 'MUSTER_ATTEMPT')?.value;
+export const attemptEnv = ({ spec }) =>
+  spec.containers[0].env?.find(({ name }) => name === 'MUSTER_ATTEMPT')?.value;

@@ -9,11 +9,11 @@ const isIn = (world, state) => statesOf(world.one(mpiJobs)).includes(state);
 const runs = (workers) => (world) => isIn(world, 'Running') && world.runs(workers + 1);
 
 const finish = {
-        name: 'finish',
-        endsJob: true,
-        act: (world) => world.setStatus(world.ready(isLauncher)[0], { phase: 'Succeeded' }),
-        done: (world) => isIn(world, 'Succeeded') && world.runs(0, isWorker),
-      };
+  name: 'finish',
+  endsJob: true,
+  act: (world) => world.setStatus(world.ready(isLauncher)[0], { phase: 'Succeeded' }),
+  done: (world) => isIn(world, 'Succeeded') && world.runs(0, isWorker),
+};
 
 function mpiJobScenario(version) {
   const kind = { ...mpiJobs, version };

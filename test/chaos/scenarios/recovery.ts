@@ -21,7 +21,12 @@ async function preempt(world, { metadata }) {
   const conditions = [{ type: 'DisruptionTarget', status: 'True', reason: 'PreemptionByScheduler' }];
   const { client } = world;
   await client.patch(pods, metadata, { metadata: { finalizers: [HELD] } }, { type: 'strategic' });
-  await client.patch(pods, metadata, { status: { conditions } }, { type: 'strategic', subresource: 'status' });
+  await client.patch(
+    pods,
+    metadata,
+    { status: { conditions } },
+    { type: 'strategic', subresource: 'status' },
+  );
   await client.delete(pods, metadata);
 }
 
@@ -48,7 +53,12 @@ export function preemptions(kind, victims, podCount, runs) {
     done(world) {
       const history = historyOf(world.one(kind));
       const isNext = (pod) => attemptNumberOf(pod) === failures + 2;
-      return runs(world) && world.runs(podCount, isNext) && history.disruptions === 1 && history.failures === failures;
+      return (
+        runs(world) &&
+        world.runs(podCount, isNext) &&
+        history.disruptions === 1 &&
+        history.failures === failures
+      );
     },
   }));
 }

@@ -34,7 +34,8 @@ function running(version, annotations = BUDGET, spec = {}, setup = {}) {
     /** While no operator runs. */
     unseen: (victim, fault) => sim.store.patch(victim, fault(victim, sim.now)),
     attempts: () => attemptsOf(world.job),
-    verdicts: () => attemptsOf(world.job).map(({ outcome, verdict }) => [outcome, verdict?.blame, verdict?.reason]),
+    verdicts: () =>
+      attemptsOf(world.job).map(({ outcome, verdict }) => [outcome, verdict?.blame, verdict?.reason]),
     numbers: () => sim.store.list(pods).map(pod.attemptEnv),
   });
 }
@@ -88,21 +89,30 @@ describe.each(VERSIONS)('a %s job with a disruption budget', (version) => {
       expect(world.writes('delete', 'PodGroup')).toEqual([]);
       world.strike(world.launcher, pod.endedByKubelet(true));
     }
-    expect(world.attempts().map(({ outcome }) => outcome)).toEqual(['disrupted', 'disrupted', 'failed', 'failed']);
+    expect(world.attempts().map(({ outcome }) => outcome)).toEqual([
+      'disrupted',
+      'disrupted',
+      'failed',
+      'failed',
+    ]);
     expect(world.condition('Failed').message).toContain('backoffLimit allows no more than 1');
     expect(world.events('DisruptionRetriesExceeded')).toHaveLength(2);
   });
 
   test('waits for a node that does not answer before it blames the launcher', () => {
     const log = ({ endpoint }) =>
-      endpoint.pod.spec.nodeName === 'node-worker-1' ? { ok: false, error: 'timed out' } : { ok: true, value: 'x' };
+      endpoint.pod.spec.nodeName === 'node-worker-1'
+        ? { ok: false, error: 'timed out' }
+        : { ok: true, value: 'x' };
     const world = running(version, BUDGET, { runPolicy: { backoffLimit: 0 } }, { log });
     world.strike(world.launcher, pod.exits(1));
     world.wait(45 * SECOND);
     expect(world.cause.message).toContain('node node-worker-1 did not answer');
     world.strike(world.worker(1), pod.onDeadNode);
     expect(world.verdicts()).toEqual([['disrupted', 'infrastructure', 'NodeLost']]);
-    expect(world.attempts()[0].verdict.evidence.at(-1)).toMatch(/^after that, .*launcher.* exited with code 1/);
+    expect(world.attempts()[0].verdict.evidence.at(-1)).toMatch(
+      /^after that, .*launcher.* exited with code 1/,
+    );
   });
 
   test('is in doubt about a worker that went while no operator ran, long after the launcher failed', () => {
@@ -120,9 +130,13 @@ describe.each(VERSIONS)('a %s job with a disruption budget', (version) => {
       world.unseen(world.worker(1), pod.endedByKubelet(true));
       world.sim.round(writes);
       world.sim.restart();
-      if (writes > 2) world.sim.store.patch(world.job, { metadata: { annotations: { [HISTORY.key]: null } } });
+      if (writes > 2)
+        world.sim.store.patch(world.job, { metadata: { annotations: { [HISTORY.key]: null } } });
       world.settle();
-      expect([world.verdicts().length, world.numbers()], `after ${writes} writes`).toEqual([1, ['2', '2', '2']]);
+      expect([world.verdicts().length, world.numbers()], `after ${writes} writes`).toEqual([
+        1,
+        ['2', '2', '2'],
+      ]);
     }
   });
 
@@ -180,7 +194,9 @@ describe.each(VERSIONS)('a %s job with a hang timeout', (version) => {
     for (; lastLine < 4; lastLine++) world.wait(8 * MINUTE);
     expect(world.attempts()).toEqual([]);
     world.wait(10 * MINUTE);
-    expect(world.attempts()).toMatchObject([{ outcome: 'failed', verdict: { reason: 'Hung' }, logs: [{ text: 'step 7' }] }]);
+    expect(world.attempts()).toMatchObject([
+      { outcome: 'failed', verdict: { reason: 'Hung' }, logs: [{ text: 'step 7' }] },
+    ]);
     expect(world.numbers()).toEqual(['2', '2', '2']);
     world.wait(11 * MINUTE);
     expect([world.condition('Failed').reason, world.launcher]).toEqual(['Hung', undefined]);
@@ -233,7 +249,11 @@ describe.each(VERSIONS)('a %s job that asks for nothing', (version) => {
     const timedOut = () => ({ status: { phase: 'Failed', reason: 'ResourceReservationTimeout' } });
     for (const each of world.sim.store.list(pods)) world.unseen(each, timedOut);
     world.settle();
-    expect([world.attempts(), world.states.at(-1), world.writes('create').length > 3]).toEqual([[], 'Running', true]);
+    expect([world.attempts(), world.states.at(-1), world.writes('create').length > 3]).toEqual([
+      [],
+      'Running',
+      true,
+    ]);
   });
 });
 

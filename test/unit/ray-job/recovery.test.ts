@@ -9,7 +9,10 @@ const BUDGET = { 'muster.dev/disruption-retries': '1' };
 
 /** A job that Ray has run for a minute, with each pod on a node named after its type. */
 async function running(annotations = BUDGET, spec = {}, setup = {}) {
-  const run = await simulatedJob({ submissionMode: 'HTTPMode', ...spec }, { metadata: { annotations }, ...setup });
+  const run = await simulatedJob(
+    { submissionMode: 'HTTPMode', ...spec },
+    { metadata: { annotations }, ...setup },
+  );
   const { sim, store } = run;
   const typeOf = ({ metadata }) => metadata.labels['ray.io/node-type'];
   const start = () => {
@@ -25,42 +28,60 @@ async function running(annotations = BUDGET, spec = {}, setup = {}) {
       store.patch(victim, fault(victim, sim.now));
       sim.settle();
     },
-    verdicts: () => attemptsOf(run.job).map(({ outcome, verdict }) => [outcome, verdict?.blame, verdict?.reason]),
+    verdicts: () =>
+      attemptsOf(run.job).map(({ outcome, verdict }) => [outcome, verdict?.blame, verdict?.reason]),
   });
 }
 
 describe('a RayJob with a disruption budget', () => {
-  test.each(['HTTPMode', 'K8sJobMode', 'SidecarMode'])('in %s restarts when its head is evicted', async (submissionMode) => {
-    const run = await running(BUDGET, { submissionMode });
-    const { head } = run;
-    run.strike(head, pod.evicted);
-    expect([run.phase, run.cause.reason, run.store.list(rayClusters)]).toEqual(['Retrying', 'Recovering', []]);
-    run.strike(head, pod.gone);
-    expect([pod.attemptEnv(run.head), pod.attemptEnv(run.worker()), run.status.failed]).toEqual(['2', '2', undefined]);
-    expect(pod.preferredBy(run.worker())).toContain('node-worker');
-    run.ends('SUCCEEDED');
-    expect(run.verdicts()).toEqual([
-      ['disrupted', 'infrastructure', 'Evicted'],
-      ['succeeded', undefined, undefined],
-    ]);
-  });
+  test.each(['HTTPMode', 'K8sJobMode', 'SidecarMode'])(
+    'in %s restarts when its head is evicted',
+    async (submissionMode) => {
+      const run = await running(BUDGET, { submissionMode });
+      const { head } = run;
+      run.strike(head, pod.evicted);
+      expect([run.phase, run.cause.reason, run.store.list(rayClusters)]).toEqual([
+        'Retrying',
+        'Recovering',
+        [],
+      ]);
+      run.strike(head, pod.gone);
+      expect([pod.attemptEnv(run.head), pod.attemptEnv(run.worker()), run.status.failed]).toEqual([
+        '2',
+        '2',
+        undefined,
+      ]);
+      expect(pod.preferredBy(run.worker())).toContain('node-worker');
+      run.ends('SUCCEEDED');
+      expect(run.verdicts()).toEqual([
+        ['disrupted', 'infrastructure', 'Evicted'],
+        ['succeeded', undefined, undefined],
+      ]);
+    },
+  );
 
   test.each([
     [10, 'ValueError: connection reset', 'disrupted'],
     [600, 'ray.exceptions.ActorDiedError: its node has died', 'disrupted'],
     [600, 'ZeroDivisionError', 'failed'],
-  ])("is left alone when it loses a worker, and a failure %d s later with %s is %s", async (seconds, error, outcome) => {
-    const run = await running();
-    const worker = run.worker();
-    run.strike(worker, pod.evicted);
-    run.strike(worker, pod.gone);
-    run.sim.restart();
-    run.wait(seconds);
-    expect([run.phase, run.verdicts()]).toEqual(['Running', []]);
-    run.raySays('FAILED', `Job entrypoint command failed\n${error}`);
-    run.wait(5);
-    expect([run.verdicts()[0][0], run.phase]).toEqual([outcome, outcome === 'failed' ? 'Failed' : 'Running']);
-  });
+  ])(
+    'is left alone when it loses a worker, and a failure %d s later with %s is %s',
+    async (seconds, error, outcome) => {
+      const run = await running();
+      const worker = run.worker();
+      run.strike(worker, pod.evicted);
+      run.strike(worker, pod.gone);
+      run.sim.restart();
+      run.wait(seconds);
+      expect([run.phase, run.verdicts()]).toEqual(['Running', []]);
+      run.raySays('FAILED', `Job entrypoint command failed\n${error}`);
+      run.wait(5);
+      expect([run.verdicts()[0][0], run.phase]).toEqual([
+        outcome,
+        outcome === 'failed' ? 'Failed' : 'Running',
+      ]);
+    },
+  );
 
   test('is restarted once, wherever the operator crashes', async () => {
     for (let writes = 1; writes <= 6; writes++) {
@@ -84,7 +105,10 @@ describe('a RayJob with a disruption budget', () => {
       if (run.phase === 'Running') run.strike(run.job, () => ({ metadata: { annotations: null } }));
       if (run.phase === 'Running') run.start();
     }
-    expect([run.verdicts().map(([outcome]) => outcome), run.phase]).toEqual([['disrupted', 'failed'], 'Failed']);
+    expect([run.verdicts().map(([outcome]) => outcome), run.phase]).toEqual([
+      ['disrupted', 'failed'],
+      'Failed',
+    ]);
   });
 
   test('is in doubt about a head that went unseen', async () => {
@@ -111,7 +135,11 @@ describe('a RayJob with a disruption budget', () => {
 
 describe('a RayJob with a hang timeout', () => {
   const withOutput = async (output) => {
-    const run = await running({ 'muster.dev/hang-timeout': '5m' }, {}, { log: () => ({ ok: true, value: '' }) });
+    const run = await running(
+      { 'muster.dev/hang-timeout': '5m' },
+      {},
+      { log: () => ({ ok: true, value: '' }) },
+    );
     run.ray.intercept = ({ path }) => path.startsWith('/api/v0/logs/file') && { status: 200, body: output() };
     run.sim.settle();
     return run;
@@ -156,6 +184,8 @@ test('a RayCluster says which of the annotations are wrong, or are not for it, a
   const cluster = sim.apply({ ...sharedCluster(), metadata: { name: 'a', namespace: 'ml', annotations } });
   sim.settle();
   expect(sim.causeOf(cluster).message).toContain('force-delete-after: must be a duration');
-  expect(sim.events.find(({ reason }) => reason === 'FieldIgnored').message).toContain('hang-timeout is for jobs');
+  expect(sim.events.find(({ reason }) => reason === 'FieldIgnored').message).toContain(
+    'hang-timeout is for jobs',
+  );
   expect(created('Pod')).toHaveLength(2);
 });
