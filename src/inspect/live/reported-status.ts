@@ -8,6 +8,7 @@ import { isObject, valueAt } from '../../lib/json.ts';
 import { type Cause, stuck, waiting } from '../../plan/cause.ts';
 import type { Summary } from '../../plan/controller.ts';
 import { refusalByMark, refusalByReason } from '../../plan/refusals.ts';
+import { rayCronJobs } from '../../workloads/ray/cron-job/api.ts';
 import { kueueWorkloads } from '../kueue.ts';
 import { controllerFor, isWorkload, type Planners } from '../planners.ts';
 import { counted } from '../terminal/text.ts';
@@ -40,10 +41,14 @@ export function reportedCause(workload: KubeObject, { cause, outcome }: Summary)
   return (stalled || outcome === 'failed' ? stuck : waiting)(reported.reason, reported.message);
 }
 
+/** An operator gives every workload a status at once, but for a RayCronJob, which has none until its first tick. */
+export const needsStatus = (workload: KubeObject): boolean => workload.kind !== rayCronJobs.kind;
+
 /** Proof, from the status alone, that no operator has acted on the present spec. */
 export function whyStatusIsStale(workload: KubeObject): string | undefined {
   const status = valueAt(workload, ['status']);
-  if (!isObject(status) || Object.keys(status).length === 0) return 'it has no status';
+  if (!isObject(status) || Object.keys(status).length === 0)
+    return needsStatus(workload) ? 'it has no status' : undefined;
   const { generation = 0 } = workload.metadata;
   const { observedGeneration: observed } = status;
   // The API server counts a deletion as a generation, and no planner answers that with a status.

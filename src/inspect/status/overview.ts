@@ -8,7 +8,7 @@ import { parseTimestamp, SECOND } from '../../lib/time.ts';
 import { aboutOf } from '../../plan/cause.ts';
 import { gpusOfPods } from '../gpus/count.ts';
 import type { WorkloadQuery } from '../live/find-workload.ts';
-import { describeObject, type Description, summaryOf } from '../live/reported-status.ts';
+import { describeObject, type Description, needsStatus, summaryOf } from '../live/reported-status.ts';
 import { queriesAround } from '../live/snapshot.ts';
 import { trace } from '../live/trace.ts';
 import type { OwnerGraph } from '../owner-graph.ts';
@@ -57,7 +57,12 @@ export function tableQueries({ definitions }: WorkloadQuery, planners: Planners,
 
 function causeOf(workload: KubeObject, graph: OwnerGraph, planners: Planners, now: number): Row['cause'] {
   const age = now - (parseTimestamp(workload.metadata.creationTimestamp) ?? now);
-  if (isManaged(planners, workload) && age > STATUS_DUE_AFTER && !('status' in workload))
+  if (
+    isManaged(planners, workload) &&
+    age > STATUS_DUE_AFTER &&
+    needsStatus(workload) &&
+    !('status' in workload)
+  )
     return { reason: 'NoOperator', message: 'no operator has acted on it: it has no status', stuck: true };
   const cause = trace(workload, { planners, graph, now, warnings: () => [] })?.cause;
   return cause && { reason: cause.reason, message: cause.message, stuck: cause.stuck };

@@ -16,7 +16,7 @@ import { plain } from '../../support/inspect.ts';
 import { modelServing, role } from '../../support/model-serving.ts';
 import { mpiJob } from '../../support/mpi.ts';
 import { conditionOf, rayCluster, rayTemplate, workerGroup } from '../../support/ray-cluster.ts';
-import { rayJob } from '../../support/ray-job.ts';
+import { rayCronJob, rayJob } from '../../support/ray-job.ts';
 import { rayService } from '../../support/ray-service.ts';
 
 const planners = await plannersFor({});
@@ -222,6 +222,12 @@ describe('status', () => {
     expect(rows()[0].cause).toBeUndefined();
     sim.advance(31_000);
     expect(rows()[0].cause.reason).toBe('NoOperator');
+  });
+
+  it('expects no status of a RayCronJob before its first tick', () => {
+    const { sim, rows } = simulated(rayCronJob());
+    sim.advance(31_000);
+    expect([rows()[0].kind, rows()[0].cause]).toEqual(['RayCronJob', undefined]);
   });
 
   it('draws a tree that counts ready pods beyond ten, and shows any other', () => {
