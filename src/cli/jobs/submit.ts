@@ -56,7 +56,7 @@ function defaultImage(flags: SubmitFlags): string | undefined {
 }
 
 function requirementsIn(given: string): string[] {
-  if (!given.endsWith('.txt')) return [given];
+  if (!/\.txt$/i.test(given)) return [given];
   try {
     const lines = textOf(readFileSync(given))
       .replaceAll(/\\\r?\n/g, ' ')

@@ -54,7 +54,7 @@ export async function readJobFile(path: string, { definitions }: Planners): Prom
     value.apiVersion === 'v1' && COMPANIONS.some(({ kind }) => kind === value.kind);
   const rest = documents.filter((each) => !isCompanion(each));
   const schemaProblems = rest.flatMap((document) => {
-    const { metadata = {} } = document.value;
+    const metadata = document.value.metadata ?? {};
     const value = {
       ...document.value,
       metadata: isObject(metadata) ? { generateName: 'job-', ...metadata } : metadata,
