@@ -2,6 +2,7 @@
 import type { ByCause, Span } from '../common/gpus/account.ts';
 import type { AttemptRecord } from '../common/recovery/history.ts';
 import type { NodeUsage } from '../inspect/gpus/nodes.ts';
+import type { Capacity, Group } from '../inspect/gpus/top.ts';
 import type { Usage, WorkloadUsage } from '../inspect/gpus/usage.ts';
 import type { RevisionRow } from '../manage/rollout/history.ts';
 import type { Branch, Row } from '../inspect/status/overview.ts';
@@ -93,7 +94,7 @@ export interface Forecast {
 
 export interface GpuSummary extends Usage {
   /** Undefined if the user may not see the nodes, or all of their pods. */
-  free?: number;
+  capacity?: Capacity;
 }
 
 export interface Bucket {
@@ -106,7 +107,7 @@ export interface Bucket {
 export interface GpuReport {
   summary: GpuSummary;
   workloads: WorkloadUsage[];
-  groups: Record<'namespace' | 'queue', (Usage & { name: string; workloads: number })[]>;
+  groups: Record<'namespace' | 'queue', Group[]>;
   nodes: NodeUsage[];
   range: Range;
   buckets: Bucket[];

@@ -1,10 +1,9 @@
 // Simulated pods print nothing and serve nothing, so stand-ins answer for the kubelet and for Ray's dashboard.
-import { once } from 'node:events';
 import { createServer } from 'node:https';
 import { expect, onTestFinished, test } from 'vitest';
 import { nodes, pods } from '../../src/api/core-kinds.ts';
 import { createAuthority } from '../../src/kube/certificates.ts';
-import { listenOnLoopback } from '../../src/sandbox/addresses.ts';
+import { listenOnLoopback, SIMULATED_HOST_ADDRESS } from '../../src/sandbox/addresses.ts';
 import { simulatedNode } from '../../src/sandbox/node/simulated-node.ts';
 import { eventually, expectText, press, uiFor, useBrowser } from '../support/browser.ts';
 import { testBed, until } from '../support/cluster.ts';
@@ -25,9 +24,16 @@ async function standInKubelet(bed) {
     );
     response.write(`this is ${pod}\n`);
   });
-  const status = { daemonEndpoints: { kubeletEndpoint: { Port: await listenOnLoopback(server) } } };
-  onTestFinished(() => server.close().closeAllConnections());
-  await bed.client.patch(nodes, { name: 'simulated-1' }, { status }, { subresource: 'status' });
+  const report = (status) =>
+    bed.client.patch(nodes, { name: 'simulated-1' }, { status }, { subresource: 'status' });
+  await report({
+    addresses: [{ type: 'InternalIP', address: SIMULATED_HOST_ADDRESS }],
+    daemonEndpoints: { kubeletEndpoint: { Port: await listenOnLoopback(server) } },
+  });
+  onTestFinished(async () => {
+    await report(simulatedNode('simulated-1').status);
+    server.close().closeAllConnections();
+  });
   return logs;
 }
 
@@ -58,7 +64,7 @@ test("logs are followed and shown as text, and Ray's dashboard opens apart from 
 
   const dashboard = await new StandInDashboard().listen(head);
   dashboard.intercept = () => ({ status: 200, body: 'the dashboard' });
-  const [[tab]] = await Promise.all([once(page.context(), 'page'), press(page, 'Ray dashboard')]);
+  const [tab] = await Promise.all([page.context().waitForEvent('page'), press(page, 'Ray dashboard')]);
   await expectText(tab, 'the dashboard');
   expect(new URL(tab.url()).origin).not.toBe(origin);
   expect((await fetch(tab.url())).status, 'without the cookie').toBe(403);

@@ -20,6 +20,13 @@ export interface UsageOptions {
   more?: readonly ListQuery[];
 }
 
+/** And their claims, without which what they hold is not known. */
+export function seesAllPods(mirror: Pick<Mirror, 'has'>, graph: OwnerGraph): boolean {
+  const seesClaims =
+    mirror.has({ kind: resourceClaims }) || !podsAmong(graph.all()).some(({ spec }) => spec.resourceClaims);
+  return mirror.has(ALL_PODS) && seesClaims;
+}
+
 export async function readGpuUsage(
   snapshot: Snapshot,
   namespace: string | undefined,
@@ -30,8 +37,6 @@ export async function readGpuUsage(
   const optional = [...others, ...more].map((query) => ({ ...query, isOptional: true }));
   const mirror = await Mirror.load(snapshot, [...optional, ...gpuQueries(planners, namespace)]);
   const graph = mirror.graph();
-  const seesClaims =
-    mirror.has({ kind: resourceClaims }) || !podsAmong(graph.all()).some(({ spec }) => spec.resourceClaims);
-  const seesAllPods = mirror.has(ALL_PODS) && seesClaims;
-  return { ...gpuUsage(graph, planners, { ...times, seesAllPods }), graph, seesAllPods };
+  const seen = { seesAllPods: seesAllPods(mirror, graph) };
+  return { ...gpuUsage(graph, planners, { ...times, ...seen }), graph, ...seen };
 }

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { useSearchParams } from 'wouter-preact';
+import { useLocation, useSearchParams } from 'wouter-preact';
 import { type Failure, failureOf, get } from './requests.ts';
 
 export function useIsVisible(): boolean {
@@ -61,14 +61,14 @@ export function useAnswer<T>(path: string, { on, pause = 200, every = Infinity }
 
 /** Choices that live in the address, so that it can be shared. An empty one is left out. */
 export function useChoices() {
-  const [params, setParams] = useSearchParams();
+  const [[params], [path, navigate]] = [useSearchParams(), useLocation()];
   const choose = (choices: Record<string, string>) => {
     const next = new URLSearchParams(location.search);
     for (const [key, value] of Object.entries(choices)) {
       if (value) next.set(key, value);
       else next.delete(key);
     }
-    setParams(next, { replace: true });
+    navigate(next.size > 0 ? `${path}?${next.toString()}` : path, { replace: true });
   };
   return { chosen: (key: string) => params.get(key) ?? '', choose };
 }

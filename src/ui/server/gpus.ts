@@ -1,14 +1,13 @@
 // The answers of `muster top`, and GPU time cut into equal periods for a chart.
-import { type ByCause, GPU_CAUSES, type Span, sumByCause, timelineOf } from '../../common/gpus/account.ts';
-import { ALL_PODS, gpuUsage, groupUsage } from '../../inspect/gpus/usage.ts';
-import { isVisibleFrom } from '../../inspect/planners.ts';
+import { type ByCause, GPU_CAUSES, type Span, timelineOf } from '../../common/gpus/account.ts';
+import { seesAllPods } from '../../inspect/gpus/read.ts';
+import { capacityOf, groupsOf } from '../../inspect/gpus/top.ts';
+import { gpuUsage, sumUsage } from '../../inspect/gpus/usage.ts';
 import { MINUTE } from '../../lib/time.ts';
 import { type Bucket, type GpuReport, type GpuSummary, type Range, RANGES } from '../api.ts';
 import type { LiveCluster } from './live.ts';
 
 const BUCKETS = 60;
-
-const sum = (values: readonly number[]) => values.reduce((total, each) => total + each, 0);
 
 /** The periods start at round times, so that the bars stay put. The last one is the mean over what has passed of it. */
 export function bucketsOf(spans: readonly Span[], range: Range, now: number): Bucket[] {
@@ -36,35 +35,26 @@ function rangeFor(spans: readonly Span[], now: number): Range {
 
 function usageOf(live: LiveCluster) {
   const { planners, namespace, now } = live.source;
-  const all = gpuUsage(live.graph(), planners, { now: now(), seesAllPods: live.has(ALL_PODS) });
+  const graph = live.graph();
+  const all = gpuUsage(graph, planners, { now: now(), seesAllPods: seesAllPods(live, graph) });
   const workloads = all.workloads.filter((each) => !namespace || each.namespace === namespace);
-  const { nodes } = all;
-  const knowsFree = nodes.length > 0 && nodes.every(({ free }) => free !== undefined);
-  const summary: GpuSummary = {
-    held: sum(workloads.map(({ held }) => held)),
-    pending: sum(workloads.map(({ pending }) => pending)),
-    heldByCause: sumByCause(workloads.map(({ heldByCause }) => heldByCause)),
-    seconds: sumByCause(workloads.map(({ seconds }) => seconds)),
-    free: knowsFree ? sum(nodes.map(({ free = 0, isSchedulable }) => (isSchedulable ? free : 0))) : undefined,
-  };
-  return { summary, workloads, nodes };
+  const summary = { ...sumUsage(workloads), capacity: capacityOf(all.nodes) };
+  return { summary, workloads, nodes: all.nodes };
 }
 
 export const gpuSummary = (live: LiveCluster): GpuSummary => usageOf(live).summary;
 
 export function gpuReport(live: LiveCluster, asked: Range | undefined): GpuReport {
   const usage = usageOf(live);
-  const now = live.source.now();
+  const [now, objects] = [live.source.now(), live.graph().all()];
   const uids = new Set(usage.workloads.map(({ uid }) => uid));
-  const spans = live
-    .graph()
-    .all()
-    .filter((each) => uids.has(each.metadata.uid) && isVisibleFrom(live.source.namespace, each))
+  const spans = objects
+    .filter(({ metadata }) => uids.has(metadata.uid))
     .flatMap((each) => timelineOf(each, now));
   const range = asked ?? rangeFor(spans, now);
   const groups = {
-    namespace: groupUsage(usage.workloads, 'namespace'),
-    queue: groupUsage(usage.workloads, 'queue'),
+    namespace: groupsOf(usage.workloads, 'namespace', objects),
+    queue: groupsOf(usage.workloads, 'queue', objects),
   };
   return { ...usage, groups, range, buckets: bucketsOf(spans, range, now) };
 }

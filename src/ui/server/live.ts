@@ -2,6 +2,7 @@
 import { EventEmitter } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { resourceNameOf } from '../../api/kind.ts';
+import { quotaQueries } from '../../inspect/gpus/quotas.ts';
 import { gpuQueries } from '../../inspect/gpus/usage.ts';
 import { readOperatorLease } from '../../inspect/live/operator-lease.ts';
 import { distinctQueries, type ListQuery, queriesAround, Snapshot } from '../../inspect/live/snapshot.ts';
@@ -26,7 +27,9 @@ export interface Source {
 const CHECK_EVERY = 3 * SECOND;
 /** How often it tries again a watch that fails, or a list whose CRD or right was missing. */
 const RETRY_EVERY = 30 * SECOND;
-const SHORTEST_PAUSE = 30;
+/** One edit changes several objects, which are then told of together. */
+const GATHER_FOR = 30;
+const SHORTEST_PAUSE = 200;
 
 /** Emits `change` soon after any object changes, and every few seconds, since causes also change with time. */
 export class LiveCluster extends EventEmitter<{ change: [] }> {
@@ -127,7 +130,9 @@ export class LiveCluster extends EventEmitter<{ change: [] }> {
   async #load(signal: AbortSignal): Promise<ListQuery[]> {
     const { planners, namespace } = this.source;
     const snapshot = this.snapshot();
+    const quotas = [...quotaQueries('namespace', namespace), ...quotaQueries('queue', namespace)];
     const queries = distinctQueries([
+      ...quotas.map((query) => ({ ...query, isOptional: true })),
       ...queriesAround(planners.controllers, planners, namespace),
       ...gpuQueries(planners, namespace),
     ]);
@@ -163,7 +168,7 @@ export class LiveCluster extends EventEmitter<{ change: [] }> {
   /** On a busy cluster, making the rows takes at most half of the time. */
   #tellSoon(): void {
     this.#items = undefined;
-    const delay = Math.max(SHORTEST_PAUSE, this.#quietUntil - performance.now());
+    const delay = Math.max(GATHER_FOR, this.#quietUntil - performance.now());
     this.#due ??= setTimeout(() => {
       this.#due = undefined;
       this.emit('change');

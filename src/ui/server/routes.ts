@@ -43,6 +43,8 @@ function checked<S extends z.ZodType>(schema: S, value: unknown): z.output<S> {
 
 export function apiRoutes(live: LiveCluster, dashboards: Dashboards, settings: Settings): Hono {
   const { client, planners, leaseName, now } = live.source;
+  // The demo's pods have no logs.
+  const tail = settings.isDemo ? 0 : QUOTED_LINES;
 
   function mirrored({ req }: Context): KubeObject {
     const { namespace, kind = '', name = '' } = req.param();
@@ -77,7 +79,7 @@ export function apiRoutes(live: LiveCluster, dashboards: Dashboards, settings: S
 
   api.get(WORKLOAD, (context) => reply(detailOf(mirrored(context), live.graph(), planners, now())));
   api.get(`${WORKLOAD}/why`, async (context) =>
-    reply(await diagnose(mirrored(context), live.snapshot(), { leaseName, now, tail: QUOTED_LINES })),
+    reply(await diagnose(mirrored(context), live.snapshot(), { leaseName, now, tail })),
   );
   api.get(`${WORKLOAD}/events`, async (context) =>
     reply(await eventsOf(mirrored(context), live.graph(), client)),

@@ -21,6 +21,9 @@ import { itemOf } from './items.ts';
 const MOST_EVENTS = 200;
 const UNMASKED = "Not shown: it might hold values of the workload's Secrets, which you may not read.";
 
+/** The kubelet quotes what a probe or a hook printed. */
+const quotesOutput = ({ reason }: EventRow) => /^(Unhealthy|ProbeWarning|Failed\w+Hook)$/.test(reason);
+
 export function detailOf(workload: KubeObject, graph: OwnerGraph, planners: Planners, now: number): Detail {
   const below = graph.descendantsOf(workload);
   const owner = graph.ownerOf(workload);
@@ -52,21 +55,18 @@ export function detailOf(workload: KubeObject, graph: OwnerGraph, planners: Plan
 export async function eventsOf(workload: KubeObject, graph: OwnerGraph, client: Client): Promise<EventRow[]> {
   const family = [workload, ...graph.descendantsOf(workload)];
   const uids = new Set<string | undefined>(family.map(({ metadata }) => metadata.uid));
-  const [all, mask] = await Promise.all([
-    client.list(events, { namespace: workload.metadata.namespace }),
-    maskAround(client, workload, workload, graph),
-  ]);
-  return all
+  const rows = (await client.list(events, { namespace: workload.metadata.namespace }))
     .filter(({ involvedObject }) => uids.has(involvedObject.uid))
-    .map((event) => {
-      const { metadata, involvedObject, type } = event;
-      const told = describeEvent(event);
-      // A probe's or a hook's output is quoted in its Event.
-      const quotesOutput = told.reason === 'Unhealthy' || /^(ProbeWarning|Failed\w+Hook)$/.test(told.reason);
-      const message = mask?.(told.message) ?? (quotesOutput ? UNMASKED : told.message);
-      const about = `${involvedObject.kind}/${involvedObject.name}`;
-      return { ...told, message, uid: metadata.uid, about, isWarning: type === 'Warning' };
-    })
+    .map((event) => ({
+      ...describeEvent(event),
+      uid: event.metadata.uid,
+      about: `${event.involvedObject.kind}/${event.involvedObject.name}`,
+      isWarning: event.type === 'Warning',
+    }))
     .toSorted((a, b) => compareText(b.time, a.time))
     .slice(0, MOST_EVENTS);
+  // Secrets are read only when there is something to hide them in.
+  if (!rows.some(quotesOutput)) return rows;
+  const mask = await maskAround(client, workload, workload, graph);
+  return rows.map((row) => (quotesOutput(row) ? { ...row, message: mask?.(row.message) ?? UNMASKED } : row));
 }

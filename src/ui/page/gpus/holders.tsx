@@ -1,7 +1,8 @@
 // The table of `muster top`.
 import { Link } from 'wouter-preact';
 import { totalOf, wastedOf } from '../../../common/gpus/by-cause.ts';
-import type { Usage, WorkloadUsage } from '../../../inspect/gpus/usage.ts';
+import type { Group } from '../../../inspect/gpus/top.ts';
+import type { WorkloadUsage } from '../../../inspect/gpus/usage.ts';
 import { type GpuReport, workloadPath } from '../../api.ts';
 import { CauseBar } from '../components/causes.tsx';
 import { Card, Choice, useFirst } from '../components/parts.tsx';
@@ -10,7 +11,7 @@ import { useChoices } from '../hooks.ts';
 
 const GROUPINGS = ['workload', 'namespace', 'queue'] as const;
 
-type Entry = WorkloadUsage | (Usage & { name: string; workloads: number });
+type Entry = WorkloadUsage | Group;
 
 function Name({ entry }: { entry: Entry }) {
   const isGroup = 'workloads' in entry;
@@ -25,6 +26,7 @@ function Name({ entry }: { entry: Entry }) {
         {isGroup
           ? plural(entry.workloads, 'workload')
           : [entry.kind, entry.namespace].filter(Boolean).join(' · ')}
+        {isGroup && entry.free !== undefined && ` · its quota has ${amount(entry.free)} free`}
       </span>
     </th>
   );

@@ -30,15 +30,15 @@ export function GpusPage() {
       </>
     );
 
-  const { held, pending, free, seconds } = report.summary;
+  const { held, pending, capacity, seconds } = report.summary;
   const [total, wasted] = [totalOf(seconds), wastedOf(seconds)];
   return (
     <>
       <h1 class="unseen">GPUs</h1>
       <dl class="card figures">
         <Figure label="Held" value={amount(held)} />
-        <Figure label="Free" value={free === undefined ? 'Unknown' : amount(free)}>
-          {free === undefined && 'needs nodes and all pods'}
+        <Figure label="Free" value={capacity ? amount(capacity.free) : 'Unknown'}>
+          {capacity ? `of ${amount(capacity.gpus)}` : 'without the right to list nodes and all pods'}
         </Figure>
         <Figure label="Pending" value={amount(pending)} />
         <Figure label="GPU time so far" value={gpuTime(total)} />

@@ -13,14 +13,14 @@ import { moveFocus, WorkloadTable } from './table.tsx';
 
 function GpuTile() {
   const { value } = useAnswer<GpuSummary>('/gpus/summary', { on: useLive().version, pause: 3000 });
-  const { held = 0, pending = 0, free, heldByCause = {} } = value ?? {};
-  const whole = held + (free ?? 0);
+  const { held = 0, pending = 0, capacity, heldByCause = {} } = value ?? {};
+  const whole = capacity?.gpus ?? held;
   return (
     <Link href="/gpus" class="tile wide">
       <span>GPUs held</span>
       <span>
         <b>{value ? amount(held) : '…'}</b>
-        {free !== undefined && ` of ${amount(whole)}`}
+        {capacity && ` of ${amount(whole)}`}
         {pending > 0 && ` · ${amount(pending)} pending`}
       </span>
       <CauseBar byCause={heldByCause} whole={whole} format={amount} />

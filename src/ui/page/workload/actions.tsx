@@ -123,11 +123,12 @@ function DashboardButton({ path }: Item) {
 }
 
 export function Actions({ item, actions, hasDashboard }: Detail) {
+  const { cluster } = useLive();
   // Whoever has Ray's dashboard can start and stop jobs.
-  if (useLive().cluster?.readOnly) return null;
+  if (cluster?.readOnly) return null;
   return (
     <div class="actions">
-      {hasDashboard && <DashboardButton {...item} />}
+      {hasDashboard && !cluster?.isDemo && <DashboardButton {...item} />}
       {actions.map((action) => (
         <ActionButton key={action} action={action} item={item} />
       ))}

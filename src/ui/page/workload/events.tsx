@@ -5,7 +5,7 @@ import { Empty, Failed, Loading } from '../components/states.tsx';
 import { useAnswer } from '../hooks.ts';
 
 export function Events({ item }: Detail) {
-  const refresh = { on: JSON.stringify(item), pause: 1500, every: 5000 };
+  const refresh = { on: JSON.stringify(item), pause: 1500, every: 10_000 };
   const { value: events, failure } = useAnswer<EventRow[]>(`${item.path}/events`, refresh);
   if (!events)
     return failure ? <Failed failure={failure} what="its Events" /> : <Loading>Reading Events</Loading>;

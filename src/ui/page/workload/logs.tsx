@@ -1,7 +1,8 @@
+import { ScrollText } from 'lucide-preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { LogEntry } from '../../../manage/logs/read.ts';
 import type { Detail } from '../../api.ts';
-import { Failed } from '../components/states.tsx';
+import { Empty, Failed } from '../components/states.tsx';
 import { useChoices, useIsVisible } from '../hooks.ts';
 import { useLive } from '../live.ts';
 import { type Failure, failureOf, lines } from '../requests.ts';
@@ -79,6 +80,12 @@ function Lines({ path, filter }: { path: string; filter: string }) {
 
 export function Logs({ item, pods }: Detail) {
   const { chosen, choose } = useChoices();
+  if (useLive().cluster?.isDemo)
+    return (
+      <Empty icon={ScrollText} title="No logs in the demo">
+        Its pods are simulated, and run nothing.
+      </Empty>
+    );
   const [pod, container, filter] = [chosen('pod'), chosen('container'), chosen('find')];
   const containers = pods.find(({ name }) => name === pod)?.containers ?? [];
   const query = new URLSearchParams({
