@@ -51,7 +51,7 @@ export function addRolloutCommand(program: Command): void {
     .addOption(output())
     .addHelpText(
       'after',
-      '\nExits 0 if it is complete, 1 if stuck or rolled back, 2 if still under way, 3 if it waits for you.',
+      '\nExits 0 if it is complete, 1 if stuck or rolled back,\n2 if still under way, 3 if it waits for you.',
     )
     .addHelpText('after', examples('muster rollout status rayservice/chat --timeout 10m'))
     .action(async (words: string[], flags: RolloutFlags) => (await actions()).status(words, flags));

@@ -63,6 +63,7 @@ export function undoEdit(live: KubeObject, planners: Planners, wanted: number | 
     wanted === undefined &&
       skipped.length > 0 &&
       `Passed over, as never complete or the same as now: revision ${skipped.join(', ')}. Choose one with --to-revision.`,
+    !target.completed && `Revision ${target.number} never completed, so it may be a bad release too.`,
     isPaused(live) && 'The rollout is paused, and the undo resumes it.',
     rollout.undoNote,
   ].flatMap((note) => note || []);

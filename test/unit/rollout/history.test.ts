@@ -54,6 +54,7 @@ describe('revisions', () => {
     expect(() => rollout.undo(5)).toThrow('is that of revision 5 already');
     expect(rollout.undo()).toMatchObject({ from: 5, to: 2, notes: [expect.stringContaining('revision 4')] });
     expect(sim.images).toEqual({ 0: 'v2' });
+    expect(rollout.undo().notes).toContainEqual(expect.stringContaining('5 never completed'));
   });
 
   test('never show a secret, and a limit of 0 erases an earlier one', () => {
@@ -73,7 +74,7 @@ describe('revisions', () => {
     expect(rollout.revisions).toBe('3+ 4+');
     sim.serve(withValue('v5', noise('v5', 120_000)));
     expect(sim.messages('RevisionTooLarge')).toHaveLength(1);
-    expect(rollout.revisions).toBe('4+ 5+');
+    expect(rollout.revisions).toBe('3+ 4+ 5+');
     sim.serve(release('v6'));
     expect(() => rollout.undo(5)).toThrow('too large to keep');
     rollout.undo(4);
