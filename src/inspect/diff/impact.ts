@@ -57,7 +57,7 @@ export interface Impact {
 }
 
 const SERVE_CONFIG = 'spec.serveConfigV2';
-const SERVE_EDIT =
+export const SERVE_EDIT =
   'Warning: Serve replaces replicas in place, on the cluster that takes the traffic. If the new ones fail, so may ' +
   'every request. To try them on a new cluster first, change spec.rayClusterConfig too.';
 

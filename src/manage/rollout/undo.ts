@@ -3,7 +3,7 @@ import { isTerminating, type KubeObject } from '../../api/objects.ts';
 import { currentOf, type History, type Revision, unpack } from '../../common/rollout/history.ts';
 import { CHANGE_CAUSE, isPaused, PAUSED } from '../../common/rollout/settings.ts';
 import { forecast } from '../../inspect/diff/apply.ts';
-import type { Impact } from '../../inspect/diff/impact.ts';
+import { type Impact, SERVE_EDIT } from '../../inspect/diff/impact.ts';
 import { Snapshot } from '../../inspect/live/snapshot.ts';
 import { type Planners, titleOf } from '../../inspect/planners.ts';
 import { hasStatus } from '../../kube/errors.ts';
@@ -99,7 +99,8 @@ export function planUndo(
       maxPods,
       related: [],
     });
-    impact.notes.push(...notes);
+    // Trying a config on a new cluster first is advice for a release, not for the way back from one.
+    impact.notes = [...impact.notes.filter((note) => note !== SERVE_EDIT), ...notes];
     return { from, to, impact, warnings: ownerWarnings(live) };
   });
 }
