@@ -19,6 +19,7 @@ import { UNTIL_FREED, WAITING } from './waiting.ts';
 const MAX_UNSENT = 200;
 /** What is free changes with every pod, so waiting pods share five updates of their explanations a second. */
 const PAUSE_PER_UPDATE = 200;
+const UPDATES_AT_ONCE = 25;
 
 export interface Notes {
   refused: RefusedNodes;
@@ -58,12 +59,14 @@ function planExplanations(
     const action = annotate(pods, share.pod, { [WAITING]: text }, { atVersion: true });
     return written === text ? [] : { action, isFirst: written === undefined };
   });
-  const due = seen.now < updateAt ? outdated.filter(({ isFirst }) => isFirst) : outdated;
-  const updates = due.filter(({ isFirst }) => !isFirst).length;
+  const updates =
+    seen.now < updateAt ? [] : outdated.filter(({ isFirst }) => !isFirst).slice(0, UPDATES_AT_ONCE);
+  const due = [...outdated.filter(({ isFirst }) => isFirst), ...updates];
+  const next = updates.length > 0 ? seen.now + updates.length * PAUSE_PER_UPDATE : updateAt;
   return {
     actions: due.map(({ action }) => action),
-    updateAt: updates > 0 ? seen.now + updates * PAUSE_PER_UPDATE : updateAt,
-    wakeAt: due.length < outdated.length ? updateAt : undefined,
+    updateAt: next,
+    wakeAt: due.length < outdated.length ? next : undefined,
   };
 }
 

@@ -27,6 +27,8 @@ export function serviceIn(url: unknown): { name: string; namespace: string; port
 }
 
 export function planFormerEndpoints({ pool, settings, seen }: Observed): Action[] {
+  // As for `muster diff`, which need not have the operator's flags.
+  if (!settings.connectionUrl) return [];
   const own = settings.schedulerName ? undefined : serviceIn(settings.connectionUrl);
   const replicas = own
     ? seen
