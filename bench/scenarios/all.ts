@@ -1,6 +1,7 @@
 import type { Scenario } from '../scenario.ts';
 import { distantServer } from './distant.ts';
 import { modelServingFleet, mpiJobFleet, rayClusterFleet, tenfoldFleet } from './fleet.ts';
+import { gpuShares } from './gpu-shares.ts';
 import { hungDashboards } from './hung-dashboards.ts';
 import { idle } from './idle.ts';
 import { page } from './page.ts';
@@ -20,4 +21,5 @@ export const SCENARIOS: readonly Scenario[] = [
   throttled,
   page,
   ...recoveries,
+  gpuShares,
 ];

@@ -27,6 +27,9 @@ export class Metrics {
     'How long a pass took, its writes included.',
     ['controller'],
   );
+  readonly #planning = this.#counter('muster_planning_seconds_total', 'Time spent in planners.', [
+    'controller',
+  ]);
   readonly #adds = this.#counter('workqueue_adds_total', 'Passes asked for, after merging.', QUEUE_LABELS);
   readonly #retries = this.#counter('workqueue_retries_total', 'Passes that must be repeated.', QUEUE_LABELS);
   readonly #waitTime = this.#seconds(
@@ -54,6 +57,10 @@ export class Metrics {
     this.#retries.inc(queue, Number(result !== 'success'));
     this.#waitTime.observe(queue, waited / SECOND);
     this.#workTime.observe(queue, took / SECOND);
+  }
+
+  planned(controller: string, milliseconds: number): void {
+    this.#planning.inc({ controller }, milliseconds / SECOND);
   }
 
   requested(method: string, code: string): void {

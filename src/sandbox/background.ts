@@ -17,7 +17,7 @@ const STOP_REQUEST = 'stop';
 const STOP_SECONDS = 60;
 
 export type SandboxRecord = Omit<Sandbox, 'stop' | 'failed'>;
-type BackgroundOptions = Pick<SandboxOptions, 'name' | 'simulate' | 'operator' | 'rayVersion'>;
+type BackgroundOptions = Pick<SandboxOptions, 'name' | 'simulate' | 'operator' | 'rayVersion' | 'gpuPool'>;
 type Message = { began: string } | { finished: true } | { failed: string } | { ready: SandboxRecord };
 
 const crashReportOf = (name: string) => join(cacheDir(), `${name}.crash`);

@@ -9,6 +9,7 @@ import { fetchControlPlane } from './conda.ts';
 import { installDefinitions, restartApiServer, startApiServer, startControllers } from './control-plane.ts';
 import { createCredentials } from './credentials.ts';
 import { Daemons, flags, type SandboxContext } from './daemons.ts';
+import { startGpuPool } from './gpu-pool.ts';
 import { DEFAULT_RAY_VERSION } from './image/ray-version.ts';
 import { isolate, whyNoRealPods } from './isolation.ts';
 import { fetchNode, requireNodePrograms, startNode } from './node/node.ts';
@@ -32,6 +33,8 @@ export interface SandboxOptions {
   definitions?: readonly { metadata: Address }[];
   /** Runs `muster run`; a list gives it further flags. */
   operator?: boolean | readonly string[];
+  /** Also runs the GPUPool family, with all that it needs. */
+  gpuPool?: boolean;
   /** Further flags for the API server. Relative paths are in the sandbox's folder. */
   apiServerFlags?: readonly string[];
   /** Lets the API server's proxy reach stand-ins for simulated pods, each at `loopbackOf(podIP)`. */
@@ -157,6 +160,7 @@ async function build(options: SandboxOptions, onStop: (step: () => unknown) => v
   const { operator } = options;
   if (operator)
     await progress('Starting the operator', () => startOperator(context, operator === true ? [] : operator));
+  if (options.gpuPool) await progress('Setting up for GPUPools', () => startGpuPool(context, standIn.signal));
 
   return {
     dir,

@@ -61,19 +61,9 @@ describe.skipIf(whyNot)('the chart, installed with Helm', () => {
     await loadImages(sandbox, await buildOperatorImage(sandbox.dir, `muster-operator:${manifest.version}`));
     await aliasImage(sandbox, [`rayproject/ray:${DEFAULT_RAY_VERSION}`]);
     await kubectl('label', 'node', NODE_NAME, 'nvidia.com/gpu.present=true');
-    await kubectl(
-      'patch',
-      'node',
-      NODE_NAME,
-      '--subresource=status',
-      '--patch={"status":{"capacity":{"nvidia.com/gpu":"8"}}}',
-    );
     await kubectl('create', 'namespace', 'muster-system');
     await kubectl('label', 'namespace', 'muster-system', 'pod-security.kubernetes.io/enforce=restricted');
-    const values = [
-      '--set=controllers.gpupool=true',
-      '--set=extraArgs={--gpu-worker-scheduler=default-scheduler}',
-    ];
+    const values = ['--set=controllers.gpupool=true'];
     await helm(
       'install',
       'muster',
@@ -107,6 +97,8 @@ describe.skipIf(whyNot)('the chart, installed with Helm', () => {
       metadata: { ...template.metadata, name: 'client' },
     };
     expect(await create([client], '--dry-run=server', '--output=json')).toContain('inject-lib');
+    await create([client]);
+    await eventually(async () => expect(await kubectl('logs', 'client')).toContain(`on gpu-${NODE_NAME}-0`));
 
     await untilStatus('mpijob/allreduce', holding('Succeeded'));
     await untilStatus('rayjob/primes', { jobDeploymentStatus: 'Complete', jobStatus: 'SUCCEEDED' });

@@ -57,6 +57,8 @@ export function gpuMachine(name, team = 'pool', gpus = '8') {
 
 export const SHARE = { requests: { tflops: '10', vram: '4Gi' }, limits: { tflops: '20', vram: '8Gi' } };
 
+export const sized = (tflops, vram) => ({ requests: { tflops, vram }, limits: { tflops, vram } });
+
 export function gpuWorkload(name, spec = {}) {
   return {
     apiVersion: 'tensor-fusion.ai/v1',

@@ -5,10 +5,8 @@ import { healthyStatus } from '../../src/simulate/assumed-health.ts';
 import { gpuNodes, gpus } from '../../src/workloads/gpu-pool/node/api.ts';
 import { workloads } from '../../src/workloads/gpu-pool/workload/api.ts';
 import { GpuPoolSimulation } from './gpu-pool-simulation.ts';
-import { gpuMachine, gpuWorkload, tf } from './gpu-pool.ts';
+import { gpuMachine, gpuWorkload, sized, tf } from './gpu-pool.ts';
 import { DISCOVERY, gpuDevice, idsOf, pinnedNodeOf } from './gpu-shares.ts';
-
-export const sized = (tflops, vram) => ({ requests: { tflops, vram }, limits: { tflops, vram } });
 
 /** A pool with the allocator. A stand-in scheduler binds each pod that has no gate to the node in its affinity. */
 export class GpuSharesSimulation extends GpuPoolSimulation {

@@ -1,51 +1,23 @@
 // GPUs, and stand-ins for what reads and writes them.
 import { pods } from '../../src/api/core-kinds.ts';
 import { parseQuantity } from '../../src/lib/quantity.ts';
+import { reportGpus, standInGpu } from '../../src/sandbox/gpu-pool.ts';
 import { gpuNodes, gpus } from '../../src/workloads/gpu-pool/node/api.ts';
 import { until } from './cluster.ts';
 import { tf } from './gpu-pool.ts';
 
 export const DISCOVERY = { nodeDiscovery: { image: 'discovery:1' } };
 
-/** A GPU object as TensorFusion 1.46's discovery writes it, for a GPUNode. */
-export function gpuDevice({ metadata }, index, { tflops = '100', vram = '24Gi', model = 'NVIDIA L4' } = {}) {
-  const { name: node, uid, ownerReferences } = metadata;
-  const name = `gpu-${node}-${index}`;
-  const owner = { apiVersion: 'tensor-fusion.ai/v1', kind: 'GPUNode', name: node, uid };
-  return {
-    apiVersion: 'tensor-fusion.ai/v1',
-    kind: 'GPU',
-    metadata: {
-      name,
-      labels: { [tf('managed-by')]: node, [tf('gpupool')]: ownerReferences[0].name },
-      ownerReferences: [{ ...owner, controller: true, blockOwnerDeletion: true }],
-    },
-    status: {
-      capacity: { tflops, vram },
-      available: { tflops, vram },
-      uuid: name,
-      gpuModel: model,
-      nodeSelector: { 'kubernetes.io/hostname': node },
-      usedBy: 'tensor-fusion',
-      phase: 'Pending',
-      message: '',
-    },
-  };
-}
+export const gpuDevice = (gpuNode, index, device?) =>
+  standInGpu(gpuNode, index, { tflops: '100', ...device });
 
-/** Stands in for discovery's program on one node, with the requests that it sends. */
-export async function discover(client, node, count, device?) {
+/** Stands in for discovery's program, once the node has joined a pool. */
+export async function discover(client, node, count) {
   const gpuNode = await until(async () => {
     const found = await client.get(gpuNodes, { name: node });
     return found?.status && found;
   });
-  for (let index = 0; index < count; index++) {
-    const { status, ...gpu } = gpuDevice(gpuNode, index, device);
-    await client.create(gpus, gpu);
-    await client.patch(gpus, gpu.metadata, { status }, { subresource: 'status' });
-  }
-  const status = { totalGPUs: count, managedGPUs: count };
-  await client.patch(gpuNodes, { name: node }, { status }, { subresource: 'status' });
+  await reportGpus(client, gpuNode, count, { tflops: '100' });
 }
 
 export const idsOf = (pod) => pod.metadata.annotations?.[tf('gpu-ids')]?.split(',') ?? [];

@@ -66,7 +66,7 @@ rules:
   - { apiGroups: [tensor-fusion.ai], resources: [gpunodes], verbs: [get] }
   - { apiGroups: [tensor-fusion.ai], resources: [gpunodes/finalizers], verbs: [update] }
   - { apiGroups: [tensor-fusion.ai], resources: [gpus], verbs: [create, get, update] }
-  - { apiGroups: [tensor-fusion.ai], resources: [gpunodes/status, gpus/status], verbs: [patch] }
+  - { apiGroups: [tensor-fusion.ai], resources: [gpunodes/status, gpus/status], verbs: [get, patch] }
   {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -45,7 +45,7 @@ async function runningSandbox(name: string) {
 const nameFlag = (name: string) => (name === 'default' ? '' : ` --name ${name}`);
 
 async function up(
-  options: Named & { simulate?: number; operator: boolean; rayVersion?: string },
+  options: Named & { simulate?: number; operator: boolean; rayVersion?: string; gpuPool?: boolean },
 ): Promise<void> {
   const sandbox = await (await background()).startInBackground(options, await progress());
   const image = (await imageStore()).builtImageOf(sandbox);
@@ -102,6 +102,7 @@ export function addSandboxCommand(program: Command): void {
     .option('--simulate <nodes>', 'only mark pods as running, on this many nodes', parseNodeCount)
     .addOption(rayVersionOption().conflicts('simulate'))
     .option('--no-operator', 'install the CRDs, but run no operator')
+    .option('--gpu-pool', 'also run the GPUPool family, ready for examples/gpu-pool.yaml')
     .addHelpText(
       'after',
       examples('export KUBECONFIG=$(muster sandbox up)', 'muster sandbox up --simulate 100'),

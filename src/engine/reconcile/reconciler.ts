@@ -87,6 +87,7 @@ export class Reconciler {
     const view = new View(this.#context, read, this.#subscriber, backoff.refusals);
     const plan = decide(this.#context.controller, read, view, this.#notes);
     const idle = { cost: performance.now() - began, changed: false, cut: false, stale: false };
+    this.#context.metrics.planned(this.#context.controller.name, idle.cost);
     if (view.incomplete) return { ...idle, unfinished: true };
     this.#logBug(plan.error, live);
     this.#context.gpuTime.planned(this.#context, read, plan);

@@ -6,6 +6,8 @@ import { diffLines } from '../../../src/inspect/diff/print.ts';
 import { simulateEdit } from '../../../src/inspect/diff/simulate-edit.ts';
 import { offlineSimulation, settleWithPeers } from '../../../src/inspect/simulate-offline.ts';
 import { schemaFor, withDefaults } from '../../../src/simulate/defaults.ts';
+import { standInGpu } from '../../../src/sandbox/gpu-pool.ts';
+import { gpuNodes } from '../../../src/workloads/gpu-pool/node/api.ts';
 import { GpuPoolSimulation } from '../../support/gpu-pool-simulation.ts';
 import { gpuPool } from '../../support/gpu-pool.ts';
 import { plain } from '../../support/inspect.ts';
@@ -159,6 +161,8 @@ describe('diff', () => {
     "follows a pool's rollout to each %s, whoever owns it",
     (component) => {
       const sim = GpuPoolSimulation.of(component, 4);
+      for (const node of sim.store.list(gpuNodes)) sim.store.create(standInGpu(node, 0));
+      sim.settle();
       const live = sim.store.all().filter(({ kind }) => kind !== 'ReplicaSet');
       const { pods, lines } = impactAmong(live, gpuPool({ [component]: '2' }));
       expect(pods.restarted.toSorted(), lines.join('\n')).toEqual(namesOf(sim.podsOf(component)));
