@@ -7,6 +7,7 @@ import { mirrorCluster } from './mirror.ts';
 import { orphaned, replaced, restoredFromBackup } from './reapplying.ts';
 import { Run } from './run.ts';
 import { gpuPoolScenario } from './scenarios/gpu-pool.ts';
+import { gpuSharesScenario } from './scenarios/gpu-shares.ts';
 import { modelServingScenario } from './scenarios/model-serving.ts';
 import { mpiJobScenarios } from './scenarios/mpi.ts';
 import {
@@ -26,6 +27,8 @@ export const isChosen = (name) => MUSTER_CHAOS === 'all' || new RegExp(MUSTER_CH
 
 export const SCENARIOS = [
   gpuPoolScenario,
+  // Serial runs are slow, so the seeded share leaves this one out.
+  ...(isWhole ? [gpuSharesScenario] : []),
   rayClusterScenario,
   ...rayJobScenarios,
   rayCronJobScenario,
@@ -49,8 +52,9 @@ function pointsOf(series, reference) {
 export const crashPlans = (reference) =>
   ['actions', 'updates'].flatMap((series) => pointsOf(series, reference)).map(faults.crashAfter);
 
-/** A late update is not tried: most name the version that they apply to. */
-export const latePlans = (reference) => pointsOf('actions', reference).map(faults.lateWrite);
+/** Late updates are tried only where a scenario asks: most name the version that they apply to. */
+export const latePlans = (reference, { late = ['actions'] } = {}) =>
+  late.flatMap((series) => pointsOf(series, reference)).map(faults.lateWrite);
 
 export const otherPlans = () => [
   faults.lostAnswers(),

@@ -26,7 +26,7 @@ test.runIf(isWhole)('every scenario survives every fault', async () => {
       ...otherPlans(),
       ...changePlans(),
       ...crashPlans(reference),
-      ...latePlans(reference),
+      ...latePlans(reference, scenario),
     ].filter((plan) => isChosen(`${scenario.name}, ${plan.name}`));
   expect(await failuresUnder(plansOf)).toEqual([]);
 });
