@@ -36,7 +36,7 @@ async function bedWithProcess() {
   };
   const kill = () => operator.kill('SIGKILL') && once(operator, 'exit');
   start();
-  onTestFinished(async () => void (await kill()));
+  onTestFinished(kill);
   await bed.client.apply(priorityClasses, { metadata: { name: 'urgent' }, value: 1000 });
   const muster = async (...args) => {
     const where = [`--kubeconfig=${inject('kubeconfig')}`, '-n', bed.namespace];
@@ -71,7 +71,7 @@ async function loseNodeOf(bed, { metadata: { name } }) {
 }
 
 /** Takes one job through every fault. `killCommand` ends a worker from within. */
-async function survive(bed, { kind, manifestFor, name, isFirstVictim, isWorker, killCommand, crash }) {
+async function expectToSurvive(bed, { kind, manifestFor, name, isFirstVictim, isWorker, killCommand, crash }) {
   const folder = join(inject('sandboxDir'), 'checkpoints', bed.namespace, name);
   mkdirSync(folder, { recursive: true });
   const checkpoint = () => readCheckpoint(folder);
@@ -142,7 +142,7 @@ test.runIf(inject('realPods'))(
       VERSIONS.map((name) => {
         const manifestFor = (training) => mpiTraining(name, training);
         const job = { kind: mpiJobs, name, manifestFor, isWorker, isFirstVictim: isWorker };
-        return survive(bed, { ...job, killCommand: 'kill 1', crash });
+        return expectToSurvive(bed, { ...job, killCommand: 'kill 1', crash });
       }),
     );
   },
@@ -151,7 +151,7 @@ test.runIf(inject('realPods'))(
 test.runIf(inject('realPods'))('real Ray reaches its result through every fault', async () => {
   const bed = await bedWithProcess();
   const is = (type) => (pod) => pod.metadata.labels['ray.io/node-type'] === type;
-  await survive(bed, {
+  await expectToSurvive(bed, {
     kind: rayJobs,
     name: 'ray',
     manifestFor: rayTraining,

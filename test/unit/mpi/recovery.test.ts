@@ -50,12 +50,11 @@ describe.each(VERSIONS)('a %s job with a disruption budget', (version) => {
   ])('restarts after %s, which backoffLimit does not count', (_, fault, reason) => {
     const world = running(version, BUDGET, { runPolicy: { backoffLimit: 0 } });
     const victim = world.worker(1);
+    world.linger(victim);
     world.strike(victim, fault);
-    if (world.worker(1).metadata.finalizers) {
-      expect(world.podNames, 'no new pod before the last old one is gone').toEqual(['worker-1']);
-      expect(world.cause.reason).toBe('Recovering');
-      world.strike(victim, pod.gone);
-    }
+    expect(world.podNames, 'no new pod before the last old one is gone').toEqual(['worker-1']);
+    expect(world.cause.reason).toBe('Recovering');
+    world.strike(victim, pod.gone);
     expect(world.verdicts()).toEqual([['disrupted', 'infrastructure', reason]]);
     expect(world.attempts()[0].verdict).toMatchObject({ pod: 'pi-worker-1', node: 'node-worker-1' });
     expect([world.numbers(), world.states.at(-1)]).toEqual([['2', '2', '2'], 'Running']);
@@ -84,7 +83,7 @@ describe.each(VERSIONS)('a %s job with a disruption budget', (version) => {
     const world = running(version, BUDGET, { runPolicy: { backoffLimit: 1 } }, { scheduler: volcano });
     const [group] = world.sim.store.all().filter(({ kind }) => kind === 'PodGroup');
     world.patch(group, { status: { phase: 'Running' } });
-    for (const _ of [1, 2, 3, 4]) {
+    for (let losses = 0; losses < 4; losses++) {
       world.wait(MINUTE);
       expect(world.writes('delete', 'PodGroup')).toEqual([]);
       world.strike(world.launcher, pod.endedByKubelet(true));

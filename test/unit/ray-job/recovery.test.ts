@@ -98,7 +98,7 @@ describe('a RayJob with a disruption budget', () => {
 
   test('takes the default from the operator, keeps its count through kubectl replace, and then fails', async () => {
     const run = await running({}, {}, { flags: { disruptionRetries: '1' } });
-    for (const _ of [1, 2]) {
+    for (let evictions = 0; evictions < 2; evictions++) {
       const { head } = run;
       run.strike(head, pod.evicted);
       run.strike(head, pod.gone);
