@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, inject, onTestFinished, test, vi } from 'vitest';
 import { parse } from 'yaml';
-import { nodes, pods } from '../../../src/api/core-kinds.ts';
+import { nodes, pods, roles } from '../../../src/api/core-kinds.ts';
 import { top } from '../../../src/cli/commands/top.ts';
 import { ACCOUNT } from '../../../src/common/gpus/account.ts';
 import { simulatedNode } from '../../../src/sandbox/node/simulated-node.ts';
@@ -28,7 +28,8 @@ async function printed({ namespace }, words, kubeconfig = inject('kubeconfig')) 
 
 /** Of a user who may read everything in one namespace, and nothing else. */
 async function tenantKubeconfig(bed) {
-  await bed.kubectl('create', 'role', 'reader', '--verb=get,list', '--resource=*.*');
+  const rules = [{ apiGroups: ['*'], resources: ['*'], verbs: ['get', 'list'] }];
+  await bed.client.create(roles, { metadata: { name: 'reader', namespace: bed.namespace }, rules });
   await bed.kubectl('create', 'rolebinding', 'reader', '--role=reader', '--user=tenant');
   const config = parse(readFileSync(inject('kubeconfig'), 'utf8'));
   config.users[0].user.as = 'tenant';
