@@ -13,7 +13,7 @@ import { pathOf } from '../../src/kube/client.ts';
 import { mpiJobs } from '../../src/workloads/mpi/api.ts';
 import { rayJobs } from '../../src/workloads/ray/job/api.ts';
 import { testBed, until } from '../support/cluster.ts';
-import { VERSIONS } from '../support/mpi.ts';
+import { mpiJob, VERSIONS } from '../support/mpi.ts';
 import { RAY_IMAGE, RAY_VERSION } from '../support/ray-image.ts';
 
 const BUNDLE = 'dist/muster.js';
@@ -160,4 +160,17 @@ test.runIf(inject('realPods'))('real Ray reaches its result through every fault'
     killCommand: 'kill -9 -1',
     crash: () => bed.kill().then(bed.start),
   });
+});
+
+test.runIf(inject('realPods'))("why quotes a failed job's log once its pods are gone, without a worker's Secret", async () => {
+  const bed = await bedWithProcess();
+  await bed.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'hub' }, stringData: { TOKEN: 'hunter2' } });
+  const launcher = { container: { image: RAY_IMAGE, command: ['mpirun', 'sh', '-c', 'echo bad token $TOKEN; exit 3'] } };
+  const container = { image: RAY_IMAGE, envFrom: [{ secretRef: { name: 'hub' } }] };
+  const worker = { replicas: 1, container, spec: { terminationGracePeriodSeconds: 1 } };
+  await bed.create(mpiJob('v1', { launcher, worker, runPolicy: { cleanPodPolicy: 'All' } }));
+  await until(async () => (await bed.get(mpiJobs, 'pi')).status.completionTime && (await bed.list(pods)).length === 0);
+
+  expect(JSON.stringify(await bed.get(mpiJobs, 'pi'))).not.toContain('hunter2');
+  expect(await bed.muster('why', 'mpijob/pi', '--tail', '40')).toMatch(/The application caused it[^]*│ bad token \[secret\]/);
 });

@@ -165,6 +165,15 @@ describe('a RayJob with a hang timeout', () => {
   });
 });
 
+test("a failed RayJob's verdict is corrected when a worker's node turns out to have died first", async () => {
+  const run = await running({});
+  run.raySays('FAILED');
+  expect(run.verdicts()).toEqual([['failed', 'application', 'AppFailed']]);
+  run.wait(20);
+  run.strike(run.worker(), pod.onDeadNode);
+  expect(run.verdicts()).toEqual([['failed', 'infrastructure', 'NodeLost']]);
+});
+
 test("a node that fails one workload's pod is avoided by the namespace's later pods, for half an hour", async () => {
   const run = await running({});
   run.strike(run.worker(), pod.endedByKubelet(true));

@@ -23,6 +23,7 @@ import { jobProbe, stopJob } from '../jobs-api.ts';
 import { STOPPING, WARNED } from '../names.ts';
 import type { JobPlan, Observed, Validated } from '../observe.ts';
 import { isTerminal } from '../status.ts';
+import { reviseVerdict } from './record.ts';
 import { releaseGang, removeCluster, removeSubmitter } from './teardown.ts';
 
 const ASK_AGAIN_AFTER = 3 * SECOND;
@@ -205,5 +206,5 @@ export function planFinished(observed: Validated): JobPlan {
   const step = [...steps.flatMap((actions) => [...actions]), ...DELETIONS[policy](observed), ...gang];
   const wakeAt = earliest(...rules.map(({ at }) => at).filter((at) => !isDue(at, seen.now)));
   const warnings = warnOnce(observed, [...events, ...clusterKeptWarning(observed)]);
-  return mergePlans(stopping, { steps: [step], wakeAt }, warnings);
+  return mergePlans(stopping, { steps: [step], wakeAt }, warnings, reviseVerdict(observed));
 }

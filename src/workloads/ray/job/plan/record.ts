@@ -10,13 +10,14 @@ import {
   recordSuccess,
 } from '../../../../common/recovery/attempts.ts';
 import { failure, failureOf } from '../../../../common/recovery/failures.ts';
-import type { Failure } from '../../../../common/recovery/history.ts';
+import { type Failure, historyAnnotation, historyOf } from '../../../../common/recovery/history.ts';
+import { withRevisedVerdict } from '../../../../common/recovery/verdict.ts';
 import { parseTimestamp } from '../../../../lib/time.ts';
 import type { RayJobStatus } from '../api.ts';
 import { logEndProbe } from '../driver-log.ts';
 import { clusterPods, failuresOf, headFailure, workerFailures } from '../failures.ts';
 import { SUBMITTER_CONTAINER } from '../names.ts';
-import type { Observed } from '../observe.ts';
+import type { JobPlan, Observed } from '../observe.ts';
 import { bothEnds, isTerminal } from '../status.ts';
 
 /** How an attempt failed, in the words of the status. */
@@ -96,4 +97,10 @@ export function recordFailed(observed: Observed, failed: Failed, status: RayJobS
   const others = isHeadFirst ? [] : workerFailures(failures, failed.message);
   const pods = [...clusterPods(observed), ...(observed.submitter?.pods ?? [])];
   return recordFailure({ ...recovery, history }, { ...run, own, others, pods }, seen);
+}
+
+export function reviseVerdict(observed: Observed): JobPlan {
+  const before = historyOf(observed.job);
+  const revised = withRevisedVerdict(before, () => failuresOf(observed).failures, observed.seen.now);
+  return revised === before ? {} : { commit: { annotations: historyAnnotation(revised) } };
 }
