@@ -10,7 +10,7 @@ import {
   ownerReferenceTo,
   type Pod,
 } from '../../../../api/objects.ts';
-import { isFinished } from '../../../../common/pods/state.ts';
+import { isFinished, isReady } from '../../../../common/pods/state.ts';
 import { MINUTE, parseTimestamp } from '../../../../lib/time.ts';
 import { type Action, annotate, keep, patch } from '../../../../plan/actions.ts';
 import { aboutOf, causeFrom, mergeWaits, stuck, type Wait, waiting } from '../../../../plan/cause.ts';
@@ -152,9 +152,8 @@ function planHolders(observed: Validated, type: NodeType, leaf: Certificate): Wa
   return { actions };
 }
 
-/** Secrets are not watched, so they are looked at only while a pod `isStarting`. */
-export function planCertificates(observed: Validated, isStarting: boolean): Extra {
-  const { resource, cluster, seen } = observed;
+export function planCertificates(observed: Validated): Extra {
+  const { resource, cluster, children, seen } = observed;
   if (!usesTls(cluster.spec)) return {};
   if (!seen.serves(certificates) || !seen.serves(issuers)) {
     const message = 'spec.tlsOptions needs cert-manager, whose CRDs this cluster lacks';
@@ -167,6 +166,8 @@ export function planCertificates(observed: Validated, isStarting: boolean): Extr
     .flatMap((each) => seen.get(certificates, each) ?? [])
     .filter((certificate) => isOwnedBy(certificate, resource.metadata));
   const [, head, worker] = all;
+  // Secrets are not watched, so they are looked at only while a pod starts.
+  const isStarting = children.owned.length === 0 || !children.owned.every(isReady);
   if (isStarting) required.push(...all.flatMap((certificate) => ownSecret(certificate, seen)));
   if (!head || !worker)
     return { required, holdsPods: true, cause: waiting(NOT_READY, 'the Certificates are being made') };

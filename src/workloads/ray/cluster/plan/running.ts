@@ -131,7 +131,7 @@ export function planRunning(observed: Validated): ClusterPlan {
     const { condition, ...ending } = idle;
     return { ...ending, status: statusOf(observed, { totals, idle: condition }), notes };
   }
-  const tls = planCertificates(observed, !children.owned.every(isReady) || children.owned.length === 0);
+  const tls = planCertificates(observed);
   if (tls.holdsPods) {
     const steps = [[...(tls.required ?? []), ...removeSuspendedWorkers(observed)]];
     return { steps, status: status(), cause: tls.cause, wakeAt: tls.wakeAt, notes };
