@@ -1,16 +1,31 @@
 // How quickly `muster ui` lists many workloads in a real browser, and shows a change to one of them.
 import { readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { pods } from '../../src/api/core-kinds.ts';
 import { musterCommand } from '../../src/sandbox/paths.ts';
 import { findChromium, INSTALL_CHROMIUM, launchBrowser } from '../browser.ts';
 import { KUBERAY } from '../contenders.ts';
-import { NAMESPACE, numbered, rayCluster } from '../manifests.ts';
+import { numbered, rayCluster } from '../manifests.ts';
 import { Processes } from '../processes.ts';
 import { type Scenario, sidesOf } from '../scenario.ts';
 import { secondsSince, type Stage } from '../stage.ts';
 import { median } from '../statistics.ts';
 
 const CHANGES = 10;
+const CRASHING = {
+  conditions: [{ type: 'Ready', status: 'False' }],
+  containerStatuses: [
+    {
+      name: 'ray-head',
+      image: '',
+      imageID: '',
+      ready: false,
+      restartCount: 3,
+      state: { waiting: { reason: 'CrashLoopBackOff' } },
+      lastState: { terminated: { exitCode: 137, reason: 'OOMKilled' } },
+    },
+  ],
+};
 
 async function startUi(stage: Stage) {
   const log = join(dirname(stage.adminKubeconfig), 'ui.log');
@@ -30,8 +45,8 @@ export const page: Scenario = {
   figures: {
     first: { title: 'From the command to a usable list', unit: 's' },
     usable: { title: 'From opening a tab to a usable list', unit: 's' },
-    change: { title: 'From an edit to its row, median', unit: 's' },
-    slowestChange: { title: 'From an edit to its row, slowest', unit: 's' },
+    change: { title: 'From a pod’s crash to its row, median', unit: 's' },
+    slowestChange: { title: 'From a pod’s crash to its row, slowest', unit: 's' },
     memory: { title: 'Peak memory of muster ui', unit: 'MiB' },
   },
   targets: [
@@ -70,14 +85,14 @@ export const page: Scenario = {
     const usable = secondsSince(start);
     await tab.getByLabel('Search').fill('');
 
-    // An invalid spec makes a workload need attention, which brings its row from the end of the list to the top.
+    // A stuck pod makes its workload need attention, which brings the row from the end of the list to the top.
     const changes: number[] = [];
     for (const name of names.slice(-CHANGES)) {
-      const shown = tab.waitForFunction(`document.querySelector('${rowOf(name)}.stuck') !== null`);
+      const [head] = await stage.client.list(pods, { labelSelector: `${shape.podLabel}=${name}` });
+      if (!head) throw new Error(`${name} has no pod`);
       start = performance.now();
-      const spec = { headGroupSpec: { template: { spec: { containers: [] } } } };
-      await stage.client.patch(shape.kind, { namespace: NAMESPACE, name }, { spec });
-      await shown;
+      await stage.client.patch(pods, head.metadata, { status: CRASHING }, { subresource: 'status' });
+      await stage.until(`the row of ${name}`, () => tab.locator(`${rowOf(name)}.stuck`).count());
       changes.push(secondsSince(start));
     }
     return {

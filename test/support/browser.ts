@@ -4,7 +4,7 @@ import { launchBrowser } from '../../bench/browser.ts';
 import { musterCommand } from '../../src/sandbox/paths.ts';
 import { launch } from './sandbox-commands.ts';
 
-const PATIENCE = 40_000;
+const PATIENCE = 15_000;
 
 /** Returns the process, and the link that it printed. */
 export async function startUi(...flags) {
