@@ -21,6 +21,8 @@ featureGates: {}
 rayConfig: {}
 # Reach Ray's dashboards through the API server, where a network policy closes the direct way.
 useKubernetesProxy: false
+# An admission policy that has kubectl warn of an edit to a job that has ended. Left out with watchNamespaces.
+warnOfIgnoredEdits: true
 
 gpuPool:
   # Where hypervisors and discovery Jobs run.
