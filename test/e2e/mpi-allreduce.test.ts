@@ -4,28 +4,12 @@ import { pods } from '../../src/api/core-kinds.ts';
 import { RAY_IMAGE } from '../../src/sandbox/image/contents.ts';
 import { mpiJobs } from '../../src/workloads/mpi/api.ts';
 import { testBed, until } from '../support/cluster.ts';
-import { conditionOf, mpiJob, statesOf, VERSIONS } from '../support/mpi.ts';
+import { launchersOf, outputOf } from '../support/mpi-bed.ts';
+import { conditionOf, mpiJob, VERSIONS } from '../support/mpi.ts';
 import { readManifests } from '../support/upstream.ts';
 
 const [example] = readManifests(join(import.meta.dirname, '../../examples/mpi-job.yaml'));
 const GATE = 'example.com/hold';
-
-const launchersOf = async (bed, name) =>
-  (await bed.list(pods, `training.kubeflow.org/job-name=${name}`)).filter(({ metadata }) =>
-    metadata.name.startsWith(`${name}-launcher`),
-  );
-
-/** The lines that the one launcher printed, once the job has succeeded. */
-async function outputOf(bed, name) {
-  await until(async () =>
-    statesOf(await bed.get(mpiJobs, name)).some((state) => /^(Succeeded|Failed)$/.test(state)),
-  );
-  expect(statesOf(await bed.get(mpiJobs, name)).at(-1)).toBe('Succeeded');
-  const launchers = await launchersOf(bed, name);
-  expect(launchers).toHaveLength(1);
-  expect(launchers[0].status.containerStatuses[0].restartCount).toBe(0);
-  return (await bed.podLog(launchers[0].metadata.name, 'launcher')).split('\n');
-}
 
 describe.runIf(inject('realPods'))('MPIJob on real pods', () => {
   test('an allreduce across two workers gives the right sum under both versions at once', async () => {
