@@ -1,18 +1,26 @@
 VITEST := npx vitest run --passWithNoTests --project
 
+<<<<<<< HEAD
 .PHONY: demo test test-upgrade test-browser chaos e2e bench build can-run-pods
+=======
+.PHONY: demo test test-upgrade chaos e2e bench build
+>>>>>>> 21eeb79 (wip)
 
-demo: can-run-pods
-	@$(MAKE) --no-print-directory build
-	@node dist/muster.js demo
+# ARGS='--context NAME' uses a cluster that you have.
+demo: build
+	@node dist/muster.js demo $(ARGS)
 
 # One project at a time: each but the first starts a cluster.
 test: build
 	$(VITEST) unit
+ifeq ($(shell uname -sm),Linux x86_64)
 	$(VITEST) controllers
 	$(VITEST) alone
 	$(VITEST) standalone
 	$(VITEST) chaos
+else
+	@echo 'Skipped, because the sandbox needs Linux on x86-64: the projects controllers, alone, standalone and chaos.'
+endif
 
 # Builds each release from the git history, and holds this build to it.
 test-upgrade: build
@@ -42,15 +50,5 @@ build: node_modules/.package-lock.json
 	@npm run --silent build
 
 node_modules/.package-lock.json: package-lock.json
-	@command -v npm >/dev/null || { echo 'Muster needs Node.js 20.19 or later. Install with: micromamba install -c conda-forge nodejs'; exit 1; }
+	@command -v npm >/dev/null || { echo 'Muster needs Node.js 20.19 or later, with npm.'; exit 1; }
 	npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
-
-# The gist of the check in `muster demo`, made here so that not even npm downloads anything in vain.
-can-run-pods:
-	@if [ "$$(uname -sm)" != 'Linux x86_64' ]; then why='this is not Linux on x86-64'; \
-	elif [ "$$(id -u)" != 0 ]; then why='you are not root'; \
-	elif command -v unshare >/dev/null && ! unshare --net --mount --pid --fork --mount-proc true 2>/dev/null; \
-	then why='namespaces are not available'; \
-	else exit 0; fi; \
-	echo "The sandbox cannot run pods here: $$why. Run the demo on a cluster that you have, such as kind:"; \
-	echo; echo '  npm ci && npx muster demo --context NAME'; echo; exit 1

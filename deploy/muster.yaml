@@ -14,9 +14,9 @@ metadata:
   name: "muster"
   namespace: "muster-system"
   labels:
+    app.kubernetes.io/instance: muster
     app.kubernetes.io/name: muster
-    app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
@@ -189,9 +189,9 @@ metadata:
   name: "muster-metrics"
   namespace: "muster-system"
   labels:
+    app.kubernetes.io/instance: muster
     app.kubernetes.io/name: muster
-    app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 spec:
   selector:
     app.kubernetes.io/name: muster
@@ -207,9 +207,9 @@ metadata:
   name: "muster"
   namespace: "muster-system"
   labels:
+    app.kubernetes.io/instance: muster
     app.kubernetes.io/name: muster
-    app.kubernetes.io/instance: "muster"
-    app.kubernetes.io/version: "0.1.0"
+    app.kubernetes.io/version: 0.1.0
 spec:
   replicas: 2
   selector:
@@ -227,7 +227,8 @@ spec:
       enableServiceLinks: false
       securityContext:
         runAsNonRoot: true
-        seccompProfile: { type: RuntimeDefault }
+        seccompProfile:
+          type: RuntimeDefault
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -253,21 +254,29 @@ spec:
           ports:
             - { name: metrics, containerPort: 8080 }
             - { name: health, containerPort: 8082 }
-          startupProbe:
-            httpGet: { path: /healthz, port: health }
-            periodSeconds: 2
-            timeoutSeconds: 5
-            failureThreshold: 60
           livenessProbe:
-            httpGet: { path: /healthz, port: health }
-            timeoutSeconds: 5
             failureThreshold: 6
+            httpGet:
+              path: /healthz
+              port: health
+            timeoutSeconds: 5
           readinessProbe:
-            httpGet: { path: /readyz, port: health }
+            httpGet:
+              path: /readyz
+              port: health
             periodSeconds: 5
             timeoutSeconds: 5
-          terminationMessagePolicy: FallbackToLogsOnError
           securityContext:
             allowPrivilegeEscalation: false
+            capabilities:
+              drop:
+              - ALL
             readOnlyRootFilesystem: true
-            capabilities: { drop: [ALL] }
+          startupProbe:
+            failureThreshold: 60
+            httpGet:
+              path: /healthz
+              port: health
+            periodSeconds: 2
+            timeoutSeconds: 5
+          terminationMessagePolicy: FallbackToLogsOnError

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, rmSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { buildPage } from './build-page.js';
 import { writeCoreSchemas } from './core-schemas.js';
@@ -44,7 +45,9 @@ for (const [file, { imports }] of Object.entries(metafile.inputs)) {
 
 const pageInputs = await buildPage('dist/ui');
 chmodSync('dist/muster.js', 0o755);
-execFileSync('node_modules/.bin/tsc', ['-p', 'tsconfig.types.json'], { stdio: 'inherit' });
+// What is in node_modules/.bin needs a shell on Windows.
+const tsc = fileURLToPath(new URL('bin/tsc', import.meta.resolve('typescript/package.json')));
+execFileSync(process.execPath, [tsc, '-p', 'tsconfig.types.json'], { stdio: 'inherit' });
 const declarations = includeKubernetesTypes('dist/types');
 writeNotices('dist/THIRD-PARTY-NOTICES.txt', [
   ...Object.keys(metafile.inputs),

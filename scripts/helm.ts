@@ -6,13 +6,22 @@ import { progressOn } from '../src/sandbox/progress.ts';
 
 export const CHART = packageFile('charts/muster');
 
+const RELEASES = { 3: '3.19.0', 4: '4.2.0' };
+
 /** A pinned Helm, which keeps its files apart from the user's own. */
-export async function helm(...args: string[]): Promise<string> {
-  const bin = await fetchPrograms('helm', 'Helm', ['kubernetes-helm=4.2.0'], progressOn(process.stderr));
+export async function helmOf(major: keyof typeof RELEASES, ...args: string[]): Promise<string> {
+  const bin = await fetchPrograms(
+    'helm',
+    'Helm',
+    [`kubernetes-helm=${RELEASES[major]}`],
+    progressOn(process.stderr),
+  );
   const home = join(cacheDir(), 'helm-home');
   const env = { HELM_CACHE_HOME: home, HELM_CONFIG_HOME: home, HELM_DATA_HOME: home };
   return run([join(bin, 'helm'), ...args], { env });
 }
+
+export const helm = (...args: string[]): Promise<string> => helmOf(4, ...args);
 
 export async function plainManifest(): Promise<string> {
   return [

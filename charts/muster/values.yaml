@@ -59,6 +59,22 @@ tolerations: []
 affinity: {}
 podAnnotations: {}
 podLabels: {}
+# On every object but the CRDs, and on the pods.
+commonLabels: {}
+
+# A key here replaces the default of that name, and null removes it. The defaults meet the restricted Pod Security Standard.
+podSecurityContext: {}
+securityContext: {}
+startupProbe: {}
+livenessProbe: {}
+readinessProbe: {}
+
+serviceAccount:
+  # False uses an existing one, which must be named. It gets Muster's permissions either way.
+  create: true
+  # Empty for the Deployment's name.
+  name: ''
+  annotations: {}
 
 rbac:
   # For the kinds that a scheduler plugin keeps.

@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf, UserError } from '../lib/user-error.ts';
 import { customResourceDefinitions } from '../operator/families.ts';
 import { cacheDir, musterCommand } from './paths.ts';
+import { requirePlatform } from './platform.ts';
 import type { Progress } from './progress.ts';
 import { type Sandbox, type SandboxOptions, startSandbox } from './start.ts';
 import { runningSandboxes, workspaceOf } from './workspace.ts';
@@ -17,13 +18,21 @@ const STOP_REQUEST = 'stop';
 const STOP_SECONDS = 60;
 
 export type SandboxRecord = Omit<Sandbox, 'stop' | 'failed'>;
+<<<<<<< HEAD
 type BackgroundOptions = Pick<SandboxOptions, 'name' | 'simulate' | 'operator' | 'rayVersion' | 'gpuPool'>;
+=======
+type BackgroundOptions = Pick<
+  SandboxOptions,
+  'name' | 'simulate' | 'operator' | 'rayVersion' | 'kubernetesVersion'
+>;
+>>>>>>> 21eeb79 (wip)
 type Message = { began: string } | { finished: true } | { failed: string } | { ready: SandboxRecord };
 
 const crashReportOf = (name: string) => join(cacheDir(), `${name}.crash`);
 
 /** Until this returns, the sandbox still ends with this process. */
 export function startInBackground(request: BackgroundOptions, progress: Progress): Promise<SandboxRecord> {
+  requirePlatform();
   const [program = '', ...args] = musterCommand('sandbox', 'keep', JSON.stringify(request));
   const child = spawn(program, args, {
     detached: true,

@@ -4,15 +4,22 @@ import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { messageOf, UserError } from '../lib/user-error.ts';
 import { cacheDir } from './paths.ts';
-import { hold, shell } from './programs.ts';
+import { findProgram, hold, shell } from './programs.ts';
 import type { Progress } from './progress.ts';
+
+/** For macOS, which has no flock command. */
+const PERL_FLOCK = 'open(F, "<", $ARGV[0]) && flock(F, 2) or die "$!\\n"; $| = 1; print "locked\\n"; <STDIN>';
 
 /** Makes the folder if need be, and runs `work` while no other process does so for that folder. */
 export async function withLock<T>(folder: string, work: () => Promise<T>): Promise<T> {
   await mkdir(folder, { recursive: true }).catch((error: unknown) => {
     throw new UserError(`${messageOf(error)}. Set MUSTER_CACHE_DIR to a folder that you can write to`);
   });
-  const lock = await hold(['flock', folder, ...shell('echo locked; exec cat')]);
+  const lock = await hold(
+    findProgram('flock')
+      ? ['flock', folder, ...shell('echo locked; exec cat')]
+      : ['perl', '-e', PERL_FLOCK, folder],
+  );
   try {
     return await work();
   } finally {

@@ -2,24 +2,17 @@ import { existsSync } from 'node:fs';
 import { mkdir, rm, symlink } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
-import { UserError } from '../lib/user-error.ts';
 import { cached } from './cache.ts';
+import { NEWEST_KUBERNETES, releaseOf } from './kubernetes-version.ts';
 import { cacheDir } from './paths.ts';
 import { findProgram, run } from './programs.ts';
 import type { Progress } from './progress.ts';
-
-const KUBERNETES_VERSION = '1.34.3';
+import { installWithRattler } from './rattler.ts';
 
 /** Shells often know these tools only as functions, and record the program in a variable. */
-function findInstaller(): string {
+function findInstaller(): string | undefined {
   const { MAMBA_EXE, CONDA_EXE } = process.env;
-  const installer =
-    findProgram('micromamba') || MAMBA_EXE || findProgram('mamba') || findProgram('conda') || CONDA_EXE;
-  if (installer) return installer;
-  throw new UserError(
-    'the sandbox fetches Kubernetes with micromamba, mamba or conda, and found none. ' +
-      'Install micromamba with: "$SHELL" <(curl -L micro.mamba.pm/install.sh)',
-  );
+  return findProgram('micromamba') || MAMBA_EXE || findProgram('mamba') || findProgram('conda') || CONDA_EXE;
 }
 
 /** Installers list each environment in the user's home. In this one, only their settings and logins are the user's. */
@@ -36,6 +29,7 @@ async function installerHome(): Promise<string> {
 /** Installs conda-forge's `packages` in `prefix`; `runsAt` is where they will be when they run, if elsewhere. */
 export async function installPackages(prefix: string, packages: readonly string[], runsAt?: string) {
   const installer = findInstaller();
+  if (!installer) return installWithRattler(prefix, packages, runsAt);
   const relocation = runsAt && basename(installer) === 'micromamba' ? ['--relocate-prefix', runsAt] : [];
   const channel = ['--override-channels', '--channel', 'conda-forge'];
   await run(
@@ -60,16 +54,15 @@ export async function fetchPrograms(name: string, what: string, packages: string
 }
 
 /** The folder that holds etcd, the API server, the controller manager, the scheduler and kubectl. */
-export function fetchControlPlane(progress: Progress): Promise<string> {
-  const kubernetes = ['kubernetes-server', 'kubernetes-client'].map(
-    (name) => `${name}=${KUBERNETES_VERSION}`,
-  );
-  const what = `Kubernetes ${KUBERNETES_VERSION} and etcd`;
+export function fetchControlPlane(progress: Progress, version = NEWEST_KUBERNETES): Promise<string> {
+  const release = releaseOf(version);
+  const kubernetes = ['kubernetes-server', 'kubernetes-client'].map((name) => `${name}=${release}`);
+  const what = `Kubernetes ${release} and etcd`;
   return fetchPrograms('control-plane', what, [...kubernetes, 'etcd=3.4.16'], progress);
 }
 
 /** The folder that holds the kubelet, kube-proxy and CoreDNS. */
 export function fetchNodePrograms(progress: Progress): Promise<string> {
-  const packages = [`kubernetes-node=${KUBERNETES_VERSION}`, 'coredns=1.8.4'];
+  const packages = [`kubernetes-node=${releaseOf(NEWEST_KUBERNETES)}`, 'coredns=1.8.4'];
   return fetchPrograms('node', 'the kubelet, kube-proxy and CoreDNS', packages, progress);
 }

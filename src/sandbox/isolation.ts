@@ -15,6 +15,7 @@ import {
   vacate,
 } from './node/cgroups.ts';
 import { cacheDir } from './paths.ts';
+import { whyNoSandbox } from './platform.ts';
 import { type Argv, findProgram, hold, type Holder, run, shell } from './programs.ts';
 import { CGROUP_LIST } from './workspace.ts';
 
@@ -32,10 +33,12 @@ const UNSHARE = [
 const ADVERTISED_CPUS = 256;
 const ADVERTISED_MEMORY_KIB = 2 ** 30;
 
+export const NOT_ROOT = 'you are not root';
+
 /** Why this machine cannot run real pods, or undefined if it can. Downloads and changes nothing. */
 export async function whyNoRealPods(): Promise<string | undefined> {
-  if (process.platform !== 'linux' || process.arch !== 'x64') return 'this is not Linux on x86-64';
-  if (process.getuid?.() !== 0) return 'you are not root';
+  if (whyNoSandbox()) return whyNoSandbox();
+  if (process.getuid?.() !== 0) return NOT_ROOT;
   // A missing program is reported later, with the command that installs it.
   if (!findProgram('unshare') || !findProgram('setpriv')) return undefined;
   try {

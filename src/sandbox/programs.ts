@@ -45,8 +45,9 @@ function installCommand(): string {
   return 'sudo apt-get install';
 }
 
-/** Has the kernel kill the program when this process ends, however it ends. */
+/** Has the kernel kill the program when this process ends, however it ends. Only Linux can. */
 export function diesWithUs(argv: Argv): Argv {
+  if (process.platform !== 'linux') return argv;
   return ['setpriv', '--pdeathsig', 'KILL', '--', ...argv];
 }
 

@@ -12,12 +12,14 @@ import { Daemons, flags, type SandboxContext } from './daemons.ts';
 import { startGpuPool } from './gpu-pool.ts';
 import { DEFAULT_RAY_VERSION } from './image/ray-version.ts';
 import { isolate, whyNoRealPods } from './isolation.ts';
+import { NEWEST_KUBERNETES } from './kubernetes-version.ts';
 import { fetchNode, requireNodePrograms, startNode } from './node/node.ts';
 import { openPodTunnel } from './node/pod-tunnel.ts';
 import { simulatedNode } from './node/simulated-node.ts';
 import { runStandInKubelet } from './node/stand-in-kubelet.ts';
 import { startOperator } from './operator.ts';
-import { type Argv, requirePrograms } from './programs.ts';
+import { requirePlatform } from './platform.ts';
+import type { Argv } from './programs.ts';
 import { type Progress, silently } from './progress.ts';
 import { relayToApiServer } from './relay.ts';
 import { claimWorkspace } from './workspace.ts';
@@ -27,6 +29,8 @@ export interface SandboxOptions {
   name?: string;
   /** This many simulated nodes in place of the real one. Where pods cannot run, 1 is implied. */
   simulate?: number;
+  /** A minor release, such as `1.30`. The real node runs only on the default. */
+  kubernetesVersion?: string;
   /** The release of Ray in the real node's image. */
   rayVersion?: string;
   /** CRDs to install. */
@@ -64,15 +68,6 @@ export interface Sandbox {
   stop: () => Promise<void>;
 }
 
-function checkPlatform(): void {
-  if (process.platform !== 'linux' || process.arch !== 'x64') {
-    throw new UserError(
-      'the sandbox needs Linux on x86-64, the only platform that conda-forge builds Kubernetes for',
-    );
-  }
-  requirePrograms({ setpriv: 'util-linux', flock: 'util-linux', find: 'findutils' });
-}
-
 export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbox> {
   const undo: (() => unknown)[] = [];
   let stopping: Promise<void> | undefined;
@@ -90,16 +85,20 @@ export async function startSandbox(options: SandboxOptions = {}): Promise<Sandbo
 
 async function build(options: SandboxOptions, onStop: (step: () => unknown) => void) {
   const { name = `temporary-${randomBytes(4).toString('hex')}`, progress = silently } = options;
-  const { rayVersion = DEFAULT_RAY_VERSION } = options;
-  checkPlatform();
+  const { rayVersion = DEFAULT_RAY_VERSION, kubernetesVersion = NEWEST_KUBERNETES } = options;
+  requirePlatform();
   const whySimulated = options.simulate === undefined ? await whyNoRealPods() : undefined;
   const simulated = options.simulate ?? (whySimulated ? 1 : undefined);
+  if (simulated === undefined && kubernetesVersion !== NEWEST_KUBERNETES)
+    throw new UserError(
+      `real pods need Kubernetes ${NEWEST_KUBERNETES}; add --simulate 1 to run ${kubernetesVersion}`,
+    );
   if (simulated === undefined) requireNodePrograms();
 
   const workspace = await claimWorkspace(name);
   const { dir } = workspace;
   onStop(() => workspace.remove());
-  const bin = await fetchControlPlane(progress);
+  const bin = await fetchControlPlane(progress, kubernetesVersion);
   const kubectl = join(bin, 'kubectl');
   const nodeParts = simulated === undefined ? await fetchNode(kubectl, progress, rayVersion) : undefined;
 

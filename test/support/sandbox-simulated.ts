@@ -1,5 +1,6 @@
 import { provideSandbox } from './sandbox-project.ts';
 
 export default function setup(project) {
-  return provideSandbox(project, { simulate: 3, podsAnswerOnLoopback: true });
+  const kubernetesVersion = process.env.MUSTER_TEST_KUBERNETES_VERSION || undefined;
+  return provideSandbox(project, { kubernetesVersion, simulate: 3, podsAnswerOnLoopback: true });
 }

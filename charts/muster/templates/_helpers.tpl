@@ -15,6 +15,25 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 {{- define "muster.labels" -}}
 {{ include "muster.selector" . }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+{{- with omit (.Values.commonLabels | default dict) "app.kubernetes.io/name" "app.kubernetes.io/instance" "app.kubernetes.io/version" }}
+{{ toYaml . }}
+{{- end }}
+{{- end }}
+
+{{/* The defaults are in the templates, since `helm upgrade --reuse-values` leaves out a new chart's values. */}}
+{{- define "muster.serviceAccount" -}}
+{{- $account := .Values.serviceAccount | default dict }}
+{{- if and (not (dig "create" true $account)) (not $account.name) }}{{ fail "serviceAccount.name: is required when serviceAccount.create is false" }}{{ end }}
+{{- $account.name | default (include "muster.name" .) }}
+{{- end }}
+
+{{/* Takes defaults, and a value whose keys replace theirs. A null removes one. */}}
+{{- define "muster.overridden" -}}
+{{- $result := first . }}
+{{- range $key, $value := last . }}
+  {{- if kindIs "invalid" $value }}{{ $_ := unset $result $key }}{{ else }}{{ $_ := set $result $key $value }}{{ end }}
+{{- end }}
+{{- toYaml $result }}
 {{- end }}
 
 {{/* Takes the root context and a suffix for the name, and optionally more labels. */}}
@@ -24,8 +43,9 @@ metadata:
   name: {{ print (include "muster.name" $root) (index . 1) | quote }}
   namespace: {{ $root.Release.Namespace | quote }}
   labels:
-    {{- include "muster.labels" $root | nindent 4 }}
-    {{- range slice . 2 }}{{ with . }}{{ toYaml . | nindent 4 }}{{ end }}{{ end }}
+    {{- $labels := include "muster.labels" $root | fromYaml }}
+    {{- range slice . 2 }}{{ $labels = merge (dict) (. | default dict) $labels }}{{ end }}
+    {{- toYaml $labels | nindent 4 }}
 {{- end }}
 
 {{- define "muster.families" -}}
@@ -63,7 +83,7 @@ rules:
 roleRef: { apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $name | quote }} }
 subjects:
   - kind: ServiceAccount
-    name: {{ include "muster.name" $.root | quote }}
+    name: {{ include "muster.serviceAccount" $.root | quote }}
     namespace: {{ $.root.Release.Namespace | quote }}
 {{- end }}
 {{- end }}

@@ -38,17 +38,17 @@ spec:
   template:
     metadata:
       labels:
-        {{- merge (include "muster.labels" . | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+        {{- merge (include "muster.selector" . | fromYaml) .Values.podLabels (include "muster.labels" . | fromYaml) | toYaml | nindent 8 }}
       {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ include "muster.name" . | quote }}
+      serviceAccountName: {{ include "muster.serviceAccount" . | quote }}
       enableServiceLinks: false
       securityContext:
-        runAsNonRoot: true
-        seccompProfile: { type: RuntimeDefault }
+        {{- $restricted := dict "runAsNonRoot" true "seccompProfile" (dict "type" "RuntimeDefault") }}
+        {{- include "muster.overridden" (list $restricted .Values.podSecurityContext) | nindent 8 }}
       topologySpreadConstraints:
         - topologyKey: kubernetes.io/hostname
           maxSkew: 1
@@ -83,24 +83,18 @@ spec:
             preStop:
               sleep: { seconds: 5 }
             {{- end }}
-          startupProbe:
-            httpGet: { path: /healthz, port: health }
-            periodSeconds: 2
-            timeoutSeconds: 5
-            failureThreshold: 60
-          livenessProbe:
-            httpGet: { path: /healthz, port: health }
-            timeoutSeconds: 5
-            failureThreshold: 6
-          readinessProbe:
-            httpGet: { path: /readyz, port: health }
-            periodSeconds: 5
-            timeoutSeconds: 5
+          {{- $alive := dict "path" "/healthz" "port" "health" }}
+          {{- $ready := dict "path" "/readyz" "port" "health" }}
+          {{- range $field, $default := dict
+            "startupProbe" (dict "httpGet" $alive "periodSeconds" 2 "timeoutSeconds" 5 "failureThreshold" 60)
+            "livenessProbe" (dict "httpGet" $alive "timeoutSeconds" 5 "failureThreshold" 6)
+            "readinessProbe" (dict "httpGet" $ready "periodSeconds" 5 "timeoutSeconds" 5)
+            "securityContext" (dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")))
+          }}
+          {{ $field }}:
+            {{- include "muster.overridden" (list $default (index $.Values $field)) | nindent 12 }}
+          {{- end }}
           terminationMessagePolicy: FallbackToLogsOnError
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: { drop: [ALL] }
 {{- if gt (int .Values.replicas) 1 }}
 ---
 apiVersion: policy/v1

@@ -13,11 +13,22 @@
     {{- $_ := append (get $leases $namespace | default list) . | set $leases $namespace }}
   {{- end }}
 {{- end }}
-{{- if .Values.useKubernetesProxy }}{{ $watched = concat $watched $declared.proxy }}{{ end -}}
+{{- if .Values.useKubernetesProxy }}{{ $watched = concat $watched $declared.proxy }}{{ end }}
+{{- $account := .Values.serviceAccount | default dict }}
 
+{{- if dig "create" true $account }}
 apiVersion: v1
 kind: ServiceAccount
-{{ include "muster.metadata" (list . "") }}
+metadata:
+  name: {{ include "muster.serviceAccount" . | quote }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- include "muster.labels" . | nindent 4 }}
+  {{- with $account.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+{{- end }}
 
 {{- range .Values.watchNamespaces }}
   {{- include "muster.grant" (dict "root" $ "suffix" "" "namespace" . "rules" $watched) }}

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { UserError } from '../../lib/user-error.ts';
 import type { DemoOptions } from '../demo/run.ts';
 import { examples } from '../options.ts';
@@ -19,6 +19,11 @@ export function addDemoCommand(program: Command): void {
     .option('--kubeconfig <file>', 'with --context: instead of KUBECONFIG or ~/.kube/config', notEmpty)
     .option('--image <image>', "instead of the image of the job's main containers", notEmpty)
     .addOption(rayVersionOption().conflicts('context'))
+    .addOption(
+      new Option('--simulate', 'run nothing, and show what Muster would do; works on any machine').conflicts(
+        'context',
+      ),
+    )
     .addHelpText('after', examples('muster demo', 'muster demo examples/mpi-job.yaml'))
     .action(async (file: string | undefined, options: DemoOptions) => {
       if (options.kubeconfig && !options.context) {

@@ -3,6 +3,7 @@ import { shellQuote } from '../../api/names.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { DEFAULT_RAY_VERSION } from '../../sandbox/image/ray-version.ts';
 import { countFrom } from '../jobs/flag-values.ts';
+import { KUBERNETES_VERSIONS, NEWEST_KUBERNETES } from '../../sandbox/kubernetes-version.ts';
 import { examples } from '../options.ts';
 
 const MAX_SIMULATED_NODES = 5000;
@@ -45,7 +46,11 @@ async function runningSandbox(name: string) {
 const nameFlag = (name: string) => (name === 'default' ? '' : ` --name ${name}`);
 
 async function up(
+<<<<<<< HEAD
   options: Named & { simulate?: number; operator: boolean; rayVersion?: string; gpuPool?: boolean },
+=======
+  options: Named & { simulate?: number; operator: boolean; rayVersion?: string; kubernetesVersion?: string },
+>>>>>>> 21eeb79 (wip)
 ): Promise<void> {
   const sandbox = await (await background()).startInBackground(options, await progress());
   const image = (await imageStore()).builtImageOf(sandbox);
@@ -101,6 +106,11 @@ export function addSandboxCommand(program: Command): void {
     .addOption(nameOption())
     .option('--simulate <nodes>', 'only mark pods as running, on this many nodes', parseNodeCount)
     .addOption(rayVersionOption().conflicts('simulate'))
+    .addOption(
+      new Option('--kubernetes-version <version>', `any but ${NEWEST_KUBERNETES} needs --simulate`).choices(
+        KUBERNETES_VERSIONS,
+      ),
+    )
     .option('--no-operator', 'install the CRDs, but run no operator')
     .option('--gpu-pool', 'also run the GPUPool family, ready for examples/gpu-pool.yaml')
     .addHelpText(

@@ -10,7 +10,7 @@ import { UserError } from '../../lib/user-error.ts';
 import { readable } from '../../operator/log.ts';
 import { type Operator, startOperator } from '../../operator/operator.ts';
 import { DEFAULT_RAY_VERSION, rayImage } from '../../sandbox/image/ray-version.ts';
-import { whyNoRealPods } from '../../sandbox/isolation.ts';
+import { NOT_ROOT, whyNoRealPods } from '../../sandbox/isolation.ts';
 import { packageFile } from '../../sandbox/paths.ts';
 import { progressOn } from '../../sandbox/progress.ts';
 import { startSandbox } from '../../sandbox/start.ts';
@@ -18,6 +18,8 @@ import { CreatedObjects } from './created-objects.ts';
 import { followJob, type JobProgress } from './follow.ts';
 import type { Job, SubmittedJob } from './job-kinds.ts';
 import { type Demo, readDemo, replaceImage, replaceRayVersion, useSandboxImages } from './manifest.ts';
+import { simulateDemo } from './simulated.ts';
+import { offerSudo } from './sudo.ts';
 
 const ANOTHER_OPERATOR_WAIT = 5 * SECOND;
 
@@ -26,6 +28,7 @@ export interface DemoOptions {
   kubeconfig?: string;
   image?: string;
   rayVersion?: string;
+  simulate?: boolean;
 }
 
 type Cluster = Pick<DemoOptions, 'context' | 'kubeconfig'>;
@@ -173,21 +176,28 @@ async function inContext(demo: Demo, cluster: Cluster): Promise<JobProgress> {
   }
 }
 
-async function requireRealPods(file: string | undefined): Promise<void> {
-  const why = await whyNoRealPods();
-  if (!why) return;
-  throw new UserError(
-    `the sandbox cannot run pods here: ${why}. Run the demo on a cluster that you have, such as kind: ` +
-      `muster demo ${file ? `${shellQuote(file)} ` : ''}--context NAME`,
-  );
+/** Whoever names a file wants its result, so only the bundled job is simulated unasked. */
+async function withoutRealPods(why: string, demo: Demo, file: string | undefined): Promise<void> {
+  process.exitCode = why === NOT_ROOT ? await offerSudo() : undefined;
+  if (process.exitCode !== undefined) return;
+  if (file) {
+    throw new UserError(
+      `the sandbox cannot run pods here: ${why}. Add --simulate, or run the job on a cluster that you have, ` +
+        `such as kind: muster demo ${shellQuote(file)} --context NAME`,
+    );
+  }
+  say(`The sandbox cannot run pods here: ${why}.\n`);
+  await simulateDemo(demo);
 }
 
 export async function runDemo(file: string | undefined, options: DemoOptions): Promise<void> {
-  const { image, rayVersion, ...cluster } = options;
+  const { image, rayVersion, simulate, ...cluster } = options;
   const demo = await readDemo(file ?? packageFile('examples/ray-job.yaml'));
   if (image) replaceImage(demo, image);
   if (rayVersion) replaceRayVersion(demo, rayVersion);
-  if (!cluster.context) await requireRealPods(file);
+  if (simulate) return simulateDemo(demo);
+  const why = cluster.context ? undefined : await whyNoRealPods();
+  if (why) return withoutRealPods(why, demo, file);
   try {
     const { outcome, state, detail } = await (cluster.context
       ? inContext(demo, cluster)

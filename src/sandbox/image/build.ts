@@ -13,6 +13,7 @@ import { run, shell } from '../programs.ts';
 import type { Progress } from '../progress.ts';
 import type { Runtime } from '../runtime.ts';
 import { FILES, FINISH, FOLDERS, imagesFor, LINKS, PACKAGES, PREFIX, UNUSED, WHEELS } from './contents.ts';
+import { IMPORT_IMAGES } from './import.ts';
 import { rayImage } from './ray-version.ts';
 import { fetchRayWheels } from './ray-wheels.ts';
 
@@ -71,7 +72,7 @@ const IMPORT = `
   mount -t tmpfs tmpfs /run
   containerd --config import.toml --root "$PWD/template" --log-level error &
   until [ -S /run/containerd/containerd.sock ]; do kill -0 $! || exit 1; sleep 0.1; done
-  tar --create --directory archive . | ctr --namespace k8s.io images import - || exit 1
+  tar --create --directory archive . | ${IMPORT_IMAGES} || exit 1
   kill $! && wait`;
 
 async function unpack(folder: string, runtime: Runtime): Promise<void> {

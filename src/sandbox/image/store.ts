@@ -7,8 +7,9 @@ import type { Kind } from '../../api/kind.ts';
 import { connect } from '../../kube/client.ts';
 import { messageOf, UserError } from '../../lib/user-error.ts';
 import type { SandboxRecord } from '../background.ts';
-import { run } from '../programs.ts';
+import { type Argv, run, shell } from '../programs.ts';
 import { RAY_IMAGE } from './contents.ts';
+import { IMPORT_IMAGES, importedNames } from './import.ts';
 import { FIRST_RAY_VERSION, rayImage } from './ray-version.ts';
 
 const WORD = '[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*';
@@ -23,9 +24,9 @@ export function fullImageName(name: string): string {
   return `${host}/${host === 'docker.io' && !path.includes('/') ? 'library/' : ''}${path}${tag}`;
 }
 
-function images({ onNode }: SandboxRecord, task: string, args: string[], input?: Readable) {
+function runOnNode({ onNode }: SandboxRecord, task: string, argv: Argv, input?: Readable) {
   if (!onNode) throw new UserError('this sandbox only simulates pods, so it has no images');
-  return run([...onNode, 'ctr', '--namespace', 'k8s.io', 'images', ...args], { input, name: task });
+  return run([...onNode, ...argv], { input, name: task });
 }
 
 const admission = (kind: string, plural: string): Kind => ({
@@ -89,20 +90,15 @@ async function readArchive(file: string): Promise<Readable> {
 
 /** Imports a `docker save` or OCI archive, gzipped or not, and returns the names of its images. */
 export async function loadImages(sandbox: SandboxRecord, file: string): Promise<string[]> {
-  const output = await images(
-    sandbox,
-    `importing ${file} as an image archive`,
-    ['import', '-'],
-    await readArchive(file),
-  );
-  const names = [...output.matchAll(/^(?:unpacking )?(\S+\/\S+)/gm)].map(([, name = '']) => name);
+  const task = `importing ${file} as an image archive`;
+  const names = importedNames(await runOnNode(sandbox, task, shell(IMPORT_IMAGES), await readArchive(file)));
   if (names.length === 0) {
     throw new UserError(
       `${file} holds no named image for this machine. Save one by name: docker save NAME:TAG`,
     );
   }
   await preferLocalImages(sandbox);
-  return [...new Set(names)];
+  return names;
 }
 
 /** A sandbox that Muster's first release started did not record its Ray. */
@@ -112,6 +108,7 @@ export const builtImageOf = ({ rayVersion = FIRST_RAY_VERSION }: SandboxRecord) 
 export async function aliasImage(sandbox: SandboxRecord, names: readonly string[]): Promise<void> {
   const built = builtImageOf(sandbox);
   const others = names.map(fullImageName).filter((name) => name !== built);
-  if (others.length > 0) await images(sandbox, 'naming the image', ['tag', '--force', built, ...others]);
+  const tag = ['ctr', '--namespace', 'k8s.io', 'images', 'tag', '--force', built, ...others];
+  if (others.length > 0) await runOnNode(sandbox, 'naming the image', tag);
   await preferLocalImages(sandbox);
 }

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { basename, join, relative } from 'node:path';
+import { messageOf, UserError } from '../../lib/user-error.ts';
 
 const ROOT = '/sys/fs/cgroup';
 
@@ -46,17 +47,59 @@ export function hostHierarchies(): Hierarchy[] {
   return parseHierarchies(read('/proc/self/mountinfo'), read('/proc/self/cgroup'));
 }
 
-/** The controllers that a cgroup made in these hierarchies would have. */
+/** The controllers that a cgroup made in these hierarchies can have. */
 export function controllersOf(hierarchies: readonly Hierarchy[]): string[] {
   return hierarchies.flatMap(({ controllers, parent }) =>
-    (controllers ?? readFileSync(join(parent, 'cgroup.subtree_control'), 'utf8')).trim().split(/[ ,]/),
+    (controllers ?? readFileSync(join(parent, 'cgroup.controllers'), 'utf8')).trim().split(/[ ,]/),
   );
 }
 
 /** The sandbox's own programs live in this child, which leaves its root free to have pods as children. */
 export const DAEMONS_CGROUP = 'daemons';
 
+const USED_CONTROLLERS = ['cpu', 'cpuset', 'io', 'memory', 'pids'];
+/** Where a container's own processes go. Docker-in-Docker and kind do the same. */
+const CONTAINER_CGROUP = 'init';
+const MOST_ATTEMPTS = 20;
+
+const wordsIn = async (file: string) => (await readFile(file, 'utf8')).split(/\s+/).filter(Boolean);
+const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code;
+
+/** One that has ended meanwhile is no loss, and 0 stands for one in another PID namespace. */
+async function moveProcesses(pids: readonly string[], to: string): Promise<void> {
+  for (const pid of pids.filter((each) => each !== '0'))
+    await writeFile(join(to, 'cgroup.procs'), pid).catch((error: unknown) => {
+      if (codeOf(error) !== 'ESRCH') throw error;
+    });
+}
+
+/**
+ * In version 2, a cgroup has only the controllers that its parent enables. The kernel enables none in a parent that has
+ * processes, unless that is the machine's root, which alone has no `cgroup.type`. A container's root is such a parent.
+ */
+export async function enableControllers(parent: string): Promise<void> {
+  const control = join(parent, 'cgroup.subtree_control');
+  const [available, enabled] = [await wordsIn(join(parent, 'cgroup.controllers')), await wordsIn(control)];
+  const missing = USED_CONTROLLERS.filter((name) => available.includes(name) && !enabled.includes(name));
+  for (let attempt = 1; missing.length > 0; attempt++) {
+    if (existsSync(join(parent, 'cgroup.type'))) {
+      await mkdir(join(parent, CONTAINER_CGROUP), { recursive: true });
+      await moveProcesses(await wordsIn(join(parent, 'cgroup.procs')), join(parent, CONTAINER_CGROUP));
+    }
+    try {
+      return await writeFile(control, missing.map((name) => `+${name}`).join(' '));
+    } catch (error) {
+      // A process that started meanwhile makes it busy again.
+      if (codeOf(error) !== 'EBUSY' || attempt === MOST_ATTEMPTS)
+        throw new UserError(
+          `cannot enable the cgroup controllers ${missing.join(', ')}: ${messageOf(error)}`,
+        );
+    }
+  }
+}
+
 export async function createCgroup({ parent, controllers }: Hierarchy, name: string): Promise<void> {
+  if (controllers === undefined) await enableControllers(parent);
   for (const cgroup of [join(parent, name), join(parent, name, DAEMONS_CGROUP)]) {
     await mkdir(cgroup);
     if (!controllers?.split(',').includes('cpuset')) continue;
@@ -87,9 +130,7 @@ export function cgroupMounts(hierarchies: readonly Hierarchy[]): string[] {
 
 /** A cgroup namespace is rooted at its first process's cgroup, so that process moves to a child only afterwards. */
 export async function vacate(cgroup: string): Promise<void> {
-  const members = async () =>
-    (await readFile(join(cgroup, 'cgroup.procs'), 'utf8')).split('\n').filter(Boolean);
-  for (let pids = await members(); pids.length > 0; pids = await members()) {
-    for (const pid of pids) await writeFile(join(cgroup, DAEMONS_CGROUP, 'cgroup.procs'), pid);
-  }
+  const members = () => wordsIn(join(cgroup, 'cgroup.procs'));
+  for (let pids = await members(); pids.length > 0; pids = await members())
+    await moveProcesses(pids, join(cgroup, DAEMONS_CGROUP));
 }

@@ -1,8 +1,10 @@
-import { chmodSync, cpSync, readdirSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { chmodSync, cpSync, readdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { whyNoRealPods } from '../../../src/sandbox/isolation.ts';
 import { musterCommand, packageFile } from '../../../src/sandbox/paths.ts';
+import { findProgram } from '../../../src/sandbox/programs.ts';
 import { footprintOf, launch, muster, temporaryFolder } from '../../support/sandbox-commands.ts';
 
 const NOBODY = 65534;
@@ -37,36 +39,81 @@ test.each([
   expect(stderr).toMatch(new RegExp(`^muster: .*${words}.*\n$`));
 });
 
-describe.runIf(process.platform === 'linux' && process.arch === 'x64')('for a user who is not root', () => {
-  /** Runs in a copy of `files` that anybody may write to, and tells what appeared there. */
-  async function asUser(argv, files) {
+const SIMULATED =
+  /^SIMULATED: .*RayCluster\/primes-.*create Pod\/primes-\S+-worker-.*The job itself did not run/s;
+
+describe('for a user who is not root', () => {
+  /** Runs in a copy of the package that anybody may write to, and tells what appeared there. */
+  function asUser(argv, { input, more = {} } = {}) {
     const cwd = temporaryFolder();
     chmodSync(cwd, 0o777);
-    for (const [name, source] of Object.entries(files)) cpSync(source, join(cwd, name), { recursive: true });
+    for (const name of ['dist', 'examples', 'package.json'])
+      cpSync(packageFile(name), join(cwd, name), { recursive: true });
+    cpSync(process.execPath, join(cwd, 'node'));
+    for (const [name, text] of Object.entries(more)) writeFileSync(join(cwd, name), text, { mode: 0o755 });
+    const before = readdirSync(cwd);
     const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
-    const result = await launch(argv, { cwd, env: { PATH: '/usr/bin:/bin', HOME: cwd }, ...user }).result;
-    return { ...result, written: readdirSync(cwd).filter((name) => !(name in files)) };
+    const env = { PATH: `${cwd}:/usr/bin:/bin`, HOME: cwd, NO_COLOR: '1' };
+    const { status, stdout, stderr } = spawnSync(argv[0], argv.slice(1), {
+      cwd,
+      env,
+      input,
+      encoding: 'utf8',
+      ...user,
+    });
+    return {
+      code: status,
+      stdout,
+      stderr,
+      written: readdirSync(cwd).filter((name) => !before.includes(name)),
+    };
   }
-  const ours = (...names) => Object.fromEntries(names.map((name) => [name, packageFile(name)]));
+  const DEMO = ['./node', 'dist/muster.js', 'demo'];
 
-  test('make demo says so, and what to run instead, before it downloads anything', async () => {
-    const { code, stdout, written } = await asUser(
-      ['make', 'demo'],
-      ours('Makefile', 'package.json', 'package-lock.json'),
-    );
-    expect(stdout).toMatch(
-      /^The sandbox cannot run pods here: you are not root\..*muster demo --context NAME\n+$/s,
-    );
-    expect({ code, written }).toEqual({ code: 2, written: [] });
+  test('the bundled job is simulated, which is said, and nothing is fetched', () => {
+    expect(asUser(DEMO)).toEqual({
+      code: 0,
+      stdout: expect.stringMatching(SIMULATED),
+      stderr: expect.stringContaining('you are not root'),
+      written: [],
+    });
   });
 
-  test('muster demo does the same, and shows no result', async () => {
-    const files = { ...ours('dist', 'examples', 'package.json'), node: process.execPath };
-    expect(await asUser(['./node', 'dist/muster.js', 'demo'], files)).toEqual({
+  test('a job of their own is refused, and shows no result', () => {
+    expect(asUser([...DEMO, 'examples/mpi-job.yaml'])).toEqual({
       code: 1,
       stdout: '',
-      stderr: expect.stringMatching(/^muster: .*you are not root.*muster demo --context NAME\n$/),
+      stderr: expect.stringMatching(/^muster: .*you are not root.*--simulate.*--context NAME\n$/),
       written: [],
+    });
+  });
+
+  // util-linux's script gives the demo a terminal.
+  test.runIf(findProgram('script')).each([
+    ['y\n', 7, /stand-in for sudo: -H env PATH=\S+ \S+node \S+muster.js demo/],
+    ['\n', 0, /SIMULATED/],
+  ])('at a terminal, sudo runs only after a yes: %j', (input, code, said) => {
+    const more = { sudo: '#!/bin/sh\necho "stand-in for sudo: $*"; exit 7' };
+    const result = asUser(['script', '-qec', DEMO.join(' '), '/dev/null'], { input, more });
+    expect(result).toMatchObject({ code, stdout: expect.stringMatching(said) });
+  });
+});
+
+describe('where Node.js says that it is on macOS', () => {
+  const onMac = (...args) => {
+    const [node, ...rest] = musterCommand(...args);
+    const pretend = 'data:text/javascript,Object.defineProperty(process, "platform", { value: "darwin" })';
+    return launch([node, '--import', pretend, ...rest]).result;
+  };
+
+  test('the demo is simulated', async () => {
+    expect(await onMac('demo')).toMatchObject({ code: 0, stdout: expect.stringMatching(SIMULATED) });
+  });
+
+  test('a sandbox is refused at once, even a simulated one', async () => {
+    expect(await onMac('sandbox', 'up', '--simulate', '1')).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/^muster: the sandbox needs Linux on x86-64.*\n$/),
     });
   });
 });

@@ -62,6 +62,34 @@ test("the chosen families' CRDs come with it, exactly as `muster crds` prints th
   expect(byName(crds)).toEqual(byName(customResourceDefinitions(chooseFamilies('*,-mpi'))));
 });
 
+test('common labels are on every object and on the pods, and in no selector', async () => {
+  const commonLabels = { team: 'ml', release: 'ours', 'app.kubernetes.io/name': 'other' };
+  const objects = await rendered({ ...EVERYTHING, commonLabels });
+  const [{ spec }] = ofKind(objects, 'Deployment');
+  for (const { metadata } of [...objects, spec.template])
+    expect(metadata.labels).toMatchObject({ team: 'ml', 'app.kubernetes.io/name': 'muster' });
+  expect(spec.selector.matchLabels).not.toHaveProperty('team');
+  expect(ofKind(objects, 'ServiceMonitor')[0].metadata.labels.release).toBe('prometheus');
+});
+
+test("an existing service account, security contexts and probes replace the chart's, key by key", async () => {
+  const objects = await rendered({
+    serviceAccount: { create: false, name: 'ours' },
+    podSecurityContext: { runAsUser: 1000, seccompProfile: null },
+    securityContext: { readOnlyRootFilesystem: false },
+    livenessProbe: { timeoutSeconds: 30 },
+  });
+  const { serviceAccountName, securityContext, containers } = podOf(objects);
+  const subjects = objects.flatMap((each) => each.subjects ?? []).map(({ name }) => name);
+  expect(new Set([serviceAccountName, ...subjects])).toEqual(new Set(['ours']));
+  expect(ofKind(objects, 'ServiceAccount')).toEqual([]);
+  expect(securityContext).toEqual({ runAsNonRoot: true, runAsUser: 1000 });
+  expect(containers[0]).toMatchObject({
+    securityContext: { readOnlyRootFilesystem: false, allowPrivilegeEscalation: false },
+    livenessProbe: { httpGet: { path: '/healthz' }, timeoutSeconds: 30 },
+  });
+});
+
 describe('permissions', () => {
   const rulesOf = (objects) => ofKind(objects, 'Role', 'ClusterRole').flatMap(({ rules }) => rules);
 
@@ -95,6 +123,7 @@ describe('permissions', () => {
 
 test.each([
   [{ replica: 1 }, "'replica' not allowed"],
+  [{ serviceAccount: { create: false } }, 'serviceAccount.name: is required'],
   [{ watchNamespaces: 'a,b' }, '/watchNamespaces'],
   [{ controllers: { ray: false, mpi: false, modelserving: false } }, 'turn on at least one family'],
   [{ controllers: { gpupool: true }, watchNamespaces: ['a'] }, 'turn it off, or empty watchNamespaces'],

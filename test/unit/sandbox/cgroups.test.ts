@@ -1,8 +1,13 @@
-import { writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { cgroupMounts, controllersOf, parseHierarchies } from '../../../src/sandbox/node/cgroups.ts';
-import { temporaryFolder } from '../../support/sandbox-commands.ts';
+import {
+  cgroupMounts,
+  controllersOf,
+  createCgroup,
+  parseHierarchies,
+} from '../../../src/sandbox/node/cgroups.ts';
+import { folderWith } from '../../support/files.ts';
 
 const lines = (...all) => `${all.join('\n')}\n`;
 const SYSFS = '22 28 0:21 / /sys rw,nosuid,nodev,noexec,relatime shared:7 - sysfs sysfs rw';
@@ -23,14 +28,36 @@ describe('version 2', () => {
     expect(parseHierarchies(lines(TMPFS, version2('/sys/fs/cgroup')), '0::/\n')).toEqual(unified);
   });
 
-  test('the controllers are those that the parent hands down, which may be none', () => {
-    const parent = temporaryFolder();
-    const handingDown = (text) => {
-      writeFileSync(join(parent, 'cgroup.subtree_control'), text);
-      return controllersOf([{ mountPoint: parent, parent }]);
-    };
-    expect(handingDown('cpuset cpu memory pids\n')).toEqual(['cpuset', 'cpu', 'memory', 'pids']);
-    expect(handingDown('\n')).not.toContain('memory');
+  /** Plain files stand in for the kernel's, so these tests show what is written, and not what Linux makes of it. */
+  function rootWith(files) {
+    const parent = folderWith({
+      'cgroup.controllers': 'cpuset cpu memory hugetlb pids\n',
+      'cgroup.procs': '0\n7\n',
+      ...files,
+    });
+    const read = (file) => readFileSync(join(parent, file), 'utf8');
+    return { hierarchy: { mountPoint: parent, parent }, parent, read };
+  }
+
+  test("a machine's root gets the controllers that it has yet to enable, and keeps its processes", async () => {
+    const { hierarchy, parent, read } = rootWith({ 'cgroup.subtree_control': 'memory pids\n' });
+    expect(controllersOf([hierarchy])).toContain('cpu');
+    await createCgroup(hierarchy, 'muster');
+    expect(read('cgroup.subtree_control')).toBe('+cpu +cpuset');
+    expect(existsSync(join(parent, 'init'))).toBe(false);
+  });
+
+  test.each([
+    ['\n', '7'],
+    ['cpuset cpu memory pids\n', undefined],
+  ])("a container's root that enables %j has the process %s moved out", async (enabled, moved) => {
+    const { hierarchy, parent, read } = rootWith({
+      'cgroup.subtree_control': enabled,
+      'cgroup.type': 'domain\n',
+    });
+    await createCgroup(hierarchy, 'muster');
+    expect(existsSync(join(parent, 'init')) ? read('init/cgroup.procs') : undefined).toBe(moved);
+    expect(read('cgroup.subtree_control')).toBe(moved ? '+cpu +cpuset +memory +pids' : enabled);
   });
 
   test('it is mounted once', () => {
