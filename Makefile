@@ -1,10 +1,6 @@
 VITEST := npx vitest run --passWithNoTests --project
 
-<<<<<<< HEAD
-.PHONY: demo test test-upgrade test-browser chaos e2e bench build can-run-pods
-=======
-.PHONY: demo test test-upgrade chaos e2e bench build
->>>>>>> 21eeb79 (wip)
+.PHONY: demo test test-upgrade test-browser chaos e2e bench build
 
 # ARGS='--context NAME' uses a cluster that you have.
 demo: build

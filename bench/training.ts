@@ -66,7 +66,11 @@ export function mpiTraining(version: Version, training: Training) {
     version === 'v1'
       ? { plm_ssh_agent: '/etc/mpi/kubexec.sh', plm_ssh_no_tree_spawn: '1' }
       : { prte_keep_fqdn_hostnames: '1', plm_ssh_args: '-o ConnectionAttempts=10' };
-  const options = Object.entries<string | undefined>(ofRuntime).flatMap(([key, value = '']) => ['--prtemca', key, value]);
+  const options = Object.entries<string | undefined>(ofRuntime).flatMap(([key, value = '']) => [
+    '--prtemca',
+    key,
+    value,
+  ]);
   const mpirun = [
     'mpirun',
     '--hostfile',

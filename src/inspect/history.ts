@@ -35,7 +35,9 @@ const OUTCOME_STYLES = { succeeded: 'green', disrupted: 'yellow', failed: 'red' 
 export function jobHistory(workload: KubeObject, planners: Planners, now: number): JobHistory {
   const { kind, metadata } = workload;
   if (!controllerFor(planners, workload)?.stateAnnotations?.includes(HISTORY.key))
-    throw new UserError(`only a RayJob or an MPIJob has attempts; for the revisions of ${titleOf(workload)}, try muster rollout history`);
+    throw new UserError(
+      `only a RayJob or an MPIJob has attempts; for the revisions of ${titleOf(workload)}, try muster rollout history`,
+    );
   const history = historyOf(workload);
   const { state, outcome } = summaryOf(workload, planners);
   return {
@@ -59,15 +61,23 @@ function logEvidence({ logs = [] }: AttemptRecord, tail: number): Evidence[] {
 }
 
 function verdictFacts({ verdict }: AttemptRecord): Evidence[] {
-  return verdict ? [{ fact: `${[BLAME[verdict.blame], verdict.evidence.join('; ')].filter(Boolean).join(': ')}.` }] : [];
+  return verdict
+    ? [{ fact: `${[BLAME[verdict.blame], verdict.evidence.join('; ')].filter(Boolean).join(': ')}.` }]
+    : [];
 }
 
 /** What `why` adds on the last attempt that failed. Its logs are left out if a pod's own are quoted already. */
-export function historyEvidence(workload: KubeObject, found: readonly Evidence[], tail: number, now: number): Evidence[] {
+export function historyEvidence(
+  workload: KubeObject,
+  found: readonly Evidence[],
+  tail: number,
+  now: number,
+): Evidence[] {
   const { attempts } = historyOf(workload);
   const last = attempts.at(-1);
   if (!last?.verdict) return [];
-  const more = last.number > 1 ? [{ fact: `muster history ${titleOf(workload)} lists the attempts before it.` }] : [];
+  const more =
+    last.number > 1 ? [{ fact: `muster history ${titleOf(workload)} lists the attempts before it.` }] : [];
   return [
     { fact: `${ageOf(last.endedAt, now)} ago, ${describeAttempt(last)}.` },
     ...verdictFacts(last),
@@ -83,20 +93,38 @@ export function evidenceLines(evidence: readonly Evidence[], paint: Paint): stri
   ]);
 }
 
-function attemptRow({ number, startedAt, endedAt, outcome, verdict }: AttemptRecord, paint: Paint, now: number) {
+function attemptRow(
+  { number, startedAt, endedAt, outcome, verdict }: AttemptRecord,
+  paint: Paint,
+  now: number,
+) {
   const took = startedAt ? ageOf(startedAt, parseTimestamp(endedAt) ?? now) : '';
-  const plain = [verdict?.blame, verdict?.reason, verdict?.pod, verdict?.node].map((cell) => paint(undefined, cell ?? ''));
-  return [String(number), `${ageOf(endedAt, now)} ago`, took, paint(OUTCOME_STYLES[outcome], outcome), ...plain];
+  const plain = [verdict?.blame, verdict?.reason, verdict?.pod, verdict?.node].map((cell) =>
+    paint(undefined, cell ?? ''),
+  );
+  return [
+    String(number),
+    `${ageOf(endedAt, now)} ago`,
+    took,
+    paint(OUTCOME_STYLES[outcome], outcome),
+    ...plain,
+  ];
 }
 
 /** A table, and then the details of one attempt: `chosen`, or else the last. */
-export function historyLines(history: JobHistory, options: { chosen?: number; tail: number; now: number }, paint: Paint): string[] {
+export function historyLines(
+  history: JobHistory,
+  options: { chosen?: number; tail: number; now: number },
+  paint: Paint,
+): string[] {
   const { kind, name, state, attempts, current, disruptions, failures, gpuSeconds } = history;
   const { chosen, tail, now } = options;
   const detailed = chosen === undefined ? attempts.at(-1) : attempts.find(({ number }) => number === chosen);
   if (chosen !== undefined && !detailed) {
     const kept = attempts.map(({ number }) => number).join(', ');
-    throw new UserError(`--attempt ${chosen}: ${kept ? `the history has attempts ${kept}` : 'no attempt has ended'}`);
+    throw new UserError(
+      `--attempt ${chosen}: ${kept ? `the history has attempts ${kept}` : 'no attempt has ended'}`,
+    );
   }
   const counts = `${counted(disruptions, 'disruption')} and ${counted(failures, 'failure')}`;
   const headline = `${kind}/${name} is ${state}${current ? `, in attempt ${current}` : ''}, after ${counts}.`;

@@ -18,14 +18,10 @@ const STOP_REQUEST = 'stop';
 const STOP_SECONDS = 60;
 
 export type SandboxRecord = Omit<Sandbox, 'stop' | 'failed'>;
-<<<<<<< HEAD
-type BackgroundOptions = Pick<SandboxOptions, 'name' | 'simulate' | 'operator' | 'rayVersion' | 'gpuPool'>;
-=======
-type BackgroundOptions = Pick<
+export type BackgroundOptions = Pick<
   SandboxOptions,
-  'name' | 'simulate' | 'operator' | 'rayVersion' | 'kubernetesVersion'
+  'name' | 'simulate' | 'operator' | 'rayVersion' | 'kubernetesVersion' | 'gpuPool'
 >;
->>>>>>> 21eeb79 (wip)
 type Message = { began: string } | { finished: true } | { failed: string } | { ready: SandboxRecord };
 
 const crashReportOf = (name: string) => join(cacheDir(), `${name}.crash`);

@@ -71,7 +71,10 @@ async function loseNodeOf(bed, { metadata: { name } }) {
 }
 
 /** Takes one job through every fault. `killCommand` ends a worker from within. */
-async function expectToSurvive(bed, { kind, manifestFor, name, isFirstVictim, isWorker, killCommand, crash }) {
+async function expectToSurvive(
+  bed,
+  { kind, manifestFor, name, isFirstVictim, isWorker, killCommand, crash },
+) {
   const folder = join(inject('sandboxDir'), 'checkpoints', bed.namespace, name);
   mkdirSync(folder, { recursive: true });
   const checkpoint = () => readCheckpoint(folder);
@@ -162,15 +165,29 @@ test.runIf(inject('realPods'))('real Ray reaches its result through every fault'
   });
 });
 
-test.runIf(inject('realPods'))("why quotes a failed job's log once its pods are gone, without a worker's Secret", async () => {
-  const bed = await bedWithProcess();
-  await bed.create({ apiVersion: 'v1', kind: 'Secret', metadata: { name: 'hub' }, stringData: { TOKEN: 'hunter2' } });
-  const launcher = { container: { image: RAY_IMAGE, command: ['mpirun', 'sh', '-c', 'echo bad token $TOKEN; exit 3'] } };
-  const container = { image: RAY_IMAGE, envFrom: [{ secretRef: { name: 'hub' } }] };
-  const worker = { replicas: 1, container, spec: { terminationGracePeriodSeconds: 1 } };
-  await bed.create(mpiJob('v1', { launcher, worker, runPolicy: { cleanPodPolicy: 'All' } }));
-  await until(async () => (await bed.get(mpiJobs, 'pi')).status.completionTime && (await bed.list(pods)).length === 0);
+test.runIf(inject('realPods'))(
+  "why quotes a failed job's log once its pods are gone, without a worker's Secret",
+  async () => {
+    const bed = await bedWithProcess();
+    await bed.create({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { name: 'hub' },
+      stringData: { TOKEN: 'hunter2' },
+    });
+    const launcher = {
+      container: { image: RAY_IMAGE, command: ['mpirun', 'sh', '-c', 'echo bad token $TOKEN; exit 3'] },
+    };
+    const container = { image: RAY_IMAGE, envFrom: [{ secretRef: { name: 'hub' } }] };
+    const worker = { replicas: 1, container, spec: { terminationGracePeriodSeconds: 1 } };
+    await bed.create(mpiJob('v1', { launcher, worker, runPolicy: { cleanPodPolicy: 'All' } }));
+    await until(
+      async () => (await bed.get(mpiJobs, 'pi')).status.completionTime && (await bed.list(pods)).length === 0,
+    );
 
-  expect(JSON.stringify(await bed.get(mpiJobs, 'pi'))).not.toContain('hunter2');
-  expect(await bed.muster('why', 'mpijob/pi', '--tail', '40')).toMatch(/The application caused it[^]*│ bad token \[secret\]/);
-});
+    expect(JSON.stringify(await bed.get(mpiJobs, 'pi'))).not.toContain('hunter2');
+    expect(await bed.muster('why', 'mpijob/pi', '--tail', '40')).toMatch(
+      /The application caused it[^]*│ bad token \[secret\]/,
+    );
+  },
+);

@@ -11,13 +11,17 @@ import { startOperator } from '../../src/operator/operator.ts';
 import { deleteCustomResources, kindOf } from './crds.ts';
 
 /** Polls until `check` gives something truthy, and returns that. A check that throws, as `expect` does, is tried again. */
-export function until(check, timeout = inject('realPods') ? 240_000 : 40_000) {
+export function until(
+  check,
+  timeout = inject('realPods') ? 240_000 : 40_000,
+  interval = inject('realPods') ? 300 : 50,
+) {
   const truthy = async () => {
     const result = await check();
     if (!result) throw new Error(`still ${inspect(result)}: ${check}`);
     return result;
   };
-  return vi.waitFor(truthy, { timeout, interval: inject('realPods') ? 300 : 50 });
+  return vi.waitFor(truthy, { timeout, interval });
 }
 
 /** The sum of a metric over the samples whose labels pass `where`. */

@@ -15,7 +15,7 @@ export const unevictable = (value = 'true') => ({
   annotations: { 'muster.dev/do-not-evict': value },
 });
 
-export const PLANNERS = {
+const PLANNERS = {
   controllers: FAMILIES.flatMap((family) => family.controllers({ flags: {}, env: {} })),
   definitions: FAMILIES.flatMap((family) => family.definitions),
 };

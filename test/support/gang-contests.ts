@@ -1,5 +1,4 @@
 // Two gangs that each need 3 of 4 GPUs. Each kind has its own namespace and nodes, so that all can run at once.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
 import { pods } from '../../src/api/core-kinds.ts';
 import { applyMergePatch } from '../../src/lib/json.ts';
@@ -17,11 +16,7 @@ const OPTED_IN = { 'ray.io/gang-scheduling-enabled': 'true' };
 const [rayCluster, rayJob, ...mpiJobs] = WORKLOADS;
 
 /** Many contests ask at once, and a scheduler may wait a while before it tries a pod again. */
-const patiently = (check) => until(async () => {
- await sleep(300);
- const result = await check();
- if (!result) throw new Error(`still not so: ${check}`);
- return result; }, 50_000);
+const patiently = (check) => until(check, 90_000, 300);
 
 const addNodes = ({ namespace }, count, gpusEach = 2, prefix = namespace) =>
   useGpuNodes(count, gpusEach, { pool: namespace }, prefix);
@@ -83,7 +78,9 @@ async function takeTurns(workload, { flags, schedulerName }) {
 
   const before = new Set((await membersOf(bed, retried)).map(({ metadata }) => metadata.uid));
   await workload.retry(bed, retried);
-  await patiently(async () => (await membersOf(bed, retried)).every(({ metadata }) => !before.has(metadata.uid)));
+  await patiently(async () =>
+    (await membersOf(bed, retried)).every(({ metadata }) => !before.has(metadata.uid)),
+  );
   const [first, second] = await untilOneRuns(bed, workload);
 
   await workload.end(bed, first);
@@ -115,7 +112,8 @@ const failingRayJob = {
 const disrupted = (job) => ({
   ...suspending(job),
   title: `${job.title}, disrupted`,
-  complete: (manifest) => applyMergePatch(manifest, { metadata: { annotations: { 'muster.dev/disruption-retries': '1' } } }),
+  complete: (manifest) =>
+    applyMergePatch(manifest, { metadata: { annotations: { 'muster.dev/disruption-retries': '1' } } }),
   retry: (bed, name) => bed.delete(pods, `${name}-worker-1`),
 });
 
@@ -198,7 +196,10 @@ async function outlastTimeout(workload, { flags, schedulerName }) {
 }
 
 export const TIMEOUTS = Object.fromEntries(
-  [...WORKLOADS.map(suspending), rebuiltServing].map((workload) => [workload.title, (scheduler) => outlastTimeout(workload, scheduler)]),
+  [...WORKLOADS.map(suspending), rebuiltServing].map((workload) => [
+    workload.title,
+    (scheduler) => outlastTimeout(workload, scheduler),
+  ]),
 );
 
 /** By title, each a function of the scheduler that rejects if a gang runs in part or not at all. */

@@ -101,7 +101,10 @@ export function addInspectCommands(program: Command): void {
     .argument('<workload...>', 'KIND/NAME')
     .option('--attempt <number>', 'give the details of this one, not of the last', wholeNumber)
     .option('--tail <lines>', 'how many lines of each kept log to quote', wholeNumber, 10)
-    .addHelpText('after', examples('muster history mpijob/train', 'muster history rayjob/train --attempt 1 --tail 40'))
+    .addHelpText(
+      'after',
+      examples('muster history mpijob/train', 'muster history rayjob/train --attempt 1 --tail 40'),
+    )
     .action(async (words: string[], flags: Flags) => (await import('./live.ts')).history(words, flags));
   readingCluster(command('status', 'list all workloads, or draw the tree of one'))
     .argument('[workload...]', 'KIND or KIND/NAME')

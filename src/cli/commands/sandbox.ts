@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { shellQuote } from '../../api/names.ts';
 import { UserError } from '../../lib/user-error.ts';
+import type { BackgroundOptions } from '../../sandbox/background.ts';
 import { DEFAULT_RAY_VERSION } from '../../sandbox/image/ray-version.ts';
 import { countFrom } from '../jobs/flag-values.ts';
 import { KUBERNETES_VERSIONS, NEWEST_KUBERNETES } from '../../sandbox/kubernetes-version.ts';
@@ -45,13 +46,7 @@ async function runningSandbox(name: string) {
 
 const nameFlag = (name: string) => (name === 'default' ? '' : ` --name ${name}`);
 
-async function up(
-<<<<<<< HEAD
-  options: Named & { simulate?: number; operator: boolean; rayVersion?: string; gpuPool?: boolean },
-=======
-  options: Named & { simulate?: number; operator: boolean; rayVersion?: string; kubernetesVersion?: string },
->>>>>>> 21eeb79 (wip)
-): Promise<void> {
+async function up(options: Named & BackgroundOptions): Promise<void> {
   const sandbox = await (await background()).startInBackground(options, await progress());
   const image = (await imageStore()).builtImageOf(sandbox);
   const because = sandbox.whySimulated ? `, because ${sandbox.whySimulated}` : '';

@@ -83,8 +83,8 @@ export async function findWorkload(snapshot: Snapshot, query: WorkloadQuery, nam
 
 /** The one workload that the words of a command line name. */
 export function findNamed(words: readonly string[], snapshot: Snapshot, namespace: string | undefined) {
-    const query = parseWorkloadQuery(words, workloadDefinitions(snapshot.planners));
-    if (!query.name)
-      throw new UserError(`say which, as in ${words[0]}/NAME; muster status ${words[0]} lists them`);
+  const query = parseWorkloadQuery(words, workloadDefinitions(snapshot.planners));
+  if (!query.name)
+    throw new UserError(`say which, as in ${words[0]}/NAME; muster status ${words[0]} lists them`);
   return findWorkload(snapshot, query, namespace);
 }

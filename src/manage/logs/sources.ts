@@ -57,7 +57,7 @@ const isSubmitter = (pod: Pod) =>
   !labelOf(pod, NODE_TYPE_LABEL);
 
 /** A Ray worker, for one, has the role `worker` and that of its group's name. */
-export function rolesOf(pod: Pod): string[] {
+function rolesOf(pod: Pod): string[] {
   const labelled = ROLE_LABELS.flatMap((key) => labelOf(pod, key)?.toLowerCase() ?? []);
   const roles = [
     ...labelled.filter((role) => role !== HEAD_GROUP),

@@ -77,7 +77,7 @@ async function moveProcesses(pids: readonly string[], to: string): Promise<void>
  * In version 2, a cgroup has only the controllers that its parent enables. The kernel enables none in a parent that has
  * processes, unless that is the machine's root, which alone has no `cgroup.type`. A container's root is such a parent.
  */
-export async function enableControllers(parent: string): Promise<void> {
+async function enableControllers(parent: string): Promise<void> {
   const control = join(parent, 'cgroup.subtree_control');
   const [available, enabled] = [await wordsIn(join(parent, 'cgroup.controllers')), await wordsIn(control)];
   const missing = USED_CONTROLLERS.filter((name) => available.includes(name) && !enabled.includes(name));

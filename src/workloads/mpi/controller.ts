@@ -82,7 +82,8 @@ function planValid(observed: Validated, notes: Notes | undefined): MpiPlan {
   const { job, name, attempt, recovery } = observed;
   const status = new StatusBuilder(observed);
   if (hasEnded(job.status)) return planAfterEnd(observed, status);
-  const earlier = planHold(observed) ?? planRestart(observed, status, recovery.history) ?? planQueueAgain(observed);
+  const earlier =
+    planHold(observed) ?? planRestart(observed, status, recovery.history) ?? planQueueAgain(observed);
   if (earlier) return earlier;
   if (attempt.undecidedUntil) {
     const cause = waiting('LauncherExited', 'the launcher has exited; checking that it lost no worker');

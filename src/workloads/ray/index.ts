@@ -186,6 +186,8 @@ export const rayFamily: Family = {
       warnsOfIgnoredEdits(rayJobController(job), READ_AFTER_THE_END),
       ...(ray.gates.RayCronJob ? [rayCronJobController({ ...job, timeZone })] : []),
       rayServiceController({ ...ray, zeroDowntime: envSwitch(settings, 'ENABLE_ZERO_DOWNTIME', true) }),
-    ].map((controller: Controller) => withBadNodes(withUnsupportedFields(controller, DEFINITIONS), job.recovery));
+    ].map((controller: Controller) =>
+      withBadNodes(withUnsupportedFields(controller, DEFINITIONS), job.recovery),
+    );
   },
 };

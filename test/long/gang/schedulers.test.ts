@@ -11,8 +11,8 @@ async function expectAllToPass(contests, scheduler) {
   const failures = await Promise.all(
     Object.entries(contests).map(([title, contest]) =>
       contest(scheduler).then(
-        () => (process.stderr.write(`DEBUG ${new Date().toISOString()} ${scheduler.schedulerName} ${title} ok\n`), []),
-        (error) => (process.stderr.write(`DEBUG ${scheduler.schedulerName} ${title} ${error.stack}\n`), `${title}: ${error.stack}`),
+        () => [],
+        (error) => `${title}: ${error.stack}`,
       ),
     ),
   );
@@ -23,11 +23,13 @@ for (const [name, scheduler] of Object.entries(SCHEDULERS)) {
   scheduler.describe(`under ${name}`, () => {
     test('two gangs that do not both fit run in turn and never in part, before and after a retry', () =>
       expectAllToPass(CONTESTS, scheduler));
-
-    if (name === 'YuniKorn')
-      test('a gang whose time is up waits again, and then runs', () => expectAllToPass(TIMEOUTS, scheduler));
   });
 }
+
+SCHEDULERS.YuniKorn.describe("under YuniKorn's timeout", () => {
+  test('a gang whose time is up waits again, and then runs', () =>
+    expectAllToPass(TIMEOUTS, SCHEDULERS.YuniKorn));
+});
 
 test("Kubernetes' own scheduler runs part of an upgrade's cluster, and the contest sees that", async () => {
   await expect(CONTESTS.RayService({})).rejects.toThrow('pods of two that have nodes');

@@ -32,12 +32,10 @@ async function serve(limits?) {
   onTestFinished(() => stop.mock.calls.length > 0 || stop());
   let version = 0;
   const put = (kind, metadata, rest = {}) =>
-    cache
-      .informersOf(kind)[0]
-      .store.changed({
-        ...rest,
-        metadata: { namespace: 'team', resourceVersion: String(++version), ...metadata },
-      });
+    cache.informersOf(kind)[0].store.changed({
+      ...rest,
+      metadata: { namespace: 'team', resourceVersion: String(++version), ...metadata },
+    });
   const isHeld = (name) =>
     cache.subscriptions.isRead(topics.object(connections, { name, namespace: 'team' }));
   return {

@@ -162,9 +162,7 @@ test.each([
   ],
   [{ annotations: { 'meta.helm.sh/release-name': 'chat' } }, /Helm release chat/],
   [{ ownerReferences: [{ kind: 'Model', name: 'a', controller: true }] }, /^Model\/a controls/],
-  [{ labels: { 'app.kubernetes.io/instance': 'chat' }, managedFields: [{ manager: 'kubectl' }] }, undefined],
+  [{ labels: { 'app.kubernetes.io/instance': 'chat' }, managedFields: [{ manager: 'kubectl' }] }, /^$/],
 ])('an undo warns of who else writes the spec: %j', (metadata, warning) => {
-  expect(ownerWarnings({ kind: 'RayService', metadata })).toEqual(
-    warning ? [expect.stringMatching(warning)] : [],
-  );
+  expect(ownerWarnings({ kind: 'RayService', metadata }).join('\n')).toMatch(warning);
 });

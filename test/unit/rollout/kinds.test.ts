@@ -77,8 +77,10 @@ describe("a RayCluster's workers", () => {
     const world = simulateCluster(rayCluster(ROLLS));
     const rollout = rolloutIn(world.sim, rayClusters);
     world.edit(useWorkerImage, { settle: false });
+    const whenComplete = new Set();
     while (world.sim.round())
-      if (rollout.status.state === 'Complete') expect(imagesOf(world)).toEqual(['ray:2', 'ray:2']);
+      if (rollout.status.state === 'Complete') whenComplete.add(imagesOf(world).join());
+    expect([...whenComplete]).toEqual(['ray:2,ray:2']);
     world.edit((spec) => (spec.workerGroupSpecs[0].replicas = 3));
     world.edit((spec) => spec.workerGroupSpecs.push(workerGroup('extra', 1)));
     const { head } = world;

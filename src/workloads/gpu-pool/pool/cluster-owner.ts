@@ -22,7 +22,7 @@ export const tensorFusionClusters = kindOf<Cluster>(API_VERSION, 'TensorFusionCl
 /** The hash of the pool's entry in the cluster, when Muster last looked. */
 const FOLLOWED = 'muster.dev/cluster-entry';
 
-export function clusterOwnerOf({ metadata }: GpuPool): OwnerReference | undefined {
+function clusterOwnerOf({ metadata }: GpuPool): OwnerReference | undefined {
   return metadata.ownerReferences?.find(
     ({ apiVersion, kind }) => apiVersion === API_VERSION && kind === tensorFusionClusters.kind,
   );

@@ -26,7 +26,8 @@ import { deadlineOf, failure, pastDeadline, recordOutcome } from './outcome.ts';
 import { BACKOFF, copyState } from './retries.ts';
 
 /** So that the pods and the Job that are about to be deleted are not taken for lost. */
-const notStarted = ({ job }: Validated) => ATTEMPT.write({ job: job.metadata.uid, workers: 0, launched: false });
+const notStarted = ({ job }: Validated) =>
+  ATTEMPT.write({ job: job.metadata.uid, workers: 0, launched: false });
 
 /** Finished ones too, since a gang scheduler counts them as placed. */
 function stoppedPods(observed: Validated, history: History): Pod[] {
@@ -111,7 +112,14 @@ export function planQueueAgain(observed: Validated): MpiPlan | undefined {
   const own = timedOut.filter((pod) => isOwnedBy(pod, owner));
   return {
     commit: { annotations },
-    steps: [copyState(observed, annotations), launcherJob ? [remove(jobs, launcherJob)] : [], deletePods(observed, own)],
-    cause: waiting('GangPending', 'the scheduler gave up waiting for room for the gang, so its pods are created again'),
+    steps: [
+      copyState(observed, annotations),
+      launcherJob ? [remove(jobs, launcherJob)] : [],
+      deletePods(observed, own),
+    ],
+    cause: waiting(
+      'GangPending',
+      'the scheduler gave up waiting for room for the gang, so its pods are created again',
+    ),
   };
 }
