@@ -8,7 +8,7 @@ import { role, uidsOf } from '../support/model-serving.ts';
 import { RAY_IMAGE } from '../support/ray-image.ts';
 import { serviceBed } from '../support/ray-service-bed.ts';
 import { greeterExample, replaceInConfig } from '../support/real-serve.ts';
-import { musterWithRole } from '../support/user-roles.ts';
+import { userWith } from '../support/user-roles.ts';
 
 const ended = (code, pattern) => ({ code, stdout: expect.stringMatching(pattern) });
 
@@ -30,8 +30,8 @@ describe.runIf(inject('realPods'))('muster rollout', () => {
       timeoutSeconds: 5,
     };
     await bed.serve({ replicas: 2, roles: roles('touch /tmp/loaded; sleep 1000') });
-    const editor = await musterWithRole(bed, 'edit');
-    const rollout = (verb, ...flags) => editor('rollout', verb, 'modelserving/llm', ...flags);
+    const editor = await userWith(bed, 'edit');
+    const rollout = (verb, ...flags) => editor.run('rollout', verb, 'modelserving/llm', ...flags);
     expect(await rollout('status')).toMatchObject(ended(0, /revision 1 is complete/));
     const before = uidsOf(await bed.list(pods));
 
@@ -53,8 +53,8 @@ describe.runIf(inject('realPods'))('muster rollout', () => {
     const bed = await serviceBed('greeter');
     await bed.create(configMap);
     await bed.create(service);
-    const editor = await musterWithRole(bed, 'edit');
-    const rollout = (verb, ...flags) => editor('rollout', verb, 'rayservice/greeter', ...flags);
+    const editor = await userWith(bed, 'edit');
+    const rollout = (verb, ...flags) => editor.run('rollout', verb, 'rayservice/greeter', ...flags);
     const path = `/api/v1/namespaces/${bed.namespace}/services/greeter-serve-svc:8000/proxy/`;
     const ask = () => bed.kubectl('get', '--request-timeout=5s', `--raw=${path}`).catch(() => 'no answer');
     const releaseBad = () =>

@@ -9,7 +9,7 @@ import { pathOf } from '../../src/kube/client.ts';
 import { claimGpus } from '../../src/sandbox/gpus.ts';
 import { rayJobs } from '../../src/workloads/ray/job/api.ts';
 import { testBed, until } from '../support/cluster.ts';
-import { userWith } from '../support/editor.ts';
+import { userWith } from '../support/user-roles.ts';
 import { folderWith } from '../support/files.ts';
 import { RAY_IMAGE } from '../support/ray-image.ts';
 
@@ -80,7 +80,6 @@ async function expectIntact(user, script, weights, ...flags) {
   const note = ODD_ARGS.join(' ');
   const args = ['submit', ...flags, '-e', `NOTE=${note}`, '--', 'python', 'train.py', ...ODD_ARGS];
   const { code, stdout, stderr } = await user.start(folder, ...args).result;
-  if (process.env.SHOW) console.log(stderr, stdout);
   expect(stderr).toMatch(/job\/train-\w{5} succeeded/);
   expect(code).toBe(0);
   expect(JSON.parse(stdout.split('\n').find((line) => line.startsWith('{')))).toEqual({
@@ -227,7 +226,6 @@ describe.runIf(inject('realPods'))('muster submit', () => {
     });
     const waited = await user.run('wait', 'long');
     const { stdout, stderr } = await logs.result;
-    if (process.env.SHOW) console.log(submit.output, waited, stdout, stderr);
     expect(waited).toMatchObject({ code: 0, stdout: expect.stringMatching(/^rayjob\/long succeeded/) });
     expect(attemptsOf(await bed.get(rayJobs, 'long')).map(({ outcome }) => outcome)).toEqual([
       'disrupted',

@@ -1,26 +1,32 @@
+// Runs the built `muster` as somebody who has one role in one namespace, and nothing else.
 import { join } from 'node:path';
 import { CHART, helm } from '../../scripts/helm.ts';
+import { musterCommand } from '../../src/sandbox/paths.ts';
 import { until } from './cluster.ts';
-import { folderWith } from './files.ts';
-import { kubeconfigFor } from './identity.ts';
-import { muster } from './sandbox-commands.ts';
+import { folderWith, kubeconfigOf } from './files.ts';
+import { adminEntries, tokenOf } from './identity.ts';
+import { launch } from './sandbox-commands.ts';
 
-/** Runs the built `muster` in the bed's namespace, as a user who has only one of Kubernetes' own roles there. */
-export async function musterWithRole(bed, role) {
-  const roles = await helm('template', 'users', CHART, '--show-only=templates/user-roles.yaml');
+let userRoles;
+
+/** The chart's own, which add Muster's kinds to `view` and `edit`. */
+async function installUserRoles(bed) {
+  const roles = await helm('template', 'muster', CHART, '--show-only=templates/user-roles.yaml');
   await bed.kubectl('apply', '--server-side', `--filename=${join(folderWith({ roles }), 'roles')}`);
-  const kubeconfig = await kubeconfigFor(bed, role);
-  await bed.kubectl(
-    'create',
-    'rolebinding',
-    role,
-    `--clusterrole=${role}`,
-    `--serviceaccount=${bed.namespace}:${role}`,
-  );
-  const account = `--as=system:serviceaccount:${bed.namespace}:${role}`;
-  await until(() =>
-    bed.kubectl('auth', 'can-i', role === 'edit' ? 'patch' : 'get', 'rayservices.ray.io', account),
-  );
-  const flags = ['--kubeconfig', kubeconfig, '-n', bed.namespace];
-  return Object.assign((...words) => muster(...words, ...flags), { flags });
+}
+
+/** `start(folder, ...args)` gives what `launch` does, and `run(...args)` its result. `server` replaces the cluster's. */
+export async function userWith(bed, role, server?) {
+  await (userRoles ??= installUserRoles(bed));
+  const token = await tokenOf(bed, role);
+  const account = `${bed.namespace}:${role}`;
+  await bed.kubectl('create', 'rolebinding', role, `--clusterrole=${role}`, `--serviceaccount=${account}`);
+  await until(() => bed.kubectl('auth', 'can-i', 'list', 'rayjobs', `--as=system:serviceaccount:${account}`));
+  const { cluster } = adminEntries();
+  const config = kubeconfigOf({ ...cluster, server: server ?? cluster.server }, { token });
+  Object.assign(config.contexts[0].context, { namespace: bed.namespace });
+  const kubeconfig = join(folderWith({ config }), 'config');
+  const env = { ...process.env, KUBECONFIG: kubeconfig };
+  const start = (cwd, ...args) => launch(musterCommand(...args), { cwd, env });
+  return { kubeconfig, start, run: (...args) => start(undefined, ...args).result };
 }

@@ -141,7 +141,7 @@ export function checkChoice(
 }
 
 const SUBMITTER_LINE =
-  /^(Job '.*' (submitted successfully|succeeded|failed|stopped|was lost by Ray)$|Waiting for Ray( at |$)|The log stream broke: |[\d-]+ [\d:,]+\s+INFO (cli|job_manager)\.py:\d+ -- |Running entrypoint for job )/;
+  /^(Job '.*' (submitted successfully|succeeded|failed|stopped|was lost by Ray)$|Waiting for Ray( at |$)|The log stream broke: |[\d-]+ [\d:,]+\s+INFO (cli|sdk|job_manager)\.py:\d+ -- |Running entrypoint for job )/;
 
 /** Whether a line in a submitter's log is its own, or Ray's, and not the job's. */
 export const isSubmitterLine = (text: string): boolean => SUBMITTER_LINE.test(text);

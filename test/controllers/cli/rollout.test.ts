@@ -3,21 +3,21 @@ import { pods } from '../../../src/api/core-kinds.ts';
 import { modelServings } from '../../../src/workloads/model-serving/api.ts';
 import { servingBed } from '../../support/model-serving-bed.ts';
 import { imageOf, role } from '../../support/model-serving.ts';
-import { musterWithRole } from '../../support/user-roles.ts';
+import { userWith } from '../../support/user-roles.ts';
 
 test('with the edit role, a release is listed, paused, forecast and undone', async () => {
   const bed = await servingBed();
   const roles = (image, container = {}) => [role('decode', { image, workers: 0, container })];
   const labels = { team: 'nlp', 'kustomize.toolkit.fluxcd.io/name': 'apps' };
   await bed.serve({ replicas: 2, roles: roles('v1'), metadata: { labels } });
-  const [editor] = await Promise.all([musterWithRole(bed, 'edit'), bed.untilAvailable(2)]);
+  const [editor] = await Promise.all([userWith(bed, 'edit'), bed.untilAvailable(2)]);
   await bed.edit({ template: { roles: roles('v2', { env: [{ name: 'TOKEN', value: 'hunter2' }] }) } });
   await bed.untilAvailable(2);
 
   const [history, paused, pool] = await Promise.all([
-    editor('rollout', 'history', '-l', 'team in (nlp)'),
-    editor('rollout', 'pause', 'llm'),
-    editor('rollout', 'undo', 'gpupool/shared'),
+    editor.run('rollout', 'history', '-l', 'team in (nlp)'),
+    editor.run('rollout', 'pause', 'llm'),
+    editor.run('rollout', 'undo', 'gpupool/shared'),
   ]);
   expect(history.stdout).toMatch(/^1 +\S+ +Complete\n2 \(current\) .* containers\[0]\.(env|image)/m);
   expect(paused.stdout).toBe('The rollout of ModelServing/llm is paused.\n');
@@ -26,11 +26,11 @@ test('with the edit role, a release is listed, paused, forecast and undone', asy
     stderr: expect.stringMatching(/may not get gpupools.* across the cluster/),
   });
 
-  const undone = await editor('rollout', 'undo', 'modelserving/llm');
+  const undone = await editor.run('rollout', 'undo', 'modelserving/llm');
   expect(undone.stdout).toMatch(/2 pods restarted, at most 1 at a time[^]*image: v2 → v1[^]*as revision 3/);
   expect(undone).toMatchObject({ code: 0, stderr: expect.stringMatching(/^Warning: Flux \(apps\)/) });
   expect(history.stdout + undone.stdout).not.toContain('hunter2');
-  expect(await editor('rollout', 'status', 'llm')).toMatchObject({
+  expect(await editor.run('rollout', 'status', 'llm')).toMatchObject({
     code: 0,
     stdout: expect.stringContaining('revision 3 is complete'),
   });

@@ -18,27 +18,27 @@ import { rayCluster, rayTemplate, workerGroup } from '../../support/ray-cluster.
 import { rayJob } from '../../support/ray-job.ts';
 import { planners } from '../../support/rollout.ts';
 import { launch, muster } from '../../support/sandbox-commands.ts';
-import { musterWithRole } from '../../support/user-roles.ts';
+import { userWith } from '../../support/user-roles.ts';
 
 test("a RayCluster's workers are undone with the edit role; the view role may look, and is told what it lacks", async () => {
   const bed = await testBed({ flags: { controllers: 'ray' } });
   await bed.create(rayCluster({ metadata: { annotations: { 'muster.dev/rollout-max-unavailable': '1' } } }));
-  const [editor, viewer] = [await musterWithRole(bed, 'edit'), await musterWithRole(bed, 'view')];
-  expect((await viewer('rollout', 'status', 'raycluster/demo')).code).toBe(0);
+  const [editor, viewer] = [await userWith(bed, 'edit'), await userWith(bed, 'view')];
+  expect((await viewer.run('rollout', 'status', 'raycluster/demo')).code).toBe(0);
   const workerGroupSpecs = [workerGroup('small', 3, { template: rayTemplate({ image: 'ray:2' }) })];
   await bed.patch(rayClusters, 'demo', { spec: { workerGroupSpecs } });
-  expect((await viewer('rollout', 'status', 'demo')).stdout).toContain('revision 2 is complete');
+  expect((await viewer.run('rollout', 'status', 'demo')).stdout).toContain('revision 2 is complete');
 
-  const refused = await viewer('rollout', 'undo', 'demo');
+  const refused = await viewer.run('rollout', 'undo', 'demo');
   expect(refused.stdout).toContain('3 pods restarted, at most 1 at a time');
   expect(refused).toMatchObject({
     code: 1,
     stderr: expect.stringContaining('you may not patch rayclusters.ray.io'),
   });
-  const dry = await editor('rollout', 'undo', 'demo', '--dry-run', '-o', 'json');
+  const dry = await editor.run('rollout', 'undo', 'demo', '--dry-run', '-o', 'json');
   expect(JSON.parse(dry.stdout)).toMatchObject({ from: 2, to: 1, applied: false });
-  expect((await editor('rollout', 'undo', 'demo')).stdout).toContain('as revision 3');
-  expect((await editor('rollout', 'status', 'demo')).code).toBe(0);
+  expect((await editor.run('rollout', 'undo', 'demo')).stdout).toContain('as revision 3');
+  expect((await editor.run('rollout', 'status', 'demo')).code).toBe(0);
   expect((await bed.list(pods)).map(imageOf)).toEqual(Array(4).fill('ray:1'));
 });
 
@@ -84,10 +84,10 @@ async function bedWithWorkloads() {
 
 test('status -l lists what the selector matches', async () => {
   const { bed } = await bedWithWorkloads();
-  const editor = await musterWithRole(bed, 'edit');
+  const editor = await userWith(bed, 'edit');
   const [matched, mistaken] = await Promise.all([
-    editor('status', '-l', 'team=nlp', '-o', 'json'),
-    editor('status', '-l', 'team in nlp'),
+    editor.run('status', '-l', 'team=nlp', '-o', 'json'),
+    editor.run('status', '-l', 'team in nlp'),
   ]);
   expect(JSON.parse(matched.stdout).items).toMatchObject([{ name: 'llm' }]);
   expect(mistaken).toMatchObject({ code: 1, stderr: expect.stringContaining('unable to parse requirement') });

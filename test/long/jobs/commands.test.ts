@@ -9,7 +9,7 @@ import { packageFile } from '../../../src/sandbox/paths.ts';
 import { mpiJobs } from '../../../src/workloads/mpi/api.ts';
 import { rayJobs } from '../../../src/workloads/ray/job/api.ts';
 import { testBed, until } from '../../support/cluster.ts';
-import { userWith } from '../../support/editor.ts';
+import { userWith } from '../../support/user-roles.ts';
 import { folderWith } from '../../support/files.ts';
 import { modelServing } from '../../support/model-serving.ts';
 import { exited, mpiJob } from '../../support/mpi.ts';
@@ -65,7 +65,6 @@ test('submit tells what the job waits for, and that it was deleted; wait times o
     saying(3, 'stdout', 'cannot be scheduled'),
   );
   await bed.delete(rayJobs, 'big');
-  if (process.env.SHOW) console.log(await running.result);
   expect(await running.result).toMatchObject(saying(4, 'stderr', 'rayjob/big was deleted'));
   await until(async () => (await storedCode(bed)).length === 0);
 
@@ -89,7 +88,6 @@ test('suspend frees every pod of each kind, and resume brings them back', async 
   await bed.create(mpiJob('v2beta1'));
   const onAll = async (command, ...flags) => {
     const results = await Promise.all(targets.map((target) => user.run(command, target, ...flags)));
-    if (process.env.SHOW) console.log(results);
     expect(results).toMatchObject(targets.map(() => ({ code: 0 })));
     return results;
   };

@@ -53,7 +53,7 @@ test.each([
   ['ray-cluster', 'RayCluster', {}, true, 'Healthy'],
   ['ray-cluster', 'RayCluster', {}, false, 'Progressing'],
   ['ray-cluster', 'RayCluster', { suspend: true }, true, 'Suspended'],
-  ['ray-cluster', 'RayCluster', { tlsOptions: { enabled: true } }, true, 'Degraded'],
+  ['ray-cluster', 'RayCluster', { rayVersion: '2.9.0', authOptions: { mode: 'token' } }, true, 'Degraded'],
   ['ray-job', 'RayJob', {}, false, 'Progressing'],
   ['ray-job', 'RayJob', { suspend: true }, true, 'Suspended'],
   ['ray-job', 'RayJob', { backoffLimit: -1 }, true, 'Degraded'],

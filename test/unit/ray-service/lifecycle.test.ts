@@ -278,7 +278,6 @@ describe('validation', () => {
       'spec.rayClusterConfig.upgradeStrategy.type',
       rayService({ cluster: { upgradeStrategy: { type: 'Recreate' } } }),
     ],
-    ['spec.rayClusterConfig.tlsOptions.enabled', rayService({ cluster: { tlsOptions: { enabled: true } } })],
     [
       'spec.rayClusterConfig.authOptions.enableK8sTokenAuth',
       rayService({

@@ -66,6 +66,8 @@ interface Submitter {
   /** The Job has had a pod, or has ended. */
   started?: boolean;
   active: boolean;
+  /** Its program has ended well, which the Job shows only seconds later. */
+  hasExited?: boolean;
   endedAt?: number;
   /** Why it failed, if it did. */
   failure?: string;
@@ -133,6 +135,9 @@ const TOKEN_REFUSED = stuck(
   { next: 'Correct or remove those variables in spec.submitterPodTemplate.' },
 );
 
+const hasExitedWell = (pod: Pod) =>
+  pod.spec.containers.every(({ name }) => containerStatusOf(pod, name)?.state?.terminated?.exitCode === 0);
+
 function findSubmitterJob({ metadata }: RayJob, seen: Seen, confirms: boolean): Submitter | undefined {
   const job = confirms ? seen.lookUp(jobs, metadata.name) : seen.get(jobs, metadata.name);
   if (!job || !isOwnedBy(job, metadata)) return undefined;
@@ -144,7 +149,7 @@ function findSubmitterJob({ metadata }: RayJob, seen: Seen, confirms: boolean): 
   if (result?.succeeded) return found;
   const exits = own.flatMap((pod) => pod.status?.containerStatuses ?? []).map(latestExit);
   const cause = exits.some((exit) => exit?.exitCode === NOT_AUTHENTICATED) ? TOKEN_REFUSED : whyAnyStuck(own);
-  if (!result) return { ...found, stuck: cause };
+  if (!result) return { ...found, stuck: cause, hasExited: own.some(hasExitedWell) };
   const details = [result.message || result.reason, cause?.message].filter(Boolean).join('; ');
   return { ...found, failure: `the submitter Job failed: ${details}` };
 }

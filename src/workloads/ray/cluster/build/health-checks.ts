@@ -45,19 +45,27 @@ export function addHealthProbes(container: Container, { type, params, cluster }:
     ? { httpGet: { path: '/api/healthz', port: agentPort }, timeoutSeconds: isHead ? 5 : 2 }
     : execProbe(isHead ? [raylet, gcs] : [raylet]);
   const takesTraffic = !isHead && originOf(cluster) === 'RayService';
-  const timing = { periodSeconds: 5, successThreshold: 1 };
 
-  container.livenessProbe ??= { ...health, ...timing, initialDelaySeconds: 30, failureThreshold: 120 };
+  container.livenessProbe ??= {
+    ...health,
+    initialDelaySeconds: 30,
+    periodSeconds: 5,
+    successThreshold: 1,
+    failureThreshold: 120,
+  };
+  // Work waits for this probe, so it runs every second from the start.
   container.readinessProbe ??= {
     ...(takesTraffic ? execProbe([raylet, serve]) : health),
-    ...timing,
-    initialDelaySeconds: 10,
-    failureThreshold: takesTraffic ? 1 : 10,
+    periodSeconds: 1,
+    successThreshold: 1,
+    failureThreshold: takesTraffic ? 2 : 50,
   };
 }
 
 /** For this long, the output of a failed check is not logged. */
 const QUIET_SECONDS = 120;
+/** After this long a worker asks less often, to spare the cluster's DNS. */
+const EAGER_SECONDS = 20;
 
 /** Reads `cpu=1,memory=512Mi`, where either may be left out. */
 export function parseInitResources(text: string): ResourceList | undefined {
@@ -66,14 +74,24 @@ export function parseInitResources(text: string): ResourceList | undefined {
   return valid ? (Object.fromEntries(pairs) as ResourceList) : undefined;
 }
 
+const NO_CONNECTION = 7;
+
+/**
+ * `ray health-check` takes seconds to start. A gRPC server speaks first, so one byte from it says as much. Behind TLS
+ * or a proxy the connection opens in silence, and Ray's own check decides.
+ */
 function script(host: string, port: string): string {
   // The port is a start parameter, so the shell may have to expand it.
   const check = `ray health-check --address ${shellQuote(host)}:${port}`;
+  const listen = `exec 3<>"/dev/tcp/$0/$1" || exit ${NO_CONNECTION}; read -t 1 -n 1 <&3`;
   return [
-    'while true; do',
-    `  if [ "$SECONDS" -lt ${QUIET_SECONDS} ]; then ${check} >/dev/null 2>&1; else ${check}; fi && break`,
+    "trap 'exit 143' TERM",
+    `until timeout 3 /bin/bash -c '${listen}' ${shellQuote(host)} ${port} 2>/dev/null; do`,
+    `  if [ $? != ${NO_CONNECTION} ] && [ "$SECONDS" -lt ${QUIET_SECONDS} ]; then ${check} >/dev/null 2>&1 && break; fi`,
+    `  if [ "$SECONDS" -lt ${EAGER_SECONDS} ]; then sleep 0.5; continue; fi`,
+    `  if [ "$SECONDS" -ge ${QUIET_SECONDS} ]; then ${check} && break; fi`,
     '  echo "The head has not answered after $SECONDS seconds."',
-    '  sleep 5',
+    '  sleep 2',
     'done',
     'echo "The head is ready."',
   ].join('\n');

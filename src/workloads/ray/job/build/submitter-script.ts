@@ -14,13 +14,16 @@ interface Submission {
 /** How the submitter exits when Ray refuses its token: EX_NOPERM. A code, unlike a log line, cannot hold a secret. */
 export const NOT_AUTHENTICATED = 77;
 
+/** The characters of a log that is small enough to be read whole. */
+const MOST_READ_AT_ONCE = 4_000_000;
+
 /**
  * `ray job submit` joins its words by Windows' quoting rules, so no argument list carries every entrypoint through
  * it. Ray's Python client takes the text as it is, and one process starts faster than three commands.
  * It has no single quote, which keeps it readable once quoted for the shell.
  */
 const PROGRAM = `
-import asyncio, json, os, signal, sys, time
+import asyncio, json, os, signal, sys, threading, time
 signal.signal(signal.SIGTERM, lambda *_: os._exit(143))  # Process 1 ignores it otherwise.
 from urllib.parse import quote
 from ray.job_submission import JobSubmissionClient
@@ -30,6 +33,7 @@ name = request["submission_id"]
 path = quote(name, safe="")
 headers = json.loads(os.environ.get("RAY_JOB_HEADERS", "null"))
 printed = 0
+printing = threading.Lock()
 
 def exit_if_refused(error):
     code = getattr(getattr(error, "response", None), "status_code", None)
@@ -68,15 +72,37 @@ def submit():
                 raise
         time.sleep(2)
 
-async def follow(client):
+def show(text, start):
     global printed
+    with printing:
+        print(text[max(printed - start, 0):], end="", flush=True)
+        printed = max(printed, start + len(text))
+
+def finish(job):
+    outcome = job.status.value.lower() if job else "was lost by Ray"
+    with printing:
+        print(f"Job {name!r} {outcome}", file=sys.stderr, flush=True)
+        os._exit(0 if outcome in ("succeeded", "stopped") else exit_code_on_failure)
+
+async def follow(client):
     received = 0  # Each new stream starts from the top.
     async for text in client.tail_job_logs(path):
-        print(text[max(printed - received, 0):], end="")
+        show(text, received)
         received += len(text)
-        printed = max(printed, received)
+
+def finish_early(client):  # The stream stays open for seconds after the job, while its workers hold their GPUs.
+    while printed < ${MOST_READ_AT_ONCE}:
+        time.sleep(0.5)
+        try:
+            job = client.get_job_info(path)
+            if job.status.is_terminal():
+                show(client.get_job_logs(path), 0)
+                finish(job)
+        except Exception:
+            time.sleep(2)  # The loop below reports it.
 
 client = submit()
+threading.Thread(target=finish_early, args=[client], daemon=True).start()
 while True:
     try:
         asyncio.run(follow(client))
@@ -84,12 +110,8 @@ while True:
         print(f"The log stream broke: {error}", file=sys.stderr)
     client, job = look_up()
     if job is None or job.status.is_terminal():
-        break
+        finish(job)
     time.sleep(2)
-
-outcome = job.status.value.lower() if job else "was lost by Ray"
-print(f"Job {name!r} {outcome}", file=sys.stderr)
-sys.exit(0 if outcome in ("succeeded", "stopped") else exit_code_on_failure)
 `;
 
 /** Submits the job unless Ray has it, and prints its log. Neither the kubelet nor the shell expands any of it. */
