@@ -1,60 +1,59 @@
-// The Dockerfile's last stage, assembled without Docker: its Node.js version, from conda-forge, and the built bundle.
-import { createHash } from 'node:crypto';
-import { cpSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+// Builds the Dockerfile with Buildah, which needs no daemon. No registry is asked: a stand-in takes the base image's
+// name, with that release of Node.js from conda-forge, and npm installs from this machine's cache.
+import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { fetchPrograms } from '../../src/sandbox/conda.ts';
 import { packageFile } from '../../src/sandbox/paths.ts';
 import { run } from '../../src/sandbox/programs.ts';
 import { progressOn } from '../../src/sandbox/progress.ts';
 
-function instruction(name) {
-  const lines = readFileSync(packageFile('Dockerfile'), 'utf8').split('\n');
-  return lines.findLast((line) => line.startsWith(`${name} `)).slice(name.length + 1);
-}
+const [, BASE, NODE] = /^FROM (node:(\d+)\S*)/m.exec(readFileSync(packageFile('Dockerfile'), 'utf8'));
+const fetch = (name, what, packages) => fetchPrograms(name, what, packages, progressOn(process.stderr));
 
-async function addNode(root) {
-  const [, version] = /^node:(\d+)/.exec(instruction('FROM'));
-  const bin = await fetchPrograms(
-    'node-js',
-    `Node.js ${version}`,
-    [`nodejs=${version}`],
-    progressOn(process.stderr),
-  );
-  const node = join(bin, 'node');
-  const libraries = (await run(['ldd', node])).match(/\/\S+(?= \(0x)/g);
-  for (const file of [node, ...libraries]) cpSync(file, join(root, file), { dereference: true });
-  mkdirSync(join(root, 'bin'), { recursive: true });
-  symlinkSync(node, join(root, 'bin/node'));
+/** Node.js with npm, a shell, and their libraries. */
+async function writeBase(root) {
+  const bin = await fetch('node-js', `Node.js ${NODE}`, [`nodejs=${NODE}`]);
+  const programs = [join(bin, 'node'), '/bin/sh', '/usr/bin/env'];
+  const libraries = (await run(['ldd', ...programs])).match(/\/\S+(?= \(0x)/g);
+  const npm = join(dirname(bin), 'lib/node_modules/npm');
+  for (const path of [...programs, ...new Set(libraries), npm])
+    cpSync(path, join(root, path), { dereference: true, recursive: true });
+  symlinkSync(programs[0], join(root, 'bin/node'));
+  symlinkSync(join(npm, 'bin/npm-cli.js'), join(root, 'bin/npm'));
+  mkdirSync(join(root, 'tmp'));
 }
 
 /** Writes an archive like `docker save`'s in `folder`, and returns its path. */
 export async function buildOperatorImage(folder, name) {
-  const root = join(folder, 'root');
-  await addNode(root);
-  const bundle = readdirSync(packageFile('dist')).filter((file) => file.endsWith('.js'));
-  for (const file of ['package.json', ...bundle.map((each) => `dist/${each}`)])
-    cpSync(packageFile(file), join(root, 'muster', file));
-
-  const tar = (...args) => run(['tar', '--create', '--mode=a+rX', ...args], { cwd: folder });
-  await tar('--file=layer.tar', '--directory=root', '.');
-  const digest = createHash('sha256')
-    .update(readFileSync(join(folder, 'layer.tar')))
-    .digest('hex');
-  const config = {
-    User: instruction('USER'),
-    Entrypoint: JSON.parse(instruction('ENTRYPOINT')),
-    Cmd: JSON.parse(instruction('CMD')),
-    Env: ['PATH=/bin'],
+  const program = join(await fetch('buildah', 'Buildah', ['buildah=1.43']), 'buildah');
+  const [cache, registry] = await Promise.all(
+    ['cache', 'registry'].map(async (key) => (await run(['npm', 'config', 'get', key])).trim()),
+  );
+  const context = join(folder, 'base');
+  await writeBase(join(context, 'root'));
+  const files = {
+    Containerfile: `FROM scratch\nCOPY root /\nENV PATH=/bin npm_config_cache=/npm npm_config_offline=true npm_config_registry=${registry}`,
+    'policy.json': JSON.stringify({ default: [{ type: 'insecureAcceptAnything' }] }),
+    'containers.conf': `engine.helper_binaries_dir = ["${context}"]`,
+    // Buildah wants to find this, though it never runs it.
+    netavark: '',
   };
-  const rootfs = { type: 'layers', diff_ids: [`sha256:${digest}`] };
-  writeFileSync(
-    join(folder, 'config.json'),
-    JSON.stringify({ architecture: 'amd64', os: 'linux', config, rootfs }),
-  );
-  writeFileSync(
-    join(folder, 'manifest.json'),
-    JSON.stringify([{ Config: 'config.json', RepoTags: [name], Layers: ['layer.tar'] }]),
-  );
-  await tar('--file=image.tar', 'layer.tar', 'config.json', 'manifest.json');
-  return join(folder, 'image.tar');
+  for (const [file, text] of Object.entries(files)) writeFileSync(join(context, file), text, { mode: 0o700 });
+  const storage = ['--storage-driver=vfs', `--root=${folder}/images`, `--runroot=${folder}/images-run`];
+  const options = [
+    '--isolation=chroot',
+    '--pull=never',
+    '--ulimit=nofile=4096',
+    '--ulimit=nproc=4096',
+    `--signature-policy=${context}/policy.json`,
+  ];
+  // Its own network keeps the build from reaching anything.
+  const build = (...args) =>
+    run(['unshare', '--net', '--mount', program, ...storage, 'build', ...options, ...args], {
+      env: { CONTAINERS_CONF: join(context, 'containers.conf') },
+    });
+  const archive = join(folder, 'image.tar');
+  await build(`--tag=docker.io/library/${BASE}`, context);
+  await build(`--volume=${cache}:/npm`, `--tag=docker-archive:${archive}:${name}`, packageFile('.'));
+  return archive;
 }
