@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, readdir, rm, symlink, writeFile } from 'node:fs/promises';
-import { dirname, isAbsolute, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { UserError } from '../lib/user-error.ts';
 import { cached } from './cache.ts';
 import { findProgram, requirePrograms, run, searchPath, succeeds } from './programs.ts';
@@ -17,20 +17,10 @@ export interface Runtime {
   cniPlugins: string;
 }
 
-/** The folder of another release of containerd, ctr and the shim, if the user names one. */
-function chosenContainerd(): string[] {
-  const { MUSTER_CONTAINERD: folder } = process.env;
-  if (!folder) return [];
-  if (isAbsolute(folder) && findProgram('containerd', folder)) return [folder];
-  throw new UserError(
-    `MUSTER_CONTAINERD: "${folder}" is not the full path of a folder that holds containerd`,
-  );
-}
-
 function environmentOf(root: string): Runtime['env'] {
   const under = (folders: string[]) => folders.map((folder) => join(root, folder));
   return {
-    PATH: searchPath(...chosenContainerd(), ...under(['chosen', 'usr/bin', 'usr/sbin', 'bin', 'sbin'])),
+    PATH: searchPath(...under(['chosen', 'usr/bin', 'usr/sbin', 'bin', 'sbin'])),
     LD_LIBRARY_PATH: under(LIBRARIES).join(':'),
     XTABLES_LIBDIR: join(root, 'usr/lib/x86_64-linux-gnu/xtables'),
   };
@@ -97,7 +87,7 @@ function installedRuntime(): Runtime {
     ip: 'iproute',
   });
   const cniPlugins = CNI_FOLDERS.find((folder) => existsSync(join(folder, 'ptp')));
-  if (cniPlugins) return { env: { PATH: searchPath(...chosenContainerd()) }, cniPlugins };
+  if (cniPlugins) return { env: { PATH: searchPath() }, cniPlugins };
   throw new UserError(
     `the sandbox needs the CNI plugins in ${CNI_FOLDERS.join(' or ')}. ` +
       'Install with: sudo dnf install containernetworking-plugins',
