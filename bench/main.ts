@@ -9,7 +9,7 @@ import { Results } from './results.ts';
 import type { Scenario, Side } from './scenario.ts';
 import { SCENARIOS } from './scenarios/all.ts';
 import { Stage } from './stage.ts';
-import { figureTable, formatted, targetTable } from './tables.ts';
+import { formatted, tablesOf } from './tables.ts';
 
 interface Options {
   rounds: number;
@@ -72,11 +72,9 @@ async function run(names: string[], options: Options): Promise<void> {
     names.length > 0 ? names.includes(name) : !(options.small && realPods);
   for (const scenario of SCENARIOS.filter(isChosen)) await measure(scenario, options, out, results);
 
-  const tables = `${targetTable(SCENARIOS, results)}\n\n${figureTable(SCENARIOS, results)}`;
-  const chart = drawChart(SCENARIOS, results);
-  writeFileSync(join(out, 'chart.svg'), chart);
-  console.log(tables);
-  if (options.publish) await publish(tables, chart);
+  writeFileSync(join(out, 'chart.svg'), drawChart(SCENARIOS, results));
+  console.log(tablesOf(SCENARIOS, results));
+  if (options.publish) await publish(results);
 }
 
 const program = new Command('make bench ARGS=');

@@ -106,12 +106,12 @@ export class Stage {
     return operator;
   }
 
-  async until(what: string, isSo: () => unknown): Promise<void> {
+  async until(what: string, isSo: () => unknown, every = 10): Promise<void> {
     const deadline = performance.now() + PATIENCE;
     while (!(await isSo())) {
       for (const failure of this.#failures) failure.throwIfAborted();
       if (performance.now() > deadline) throw new Error(`gave up waiting for ${what}`);
-      await sleep(10);
+      await sleep(every);
     }
   }
 

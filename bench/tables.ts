@@ -22,7 +22,7 @@ function table(head: readonly string[], rows: readonly string[][]): string {
   return [head, head.map(() => '---'), ...unrepeated].map((row) => `| ${row.join(' | ')} |`).join('\n');
 }
 
-export function targetTable(scenarios: readonly Scenario[], results: Results): string {
+function targetTable(scenarios: readonly Scenario[], results: Results): string {
   const rows = scenarios.flatMap((scenario) =>
     results.verdicts(scenario).map(({ target, values, value, met }) => {
       const unit = target.against ? '' : scenario.figures[target.figure]?.unit;
@@ -38,7 +38,7 @@ export function targetTable(scenarios: readonly Scenario[], results: Results): s
   return table(['Scenario', 'Figure', 'Median', 'Each round', 'Target, at most'], rows);
 }
 
-export function figureTable(scenarios: readonly Scenario[], results: Results): string {
+function figureTable(scenarios: readonly Scenario[], results: Results): string {
   const rows = scenarios.flatMap((scenario) =>
     Object.entries(scenario.figures).flatMap(([figure, { title, unit }]) => {
       const cell = (side: string) => {
@@ -56,3 +56,6 @@ export function figureTable(scenarios: readonly Scenario[], results: Results): s
   );
   return table(['Scenario', 'Figure', ...Object.values(COLUMNS), 'For reference'], rows);
 }
+
+export const tablesOf = (scenarios: readonly Scenario[], results: Results): string =>
+  `${targetTable(scenarios, results)}\n\n${figureTable(scenarios, results)}`;

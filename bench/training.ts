@@ -44,6 +44,7 @@ export interface Training {
   folder: string;
   rayVersion: string;
   annotations?: Labels;
+  env?: Labels;
 }
 
 /** `run` differs each time the program starts. `attempts` has what each process took its attempt's number to be. */
@@ -52,9 +53,10 @@ export function readCheckpoint(folder: string) {
   return { step: Number(step), total: Number(total), run, attempts };
 }
 
-function template({ folder, rayVersion }: Training, name: string, command?: string[]) {
+function template({ folder, rayVersion, env = {} }: Training, name: string, command?: string[]) {
   const volumeMounts = [{ name: 'work', mountPath: '/work' }];
-  const containers = [{ name, image: rayImage(rayVersion), command, volumeMounts }];
+  const variables = Object.entries(env).map(([key, value]) => ({ name: key, value }));
+  const containers = [{ name, image: rayImage(rayVersion), command, env: variables, volumeMounts }];
   return { spec: { containers, volumes: [{ name: 'work', hostPath: { path: folder } }] } };
 }
 
@@ -97,12 +99,17 @@ export function mpiTraining(version: Version, training: Training) {
   };
 }
 
-export function rayTraining(training: Training) {
+/** A head that runs no task, and one worker. */
+export function rayClusterFor(training: Training) {
   const group = (cpus: string) => ({
     rayStartParams: { 'num-cpus': cpus, 'object-store-memory': '100000000' },
     template: template(training, 'ray'),
   });
   const workers = { groupName: 'work', replicas: 1, minReplicas: 1, maxReplicas: 1, ...group('1') };
+  return { rayVersion: training.rayVersion, headGroupSpec: group('0'), workerGroupSpecs: [workers] };
+}
+
+export function rayTraining(training: Training) {
   return {
     apiVersion: 'ray.io/v1',
     kind: 'RayJob',
@@ -112,11 +119,7 @@ export function rayTraining(training: Training) {
       entrypoint: `python -c '${RAY_PROGRAM}'`,
       backoffLimit: 2,
       shutdownAfterJobFinishes: true,
-      rayClusterSpec: {
-        rayVersion: training.rayVersion,
-        headGroupSpec: group('0'),
-        workerGroupSpecs: [workers],
-      },
+      rayClusterSpec: rayClusterFor(training),
     },
   };
 }

@@ -7,19 +7,24 @@ import { idle } from './idle.ts';
 import { page } from './page.ts';
 import { recoveries } from './recovery.ts';
 import { restart } from './restart.ts';
+import { starts } from './start.ts';
 import { throttled } from './throttled.ts';
 
-export const SCENARIOS: readonly Scenario[] = [
-  rayClusterFleet,
-  distantServer,
-  hungDashboards,
-  restart,
-  mpiJobFleet,
-  modelServingFleet,
-  idle,
-  tenfoldFleet,
-  throttled,
-  page,
-  ...recoveries,
-  gpuShares,
-];
+/** By their sections in the manual, each of which is published on its own. */
+export const SECTIONS: Readonly<Record<string, readonly Scenario[]>> = {
+  'real-pods': [...starts, ...recoveries],
+  operator: [
+    rayClusterFleet,
+    distantServer,
+    hungDashboards,
+    restart,
+    mpiJobFleet,
+    modelServingFleet,
+    idle,
+    tenfoldFleet,
+    throttled,
+  ],
+  'shares-and-page': [gpuShares, page],
+};
+
+export const SCENARIOS = Object.values(SECTIONS).flat();
