@@ -58,7 +58,7 @@ results = world.gather((os.uname().nodename, model.square(world.rank)))
 if world.rank == 0:
     report(hosts=len({host for host, _ in results}), total=sum(y for _, y in results))
 `;
-const FAILING = 'import time, model\nprint("ends at", time.time())\nmodel.broken()\n';
+const FAILING = 'import model\nmodel.broken()\n';
 
 async function editor() {
   const bed = await testBed();
@@ -93,8 +93,6 @@ async function expectIntact(user, script, weights, ...flags) {
 }
 
 function expectTraceback({ code, stdout, stderr }) {
-  if (process.env.SHOW)
-    console.log(stderr, stdout, 'LATENCY', Date.now() / 1000 - Number(/ends at (\S+)/.exec(stdout)?.[1]));
   expect(stdout).toMatch(/Traceback[^]*model\.py[^]*ValueError: no such layer/);
   expect(stderr).toMatch(/job\/\S+ failed/);
   expect(code).toBe(1);

@@ -170,7 +170,7 @@ export function hideRayPodDifferences({ kind, metadata, spec, rules }) {
   for (const variable of ray.env ?? []) {
     variable.value = variable.value?.replace(/^kuberay_version=[^;]+/, 'kuberay_version=');
   }
-  // Muster asks every second from the start whether Ray is ready. A manifest's own probe is kept, as another test shows.
+  // Muster asks every second from the start whether Ray is ready.
   for (const field of ['initialDelaySeconds', 'periodSeconds', 'failureThreshold'])
     delete ray.readinessProbe?.[field];
   // A probe of several requests gets as long as they may take.

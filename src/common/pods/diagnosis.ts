@@ -157,6 +157,11 @@ export function howItEnded(pod: Pod): string {
   return `${subject} exited with code ${code}${isOom ? ' (OOMKilled)' : ''}`;
 }
 
+const DISRUPTED_BY: Partial<Record<string, string>> = {
+  PreemptionByScheduler: 'preempted',
+  DeletionByPodGC: 'lost with its node',
+};
+
 /** `pod a was evicted (…)`, or preempted, or deleted. Undefined for a pod that runs on, or that ended by itself. */
 export function disruptionOf(pod: Pod): string | undefined {
   if (!isTerminating(pod) && !isFinished(pod)) return undefined;
@@ -165,7 +170,7 @@ export function disruptionOf(pod: Pod): string | undefined {
   if (reason === 'Evicted') return was('evicted', message);
   const target = findCondition(conditions, 'DisruptionTarget');
   if (target?.status === 'True')
-    return was(target.reason === 'PreemptionByScheduler' ? 'preempted' : 'evicted', target.message);
+    return was(DISRUPTED_BY[target.reason ?? ''] ?? 'evicted', target.message);
   return isFinished(pod) ? undefined : was('deleted');
 }
 

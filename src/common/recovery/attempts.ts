@@ -67,7 +67,8 @@ export function readLogOf(pod: Pod | undefined, lines: number, seen: Seen, main?
 interface Run {
   /** The same in every pass that sees this run end. */
   id: string;
-  startedAt: string | undefined;
+  /** The API server gives null for a container that never started. */
+  startedAt: string | null | undefined;
   /** Of the job's own output. */
   output: LogRead;
 }
@@ -87,7 +88,7 @@ const READING_LOGS = {
 };
 
 function recorded(history: History, { id, startedAt }: Run, rest: Omit<AttemptRecord, 'number'>): Ending {
-  const updated = withAttempt(history, { id, startedAt, ...rest });
+  const updated = withAttempt(history, { id, startedAt: startedAt ?? undefined, ...rest });
   return { history: updated, attempt: updated.attempts.at(-1) as AttemptRecord };
 }
 

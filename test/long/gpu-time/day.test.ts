@@ -144,9 +144,10 @@ function expectWithin2Percent(what, actual, expected) {
 }
 
 test("a scripted day gives totals within 2% of the script's, with no operator for five hours of it", async () => {
-  const bed = await gpuBed({ controllers: '*,gpupool', enableLeaderElection: true });
+  const bed = await gpuBed({ controllers: '*,gpupool' });
   const { namespace } = bed;
-  const start = () => bed.startOperator({ flags: { leaderElectionNamespace: namespace } });
+  const start = () =>
+    bed.startOperator({ flags: { enableLeaderElection: true, leaderElectionNamespace: namespace } });
   await addGpus(bed);
   await start();
   await addWorkloads(bed);
@@ -201,6 +202,6 @@ test("a scripted day gives totals within 2% of the script's, with no operator fo
   });
 
   await bed.operator.stop();
-  await bed.startOperator({ flags: { enableLeaderElection: false } });
+  await bed.startOperator();
   await bed.expectQuiet();
 });

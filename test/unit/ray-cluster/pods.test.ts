@@ -151,6 +151,14 @@ describe("the operator's settings", () => {
     expect(world.head.metadata.name).toBe('demo-head');
   });
 
+  test("readiness is probed every second from the start, unless the manifest has its own probe", () => {
+    const readinessOf = (fields) => workerWith(fields).spec.containers[0].readinessProbe;
+    expect(readinessOf({})).toMatchObject({ periodSeconds: 1 });
+    expect(readinessOf({}).initialDelaySeconds).toBeUndefined();
+    const readinessProbe = { exec: { command: ['true'] }, initialDelaySeconds: 20, periodSeconds: 7 };
+    expect(readinessOf({ template: rayTemplate({ readinessProbe }) })).toEqual(readinessProbe);
+  });
+
   test("the init container's size comes from the flag, and then the annotation", () => {
     const settings = raySettings({ env: {}, flags: { waitGcsReadyResources: 'cpu=1,memory=1Gi' } });
     const metadata = { annotations: { 'muster.dev/wait-gcs-ready-resources': 'memory=2Gi' } };

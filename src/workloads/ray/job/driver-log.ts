@@ -6,8 +6,9 @@ import { describeError } from '../replies.ts';
 
 const WATCHED_LINES = 200;
 
+/** Ray insists on a node, and then reads from the driver's, whichever was named. */
 const pathOf = (jobId: string, lines: number) =>
-  `/api/v0/logs/file?submission_id=${encodeURIComponent(jobId)}&lines=${lines}`;
+  `/api/v0/logs/file?node_id=driver&submission_id=${encodeURIComponent(jobId)}&lines=${lines}`;
 
 function textOf(reply: Reply): string {
   if (reply.status !== 200) throw new Error(describeError(reply));
