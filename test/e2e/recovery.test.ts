@@ -13,6 +13,7 @@ import { pathOf } from '../../src/kube/client.ts';
 import { mpiJobs } from '../../src/workloads/mpi/api.ts';
 import { rayJobs } from '../../src/workloads/ray/job/api.ts';
 import { testBed, until } from '../support/cluster.ts';
+import { disruptionTarget } from '../support/failing-pods.ts';
 import { mpiJob, VERSIONS } from '../support/mpi.ts';
 import { RAY_IMAGE, RAY_VERSION } from '../support/ray-image.ts';
 
@@ -65,7 +66,7 @@ async function preempt(bed, { metadata: { name } }) {
 
 /** There is one real node, so this stands in for its loss: it does to the pod what Kubernetes does once a node is gone. */
 async function loseNodeOf(bed, { metadata: { name } }) {
-  const conditions = [{ type: 'DisruptionTarget', status: 'True', reason: 'DeletionByPodGC' }];
+  const conditions = [disruptionTarget('DeletionByPodGC')];
   await bed.patch(pods, name, { status: { conditions } }, { subresource: 'status', type: 'strategic' });
   await bed.delete(pods, name, { gracePeriodSeconds: 0 });
 }

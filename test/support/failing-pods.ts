@@ -1,6 +1,14 @@
 // What a cluster does to a pod in a `Simulation`, as the patch that would show it.
 import { timestamp } from '../../src/lib/time.ts';
 
+/** Kubernetes withdraws one that is two minutes old, or has no time, from a pod that is not terminating. */
+export const disruptionTarget = (reason) => ({
+  type: 'DisruptionTarget',
+  status: 'True',
+  reason,
+  lastTransitionTime: timestamp(Date.now()),
+});
+
 /** A simulated pod goes at once, so a finalizer stands in for its node. */
 const LEAVING = ['example.com/leaving'];
 
@@ -14,7 +22,7 @@ export const deleted = (_pod, now) => ({
 
 export const disrupted = (reason) => (pod, now) => ({
   ...deleted(pod, now),
-  status: { conditions: [...pod.status.conditions, { type: 'DisruptionTarget', status: 'True', reason }] },
+  status: { conditions: [...pod.status.conditions, disruptionTarget(reason)] },
 });
 export const evicted = disrupted('EvictionByEvictionAPI');
 

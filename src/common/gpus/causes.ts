@@ -32,7 +32,7 @@ const PHASES = new Map<string | undefined, Phase>([
 ]);
 const RUNNING_STATES = new Set(['Running', 'Ready', 'Scaling']);
 /** The planner does not yet know how the workload is doing. */
-const UNDECIDED = new Set<string | undefined>(['AskingRay', 'LauncherExited']);
+const UNDECIDED = new Set<string | undefined>(['AskingRay', 'LauncherExited', 'AttemptEnded']);
 /** Some of the workload's pods cannot even be created. */
 const PODS_MISSING = new Set<string | undefined>(['QuotaExceeded', 'GangPending']);
 const MAX_REPLAYED = 200;

@@ -21,8 +21,6 @@ import type { Owners } from './owners.ts';
 
 const SHORTEST_PAUSE = 20;
 const TIME_PER_COUNTING_TIME = 50;
-/** A new leader's first plans may wait for a log or for Ray before they say that a job has ended. */
-const CATCHING_UP_TAKES = 10 * SECOND;
 
 export interface MeterContext {
   owners: Owners;
@@ -44,8 +42,6 @@ export class Meter {
   readonly #claims: KnownClaims = new Map();
   #countsFrom: number;
   #account: Account | undefined;
-  /** Until then, the first change is dated by the pods' timestamps. */
-  #catchesUpUntil = 0;
   #pending = 0;
   #counted: ByCause = {};
   /** The annotation as last sent, and as the server kept it. Admission can make them differ. */
@@ -125,16 +121,12 @@ export class Meter {
     const gpus = gpusByPod(pods, { claims, pools: owners.pools(asking) });
     const now = Date.now();
     this.#pending = heldAmong(asking, gpus).pending;
-    const before = this.#account;
-    if (before) {
-      this.#account = (now < this.#catchesUpUntil ? caughtUp : updated)(before, planned, gpus, now);
-      if (this.#account !== before) this.#catchesUpUntil = 0;
-    } else if (!isUndecided(planned)) {
+    if (this.#account) this.#account = updated(this.#account, planned, gpus, now);
+    else if (!isUndecided(planned)) {
       const stored = accountOf(planned.workload);
       this.#kept = annotationOf(planned.workload, ACCOUNT.key);
       this.#sent = stored === ACCOUNT.read(planned.workload) ? JSON.stringify(stored) : undefined;
       this.#account = caughtUp(stored ?? newAccount(planned.workload), planned, gpus, now);
-      if (this.#account === stored) this.#catchesUpUntil = now + CATCHING_UP_TAKES;
       this.#counted = secondsIn(this.#account, Math.min(this.#countsFrom, now));
     }
   }

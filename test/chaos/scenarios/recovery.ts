@@ -4,6 +4,7 @@ import { isTerminating } from '../../../src/api/objects.ts';
 import { isFinished } from '../../../src/common/pods/state.ts';
 import { historyOf } from '../../../src/common/recovery/history.ts';
 import { attemptNumberOf } from '../../../src/common/recovery/restart.ts';
+import { disruptionTarget } from '../../support/failing-pods.ts';
 
 const HELD = 'example.com/grace-period';
 
@@ -18,7 +19,7 @@ export const NODE_MASKS = [
 
 /** The finalizer stands in for a grace period, which a simulated pod does not take. */
 async function preempt(world, { metadata }) {
-  const conditions = [{ type: 'DisruptionTarget', status: 'True', reason: 'PreemptionByScheduler' }];
+  const conditions = [disruptionTarget('PreemptionByScheduler')];
   const { client } = world;
   await client.patch(pods, metadata, { metadata: { finalizers: [HELD] } }, { type: 'strategic' });
   await client.patch(
