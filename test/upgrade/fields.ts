@@ -18,8 +18,9 @@ export function schemaFields(
   { type: declared, enum: values = [], properties = {}, items, additionalProperties, ...rest },
   path,
 ) {
-  // A field of no type that keeps anything still takes the text that it took.
-  const type = declared ?? (rest['x-kubernetes-preserve-unknown-fields'] && 'string');
+  // A field of no type that keeps anything, or a quantity, still takes the text that it took.
+  const takesText = rest['x-kubernetes-preserve-unknown-fields'] ?? rest['x-kubernetes-int-or-string'];
+  const type = declared ?? (takesText && 'string');
   const children = [
     ...Object.entries(properties).map(([name, schema]) => [`.${name}`, schema]),
     ['[]', items],
