@@ -66,7 +66,11 @@ export default defineConfig({
       }),
       { test: { name: 'browser-demo', include: [BROWSER_DEMO], testTimeout: 4 * MINUTE } },
       onSandbox('long', 'simulated', 10 * MINUTE),
-      onSandbox('e2e', 'real', 10 * MINUTE),
+      onSandbox('e2e', 'real', 15 * MINUTE, {
+        fileParallelism: true,
+        maxWorkers: 3,
+        sequence: { groupOrder: 3 },
+      }),
       {
         test: {
           name: 'install',

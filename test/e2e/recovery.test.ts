@@ -22,7 +22,7 @@ const priorityClasses = kindOf('scheduling.k8s.io/v1', 'PriorityClass', {
   clusterScoped: true,
   plural: 'priorityclasses',
 });
-const annotations = { 'muster.dev/disruption-retries': '3', 'muster.dev/hang-timeout': '20s' };
+const annotations = { 'muster.dev/disruption-retries': '3', 'muster.dev/hang-timeout': '45s' };
 
 /** A bed whose operator is the bundle, in a process that can be killed. */
 async function bedWithProcess() {

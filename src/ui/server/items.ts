@@ -7,7 +7,15 @@ import { type Row, rowsOf } from '../../inspect/status/overview.ts';
 import { aboutOf } from '../../plan/cause.ts';
 import { type Health, type Item, workloadPath } from '../api.ts';
 
-const NOT_YET_RUNNING = new Set(['New', 'Pending', 'Created', 'Initializing', 'Suspending', 'Deleting']);
+const NOT_YET_RUNNING = new Set([
+  'New',
+  'Pending',
+  'Created',
+  'Progressing',
+  'Initializing',
+  'Suspending',
+  'Deleting',
+]);
 
 function healthOf({ cause, state }: Row, outcome: 'succeeded' | 'failed' | undefined): Health {
   if (outcome === 'failed' && state !== 'Deleting') return 'failed';
