@@ -1,15 +1,14 @@
 // What render, check, diff, why and status all need before they begin.
 import { isDnsLabel } from '../../api/names.ts';
-import { controllerOf } from '../../api/objects.ts';
-import { GANG_FLAGS, knownSchedulers } from '../../common/gang/flags.ts';
 import { Snapshot } from '../../inspect/live/snapshot.ts';
-import { isDefinedBy, type Planners } from '../../inspect/planners.ts';
+import type { Planners } from '../../inspect/planners.ts';
 import { escapeControls, printYaml } from '../../inspect/terminal/escape.ts';
 import { paintFor } from '../../inspect/terminal/text.ts';
 import { connect } from '../../kube/client.ts';
 import { UserError } from '../../lib/user-error.ts';
 import { FAMILIES, settingsFor } from '../../operator/families.ts';
 import { withPlugins } from '../../operator/plugins.ts';
+import { inferredFlags } from './inferred-flags.ts';
 
 /** The flags of all five. Each has only those that it declares, and the workload options of `muster run`. */
 export interface Flags extends Record<string, unknown> {
@@ -59,20 +58,6 @@ export async function plannersFor(
   return { controllers, definitions: FAMILIES.flatMap(({ definitions }) => definitions) };
 }
 
-/** The operator's `--batch-scheduler`, going by the gang objects that each family's workloads own. */
-async function schedulersInUse(snapshot: Snapshot, flags: Flags, namespace?: string): Promise<string> {
-  const choosers = FAMILIES.filter((family) => GANG_FLAGS.every((flag) => family.flags?.includes(flag)));
-  const chosen = new Map<string, string>();
-  for (const { name, kinds } of knownSchedulers(await withPlugins({ flags, env: process.env }))) {
-    const gangs = kinds[0] ? await snapshot.listIfAllowed(kinds[0], { namespace }) : [];
-    const owners = gangs.flatMap((gang) => controllerOf(gang) ?? []);
-    for (const { name: family, definitions } of choosers) {
-      if (owners.some((owner) => isDefinedBy(definitions, owner))) chosen.set(family, name);
-    }
-  }
-  return [...chosen].map(([family, name]) => `${family}=${name}`).join(',');
-}
-
 /** Connects, and gives `use` the namespace to look in, which is undefined for all. */
 export async function withCluster(
   flags: Flags,
@@ -82,11 +67,8 @@ export async function withCluster(
   const client = connect({ kubeconfig: flags.kubeconfig, context: flags.context });
   try {
     const namespace = flags.allNamespaces ? undefined : namespaceOf(flags, client.namespace);
-    const isChosen = flags.batchScheduler ?? flags.enableBatchScheduler ?? flags.config;
-    const batchScheduler = isChosen
-      ? ''
-      : await schedulersInUse(new Snapshot(client, given), flags, namespace);
-    const planners = batchScheduler ? await plannersFor({ ...flags, batchScheduler }) : given;
+    const inferred = await inferredFlags(new Snapshot(client, given), flags, namespace);
+    const planners = Object.keys(inferred).length > 0 ? await plannersFor({ ...flags, ...inferred }) : given;
     await use(new Snapshot(client, planners), namespace);
   } finally {
     client.close();

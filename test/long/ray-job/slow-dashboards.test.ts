@@ -36,8 +36,10 @@ test('80 jobs are polled and end while the dashboards of 20 others hang (kuberay
   // Were any request to wait behind a hung one, it would be answered only after that had timed out.
   const timedOut = () => hung.filter((ray) => ray.requests.length > 1).length;
   const askedAgain = healthy.map((ray) => ray.requests.length);
-  const allAsked = (ray, index) =>
-    new Set(ray.requests.slice(askedAgain[index]).map(({ path }) => path)).size === 10;
+  const allAsked = (ray, index) => {
+    const paths = new Set(ray.requests.slice(askedAgain[index]).map(({ path }) => path));
+    return [...ray.jobs.keys()].every((id) => paths.has(`/api/jobs/${id}`));
+  };
   await until(() => healthy.every(allAsked));
   expect(timedOut()).toBeLessThan(20);
   await until(async () => (await count('Complete')) === 80);
