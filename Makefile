@@ -35,7 +35,7 @@ chaos: build
 e2e: build
 	$(VITEST) long
 	$(VITEST) e2e
-	MUSTER_TEST_RAY_VERSION=oldest $(VITEST) e2e ray-release
+	MUSTER_TEST_RAY_VERSION=oldest $(VITEST) e2e ray-release ray-features
 	$(VITEST) install
 
 # ARGS=--help lists the scenarios and options.

@@ -16,7 +16,6 @@ jobs:
         with: { fetch-depth: 0 }
       - uses: actions/setup-node@v5
         with: { node-version: '${{ matrix.node }}' }
-      - uses: mamba-org/setup-micromamba@v2
       # Real pods need root, and git reads another user's checkout only when told to.
       - run: sudo git config --system --add safe.directory "$GITHUB_WORKSPACE"
       - run: sudo env "PATH=$PATH" .ci/run
