@@ -1,4 +1,5 @@
 // The real gang schedulers, each for the current test. Some listen on fixed ports, so run one at a time.
+import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { describe, inject } from 'vitest';
 import { stringify } from 'yaml';
@@ -31,6 +32,15 @@ async function useCoscheduling() {
   runPeer([process.env.MUSTER_COSCHEDULER, `--config=${file}`, '--secure-port=0']);
 }
 
+/** The garbage collector learns of a new CRD up to 30 s late. Until then, a pod's BindRequest outlasts the pod. */
+async function untilBindRequestsAreCollected(client) {
+  const bindRequests = kindOf('scheduling.run.ai/v1alpha2', 'BindRequest');
+  const ownerReferences = [{ apiVersion: 'v1', kind: 'Pod', name: 'gone', uid: randomUUID() }];
+  const metadata = { name: 'orphan', namespace: 'default', ownerReferences };
+  await until(() => client.create(bindRequests, { metadata, spec: {} }));
+  await until(async () => !(await client.get(bindRequests, metadata)), 90_000);
+}
+
 /** With the pod grouper, which must leave Muster's groups alone. */
 async function useKai() {
   const names = ['bindrequests', 'podgroups', 'queues'].map((name) => `scheduling.run.ai_${name}`);
@@ -44,6 +54,8 @@ async function useKai() {
   const resources = { cpu: unlimited, gpu: unlimited, memory: unlimited };
   for (const [name, parentQueue] of [['all'], ['default-queue', 'all']])
     await until(() => client.apply(queues, { metadata: { name }, spec: { parentQueue, resources } }));
+
+  await untilBindRequestsAreCollected(client);
 
   const noPorts = ['--metrics-bind-address=0', '--health-probe-bind-address=0'];
   const { MUSTER_KAI_SCHEDULER, MUSTER_KAI_BINDER, MUSTER_KAI_PODGROUPER } = process.env;

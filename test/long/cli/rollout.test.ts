@@ -53,7 +53,8 @@ test('a GPUPool is undone', async () => {
   await bed.untilRunning('hypervisor', 2, '1');
   await bed.applyPool({ policy, hypervisor: '2' });
   expect((await admin('status')).stdout).toContain('revision 2 is complete');
-  expect((await admin('undo')).stdout).toMatch(/2 pods restarted[^]*hypervisor:2 → hypervisor:1/);
+  const { stdout } = await admin('undo', '--gpu-worker-scheduler=default-scheduler');
+  expect(stdout).toMatch(/2 pods restarted[^]*hypervisor:2 → hypervisor:1/);
   expect((await admin('status')).stdout).toContain('revision 3 is complete');
   expect((await bed.podsOf('hypervisor')).map(imageOf)).toEqual(['hypervisor:1', 'hypervisor:1']);
 });

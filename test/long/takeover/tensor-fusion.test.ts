@@ -1,4 +1,5 @@
 // TensorFusion's operator listens on ports 8080, 9443 and 10259 of every interface, so run this in a network namespace.
+// It needs an address there besides loopback, as on one end of a veth pair.
 import { join } from 'node:path';
 import { readdirSync } from 'node:fs';
 import { expect, inject, test } from 'vitest';
