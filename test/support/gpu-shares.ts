@@ -13,10 +13,11 @@ export const gpuDevice = (gpuNode, index, device?) =>
 
 /** Stands in for discovery's program, once the node has joined a pool. */
 export async function discover(client, node, count) {
-  const gpuNode = await until(async () => {
-    const found = await client.get(gpuNodes, { name: node });
-    return found?.status && found;
-  });
+  const gpuNode = await until(() => client.get(gpuNodes, { name: node }));
+  // TensorFusion's CRD requires these, and its operator leaves them to discovery.
+  const totals = { totalTFlops: `${100 * count}`, totalVRAM: `${24 * count}Gi` };
+  const status = { phase: 'Pending', totalGPUs: 0, managedGPUs: 0, ...totals };
+  await client.patch(gpuNodes, gpuNode.metadata, { status }, { subresource: 'status' });
   await reportGpus(client, gpuNode, count, { tflops: '100' });
 }
 

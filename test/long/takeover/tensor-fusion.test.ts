@@ -126,7 +126,7 @@ describeWithPeer(
     const podTemplate = { template: { spec: { containers: [] } } };
     const config = {
       hypervisor: { podTemplate },
-      worker: { podTemplate },
+      worker: { podTemplate: { template: { spec: { containers: [{ name: 'tensorfusion-worker' }] } } } },
       nodeDiscovery: { ...DISCOVERY.nodeDiscovery, podTemplate },
       client: {
         patchToPod: {},
