@@ -2,7 +2,7 @@
 import { pods } from '../api/core-kinds.ts';
 import type { ResourceDefinition } from '../api/crd.ts';
 import { isOfKind, type Kind, resourceNameOf } from '../api/kind.ts';
-import type { KubeObject, Pod, PodSpec } from '../api/objects.ts';
+import type { KubeObject, Pod } from '../api/objects.ts';
 import type { Controller } from '../plan/controller.ts';
 import { isSelected } from '../plan/selection.ts';
 

@@ -169,8 +169,7 @@ export function disruptionOf(pod: Pod): string | undefined {
   const was = (what: string, why?: string) => `pod ${pod.metadata.name} was ${what}${why ? ` (${why})` : ''}`;
   if (reason === 'Evicted') return was('evicted', message);
   const target = findCondition(conditions, 'DisruptionTarget');
-  if (target?.status === 'True')
-    return was(DISRUPTED_BY[target.reason ?? ''] ?? 'evicted', target.message);
+  if (target?.status === 'True') return was(DISRUPTED_BY[target.reason ?? ''] ?? 'evicted', target.message);
   return isFinished(pod) ? undefined : was('deleted');
 }
 

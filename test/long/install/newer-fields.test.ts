@@ -14,7 +14,10 @@ Object.assign(job.spec.rayClusterSpec.headGroupSpec.template.spec, newer);
 test.each([
   job,
   mpiJob('v2beta1', { worker: { container: newer } }),
-  modelServing({ metadata: { namespace: undefined }, roles: [role('decode', { podSpec: newer, workers: 0 })] }),
+  modelServing({
+    metadata: { namespace: undefined },
+    roles: [role('decode', { podSpec: newer, workers: 0 })],
+  }),
 ])('a pod field that the CRD of $kind lacks is refused, or else warned of by name', async (manifest) => {
   const bed = await testBed({ operator: false });
   const apply = (...flags) =>

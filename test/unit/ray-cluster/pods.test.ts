@@ -151,7 +151,7 @@ describe("the operator's settings", () => {
     expect(world.head.metadata.name).toBe('demo-head');
   });
 
-  test("readiness is probed every second from the start, unless the manifest has its own probe", () => {
+  test('readiness is probed every second from the start, unless the manifest has its own probe', () => {
     const readinessOf = (fields) => workerWith(fields).spec.containers[0].readinessProbe;
     expect(readinessOf({})).toMatchObject({ periodSeconds: 1 });
     expect(readinessOf({}).initialDelaySeconds).toBeUndefined();
