@@ -79,7 +79,7 @@ export class JobOutput {
       this.#failure = undefined;
       for await (const line of createInterface({ input: log })) {
         this.#lines++;
-        if (kind.otherLines?.test(stripVTControlCharacters(line))) say(line);
+        if (kind.isOtherLine?.(stripVTControlCharacters(line))) say(line);
         else console.log(line);
       }
     } catch (error) {
