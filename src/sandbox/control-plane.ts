@@ -1,5 +1,7 @@
 import { existsSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
+import pLimit from 'p-limit';
 import { isTrue } from '../api/conditions.ts';
 import { customResourceDefinitions, serviceAccounts } from '../api/core-kinds.ts';
 import type { Kind } from '../api/kind.ts';
@@ -98,9 +100,11 @@ export async function installDefinitions(
   definitions: readonly { metadata: Address }[],
 ) {
   const kind = customResourceDefinitions as Kind<Definition>;
+  // On a slow machine, more at once would all time out.
+  const inTurn = pLimit(availableParallelism());
   await Promise.all(
     definitions.map(async (definition) => {
-      const { metadata } = await context.client.create(kind, definition as Definition);
+      const { metadata } = await inTurn(() => context.client.create(kind, definition as Definition));
       await context.daemons.waitFor(`the CRD ${metadata.name}`, async () =>
         isTrue((await context.client.get(kind, metadata))?.status?.conditions, 'Established'),
       );
