@@ -66,9 +66,10 @@ export default defineConfig({
       }),
       { test: { name: 'browser-demo', include: [BROWSER_DEMO], testTimeout: 4 * MINUTE } },
       onSandbox('long', 'simulated', 10 * MINUTE),
+      // With more at once on two cores, Ray's agent can start so late that the raylet gives up.
       onSandbox('e2e', 'real', 15 * MINUTE, {
         fileParallelism: true,
-        maxWorkers: 3,
+        maxWorkers: 2,
         sequence: { groupOrder: 3 },
       }),
       {

@@ -15,6 +15,21 @@ import {
 
 const SUBMITTING_MODES = ['K8sJobMode', 'HTTPMode', 'SidecarMode'];
 
+test.for([
+  [true, 'Complete'],
+  [false, 'Running'],
+])(
+  "with shutdownAfterJobFinishes %s, a job is %s between its submitter's exit and the Job's end",
+  async ([shutdownAfterJobFinishes, phase]) => {
+    const run = await simulatedJob({ shutdownAfterJobFinishes });
+    run.raySays('RUNNING');
+    const containerStatuses = [{ name: 'ray-job-submitter', state: { terminated: { exitCode: 0 } } }];
+    run.store.patch(run.submitterPod, { status: { containerStatuses } });
+    run.raySays('SUCCEEDED');
+    expect(run.status).toMatchObject({ jobStatus: 'SUCCEEDED', jobDeploymentStatus: phase });
+  },
+);
+
 test.for(SUBMITTING_MODES)(
   'a job in %s runs to its end and its cluster is deleted',
   async (submissionMode) => {

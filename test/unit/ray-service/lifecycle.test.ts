@@ -150,6 +150,7 @@ describe('suspend', () => {
     expect(reasonsOf(world)).toEqual({
       Ready: 'False SuspendComplete',
       UpgradeInProgress: 'False SuspendComplete',
+      RollbackInProgress: 'False SuspendComplete',
       Suspending: 'False SuspendComplete',
       Suspended: 'True SuspendComplete',
     });

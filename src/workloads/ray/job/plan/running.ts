@@ -50,8 +50,9 @@ function conclude(observed: Validated, status: RayJobStatus, reason?: string): J
 /** The Ray job has ended. The submitter gets time to print the rest of its log. */
 function planEnded(observed: Validated, status: RayJobStatus): JobPlan {
   const { wantsSuspension, cluster, submitter, seen, notes, settings } = observed;
-  if (!submitter?.active || submitter.hasExited || !cluster || wantsSuspension)
-    return conclude(observed, status);
+  // Clients expect the submitter's Job to end first, but its last seconds are not worth holding GPUs for.
+  const endsEarly = submitter?.hasExited && observed.spec.shutdownAfterJobFinishes;
+  if (!submitter?.active || endsEarly || !cluster || wantsSuspension) return conclude(observed, status);
   const endedAt = notes.endedAt ?? parseTimestamp(status.rayJobInfo?.endTime) ?? seen.now;
   const graceEnds = endedAt + settings.submitterGrace;
   if (graceEnds <= seen.now) return conclude(observed, status, GRACE_EXCEEDED);

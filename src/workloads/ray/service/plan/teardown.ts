@@ -1,5 +1,5 @@
 // The ways in which a service's clusters end: retired, suspended, or deleted with it.
-import { findCondition, isTrue } from '../../../../api/conditions.ts';
+import { isTrue } from '../../../../api/conditions.ts';
 import { services } from '../../../../api/core-kinds.ts';
 import { annotationOf, isTerminating } from '../../../../api/objects.ts';
 import { earliest, parseTimestamp, SECOND, timestampAfter } from '../../../../lib/time.ts';
@@ -94,7 +94,7 @@ export function planSuspension(observed: Observed): Plan<RayService> {
     [UPGRADING]: off,
     [NOT_APPLIED]: null,
     [SUSPENDING]: { status: !done, reason: begun ? reason : 'SuspendRequested', message },
-    [ROLLING_BACK]: findCondition(conditions, ROLLING_BACK) && off,
+    [ROLLING_BACK]: off,
     [SUSPENDED]: done ? { status: true, reason, message } : undefined,
   };
   const cause = done ? undefined : waiting(reason, message);
