@@ -19,6 +19,11 @@ import { mpiTraining, rayTraining, readCheckpoint, type Training } from '../trai
 
 const PATIENCE_SECONDS = 120;
 const name = 'train';
+const FLAGS = new Map([
+  [KUBERAY, ['--use-kubernetes-proxy']],
+  // The sandbox has a stand-in only under this name.
+  [TRAINING_OPERATOR, ['--mpi-kubectl-delivery-image=kubeflow/kubectl-delivery:latest']],
+]);
 
 interface Job {
   kind: Kind<Live>;
@@ -31,7 +36,7 @@ async function start(stage: Stage, peer: Peer): Promise<void> {
   if (isTrainingOperator) stage.onEnd(await prepareTrainingOperator(stage.client, HOME));
   stage.startOperator({
     env: { MY_POD_NAMESPACE: HOME },
-    flags: peer === KUBERAY ? ['--use-kubernetes-proxy'] : [],
+    flags: FLAGS.get(peer) ?? [],
   });
 }
 
