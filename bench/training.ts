@@ -103,7 +103,8 @@ export function mpiTraining(version: Version, training: Training) {
 export function rayClusterFor(training: Training) {
   const group = (cpus: string) => ({
     rayStartParams: { 'num-cpus': cpus, 'object-store-memory': '100000000' },
-    template: template(training, 'ray'),
+    // KubeRay 1.7 leaves Ray 2.61's default auth on and gives it no token, so its head would not start.
+    template: template({ ...training, env: { RAY_AUTH_MODE: 'disabled', ...training.env } }, 'ray'),
   });
   const workers = { groupName: 'work', replicas: 1, minReplicas: 1, maxReplicas: 1, ...group('1') };
   return { rayVersion: training.rayVersion, headGroupSpec: group('0'), workerGroupSpecs: [workers] };
