@@ -102,7 +102,8 @@ export class Stage {
     ]);
     const operator = new Processes(commands, env, logFile);
     this.#failures.push(operator.failed);
-    this.onEnd(() => operator.stop('SIGKILL'));
+    // Node writes a profile only when it exits by itself.
+    this.onEnd(() => operator.stop(process.env.MUSTER_BENCH_NODE_FLAGS ? 'SIGTERM' : 'SIGKILL'));
     return operator;
   }
 
