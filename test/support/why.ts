@@ -8,9 +8,13 @@ import { until } from './cluster.ts';
 import { plain } from './inspect.ts';
 
 /** The diagnosis, with its `text`. Each namespace has its own Lease, so that tests do not see each other's operators. */
-export async function why({ namespace }, target, { kubeconfig = inject('kubeconfig'), ...options } = {}) {
+export async function why(
+  { namespace },
+  target,
+  { kubeconfig = inject('kubeconfig'), flags = {}, ...options } = {},
+) {
   let diagnosis;
-  await withCluster({ kubeconfig, namespace }, async (snapshot) => {
+  await withCluster({ ...flags, kubeconfig, namespace }, async (snapshot) => {
     const workload = await findWorkload(
       snapshot,
       parseWorkloadQuery([target], snapshot.planners.definitions),

@@ -49,7 +49,8 @@ test('a paused rollout says so, and outlasts `kubectl replace` and the loss of a
     const body = JSON.stringify({ ...manifest, metadata: { ...metadata, resourceVersion } });
     return client.text({ method: 'PUT', path: '/apis/tensor-fusion.ai/v1/gpupools/pool', body });
   });
-  await untilWhy(bed, 'gpupool/pool', 'AutoUpdateOff');
+  const flags = { gpuWorkerScheduler: 'default-scheduler' };
+  await untilWhy(bed, 'gpupool/pool', 'AutoUpdateOff', { flags });
 
   const workers = await Promise.all(['hypervisor', 'worker'].map(bed.podsOf));
   for (const [kind, objects] of [
