@@ -23,6 +23,7 @@ function withoutIncidentals(key, value) {
   if (INCIDENTAL.has(key)) return undefined;
   // A copy of the status, in whatever order its keys had.
   if (key === 'muster.dev/final-status') return 'STATUS';
+  if (key === 'muster.dev/gpu-time') return 'SECONDS';
   return key === 'conditions' ? value.toSorted((a, b) => compareText(a.type, b.type)) : value;
 }
 
