@@ -8,7 +8,11 @@ import { events, namespaces, pods, serviceAccounts } from '../../src/api/core-ki
 import { connect, pathOf } from '../../src/kube/client.ts';
 import { readable } from '../../src/operator/log.ts';
 import { startOperator } from '../../src/operator/operator.ts';
+import { NEWEST_KUBERNETES } from '../../src/sandbox/kubernetes-version.ts';
 import { deleteCustomResources, kindOf } from './crds.ts';
+
+export const isNewestKubernetes =
+  (process.env.MUSTER_TEST_KUBERNETES_VERSION || NEWEST_KUBERNETES) === NEWEST_KUBERNETES;
 
 /** Polls until `check` gives something truthy, and returns that. A check that throws, as `expect` does, is tried again. */
 export function until(

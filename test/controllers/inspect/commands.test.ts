@@ -4,7 +4,7 @@ import { expect, inject, test } from 'vitest';
 import { pods } from '../../../src/api/core-kinds.ts';
 import { musterCommand, packageFile } from '../../../src/sandbox/paths.ts';
 import { modelServings } from '../../../src/workloads/model-serving/api.ts';
-import { until } from '../../support/cluster.ts';
+import { isNewestKubernetes, until } from '../../support/cluster.ts';
 import { faultProxy } from '../../support/fault-proxy.ts';
 import { folderWith } from '../../support/files.ts';
 import { kubeconfigFor } from '../../support/identity.ts';
@@ -133,23 +133,26 @@ test('status lists, watches and draws, also as kubectl muster', async () => {
   expect(await watching.result).toMatchObject({ code: 0 });
 });
 
-test('status and diff count the GPUs of a claim template that is in the cluster', async () => {
-  const bed = await servingBed();
-  const requests = [{ name: 'a', exactly: { deviceClassName: 'gpu.nvidia.com', count: 4 } }];
-  await bed.create({
-    apiVersion: 'resource.k8s.io/v1',
-    kind: 'ResourceClaimTemplate',
-    metadata: { name: 'four' },
-    spec: { spec: { devices: { requests } } },
-  });
-  const podSpec = { resourceClaims: [{ name: 'gpus', resourceClaimTemplateName: 'four' }] };
-  const roles = [role('decode', { workers: 0, podSpec })];
-  await bed.serve({ replicas: 1, roles });
-  await until(async () => (await bed.list(pods)).length === 1);
-  const [status, diff] = await Promise.all([
-    muster('status', '-o', 'json', ...on(bed)),
-    muster('diff', '-f', fileOf(bed, { replicas: 3, roles }), ...on(bed)),
-  ]);
-  expect(JSON.parse(status.stdout).items).toMatchObject([{ gpus: 0, pendingGpus: 4 }]);
-  expect(diff.stdout).toContain('GPUs 4 → 12');
-});
+test.runIf(isNewestKubernetes)(
+  'status and diff count the GPUs of a claim template that is in the cluster',
+  async () => {
+    const bed = await servingBed();
+    const requests = [{ name: 'a', exactly: { deviceClassName: 'gpu.nvidia.com', count: 4 } }];
+    await bed.create({
+      apiVersion: 'resource.k8s.io/v1',
+      kind: 'ResourceClaimTemplate',
+      metadata: { name: 'four' },
+      spec: { spec: { devices: { requests } } },
+    });
+    const podSpec = { resourceClaims: [{ name: 'gpus', resourceClaimTemplateName: 'four' }] };
+    const roles = [role('decode', { workers: 0, podSpec })];
+    await bed.serve({ replicas: 1, roles });
+    await until(async () => (await bed.list(pods)).length === 1);
+    const [status, diff] = await Promise.all([
+      muster('status', '-o', 'json', ...on(bed)),
+      muster('diff', '-f', fileOf(bed, { replicas: 3, roles }), ...on(bed)),
+    ]);
+    expect(JSON.parse(status.stdout).items).toMatchObject([{ gpus: 0, pendingGpus: 4 }]);
+    expect(diff.stdout).toContain('GPUs 4 → 12');
+  },
+);

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { pods, serviceAccounts } from '../../../src/api/core-kinds.ts';
-import { testBed } from '../../support/cluster.ts';
+import { isNewestKubernetes, testBed } from '../../support/cluster.ts';
 import { reviewed } from '../../support/inspect.ts';
 import { modelServing, role } from '../../support/model-serving.ts';
 
@@ -143,26 +143,29 @@ const OF_PODS = {
   ],
 };
 
-test('check refuses the pods that the API server refuses, and none that it accepts', async () => {
-  const bed = await testBed({ operator: false });
-  await bed.client.apply(serviceAccounts, { metadata: { name: 'default', namespace: bed.namespace } });
-  const main = { name: 'main', image: 'a' };
-  for (const verdict of ['refused', 'accepted']) {
-    const cases = [
-      ...OF_CONTAINERS[verdict].map((text) => [text, { containers: [{ ...main, ...parse(`{${text}}`) }] }]),
-      ...OF_PODS[verdict].map((text) => [text, parse(`{${text}}`)]),
-    ];
-    for (const [text, fields] of cases) {
-      const spec = { containers: [main], volumes: [{ name: 'data', emptyDir: {} }], ...fields };
-      const pod = { metadata: { name: 'a', namespace: bed.namespace }, spec };
-      const answer = await bed.client.create(pods, pod, { dryRun: 'All' }).catch((error) => error);
-      const manifest = modelServing({ roles: [{ ...role('a', { workers: 0 }), entryTemplate: { spec } }] });
-      const errors = (await reviewed([manifest])).problems.filter(({ severity }) => severity === 'error');
-      const verdicts = [answer instanceof Error, errors.length > 0].map((is) =>
-        is ? 'refused' : 'accepted',
-      );
-      expect.soft(verdicts, `${text}: ${answer.message ?? errors[0]?.message}`).toEqual([verdict, verdict]);
-      for (const { field } of errors) expect.soft(field, text).toContain('entryTemplate.spec');
+test.runIf(isNewestKubernetes)(
+  'check refuses the pods that the API server refuses, and none that it accepts',
+  async () => {
+    const bed = await testBed({ operator: false });
+    await bed.client.apply(serviceAccounts, { metadata: { name: 'default', namespace: bed.namespace } });
+    const main = { name: 'main', image: 'a' };
+    for (const verdict of ['refused', 'accepted']) {
+      const cases = [
+        ...OF_CONTAINERS[verdict].map((text) => [text, { containers: [{ ...main, ...parse(`{${text}}`) }] }]),
+        ...OF_PODS[verdict].map((text) => [text, parse(`{${text}}`)]),
+      ];
+      for (const [text, fields] of cases) {
+        const spec = { containers: [main], volumes: [{ name: 'data', emptyDir: {} }], ...fields };
+        const pod = { metadata: { name: 'a', namespace: bed.namespace }, spec };
+        const answer = await bed.client.create(pods, pod, { dryRun: 'All' }).catch((error) => error);
+        const manifest = modelServing({ roles: [{ ...role('a', { workers: 0 }), entryTemplate: { spec } }] });
+        const errors = (await reviewed([manifest])).problems.filter(({ severity }) => severity === 'error');
+        const verdicts = [answer instanceof Error, errors.length > 0].map((is) =>
+          is ? 'refused' : 'accepted',
+        );
+        expect.soft(verdicts, `${text}: ${answer.message ?? errors[0]?.message}`).toEqual([verdict, verdict]);
+        for (const { field } of errors) expect.soft(field, text).toContain('entryTemplate.spec');
+      }
     }
-  }
-});
+  },
+);

@@ -1,6 +1,7 @@
 // The built CLI and the real kubectl get the same kubeconfig and environment, and must fare alike.
 import { join } from 'node:path';
 import { expect, inject, test } from 'vitest';
+import { findProgram } from '../../../src/sandbox/programs.ts';
 import { musterCommand } from '../../../src/sandbox/paths.ts';
 import { folderWith, writeKubeconfig } from '../../support/files.ts';
 import { launch } from '../../support/sandbox-commands.ts';
@@ -116,6 +117,10 @@ for (const [interactiveMode, token] of [
   ['IfAvailable', 'true-typed'],
   ['Never', 'false-'],
 ]) {
+  if (!findProgram('script')) {
+    test.skip(`on a terminal, with interactiveMode ${interactiveMode}: install util-linux's script`);
+    continue;
+  }
   both(`on a terminal, runs a plugin whose interactiveMode is ${interactiveMode}`, async ({ command }) => {
     const { cluster, requests } = await standInApiServer();
     const told = `$(echo "$KUBERNETES_EXEC_INFO" | grep -o 'true\\|false')`;
