@@ -36,13 +36,13 @@ const oidc = (token) => ({
 });
 
 function both(title, check) {
-  test.for(Object.keys(CLIENTS))(`%s ${title}`, async (client) => {
+  test.for(Object.keys(CLIENTS))(`%s ${title}`, async (client, { skip }) => {
     const run = (cluster, options?) => start(CLIENTS[client](), cluster, options).result;
     const connects = async (cluster, options?) => {
       const { code, stderr } = await run(cluster, options);
       expect(code, stderr).toBe(0);
     };
-    await check({ run, connects, command: CLIENTS[client]() });
+    await check({ run, connects, skip, command: CLIENTS[client]() });
   });
 }
 
@@ -117,20 +117,23 @@ for (const [interactiveMode, token] of [
   ['IfAvailable', 'true-typed'],
   ['Never', 'false-'],
 ]) {
-  if (!findProgram('script')) {
-    test.skip(`on a terminal, with interactiveMode ${interactiveMode}: install util-linux's script`);
-    continue;
-  }
-  both(`on a terminal, runs a plugin whose interactiveMode is ${interactiveMode}`, async ({ command }) => {
-    const { cluster, requests } = await standInApiServer();
-    const told = `$(echo "$KUBERNETES_EXEC_INFO" | grep -o 'true\\|false')`;
-    const user = plugin(`read -r typed; token=${told}-$typed`, { interactiveMode });
-    const line = command.map((word) => `'${word}'`).join(' ');
-    const { child, result } = start(['script', '-qec', line, '/dev/null'], cluster, { user, stdio: 'pipe' });
-    child.stdin.write('typed\n');
-    expect((await result).code).toBe(0);
-    expect(requests[0].authorization).toBe(`Bearer ${token}`);
-  });
+  both(
+    `on a terminal, runs a plugin whose interactiveMode is ${interactiveMode}`,
+    async ({ command, skip }) => {
+      skip(!findProgram('script'), "needs util-linux's script");
+      const { cluster, requests } = await standInApiServer();
+      const told = `$(echo "$KUBERNETES_EXEC_INFO" | grep -o 'true\\|false')`;
+      const user = plugin(`read -r typed; token=${told}-$typed`, { interactiveMode });
+      const line = command.map((word) => `'${word}'`).join(' ');
+      const { child, result } = start(['script', '-qec', line, '/dev/null'], cluster, {
+        user,
+        stdio: 'pipe',
+      });
+      child.stdin.write('typed\n');
+      expect((await result).code).toBe(0);
+      expect(requests[0].authorization).toBe(`Bearer ${token}`);
+    },
+  );
 }
 
 both('does not run a plugin that needs a terminal without one', async ({ run }) => {
