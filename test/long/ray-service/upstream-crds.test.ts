@@ -16,6 +16,7 @@ const useKubeRayCrds = (folder = '') =>
 /** Plays a gateway controller while it waits. Returns each split that the route went through. */
 async function untilRouted(bed, isDone) {
   const splits = new Set();
+  // An old cluster goes only once the garbage collector has noticed the replaced CRDs, up to 30 s late.
   await until(async () => {
     for (const kind of [gateways, httpRoutes]) {
       const [object] = await bed.list(kind);
@@ -29,7 +30,7 @@ async function untilRouted(bed, isDone) {
         splits.add(object.spec.rules[0].backendRefs.map(({ weight }) => weight).join('/'));
     }
     return isDone([...splits].at(-1));
-  });
+  }, 120_000);
   return [...splits];
 }
 
