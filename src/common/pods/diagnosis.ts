@@ -157,6 +157,11 @@ export function howItEnded(pod: Pod): string {
   return `${subject} exited with code ${code}${isOom ? ' (OOMKilled)' : ''}`;
 }
 
+export function disruptionTarget({ status }: Pod) {
+  const condition = findCondition(status?.conditions, 'DisruptionTarget');
+  return condition?.status === 'True' ? condition : undefined;
+}
+
 const DISRUPTED_BY: Partial<Record<string, string>> = {
   PreemptionByScheduler: 'preempted',
   DeletionByPodGC: 'lost with its node',
@@ -165,11 +170,11 @@ const DISRUPTED_BY: Partial<Record<string, string>> = {
 /** `pod a was evicted (…)`, or preempted, or deleted. Undefined for a pod that runs on, or that ended by itself. */
 export function disruptionOf(pod: Pod): string | undefined {
   if (!isTerminating(pod) && !isFinished(pod)) return undefined;
-  const { reason, message, conditions } = pod.status ?? {};
+  const { reason, message } = pod.status ?? {};
   const was = (what: string, why?: string) => `pod ${pod.metadata.name} was ${what}${why ? ` (${why})` : ''}`;
   if (reason === 'Evicted') return was('evicted', message);
-  const target = findCondition(conditions, 'DisruptionTarget');
-  if (target?.status === 'True') return was(DISRUPTED_BY[target.reason ?? ''] ?? 'evicted', target.message);
+  const target = disruptionTarget(pod);
+  if (target) return was(DISRUPTED_BY[target.reason ?? ''] ?? 'evicted', target.message);
   return isFinished(pod) ? undefined : was('deleted');
 }
 

@@ -1,10 +1,9 @@
 // What one pod's state says of its failure: when it began, and whose doing it was.
-import { findCondition } from '../../api/conditions.ts';
 import { createdAt, isTerminating, type Pod } from '../../api/objects.ts';
 import { MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
 import { oneLine } from '../../plan/cause.ts';
 import { hasTimedOut } from '../gang/yunikorn.ts';
-import { disruptionOf, howItEnded } from '../pods/diagnosis.ts';
+import { disruptionOf, disruptionTarget, howItEnded } from '../pods/diagnosis.ts';
 import {
   containerStatuses,
   containerStatusOf,
@@ -87,11 +86,6 @@ function endedByNode(pod: Pod): Failure | undefined {
     ],
     at: endOf(pod),
   });
-}
-
-function disruptionTarget({ status }: Pod) {
-  const condition = findCondition(status?.conditions, 'DisruptionTarget');
-  return condition?.status === 'True' ? condition : undefined;
 }
 
 /** An eviction, a preemption or a plain deletion. The condition alone is not enough, since it can be withdrawn. */
