@@ -25,7 +25,7 @@ import { launcherOf, workerFailures } from './failures.ts';
 import type { MpiSettings } from './index.ts';
 import { mpiCounters, mpiGauges } from './metrics.ts';
 import { LABELS, OPERATOR_NAMES, PINNED_VERSION } from './names.ts';
-import { observe, orphans, type Validated, versionOf } from './observe.ts';
+import { observe, orphans, pinOf, type Validated, versionOf } from './observe.ts';
 import { gangWarnings, place } from './plan/gang.ts';
 import {
   deletePods,
@@ -39,7 +39,7 @@ import { deadlineOf, pastDeadline, podsPastDeadline, recordOutcome } from './pla
 import { planQueueAgain, planRestart } from './plan/restart.ts';
 import { RETRIES, storeState } from './plan/retries.ts';
 import { review } from './plan/review.ts';
-import { hasEnded, StatusBuilder, summarize, wasSuspended } from './status.ts';
+import { hasCondition, hasEnded, StatusBuilder, summarize, wasSuspended } from './status.ts';
 import { planHold } from './takeover.ts';
 import { ignoredFields, INVALID_REASONS, validate } from './validate.ts';
 
@@ -49,6 +49,9 @@ export interface Notes {
   silence?: Silence;
 }
 export type MpiPlan = Plan<MpiJob, Notes>;
+
+const isNew = ({ job, allPods, configMap }: Validated) =>
+  !hasCondition(job.status, 'Created') && allPods.length === 0 && !configMap;
 
 function reportInvalid(version: Version, cause: Cause): MpiPlan {
   // training-operator has an Event of its own for a role without containers.
@@ -62,7 +65,7 @@ function planInvalid(observed: Validated, cause: Cause): MpiPlan {
   const { job, version, policy, attempt } = observed;
   const reported = reportInvalid(version, cause);
   const status = new StatusBuilder(observed);
-  if (!status.has('Created') || attempt.record.exit) return reported;
+  if (isNew(observed) || attempt.record.exit) return reported;
   if (policy.suspend && !hasEnded(job.status))
     return status.addTo(storeState(observed), planSuspended(observed, status), reported);
   const outcome = pastDeadline(observed);
@@ -79,7 +82,7 @@ function planAfterEnd(observed: Validated, status: StatusBuilder): MpiPlan {
 }
 
 function planValid(observed: Validated, notes: Notes | undefined): MpiPlan {
-  const { job, name, attempt, recovery } = observed;
+  const { job, name, policy, attempt, recovery } = observed;
   const status = new StatusBuilder(observed);
   if (hasEnded(job.status)) return planAfterEnd(observed, status);
   const earlier =
@@ -106,12 +109,17 @@ function planValid(observed: Validated, notes: Notes | undefined): MpiPlan {
     return status.addTo({ commit, events }, planEnded(observed, status));
   }
   const going = planUnderWay(observed, status, stateOf(observed, history), warns);
-  return mergePlans(going, { events, wakeAt, notes: { warnedAt: job.metadata.generation, silence } });
+  // A new job's first state is created with its ConfigMap, so only a deadline's start is worth a write before the pods.
+  const savesLater = isNew(observed) && !policy.suspend && policy.activeDeadlineSeconds === undefined;
+  return mergePlans(savesLater ? { ...going, commit: undefined } : going, {
+    events,
+    wakeAt,
+    notes: { warnedAt: job.metadata.generation, silence },
+  });
 }
 
 function stateOf(observed: Validated, history: History): MpiPlan {
-  const pin = { [PINNED_VERSION]: `${observed.version}@${observed.job.metadata.uid}` };
-  return mergePlans(storeState(observed, history), { commit: { annotations: pin } });
+  return mergePlans(storeState(observed, history), { commit: { annotations: pinOf(observed) } });
 }
 
 function planUnderWay(observed: Validated, status: StatusBuilder, store: MpiPlan, warns: boolean): MpiPlan {

@@ -18,6 +18,7 @@ import {
   isTerminating,
   type KubeObject,
   labelOf,
+  type Labels,
   type Pod,
 } from '../../api/objects.ts';
 import { isRestoredWithoutJob } from '../../common/jobs.ts';
@@ -65,9 +66,14 @@ interface Observed extends Children {
 
 export type Validated = Observed & Desired;
 
-/** Undefined for a job that Muster has yet to act on. */
-export function pinnedVersion(job: MpiJob): Version | undefined {
-  return VERSIONS.find((version) => annotationOf(job, PINNED_VERSION)?.startsWith(`${version}@`));
+export const pinOf = ({ job, version }: Desired): Labels => ({
+  [PINNED_VERSION]: `${version}@${job.metadata.uid}`,
+});
+
+/** Of a job or its ConfigMap. Undefined for one that Muster has yet to act on. */
+export function pinnedVersion(object: KubeObject | undefined): Version | undefined {
+  const pin = object && annotationOf(object, PINNED_VERSION);
+  return VERSIONS.find((version) => pin?.startsWith(`${version}@`));
 }
 
 /**
@@ -80,6 +86,7 @@ export function versionOf(job: MpiJob, seen?: Seen): Version {
   return (
     VERSIONS.find((version) => OPERATOR_NAMES[version] === madeBy) ??
     pinnedVersion(job) ??
+    pinnedVersion(ifOwnedBy(seen?.get(configMaps, configName(job.metadata)), job.metadata)) ??
     VERSIONS.find((version) => version === job.spec?.runtime) ??
     (job.apiVersion.endsWith('/v1') ? 'v1' : 'v2beta1')
   );

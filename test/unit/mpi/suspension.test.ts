@@ -10,7 +10,7 @@ describe.for(VERSIONS)('a suspended %s job', (version) => {
   test('has no pods from the start, and no start time', () => {
     const world = simulateMpi(mpiJob(version, suspended));
     expect(world.children.map(({ kind }) => kind)).toEqual(
-      version === 'v1' ? [] : ['Service', 'ConfigMap', 'Secret', 'Job'],
+      version === 'v1' ? [] : ['ConfigMap', 'Service', 'Secret', 'Job'],
     );
     expect(world.podNames).toEqual([]);
     expect(world.states).toEqual(

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { jobs, pods } from '../../../src/api/core-kinds.ts';
 import { ownerReferenceTo } from '../../../src/api/objects.ts';
+import { timestamp } from '../../../src/lib/time.ts';
 import { assumeHealthy } from '../../../src/simulate/assumed-health.ts';
 import { mpiJobs } from '../../../src/workloads/mpi/api.ts';
 import { simulateMpi } from '../../support/mpi-simulation.ts';
@@ -68,10 +69,26 @@ test('a v1 job that upstream left Restarting is retried only once its spec is ed
 describe.for(VERSIONS)('the runtime of a %s job', (version) => {
   const other = VERSIONS.find((each) => each !== version);
 
-  test('is saved before any child is made', () => {
-    const { sim } = simulateMpi(mpiJob(version), { definitions: [] });
-    expect(sim.writes[0].verb).toBe('commit');
-    expect(sim.writes[0].object.metadata.annotations['muster.dev/mpi-runtime']).toMatch(`${version}@`);
+  test('is saved with the first child, and then on the job', () => {
+    const { sim, job } = simulateMpi(mpiJob(version), { definitions: [] });
+    expect(sim.writes[0].object.kind).toBe('ConfigMap');
+    for (const { metadata } of [sim.writes[0].object, job])
+      expect(metadata.annotations['muster.dev/mpi-runtime']).toMatch(`${version}@`);
+  });
+
+  test('stays, as does the start time, when the operator stops after that child and the CRD changes', () => {
+    let startTime;
+    const before = (sim) => {
+      sim.round(1);
+      sim.restart();
+      startTime = timestamp(sim.now);
+      sim.now += 60_000;
+      const [job] = sim.store.list(mpiJobs);
+      expect([job.status, job.metadata.annotations]).toEqual([undefined, undefined]);
+      sim.store.patch(job, { apiVersion: `kubeflow.org/${other}`, spec: { runtime: other } });
+    };
+    const world = simulateMpi(mpiJob(version), { definitions: [], before });
+    expect([runtimeOf(world), world.job.status.startTime]).toEqual([version, startTime]);
   });
 
   test('is the one it was written in, whichever it is read in, and its children name that one', () => {

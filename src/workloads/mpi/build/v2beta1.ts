@@ -4,6 +4,7 @@ import { specHash } from '../../../api/hash.ts';
 import type { Draft, EnvVar, Labels, Pod, PodTemplate } from '../../../api/objects.ts';
 import { appendEnv, defaultEnv, envOf, mount } from '../../../common/pods/edit.ts';
 import { attemptNumberOf } from '../../../common/recovery/restart.ts';
+import { memoize } from '../../../lib/memoize.ts';
 import { SSH_DEFAULTS } from '../api.ts';
 import { LABELS, launcherName, secretName, workerName } from '../names.ts';
 import type { Validated } from '../observe.ts';
@@ -136,10 +137,10 @@ export function configFiles(observed: Validated): Record<string, string> {
 export const TEMPLATE_HASH = 'muster.dev/launcher-template';
 
 /** A new release may build another template. That restarts nothing, since only a Job without pods is compared. */
-export function templateHash(template: PodTemplate): string {
+export const templateHash = memoize((template: PodTemplate): string => {
   const { nodeSelector, tolerations, schedulingGates, ...immutable } = template.spec;
   return specHash(immutable);
-}
+});
 
 /** The default is that of a batch Job. */
 export const backoffLimitOf = ({ policy }: Desired): number => policy.backoffLimit ?? 6;

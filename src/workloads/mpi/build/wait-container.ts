@@ -14,7 +14,7 @@ export const GO_ON = '# go on';
 /**
  * Takes the hostfile, the launcher's own name, and the command that runs something on a host. The hostfile is read
  * again as the job scales. An sshd that refuses the key is listening, and the launcher's entrypoint may yet set it up.
- * Of a launcher that is among the hosts, only the name must resolve.
+ * Of a launcher that is among the hosts, only the name must resolve. Not every `sleep` takes a fraction.
  */
 const SCRIPT = `hostfile=$1 launcher=$2
 shift 2
@@ -33,11 +33,11 @@ await() {
     esac
     [ "$(read_hosts)" = "$hosts" ] || return
     [ "$answer" = "$told" ] || echo "waiting for $host: $answer"
-    told=$answer
-    sleep 1
+    told=$answer tries=$((tries + 1))
+    { [ $tries -le 20 ] && sleep 0.25 2>/dev/null; } || sleep 1
   done
 }
-hosts=none
+hosts=none tries=0
 until [ "$(read_hosts)" = "$hosts" ]; do
   hosts=$(read_hosts) started=0
   for host in $hosts; do

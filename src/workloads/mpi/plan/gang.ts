@@ -1,10 +1,12 @@
 import { findCondition } from '../../../api/conditions.ts';
-import type { Pod, PodTemplate } from '../../../api/objects.ts';
+import { annotationOf, type Pod, type PodTemplate } from '../../../api/objects.ts';
 import { type GangRole, inheritedAnnotations } from '../../../common/gang/gang.ts';
 import { placeGang, type Placement } from '../../../common/gang/placement.ts';
 import { isFinished } from '../../../common/pods/state.ts';
+import { memoizeBy } from '../../../lib/memoize.ts';
 import { type Event, warningEvent } from '../../../plan/controller.ts';
 import { SSH_DEFAULTS } from '../api.ts';
+import { ANNOTATIONS } from '../names.ts';
 import type { Validated } from '../observe.ts';
 import type { Desired, RoleName } from '../validate.ts';
 import type { Runtime } from './lifecycle.ts';
@@ -44,9 +46,24 @@ function gangRoles(observed: Validated, templates: Templates): GangRole[] {
   ];
 }
 
+/** Each pod event is a pass, and few of them change anything that the templates are built from. */
+const bareTemplates = memoizeBy(
+  ({ desired: { spec, job, version, settings } }) => [
+    spec,
+    job.metadata.uid,
+    version,
+    settings,
+    annotationOf(job, ANNOTATIONS.wait),
+  ],
+  ({ desired, build }: { desired: Desired; build: Runtime['build'] }): Templates => ({
+    launcher: build.launcherTemplate(desired),
+    worker: build.workerTemplate(desired),
+  }),
+);
+
 export function place(observed: Validated, { build }: Runtime): Placed {
   const { job, name, version, policy, roles, scheduler, seen } = observed;
-  const bare = { launcher: build.launcherTemplate(observed), worker: build.workerTemplate(observed) };
+  const bare = bareTemplates({ desired: observed, build });
   const { queue, priorityClass, minResources, scheduleTimeoutSeconds } = policy.schedulingPolicy ?? {};
   const ofPods =
     roles.launcher.template.spec.priorityClassName || roles.worker.template.spec.priorityClassName;

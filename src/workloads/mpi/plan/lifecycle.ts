@@ -2,6 +2,7 @@
 import { jobs, pods } from '../../../api/core-kinds.ts';
 import {
   annotationOf,
+  createdAt,
   type Draft,
   isOwnedBy,
   isTerminating,
@@ -135,8 +136,13 @@ function* warningsOf({ version, attempt, seen }: Validated): Iterable<Event> {
   if (attempt.lost) yield warningEvent('WorkerLost', attempt.lost);
 }
 
+/** An operator may have started the job, and stopped before it saved the status. */
+function startedAt({ job, configMap, seen }: Validated): number {
+  return configMap && !job.status ? Math.max(createdAt(job), createdAt(configMap)) : seen.now;
+}
+
 export function planActive(observed: Placed, status: StatusBuilder): MpiPlan {
-  const { name, version, allPods, surplus, attempt, placement, seen } = observed;
+  const { name, version, allPods, surplus, attempt, placement } = observed;
   const runtime = RUNTIMES[version];
   if (wasSuspended(status.value)) {
     status.set('Suspended', false, 'MPIJobResumed', `MPIJob ${name} is resumed`);
@@ -144,7 +150,7 @@ export function planActive(observed: Placed, status: StatusBuilder): MpiPlan {
   }
   // Volcano takes a group that loses a pod for queued again, so only a job without pods waits.
   const isQueued = version === 'v1' && !placement.admitted && allPods.length === 0;
-  if (!isQueued) status.value.startTime ??= timestamp(seen.now);
+  if (!isQueued) status.value.startTime ??= timestamp(startedAt(observed));
   status.value.replicaStatuses = replicaStatuses(observed);
 
   const retry = planRetry(observed);

@@ -55,7 +55,8 @@ export const kubectlRuntime: Runtime = {
     const owns = observed.launchers.length > 0 ? [] : ['subjects'];
     // The binding waits for the Role, which could turn out to be somebody else's.
     return [
-      [keep(serviceAccounts, account, { shared: true }), configMap, keepRole(observed)],
+      [configMap],
+      [keep(serviceAccounts, account, { shared: true }), keepRole(observed)],
       [keep(roleBindings, build.launcherRoleBinding(observed), { owns, ...TAKEN })],
     ];
   },

@@ -54,7 +54,7 @@ function keepKeys(observed: Validated): Action {
 function prerequisites(observed: Validated): Action[][] {
   const owns = ['spec.selector', 'spec.publishNotReadyAddresses'];
   const service = keep(services, build.headlessService(observed), { owns, ...TAKEN });
-  return [[service, keepConfigMap(observed, build.configFiles(observed)), keepKeys(observed)]];
+  return [[keepConfigMap(observed, build.configFiles(observed))], [service, keepKeys(observed)]];
 }
 
 function launcherJobFailure(observed: Validated, { reason, message }: JobResult): Outcome {

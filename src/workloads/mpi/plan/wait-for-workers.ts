@@ -7,10 +7,11 @@ import { MINUTE, parseTimestamp } from '../../../lib/time.ts';
 import { type Action, annotate, keep } from '../../../plan/actions.ts';
 import { aboutOf, stuck, type Wait, waiting } from '../../../plan/cause.ts';
 import { type Event, warningEvent } from '../../../plan/controller.ts';
+import { ATTEMPT } from '../attempt.ts';
 import { childMetadata } from '../build/base.ts';
 import { GO_ON, WAIT_CONTAINER } from '../build/wait-container.ts';
 import { ANNOTATIONS, configName, TAKEN } from '../names.ts';
-import type { Validated } from '../observe.ts';
+import { pinOf, type Validated } from '../observe.ts';
 import { isElastic } from '../validate.ts';
 import { failure, type Outcome } from './outcome.ts';
 import { isRetried } from './retries.ts';
@@ -46,11 +47,15 @@ function waitOf(observed: Validated) {
   return { launcher, ready, limit, endsAt: since + limit, isOver: seen.now >= since + limit };
 }
 
-/** Keeps the hostfile and the scripts, by file name. Once the wait is over, one of them tells the launcher so. */
+/**
+ * Keeps the hostfile and the scripts, by file name. Once the wait is over, one of them tells the launcher so.
+ * It is created with the job's state, so it must be the first child.
+ */
 export function keepConfigMap(observed: Validated, files: Record<string, string>): Action {
   const data = { ...files };
   if (waitOf(observed)?.isOver) data['discover_hosts.sh'] += `\n${GO_ON}\n`;
-  const metadata = childMetadata(observed, configName(observed));
+  const annotations = { ...pinOf(observed), ...ATTEMPT.write(observed.attempt.record) };
+  const metadata = { ...childMetadata(observed, configName(observed)), annotations };
   return keep(configMaps, { metadata, data }, { owns: ['data'], ...TAKEN });
 }
 
