@@ -20,6 +20,8 @@ export interface Probe<T> {
   path: string;
   /** Milliseconds between requests, before jitter. With very many pods to ask, the engine may take up to 3 s. */
   every: number;
+  /** Until a value first passes this, it is asked four times as often, for up to two minutes. */
+  eagerUntil?(value: T): boolean;
   /** When this changes, earlier answers are discarded and the request is sent again at once. */
   epoch?: string;
   /** The whole reply may be stored, so all of it loses the values of the pod's Secrets. */

@@ -1,7 +1,7 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { Pod } from '../../api/objects.ts';
 import { sameJson } from '../../lib/json.ts';
-import { SECOND } from '../../lib/time.ts';
+import { MINUTE, SECOND } from '../../lib/time.ts';
 import { messageOf } from '../../lib/user-error.ts';
 import { oneLine } from '../../plan/cause.ts';
 import type { Answer, LogProbe, Probe, Reply } from '../../plan/probe.ts';
@@ -11,7 +11,9 @@ import type { PodRequest } from './pod-requests.ts';
 const TIMEOUT = 10 * SECOND;
 const AT_ONCE_PER_POD = 4;
 const AT_ONCE = 64;
+const EAGER = { for: 2 * MINUTE, times: 4 };
 const JITTER = 0.2;
+const BATCHES_PER_PAUSE = 4;
 /** Probes are spaced out to ask about this many pods a second, which takes a tenth of a core, but no further than `SLOWEST`. */
 const PODS_A_SECOND = 100;
 const SLOWEST = 3 * SECOND;
@@ -26,6 +28,8 @@ interface Entry {
   failingSince?: number;
   /** Grows when answers are discarded, so that one in flight is dropped too. */
   round: number;
+  /** By `performance.now()`. */
+  eagerEndsAt: number;
   timer?: NodeJS.Timeout;
 }
 
@@ -36,6 +40,13 @@ interface PodProbes {
 
 export function pause(every: number, pods: number): number {
   return Math.max(every, Math.min((pods * SECOND) / PODS_A_SECOND, SLOWEST));
+}
+
+/** With jitter, and then on one of a few shared moments: a request costs about half as much in a batch as alone. */
+function batched(delay: number): number {
+  const [now, grid] = [performance.now(), delay / BATCHES_PER_PAUSE];
+  const due = now + delay * (1 + JITTER * (Math.random() - 0.5));
+  return Math.round(due / grid) * grid - now;
 }
 
 /** Repeats probes beside the queue, so that a pod that is slow to answer delays no plan and no other pod. */
@@ -66,7 +77,7 @@ export class Prober {
     };
     this.#pods.set(uid, probes);
     const known = probes.entries.get(topic);
-    const entry = known ?? { probe, round: 0 };
+    const entry = known ?? { probe, round: 0, eagerEndsAt: 0 };
     const { epoch } = entry.probe;
     entry.probe = probe;
     probes.entries.set(topic, entry);
@@ -93,6 +104,7 @@ export class Prober {
   #startOver(probes: PodProbes, topic: string, entry: Entry): void {
     entry.round++;
     entry.answer = undefined;
+    entry.eagerEndsAt = performance.now() + EAGER.for;
     this.#askIn(0, probes, topic, entry);
   }
 
@@ -133,12 +145,11 @@ export class Prober {
     if (!answer || entry.round !== round) return;
     entry.answer = answer;
     entry.failingSince = answer.ok ? undefined : answer.since;
-    this.#askIn(
-      pause(entry.probe.every, this.#pods.size) * (1 + JITTER * (Math.random() - 0.5)),
-      probes,
-      topic,
-      entry,
-    );
+    const { probe } = entry;
+    if ('ask' in probe || !probe.eagerUntil || (answer.ok && probe.eagerUntil(answer.value)))
+      entry.eagerEndsAt = 0;
+    const every = probe.every / (performance.now() < entry.eagerEndsAt ? EAGER.times : 1);
+    this.#askIn(batched(pause(every, this.#pods.size)), probes, topic, entry);
     if (changed) this.#subscriptions.notify(topic);
   }
 }

@@ -1,5 +1,5 @@
-import { expect, test } from 'vitest';
-import { pause } from '../../../src/engine/probes/prober.ts';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { pause, Prober } from '../../../src/engine/probes/prober.ts';
 import { StatusThrottle } from '../../../src/engine/reconcile/status.ts';
 
 function throttleOf(size) {
@@ -25,4 +25,23 @@ test('the throttle delays the plans of its members alone, by a second at most, a
 test('probes slow down to 3 s as pods grow many, and never go faster than asked', () => {
   expect([1, 100, 200, 5000].map((pods) => pause(1000, pods))).toEqual([1000, 1000, 2000, 3000]);
   expect(pause(10_000, 5000)).toBe(10_000);
+});
+
+test.for([
+  ['until its value is the awaited one', 10, 20],
+  ['for two minutes at most', 200, 280],
+])('a probe is eager %s', async ([, arrivesAfter, askedBy]) => {
+  vi.useFakeTimers();
+  onTestFinished(() => vi.useRealTimers());
+  const arrivesAt = Date.now() + arrivesAfter * 1000;
+  const send = vi.fn(async () => ({ status: Date.now() < arrivesAt ? 503 : 200, body: '' }));
+  const prober = new Prober({ isRead: () => true, notify() {} }, send);
+  const endpoint = { pod: { metadata: { uid: 'pod' } }, port: 1 };
+  const read = ({ status }) => status;
+  prober.answer('topic', { endpoint, path: '/', every: 2000, read, eagerUntil: (status) => status === 200 });
+  await vi.advanceTimersByTimeAsync(arrivesAfter * 1000);
+  expect(send.mock.calls.length / askedBy).toSatisfy((share) => share > 0.8 && share < 1.2);
+  send.mockClear();
+  await vi.advanceTimersByTimeAsync(20_000);
+  expect(send.mock.calls.length).toSatisfy((count) => count >= 8 && count <= 13);
 });

@@ -124,6 +124,7 @@ export function serveProbe(endpoint: Endpoint, expected: ServeConfig | undefined
     endpoint,
     path: `${PATH}?api_type=declarative`,
     every: POLL_EVERY,
+    eagerUntil: ({ applications }) => names.every((name) => applications[name]?.status === RUNNING),
     read: readState,
     assumed: {
       answers: true,

@@ -147,6 +147,7 @@ function proxyHealth(pod: Pod): Probe<true> {
     endpoint: { pod, port: namedPort(pod.spec.containers[0], 'serve') ?? SERVE_PORT },
     path: '/-/healthz',
     every: POLL_EVERY,
+    eagerUntil: (isHealthy) => isHealthy,
     assumed: true,
     read({ status }) {
       if (status !== 200) throw new Error(`Serve's proxy answered ${status}`);
