@@ -9,6 +9,17 @@ import { writeNotices } from './notices.js';
 
 const WITHOUT_EXPORTS = new Set(['reflect-metadata']);
 
+// Importing node:http reads all its exports, and its WebSocket loads all of undici: 70 ms and 10 MiB on Node.js 26.
+const requiredHttp = {
+  name: 'required-http',
+  setup({ onResolve, onLoad }) {
+    onResolve({ filter: /^node:http$/ }, () => ({ path: 'http', namespace: 'builtin' }));
+    onLoad({ filter: /^http$/, namespace: 'builtin' }, () => ({
+      contents: "module.exports = process.getBuiltinModule('http')",
+    }));
+  },
+};
+
 writeCoreSchemas('src/api/core-schemas.generated.json');
 rmSync('dist', { recursive: true, force: true });
 
@@ -26,6 +37,7 @@ const { metafile } = await build({
   minifySyntax: true,
   lineLimit: 200,
   metafile: true,
+  plugins: [requiredHttp],
   logLevel: 'warning',
   banner: {
     js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",

@@ -26,6 +26,8 @@ export function resourceNameOf({ group, plural }: Kind): string {
   return group ? `${plural}.${group}` : plural;
 }
 
+export const isSameResource = (a: Kind, b: Kind): boolean => a.plural === b.plural && a.group === b.group;
+
 export function isOfKind<T extends KubeObject>(
   kind: Kind<T>,
   object: Pick<KubeObject, 'apiVersion' | 'kind'>,

@@ -24,6 +24,8 @@ export interface EngineContext {
   gpuTime: Meters;
   /** The one bound on writes in flight. */
   writes: LimitFunction;
+  /** The queue in which settled resources wait for their first pass. */
+  firstPasses: LimitFunction;
 }
 
 export interface ControllerContext extends EngineContext {

@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { pods } from '../api/core-kinds.ts';
 import { type Kind, resourceNameOf } from '../api/kind.ts';
 import type { KubeObject } from '../api/objects.ts';
 import type { Controller } from '../plan/controller.ts';
@@ -34,7 +35,7 @@ interface Running {
   loops: Map<string, ReconcileLoop>;
 }
 
-/** Runs any set of controllers: `sync` fills the caches, `act` starts planning, `stop` ends it all. */
+/** Runs any set of controllers: `fill` fills the caches, `act` starts planning, `stop` ends it all. */
 export class Engine {
   readonly #context: EngineContext;
   readonly #controllers: Running[];
@@ -56,6 +57,7 @@ export class Engine {
       prober: new Prober(cache.subscriptions, (request) => podRequests.send(request)),
       recorder: new Recorder(client, log, isLeader, writes),
       writes,
+      firstPasses: pLimit(1),
     };
     this.#controllers = options.controllers.map((controller) =>
       this.#register(controller, () => !this.#stopped && isLeader(controller)),
@@ -66,6 +68,28 @@ export class Engine {
     }));
     addGauges(metrics, queues, cache.informers);
     this.#context.gpuTime.followPods();
+  }
+
+  /**
+   * The first `sync`. Each list of pods can make the server read every pod, so the controllers that have resources get
+   * theirs first, and are passed to `filled` ahead of the rest.
+   */
+  async fill(filled: (controllers: Controller[]) => void): Promise<void> {
+    const { cache } = this.#context;
+    const unstarted = new Set(cache.informers);
+    const start = (some: readonly Informer[]) => cache.start(some.filter((each) => unstarted.delete(each)));
+    const fillBusy = async () => {
+      await start(this.#controllers.flatMap(({ own }) => own));
+      const busy = this.#controllers.filter(({ own }) => own.some(({ store }) => store.size > 0));
+      await start(busy.flatMap(({ context }) => [...context.informers.values()].flat()));
+      return busy.map(({ context }) => context.controller);
+    };
+    const [busy] = await Promise.all([
+      fillBusy(),
+      start(cache.informers.filter(({ kind }) => kind !== pods)),
+    ]);
+    filled(busy);
+    await start(cache.informers);
   }
 
   /** Resolves once the caches hold everything written before the call. Rejects if a watch is not permitted. */
@@ -85,7 +109,8 @@ export class Engine {
   }
 
   cached<T extends KubeObject>(kind: Kind<T>): T[] {
-    return newestOfEach(this.#context.cache.informersOf(kind).map(({ store }) => store.all())) as T[];
+    const lists = this.#context.cache.informersOf(kind).map(({ store }) => [...store.all()]);
+    return newestOfEach(lists) as T[];
   }
 
   /** `unattendedSince` is when the last leader stopped, if that is known. */

@@ -106,15 +106,22 @@ export class Operator {
     const about = await this.#client.json<{ gitVersion: string }>({ path: '/version', timeout: 10 * SECOND });
     await this.#election.tryAtStart();
 
-    const prepared = this.#prepare();
+    let filled = (_controllers: Controller[]) => {};
+    const filledFirst = new Promise<Controller[]>((resolve) => (filled = resolve));
+    const prepared = this.#prepare(filled);
     this.#election
       .run(async (family, waited) => {
+        const controllers = controllersOf.get(family) ?? [];
+        const act = (some: readonly Controller[]) =>
+          this.#engine.act(some, this.#election.leases[0]?.vacantSince);
+        if (!waited && !this.#hasWebhooks(family))
+          void filledFirst.then((first) => act(first.filter((each) => controllers.includes(each))));
         await prepared;
         // The watches may not have caught up with the last leader's writes.
         if (waited) await this.#engine.sync();
         if (this.#stopping) return;
         this.#log.info({ family, server, version: about.gitVersion }, 'started');
-        this.#engine.act(controllersOf.get(family) ?? [], this.#election.leases[0]?.vacantSince);
+        act(controllers);
       })
       .catch((error: Error) => this.#end(error));
     await prepared;
@@ -131,10 +138,16 @@ export class Operator {
     return this.#end();
   }
 
-  /** What a standby does too. */
-  async #prepare(): Promise<void> {
+  /** Such a family must not act before they are served, or pods that it replaces would miss them. */
+  #hasWebhooks(name: string): boolean {
     const { families, settings } = this.#chosen;
-    await this.#engine.sync();
+    return families.some((family) => family.name === name && family.webhooks?.(settings).length);
+  }
+
+  /** What a standby does too. */
+  async #prepare(filled: (controllers: Controller[]) => void): Promise<void> {
+    const { families, settings } = this.#chosen;
+    await this.#engine.fill(filled);
     if (this.#stopping) return this.finished;
     for (const kind of this.#engine.unserved()) {
       const install = 'muster crds | kubectl apply --server-side -f -';

@@ -1,6 +1,6 @@
 // What an action comes to, given the live object. The engine, the simulation and `why` all decide by `resolveAction`.
 import { createHash } from 'node:crypto';
-import { apiVersionOf, isOfKind, type Kind, resourceNameOf } from '../api/kind.ts';
+import { apiVersionOf, isOfKind, isSameResource, type Kind } from '../api/kind.ts';
 import { generatedName, suffixFrom } from '../api/names.ts';
 import {
   controllerOf,
@@ -57,9 +57,7 @@ export function completed({ kind, draft, owns }: Keep, resource: KubeObject, use
   };
   if (owns?.includes('metadata'))
     metadata.annotations = { ...metadata.annotations, [KEPT_KEYS]: keptKeys(metadata) };
-  if (
-    uses.some((access) => access.watch === 'ours' && resourceNameOf(access.kind) === resourceNameOf(kind))
-  ) {
+  if (uses.some((access) => access.watch === 'ours' && isSameResource(access.kind, kind))) {
     metadata.labels = { ...metadata.labels, [MANAGED_LABEL]: 'true' };
   }
   return Object.assign({ apiVersion: apiVersionOf(kind), kind: kind.kind }, draft, { metadata });

@@ -1,4 +1,4 @@
-import { type Kind, resourceNameOf } from '../api/kind.ts';
+import { isSameResource, type Kind } from '../api/kind.ts';
 import { isOwnedBy, type KubeObject, labelOf } from '../api/objects.ts';
 import { type Access, type Controller, MANAGED_LABEL } from './controller.ts';
 import type { Index } from './seen.ts';
@@ -32,7 +32,7 @@ export function accessOf({ kind, selects, uses }: Controller): Access[] {
 
 /** A controller's declarations for one kind. Throws if it has none, since RBAC would not cover the request. */
 export function declared(controller: Controller, kind: Kind): Access[] {
-  const all = accessOf(controller).filter((access) => resourceNameOf(access.kind) === resourceNameOf(kind));
+  const all = accessOf(controller).filter((access) => isSameResource(access.kind, kind));
   if (all.length === 0)
     throw new Error(`the ${controller.name} controller does not declare ${kind.kind} in \`uses\``);
   return all;

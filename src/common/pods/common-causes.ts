@@ -1,7 +1,7 @@
 // Ways to be stuck that any workload has, and that no pod's status shows.
 import { findCondition } from '../../api/conditions.ts';
 import { configMaps, events, type Job, jobs, pods, secrets } from '../../api/core-kinds.ts';
-import { type Kind, resourceNameOf } from '../../api/kind.ts';
+import { isSameResource, type Kind } from '../../api/kind.ts';
 import { createdAt, isTerminating, type KubeObject, oldestFirst, type Pod } from '../../api/objects.ts';
 import { earliest, MINUTE, parseTimestamp, SECOND } from '../../lib/time.ts';
 import { ifAllowed } from '../../lib/user-error.ts';
@@ -71,8 +71,7 @@ export function heldByFinalizer({ kind, metadata }: KubeObject, now: number): Wa
 
 /** The controller, also reporting these causes when its own plan has none that is stuck. */
 export function withCommonCauses(controller: Controller): Controller {
-  const accessTo = (kind: Kind) =>
-    controller.uses.filter((each) => resourceNameOf(each.kind) === resourceNameOf(kind));
+  const accessTo = (kind: Kind) => controller.uses.filter((each) => isSameResource(each.kind, kind));
   const [watchesPods, watchesJobs] = [pods, jobs].map((kind) => accessTo(kind).some(({ watch }) => watch));
   const lookedUp = watchesPods ? [secrets, configMaps].filter((kind) => accessTo(kind).length === 0) : [];
   const listsEvents: Access[] = watchesJobs ? [{ kind: events, verbs: ['list'] }] : [];

@@ -12,6 +12,7 @@ const FIRST_WINDOW = 8;
 /** Half of all, so that a small workload beside a large one waits neither here nor long in the server. */
 const WIDEST_WINDOW = 16;
 const MAX_FAILURES_PER_PASS = 32;
+const CREATES_WORTH_A_PLAN = 64;
 /** A call discards probe answers, and a new answer plans again, so a call that changes nothing could otherwise spin. */
 const REPEAT_CALL_AFTER = SECOND;
 
@@ -155,7 +156,7 @@ export class Steps {
 
 /** Behind a busy server every step outlasts the slice, and a few creates are not worth a plan each. */
 function isOutOfTime({ endsAt, sent }: Run, next: Write): boolean {
-  return performance.now() > endsAt && (next.verb !== 'Created' || sent >= WIDEST_WINDOW);
+  return performance.now() > endsAt && (next.verb !== 'Created' || sent >= CREATES_WORTH_A_PLAN);
 }
 
 function isWrite(need: Need): need is Write {

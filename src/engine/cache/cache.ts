@@ -72,7 +72,7 @@ export class Cache {
     // Lists that began before the call may miss writes, so callers share the round after the one under way.
     this.#nextSync ??= this.#lastSync.then(() => {
       this.#nextSync = undefined;
-      return this.#stopped ? undefined : this.#listAll();
+      return this.start(this.informers);
     });
     return (this.#lastSync = this.#nextSync);
   }
@@ -81,12 +81,12 @@ export class Cache {
     return [...this.#informers.values()].flat();
   }
 
-  async #listAll(): Promise<void> {
+  /** Lists these, and follows them from there. */
+  async start(informers: readonly Informer[]): Promise<void> {
+    if (this.#stopped) return;
     const { client, log, watchTiming: timing } = this.#options;
     const onServedChange = ({ kind }: Informer) => this.subscriptions.notify(topics.served(kind));
-    await Promise.all(
-      this.informers.map((informer) => informer.start({ client, log, timing, onServedChange })),
-    );
+    await Promise.all(informers.map((informer) => informer.start({ client, log, timing, onServedChange })));
   }
 
   stop(): void {

@@ -14,6 +14,8 @@ export function isNewer(version: string, than: string): boolean {
 interface Buckets {
   keysOf(object: KubeObject): string[];
   members: Map<string, Map<string, KubeObject>>;
+  /** Each bucket as it was last listed, until it changes. */
+  lists: Map<string, readonly KubeObject[]>;
 }
 
 export interface Change {
@@ -22,6 +24,8 @@ export interface Change {
   /** The lists that it is or was in, as `list` names them. */
   buckets: Set<string>;
 }
+
+const NONE: readonly KubeObject[] = [];
 
 const ownerOf = ({ metadata }: KubeObject) => metadata.ownerReferences?.[0]?.uid;
 
@@ -49,6 +53,10 @@ export class Store {
     this.#onChange = onChange;
   }
 
+  get size(): number {
+    return this.#objects.size;
+  }
+
   get(key: string): KubeObject | undefined {
     return this.#objects.get(key);
   }
@@ -57,8 +65,8 @@ export class Store {
     return this.#objects.values();
   }
 
-  /** An index is built when first asked for. */
-  list(by: Index, namespace: string | undefined): { bucket: string; objects: Iterable<KubeObject> } {
+  /** An index is built when first asked for. While a list is unchanged it is the same array, so planners can memoize on it. */
+  list(by: Index, namespace: string | undefined): { bucket: string; objects: readonly KubeObject[] } {
     const [name, value] =
       by === 'all' ? ['all', ''] : 'owner' in by ? ['owner', by.owner] : [`label ${by.label}`, by.value];
     const id = namespace ? `${name} in` : name;
@@ -67,12 +75,14 @@ export class Store {
     if (!index) {
       const keysOf = (object: KubeObject) =>
         indexValues(object, by).map((key) => bucketOf(object.metadata.namespace, key));
-      index = { keysOf, members: new Map() };
+      index = { keysOf, members: new Map(), lists: new Map() };
       this.#indexes.set(id, index);
       for (const [key, object] of this.#objects) this.#file(index, key, object);
     }
     const bucket = bucketOf(namespace, value);
-    return { bucket, objects: index.members.get(bucket)?.values() ?? [] };
+    const members = index.members.get(bucket);
+    if (members && !index.lists.has(bucket)) index.lists.set(bucket, [...members.values()]);
+    return { bucket, objects: index.lists.get(bucket) ?? NONE };
   }
 
   /** The watch saw an object added or changed. */
@@ -143,6 +153,7 @@ export class Store {
     for (const index of this.#indexes.values()) {
       for (const bucket of before ? index.keysOf(before) : []) {
         buckets.add(bucket);
+        index.lists.delete(bucket);
         const members = index.members.get(bucket);
         members?.delete(key);
         if (members?.size === 0) index.members.delete(bucket);
@@ -152,11 +163,10 @@ export class Store {
     this.#onChange({ before, after, buckets });
   }
 
-  /** Pods of one template mostly arrive together, so the last object is a good one to share with. */
+  /** Pods of one template mostly arrive together, so a new object shares with the last one. */
   #compacted(object: KubeObject, before: KubeObject | undefined): KubeObject {
     const [owner, sibling] = [ownerOf(object), this.#lastStored];
-    if (owner && sibling && ownerOf(sibling) === owner) shareWith(sibling, object);
-    shareWith(before, object);
+    shareWith(before ?? (owner && sibling && ownerOf(sibling) === owner ? sibling : undefined), object);
     return (this.#lastStored = object);
   }
 
@@ -165,6 +175,7 @@ export class Store {
     for (const bucket of buckets) {
       const members = index.members.get(bucket) ?? new Map<string, KubeObject>();
       index.members.set(bucket, members.set(key, object));
+      index.lists.delete(bucket);
     }
     return buckets;
   }

@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import type { KubeObject } from '../../api/objects.ts';
 import { backOff, earliest, SECOND } from '../../lib/time.ts';
 import { messageOf } from '../../lib/user-error.ts';
@@ -13,6 +14,10 @@ const SLOWEST_RETRY = 30 * SECOND;
 /** Node's timers overflow at 25 days. Waking early only plans again. */
 const LONGEST_SLEEP = 24 * 3600 * SECOND;
 
+function isSettled({ metadata, status }: KubeObject & { status?: { observedGeneration?: number } }): boolean {
+  return status !== undefined && (status?.observedGeneration ?? metadata.generation) === metadata.generation;
+}
+
 /**
  * The work queue of one resource. A change only marks it dirty. Passes never overlap, and pause in proportion to
  * how long planning took, so that many pod events become a few passes.
@@ -25,6 +30,7 @@ export class ReconcileLoop implements Reader {
   readonly #reconciler: Reconciler;
   #resource: KubeObject | undefined;
   #dirty = false;
+  #hasRun = false;
   #wokenAt: number | undefined;
   #unfinished = false;
   #running: Promise<void> | undefined;
@@ -57,7 +63,9 @@ export class ReconcileLoop implements Reader {
 
   wake(): void {
     if (this.#dirty) return;
-    this.#markDirty(Math.max(this.#pausedUntil - performance.now(), this.#context.throttle.planDelay(this)));
+    this.#markDirty(
+      Math.max(this.#pausedUntil - performance.now(), this.#context.throttle.planDelay(this.#reconciler)),
+    );
   }
 
   /** Resolves once no pass is running. */
@@ -66,7 +74,7 @@ export class ReconcileLoop implements Reader {
     clearTimeout(this.#timer);
     await this.#running;
     this.#subscriber.dropAll();
-    this.#context.throttle.set(this, false);
+    this.#context.throttle.set(this.#reconciler, false);
   }
 
   #markDirty(delay: number): void {
@@ -85,8 +93,11 @@ export class ReconcileLoop implements Reader {
   }
 
   async #run(): Promise<void> {
-    // Lets `#running` be set before anything in the pass can wake this loop.
-    await Promise.resolve();
+    // After a restart, settled resources take one turn of the event loop each, so that edited ones are acted on first.
+    const yields = !this.#hasRun && this.#resource && isSettled(this.#resource);
+    this.#hasRun = true;
+    // Waiting also lets `#running` be set before anything in the pass can wake this loop.
+    await (yields ? this.#context.firstPasses(() => setImmediate()) : Promise.resolve());
     const read = this.#resource;
     this.#dirty = false;
     const result = read && (await this.#pass(read));
@@ -94,7 +105,7 @@ export class ReconcileLoop implements Reader {
     if (!read || !this.#resource) return;
 
     const { throttle } = this.#context;
-    throttle.set(this, this.#reconciler.hasUnsavedStatus);
+    throttle.set(this.#reconciler, this.#reconciler.hasUnsavedStatus);
     this.#unfinished = !result || result.stale || result.cut || result.unfinished === true;
     this.#failuresInARow = !result || result.stale ? this.#failuresInARow + 1 : 0;
     const retryIn = backOff(this.#failuresInARow, FIRST_RETRY, SLOWEST_RETRY);
@@ -104,9 +115,9 @@ export class ReconcileLoop implements Reader {
       LONGEST_PAUSE,
     );
     const pause = hurry ? 0 : result ? byCost : retryIn;
-    this.#pausedUntil = performance.now() + pause;
+    this.#pausedUntil = performance.now() + (hurry ? 0 : Math.max(pause, throttle.pause));
     this.#dirty ||= result?.changed ?? false;
-    if (this.#dirty) return this.#runIn(hurry ? 0 : Math.max(pause, throttle.planDelay(this)));
+    if (this.#dirty) return this.#runIn(hurry ? 0 : Math.max(pause, throttle.pause));
     const wakeIn = earliest(
       result?.wakeAt === undefined ? undefined : result.wakeAt - Date.now() + 1,
       retryIn || undefined,

@@ -120,6 +120,8 @@ export class Reconciler {
     cost: number,
   ): Promise<StepsResult & { reportAt?: number }> {
     const statusIsNew = this.#status.isNew(plan.status);
+    // Before the steps, which behind a busy server are most of the time that a resource is in progress.
+    if (statusIsNew) this.#context.throttle.set(this, true);
     const committed = await this.#commit(plan, live);
     this.#notes = plan.notes;
     this.#recordEvents(plan, live);

@@ -67,8 +67,13 @@ export class StatusThrottle {
     return Math.min(Math.max(this.#members.size * REPORT_SHARE, SECOND), MINUTE);
   }
 
+  /** The least time between two passes of any resource. */
+  get pause(): number {
+    return Math.min(Math.max(this.#members.size - 1, 0) * PLAN_SHARE, SECOND);
+  }
+
   /** How long a member collects changes before it plans again. */
   planDelay(member: object): number {
-    return this.#members.has(member) ? Math.min((this.#members.size - 1) * PLAN_SHARE, SECOND) : 0;
+    return this.#members.has(member) ? this.pause : 0;
   }
 }

@@ -19,11 +19,11 @@ import { readLog } from '../probes/pod-logs.ts';
 import { Prober, type Question } from '../probes/prober.ts';
 
 /** Two watches can hold the same object, one of them later than the other. */
-export function newestOfEach(lists: readonly Iterable<KubeObject>[]): KubeObject[] {
-  const [first] = lists;
-  if (first && lists.length === 1) return [...first];
+export function newestOfEach(lists: readonly (readonly KubeObject[])[]): readonly KubeObject[] {
+  const filled = lists.filter(({ length }) => length > 0);
+  if (filled.length < 2) return filled[0] ?? lists[0] ?? [];
   const newest = new Map<string, KubeObject>();
-  for (const object of lists.flatMap((list) => [...list])) {
+  for (const object of filled.flat()) {
     const rival = newest.get(keyOf(object.metadata));
     if (!rival || isNewer(object.metadata.resourceVersion, rival.metadata.resourceVersion))
       newest.set(keyOf(object.metadata), object);

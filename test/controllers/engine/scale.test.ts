@@ -44,6 +44,20 @@ test('unrelated pods and Secrets are never read, so their number costs nothing (
   expect(answers.join()).not.toContain('unrelated');
 });
 
+test('a starting operator acts on its clusters before it has listed the pods of kinds that are not in use', async () => {
+  const { bed, proxy } = await proxiedBed({ operator: false });
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  const isOfMpi = ({ path }) => path.includes('/pods?') && path.includes('training.kubeflow.org');
+  proxy.fault = (request) => (isOfMpi(request) ? released : undefined);
+  await bed.create(cluster('ours', 1));
+  const starting = bed.startOperator();
+  await until(() => proxy.requests.some(isOfMpi));
+  await until(async () => (await bed.get(rayClusters, 'ours')).status?.state === 'ready');
+  release();
+  await starting;
+});
+
 test('with pod events late and a crash halfway, 51 pods take 51 creates and no delete (kuberay#715)', async () => {
   const { bed, proxy } = await proxiedBed();
   const release = proxy.holdWatches('pods');
