@@ -16,7 +16,7 @@ const SYNTAX = /^([+-]?)(\d{0,40})(?:\.(\d{0,40}))?(?:([KMGTPE]i)|[eE]([+-]?\d{1
 
 const divideUp = (value: bigint, by: bigint): bigint => (value > 0n ? (value + by - 1n) / by : value / by);
 
-export function parseQuantity(value: string | number | undefined): Quantity | undefined {
+function parse(value: string | number | undefined): Quantity | undefined {
   const [, sign, whole = '', fraction = '', binary, exponent, decimal] = SYNTAX.exec(String(value)) ?? [];
   if (whole + fraction === '') return undefined;
   const suffixPower = exponent ? Number(exponent) + 9 : DECIMAL_SUFFIXES.indexOf(decimal ?? '') * 3;
@@ -25,6 +25,17 @@ export function parseQuantity(value: string | number | undefined): Quantity | un
   const nanos = power < 0n ? divideUp(digits, 10n ** -power) : digits * 10n ** power;
   if (nanos > MAX_NANOS) return undefined;
   return { nanos: sign === '-' ? -nanos : nanos, binary: binary !== undefined };
+}
+
+const MOST_REMEMBERED = 1000;
+const parsed = new Map<string | number | undefined, Quantity>();
+
+/** Each pass reads the same few amounts many times, so they are remembered. */
+export function parseQuantity(value: string | number | undefined): Readonly<Quantity> | undefined {
+  const quantity = parsed.get(value) ?? parse(value);
+  if (parsed.size >= MOST_REMEMBERED) parsed.clear();
+  if (quantity) parsed.set(value, quantity);
+  return quantity;
 }
 
 /** The canonical spelling: no fraction, and the largest suffix that keeps it exact. */

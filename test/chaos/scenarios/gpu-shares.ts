@@ -28,7 +28,7 @@ function has(world, workload, running, waiting = 0) {
 const ask = (world, name, replicas, tflops) =>
   world.create(gpuWorkload(name, { poolName: undefined, replicas, resources: sized(tflops, '1Gi') }));
 
-/** They have no owner, and so outlive a GPUNode, since no discovery runs to make them again. */
+/** They have no owner, since no discovery runs to make them again, and so they are deleted with the pool. */
 async function addGpus({ client, namespace }, node) {
   for (const index of [0, 1]) {
     const { status, metadata } = gpuDevice(
@@ -118,7 +118,8 @@ export const gpuSharesScenario = scenario({
       done: (world) => has(world, 'small', 0) && has(world, 'large', 2, 1),
     },
   ],
-  delete: (world) => deleteAll(world, connections, workloads, gpuPools),
-  deleted: (world) => world.runs(0) && [gpuPools, gpuNodes, workloads].every((kind) => !world.one(kind)),
+  delete: (world) => deleteAll(world, connections, workloads, gpuPools, gpus),
+  deleted: (world) =>
+    world.runs(0) && [gpuPools, gpuNodes, gpus, workloads].every((kind) => !world.one(kind)),
   cleanUp: (world) => deleteAll(world, gpuPools, gpuNodes, gpus, nodes),
 });

@@ -74,7 +74,7 @@ export class Placement {
     const sign = this.#mode === 'CompactFirst' ? 1 : -1;
     let best: { node: string; gpus: GpuShares[]; rank: number[] } | undefined;
     for (const host of hosts) {
-      const usable = host.gpus.filter((gpu) => !whyUnusable(gpu, share));
+      const usable = host.gpus.filter((gpu) => covers(gpu.free, share.request) && !whyUnusable(gpu, share));
       if (usable.length < share.count || whyExcluded(host)) continue;
       const gpus = usable.sort((a, b) => sign * (loadOf(b) - loadOf(a))).slice(0, share.count);
       const node = host.node.metadata.name;

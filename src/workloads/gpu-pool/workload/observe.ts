@@ -3,30 +3,38 @@
 import { pods } from '../../../api/core-kinds.ts';
 import { specHash } from '../../../api/hash.ts';
 import { generatedName } from '../../../api/names.ts';
-import { annotationOf, controllerOf, isTerminating, labelOf, type Pod } from '../../../api/objects.ts';
+import {
+  annotationOf,
+  controllerOf,
+  isTerminating,
+  type KubeObject,
+  labelOf,
+  type Pod,
+} from '../../../api/objects.ts';
 import { stringMap } from '../../../api/schema.ts';
 import { jsonAnnotation } from '../../../common/annotations.ts';
 import { sortedBy } from '../../../common/replicas.ts';
+import { memoize, memoizeBy } from '../../../lib/memoize.ts';
 import { adopt, type Patch } from '../../../plan/actions.ts';
 import type { Seen } from '../../../plan/seen.ts';
 import { COMPONENT, ENABLED, HASH, WORKLOAD } from '../names.ts';
 import { admissionOf, hasConfig, presumedBatch, type RolloutState } from '../rollout-state.ts';
 import type { GpuPoolSettings } from '../settings.ts';
-import { type Connection, connections, type Workload } from './api.ts';
+import { type Connection, connections, type Workload, type WorkloadSpec } from './api.ts';
 
 export const inheritedRevisions = jsonAnnotation('muster.dev/adopted-workers', stringMap());
 
 interface Children {
   /** Of its remote-mode clients. */
-  connections: Connection[];
+  connections: readonly Connection[];
   /** Those that are not terminating. Each belongs to the workload or, if dedicated, to one of its connections. */
-  workers: Pod[];
+  workers: readonly Pod[];
+  /** Clients that hold a share themselves. */
+  localClients: readonly Pod[];
 }
 
 export interface Observed extends Children {
   workload: Workload;
-  /** Clients that hold a share themselves. */
-  localClients: Pod[];
   /** Without `replicas`, there is a worker for each connection. */
   dedicated: boolean;
   wanted: number;
@@ -45,35 +53,42 @@ export const isInherited = (pod: Pod): boolean => !isRevision(hashLabel(pod));
 export const configOf = (revision: string | undefined): string | undefined => revision?.split('-')[0];
 
 /** Of the stored fields that go into a worker, so that scaling restarts none. */
-export function workerSpecHash({ spec }: Workload): string {
-  const { poolName, resources, qos, gpuModel, gpuCount, nodeAffinity } = spec ?? {};
-  return specHash({ poolName, resources, qos, gpuModel, gpuCount, nodeAffinity });
-}
+export const workerSpecHash = ({ spec }: Workload): string => hashOfSpec(spec ?? {});
+
+const hashOfSpec = memoize(({ poolName, resources, qos, gpuModel, gpuCount, nodeAffinity }: WorkloadSpec) =>
+  specHash({ poolName, resources, qos, gpuModel, gpuCount, nodeAffinity }),
+);
 
 /** The revision that Muster last gave it. The status keeps it when `kubectl replace` drops the annotations. */
 function lastRevision({ status }: Workload): string | undefined {
   return isRevision(status?.podTemplateHash ?? '') ? status?.podTemplateHash : undefined;
 }
 
+/** A pool's pass asks for those of all its workloads, of which few have changed. */
+const childrenAmong = memoizeBy(
+  (lists) => lists,
+  ([{ metadata }, named, labelled]: readonly [Workload, readonly Connection[], readonly Pod[]]): Children => {
+    const isBeside = (object: KubeObject) => object.metadata.namespace === metadata.namespace;
+    const served = named.filter((each) => isBeside(each) && !isTerminating(each));
+    const owners = new Set([metadata.uid, ...served.map((each) => each.metadata.uid)]);
+    return {
+      connections: served,
+      workers: labelled.filter((pod) => owners.has(controllerOf(pod)?.uid ?? '') && !isTerminating(pod)),
+      localClients: labelled.filter((pod) => labelOf(pod, ENABLED) && isBeside(pod)),
+    };
+  },
+);
+
 export function observe(workload: Workload, seen: Seen, settings: GpuPoolSettings): Observed {
   const { metadata, spec } = workload;
   const byName = { label: WORKLOAD, value: metadata.name };
-  const served = seen
-    .list(connections, byName)
-    .filter((each) => each.metadata.namespace === metadata.namespace && !isTerminating(each));
-  const owners = new Set([metadata.uid, ...served.map((each) => each.metadata.uid)]);
-  const isWorker = (pod: Pod) => owners.has(controllerOf(pod)?.uid ?? '') && !isTerminating(pod);
-  const labelled = seen.list(pods, byName);
+  const children = childrenAmong([workload, seen.list(connections, byName), seen.list(pods, byName)]);
   const inherited = new Map(Object.entries(inheritedRevisions.read(workload) ?? {}));
   return {
     workload,
-    connections: served,
-    workers: labelled.filter(isWorker),
-    localClients: labelled.filter(
-      (pod) => labelOf(pod, ENABLED) && pod.metadata.namespace === metadata.namespace,
-    ),
+    ...children,
     dedicated: spec?.replicas == null,
-    wanted: spec?.replicas ?? served.length,
+    wanted: spec?.replicas ?? children.connections.length,
     revisionOf: (pod) =>
       isRevision(hashLabel(pod)) ? hashLabel(pod) : (inherited.get(hashLabel(pod)) ?? lastRevision(workload)),
     settings,
