@@ -1,6 +1,6 @@
 // Who can be measured, and how each is started.
 import { flags } from '../src/sandbox/daemons.ts';
-import { musterCommand } from '../src/sandbox/paths.ts';
+import { imageCommand } from './image.ts';
 
 /** Where each operator has its ServiceAccount and its Lease. */
 export const HOME = 'kube-system';
@@ -17,6 +17,8 @@ export interface Peer {
   crds: readonly string[];
   flags(kubeconfig: string): string[];
   tuning: string[];
+  /** What it needs, and Muster in its place, to work on the sandbox's real node from outside it. */
+  onRealNode?: string[];
 }
 
 export const KUBERAY: Peer = {
@@ -32,6 +34,7 @@ export const KUBERAY: Peer = {
       'leader-election-namespace': HOME,
     }),
   tuning: flags({ 'reconcile-concurrency': TUNED.workers, qps: TUNED.qps, burst: TUNED.burst }),
+  onRealNode: ['--use-kubernetes-proxy'],
 };
 
 export const MPI_OPERATOR: Peer = {
@@ -62,6 +65,8 @@ export const TRAINING_OPERATOR: Peer = {
       'health-probe-bind-address': 0,
     }),
   tuning: flags({ 'controller-threads': TUNED.workers }),
+  // The sandbox has a stand-in only under this name.
+  onRealNode: ['--mpi-kubectl-delivery-image=kubeflow/kubectl-delivery:latest'],
 };
 
 export const KTHENA: Peer = {
@@ -79,7 +84,11 @@ export type Contender = (typeof CONTENDERS)[number];
 export const isPeer = (contender: Contender): boolean => contender === 'tuned' || contender === 'defaults';
 
 /** The command lines that together look after the peers' kinds. The floor has none. */
-export function commandsOf(contender: Contender, peers: readonly Peer[], kubeconfig: string): string[][] {
+export async function commandsOf(
+  contender: Contender,
+  peers: readonly Peer[],
+  kubeconfig: string,
+): Promise<string[][]> {
   if (contender === 'floor') return [];
   if (contender === 'muster') {
     const settings = flags({
@@ -88,8 +97,7 @@ export function commandsOf(contender: Contender, peers: readonly Peer[], kubecon
       'health-probe-bind-address': '127.0.0.1:0',
       'leader-election-namespace': HOME,
     });
-    const nodeFlags = process.env.MUSTER_BENCH_NODE_FLAGS?.split(' ') ?? [];
-    return [musterCommand('run', ...settings).toSpliced(1, 0, ...nodeFlags)];
+    return [[...(await imageCommand()), 'run', ...settings]];
   }
   return peers.map((peer) => [
     process.env[peer.variable] ?? '',

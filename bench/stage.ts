@@ -19,7 +19,7 @@ import { Processes } from './processes.ts';
 import { delayingRelay } from './relay.ts';
 
 const NODES = 4;
-const PATIENCE = 15 * MINUTE;
+const PATIENCE = { real: 3 * MINUTE, simulated: 15 * MINUTE };
 const USER_WRITES_AT_ONCE = 16;
 
 export interface Setting {
@@ -53,6 +53,7 @@ export class Stage {
   readonly #undo: (() => unknown)[];
   readonly #failed = new AbortController();
   readonly #failures: AbortSignal[];
+  #commands: string[][] = [];
 
   private constructor(setting: Setting, sandbox: Sandbox, audit: Audit, undo: (() => unknown)[]) {
     this.setting = setting;
@@ -80,6 +81,7 @@ export class Stage {
       undo.push(sandbox.stop);
       const stage = new Stage(setting, sandbox, audit, undo);
       await stage.#admitOperator(sandbox.kubeconfig);
+      stage.#commands = await commandsOf(setting.contender, setting.peers, stage.kubeconfig);
       return await act(stage);
     } finally {
       for (const step of undo.toReversed()) await step();
@@ -94,12 +96,9 @@ export class Stage {
   }
 
   startOperator({ env = {}, prefix = [], flags = [] }: Launch = {}): Processes {
-    const { contender, peers, logFile } = this.setting;
-    const commands = commandsOf(contender, peers, this.kubeconfig).map((each) => [
-      ...prefix,
-      ...each,
-      ...flags,
-    ]);
+    const { peers, realPods, logFile } = this.setting;
+    const onRealNode = realPods ? peers.flatMap((peer) => peer.onRealNode ?? []) : [];
+    const commands = this.#commands.map((each) => [...prefix, ...each, ...onRealNode, ...flags]);
     const operator = new Processes(commands, env, logFile);
     this.#failures.push(operator.failed);
     // Node writes a profile only when it exits by itself.
@@ -108,7 +107,7 @@ export class Stage {
   }
 
   async until(what: string, isSo: () => unknown, every = 10): Promise<void> {
-    const deadline = performance.now() + PATIENCE;
+    const deadline = performance.now() + PATIENCE[this.setting.realPods ? 'real' : 'simulated'];
     while (!(await isSo())) {
       for (const failure of this.#failures) failure.throwIfAborted();
       if (performance.now() > deadline) throw new Error(`gave up waiting for ${what}`);

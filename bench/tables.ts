@@ -12,8 +12,8 @@ export function formatted(value: number, unit: Figure['unit'] = ''): string {
 }
 
 function describeTarget({ figures, peers }: Scenario, { figure, against }: Target): string {
-  const other =
-    against === 'tuned' ? `tuned ${peers[0]?.title}` : against === 'floor' ? 'the floor' : against;
+  const names = { tuned: `tuned ${peers[0]?.title}`, defaults: 'the peers', floor: 'the floor' };
+  const other = against && (new Map(Object.entries(names)).get(against) ?? against);
   return `${figures[figure]?.title}${other ? `, against ${other}` : ''}`;
 }
 

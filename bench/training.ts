@@ -21,7 +21,7 @@ while not agree(os.path.exists("/work/finish")):
     time.sleep(0.2)
 if leads: print("result", step, total, flush=True)`;
 
-const MPI_PROGRAM = `
+export const MPI_PROGRAM = `
 import os, time, uuid
 from mpi4py import MPI
 world, run = MPI.COMM_WORLD, uuid.uuid4()
@@ -53,7 +53,7 @@ export function readCheckpoint(folder: string) {
   return { step: Number(step), total: Number(total), run, attempts };
 }
 
-function template({ folder, rayVersion, env = {} }: Training, name: string, command?: string[]) {
+export function template({ folder, rayVersion, env = {} }: Training, name: string, command?: string[]) {
   const volumeMounts = [{ name: 'work', mountPath: '/work' }];
   const variables = Object.entries(env).map(([key, value]) => ({ name: key, value }));
   const containers = [{ name, image: rayImage(rayVersion), command, env: variables, volumeMounts }];

@@ -21,6 +21,7 @@ import { gpuPools } from '../../src/workloads/gpu-pool/pool/api.ts';
 import { DEFAULT_SETTINGS } from '../../src/workloads/gpu-pool/settings.ts';
 import { covers, NOTHING, sharesByGpu } from '../../src/workloads/gpu-pool/shares/accounting.ts';
 import { workloads } from '../../src/workloads/gpu-pool/workload/api.ts';
+import { metricAt } from '../metrics.ts';
 import { type Scenario, sidesOf } from '../scenario.ts';
 import { secondsSince, type Stage } from '../stage.ts';
 
@@ -84,12 +85,9 @@ function workload(index: number) {
 
 /** Milliseconds so far, of the allocator and of all controllers together. */
 async function planningTime(address: string) {
-  const text = await (await fetch(`http://${address}/metrics`)).text();
-  const sum = (controller: string) =>
-    [
-      ...text.matchAll(new RegExp(`^muster_planning_seconds_total{controller="${controller}"} (.+)`, 'gm')),
-    ].reduce((total, [, seconds]) => total + Number(seconds) * SECOND, 0);
-  return { allocator: sum('gpushares'), all: sum('.+') };
+  const sum = async (controller?: string) =>
+    SECOND * (await metricAt(address, 'muster_planning_seconds_total', controller));
+  return { allocator: await sum('gpushares'), all: await sum() };
 }
 
 export const gpuShares: Scenario = {

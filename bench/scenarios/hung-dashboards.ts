@@ -8,8 +8,8 @@ import { type Scenario, sidesOf } from '../scenario.ts';
 import { secondsSince } from '../stage.ts';
 import { median } from '../statistics.ts';
 
-/** Every operator has met the hung dashboards by then. */
-const HUNG_FOR = 4 * SECOND;
+/** Every operator has given up on each hung dashboard by then, at least once. */
+const HUNG_FOR = 12 * SECOND;
 /** Spread over several polls, so that the median does not depend on when they fall. */
 const ENDS_SPREAD_OVER = 6 * SECOND;
 
@@ -25,12 +25,14 @@ export const hungDashboards: Scenario = {
   targets: [
     { figure: 'notice', against: 'tuned', limit: 0.4 },
     { figure: 'notice', against: 'none hung', limit: 1 },
+    { figure: 'polling', against: 'tuned', limit: 1 },
   ],
   async measure(stage, { side, small }) {
     const [shape, names] = [rayJob(), numbered('job', small ? 5 : 100)];
     const dashboards = new StandInDashboards();
     const operator = stage.startOperator({ env: { HTTP_PROXY: await dashboards.serve(stage) } });
     await stage.launch(shape, names);
+    await stage.untilQuiet();
     const jobs = await stage.client.list(shape.kind, { namespace: NAMESPACE });
     const ids = jobs.map(({ status }) => status?.jobId ?? '');
     const healthy = ids.filter((_, index) => index % 5 > 0);

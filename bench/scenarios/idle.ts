@@ -14,7 +14,7 @@ export const idle: Scenario = {
   sides: sidesOf('muster', 'defaults'),
   figures: { memory: { title: 'Memory', unit: 'MiB' }, writes: { title: 'Writes', unit: '' } },
   targets: [
-    { figure: 'memory', limit: 70 },
+    { figure: 'memory', against: 'defaults', limit: 1 },
     { figure: 'writes', limit: 0 },
   ],
   async measure(stage, { small }) {

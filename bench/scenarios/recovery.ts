@@ -19,11 +19,6 @@ import { mpiTraining, rayTraining, readCheckpoint, type Training } from '../trai
 
 const PATIENCE_SECONDS = 120;
 const name = 'train';
-const FLAGS = new Map([
-  [KUBERAY, ['--use-kubernetes-proxy']],
-  // The sandbox has a stand-in only under this name.
-  [TRAINING_OPERATOR, ['--mpi-kubectl-delivery-image=kubeflow/kubectl-delivery:latest']],
-]);
 
 interface Job {
   kind: Kind<Live>;
@@ -34,10 +29,7 @@ interface Job {
 async function start(stage: Stage, peer: Peer): Promise<void> {
   const isTrainingOperator = peer === TRAINING_OPERATOR && isPeer(stage.setting.contender);
   if (isTrainingOperator) stage.onEnd(await prepareTrainingOperator(stage.client, HOME));
-  stage.startOperator({
-    env: { MY_POD_NAMESPACE: HOME },
-    flags: FLAGS.get(peer) ?? [],
-  });
+  stage.startOperator({ env: { MY_POD_NAMESPACE: HOME } });
 }
 
 async function evictWorker({ client }: Stage): Promise<void> {

@@ -1,5 +1,5 @@
 // On real pods: the seconds in which a workload holds its nodes and does no work, at its start and at its end.
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { leases, pods } from '../../src/api/core-kinds.ts';
 import type { Kind } from '../../src/api/kind.ts';
@@ -12,6 +12,7 @@ import { rayServices } from '../../src/workloads/ray/service/api.ts';
 import { HOME, KUBERAY, MPI_OPERATOR, type Peer } from '../contenders.ts';
 import { type Live, NAMESPACE as namespace } from '../manifests.ts';
 import { type Figures, type Scenario, sidesOf } from '../scenario.ts';
+import { mpiScripts, rayScripts, standBy } from '../scripted.ts';
 import { secondsSince, type Stage } from '../stage.ts';
 import { mpiTraining, rayClusterFor, type Training } from '../training.ts';
 
@@ -22,25 +23,37 @@ const JOB = `
 import time, ray
 ray.get(ray.remote(num_cpus=1)(lambda: open("/work/task", "w").close()).remote())
 time.sleep(3)
-print(time.time(), file=open("/work/end", "w"), flush=True)`;
+open("/work/end", "w").close()`;
 
 const APPLICATION = `
 import os
 from ray import serve
 app = serve.deployment(name="answer")(lambda request: os.environ["RELEASE"]).bind()`;
 
+const SERVE_CONFIG = 'applications: [{ name: answer, import_path: "answer:app" }]';
+
+const isFloor = ({ setting }: Stage) => setting.contender === 'floor';
+const has =
+  ({ folder }: Training, file: string) =>
+  () =>
+    existsSync(join(folder, file));
+
 /** Returns once the operator leads, so that its own start is not counted. */
 async function prepare(stage: Stage, peer: Peer): Promise<Training> {
   const folder = join(stage.folder, name);
   mkdirSync(folder);
-  stage.startOperator({ flags: peer === KUBERAY ? ['--use-kubernetes-proxy'] : [] });
+  stage.startOperator();
   const lease = { namespace: HOME, name: peer === KUBERAY ? 'ray-operator-leader' : 'mpi-operator' };
-  await stage.until('the operator to lead', () => stage.client.get(leases, lease), ASK_EVERY);
+  await stage.until(
+    'the operator to lead',
+    () => isFloor(stage) || stage.client.get(leases, lease),
+    ASK_EVERY,
+  );
   await stage.untilQuiet();
   return { name, folder, rayVersion: DEFAULT_RAY_VERSION };
 }
 
-async function timeUntil(stage: Stage, act: () => Promise<unknown>, isSo: () => unknown): Promise<number> {
+async function timeUntil(stage: Stage, act: () => unknown, isSo: () => unknown): Promise<number> {
   const start = performance.now();
   await act();
   await stage.until('the work to begin', isSo, ASK_EVERY);
@@ -53,42 +66,50 @@ const create = (stage: Stage, kind: Kind, spec: object) => () =>
 async function measureRayJob(stage: Stage): Promise<Figures> {
   const training = await prepare(stage, KUBERAY);
   writeFileSync(join(training.folder, 'job.py'), JOB);
-  const spec = {
-    entrypoint: 'python /work/job.py',
-    shutdownAfterJobFinishes: true,
-    rayClusterSpec: rayClusterFor(training),
+  const entrypoint = 'python /work/job.py';
+  const rayClusterSpec = rayClusterFor(training);
+  // The submitter needs the cluster's setting for auth too.
+  const submitterPodTemplate = {
+    spec: { ...rayClusterSpec.headGroupSpec.template.spec, restartPolicy: 'Never' },
   };
-  const has = (file: string) => () => existsSync(join(training.folder, file));
-  const start = await timeUntil(stage, create(stage, rayJobs, spec), has('task'));
-  await stage.until("the job's end", has('end'));
-  await stage.until(
-    'the worker to go',
-    async () => (await stage.client.list(pods, { labelSelector: 'ray.io/node-type=worker' })).length === 0,
-    ASK_EVERY,
-  );
-  const end = Number(readFileSync(join(training.folder, 'end'), 'utf8'));
-  return { start, release: Date.now() / SECOND - end };
+  const spec = { entrypoint, shutdownAfterJobFinishes: true, rayClusterSpec, submitterPodTemplate };
+  const act = isFloor(stage)
+    ? await standBy(stage, training, rayScripts(training, 'head', entrypoint))
+    : create(stage, rayJobs, spec);
+  const start = await timeUntil(stage, act, has(training, 'task'));
+  await stage.until("the job's end", has(training, 'end'));
+  const hasNoWorker = async () =>
+    (await stage.client.list(pods, { labelSelector: 'ray.io/node-type=worker' })).length === 0;
+  await stage.until('the worker to go', isFloor(stage) ? has(training, 'released') : hasNoWorker, ASK_EVERY);
+  const end = statSync(join(training.folder, 'end')).mtimeMs;
+  return { start, release: (Date.now() - end) / SECOND };
 }
 
 async function measureRayService(stage: Stage): Promise<Figures> {
   const training = await prepare(stage, KUBERAY);
   writeFileSync(join(training.folder, 'answer.py'), APPLICATION);
-  const specOf = (release: string) => ({
-    serveConfigV2: 'applications: [{ name: answer, import_path: "answer:app" }]',
-    rayClusterConfig: rayClusterFor({ ...training, env: { PYTHONPATH: '/work', RELEASE: release } }),
-  });
-  const path = `/api/v1/namespaces/${namespace}/services/${name}-serve-svc:8000/proxy/`;
-  const untilAnswer = (release: string, act: () => Promise<unknown>) =>
-    timeUntil(stage, act, async () => (await stage.client.text({ path }).catch(String)) === release);
-  const start = await untilAnswer('one', create(stage, rayServices, specOf('one')));
-  const edit = () => stage.client.patch(rayServices, { name, namespace }, { spec: specOf('two') });
+  writeFileSync(join(training.folder, 'serve.yaml'), SERVE_CONFIG);
+
+  async function untilAnswer(release: string, send: (spec: object) => () => unknown): Promise<number> {
+    const released = { ...training, env: { PYTHONPATH: '/work', RELEASE: release } };
+    const act = isFloor(stage)
+      ? await standBy(stage, released, rayScripts(released, release, 'serve deploy /work/serve.yaml'))
+      : send({ serveConfigV2: SERVE_CONFIG, rayClusterConfig: rayClusterFor(released) });
+    const server = isFloor(stage) ? `pods/${release}` : `services/${name}-serve-svc`;
+    const path = `/api/v1/namespaces/${namespace}/${server}:8000/proxy/`;
+    return timeUntil(stage, act, async () => (await stage.client.text({ path }).catch(String)) === release);
+  }
+  const start = await untilAnswer('one', (spec) => create(stage, rayServices, spec));
+  const edit = (spec: object) => () => stage.client.patch(rayServices, { name, namespace }, { spec });
   return { start, upgrade: await untilAnswer('two', edit) };
 }
 
 async function measureMpiJob(stage: Stage): Promise<Figures> {
   const training = await prepare(stage, MPI_OPERATOR);
-  const act = create(stage, { ...mpiJobs, version: 'v2beta1' }, mpiTraining('v2beta1', training).spec);
-  return { start: await timeUntil(stage, act, () => existsSync(join(training.folder, 'checkpoint'))) };
+  const act = isFloor(stage)
+    ? await standBy(stage, training, mpiScripts(training))
+    : create(stage, { ...mpiJobs, version: 'v2beta1' }, mpiTraining('v2beta1', training).spec);
+  return { start: await timeUntil(stage, act, has(training, 'checkpoint')) };
 }
 
 /** `figures` has each one's title, and its target as a share of the tuned peer's. */
@@ -101,7 +122,7 @@ function scenarioOf(
     ...about,
     realPods: true,
     obstacle: whyNoRealPods,
-    sides: sidesOf('muster', 'tuned'),
+    sides: sidesOf('floor', 'muster', 'tuned', 'defaults'),
     figures: Object.fromEntries(all.map(([figure, [title]]) => [figure, { title, unit: 's' }])),
     targets: all.map(([figure, [, limit]]) => ({ figure, against: 'tuned', limit })),
   };

@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { availableParallelism } from 'node:os';
+import { availableParallelism, totalmem } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { isTrue } from '../api/conditions.ts';
@@ -31,8 +31,9 @@ function start(
   program: string,
   args: readonly string[],
 ): void {
-  // Memory is cheaper here than the processor time that Go's default collector takes.
-  daemons.start(program, [...inNetwork, join(bin, program), ...args], { env: { GOGC: '200' } });
+  // Memory is cheaper here than the processor time that Go's default collector takes, up to a quarter of the machine's.
+  const env = { GOGC: '200', GOMEMLIMIT: String(Math.round(totalmem() / 4)) };
+  daemons.start(program, [...inNetwork, join(bin, program), ...args], { env });
 }
 
 /** Starts etcd and the API server, and returns once they answer. */

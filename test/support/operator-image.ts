@@ -1,18 +1,16 @@
 // Builds the Dockerfile with Buildah, which needs no daemon. No registry is asked: a stand-in takes the base image's
 // name, with that release of Node.js from conda-forge, and npm installs from this machine's cache.
-import { cpSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { BASE_IMAGE, fetchImageNode } from '../../bench/image.ts';
 import { fetchPrograms } from '../../src/sandbox/conda.ts';
 import { packageFile } from '../../src/sandbox/paths.ts';
 import { run } from '../../src/sandbox/programs.ts';
 import { progressOn } from '../../src/sandbox/progress.ts';
 
-const [, BASE, NODE] = /^FROM (node:(\d+)\S*)/m.exec(readFileSync(packageFile('Dockerfile'), 'utf8'));
-const fetch = (name, what, packages) => fetchPrograms(name, what, packages, progressOn(process.stderr));
-
 /** Node.js with npm, a shell, and their libraries. */
 async function writeBase(root) {
-  const bin = await fetch('node-js', `Node.js ${NODE}`, [`nodejs=${NODE}`]);
+  const bin = dirname(await fetchImageNode());
   const programs = [join(bin, 'node'), '/bin/sh', '/usr/bin/env'];
   const libraries = (await run(['ldd', ...programs])).match(/\/\S+(?= \(0x)/g);
   const npm = join(dirname(bin), 'lib/node_modules/npm');
@@ -25,7 +23,10 @@ async function writeBase(root) {
 
 /** Writes an archive like `docker save`'s in `folder`, and returns its path. */
 export async function buildOperatorImage(folder, name) {
-  const program = join(await fetch('buildah', 'Buildah', ['buildah=1.43']), 'buildah');
+  const program = join(
+    await fetchPrograms('buildah', 'Buildah', ['buildah=1.43'], progressOn(process.stderr)),
+    'buildah',
+  );
   const [cache, registry] = await Promise.all(
     ['cache', 'registry'].map(async (key) => (await run(['npm', 'config', 'get', key])).trim()),
   );
@@ -53,7 +54,7 @@ export async function buildOperatorImage(folder, name) {
       env: { CONTAINERS_CONF: join(context, 'containers.conf') },
     });
   const archive = join(folder, 'image.tar');
-  await build(`--tag=docker.io/library/${BASE}`, context);
+  await build(`--tag=docker.io/library/${BASE_IMAGE}`, context);
   await build(`--volume=${cache}:/npm`, `--tag=docker-archive:${archive}:${name}`, packageFile('.'));
   return archive;
 }
