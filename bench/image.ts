@@ -7,7 +7,8 @@ import { progressOn } from '../src/sandbox/progress.ts';
 
 const DOCKERFILE = readFileSync(packageFile('Dockerfile'), 'utf8');
 
-export const [, BASE_IMAGE, NODE_RELEASE] = /^FROM (node:(\d+)\S*)/m.exec(DOCKERFILE) ?? [];
+export const BASE_IMAGE = /^FROM (node:\S+)/m.exec(DOCKERFILE)?.[1] ?? '';
+const NODE_RELEASE = /\d+/.exec(BASE_IMAGE)?.[0];
 
 /** The base image's release of Node.js, from conda-forge. */
 export async function fetchImageNode(): Promise<string> {

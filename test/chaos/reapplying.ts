@@ -12,15 +12,17 @@ const isLastStage = ({ stage, scenario }) => stage.index === scenario.stages.len
 const isOurs = (field) => /^(muster\.dev|tensor-fusion\.ai)\//.test(field);
 
 /** The user's own file: what they first wrote in its metadata, and the spec as they have since edited it. */
-const manifestOf = (world, { apiVersion, kind, spec, metadata: { namespace } }) => ({
+const manifestOf = (world, { apiVersion, kind, spec, metadata: { name, namespace } }) => ({
   apiVersion,
   kind,
-  metadata: { ...world.applied.get(kind), namespace },
+  metadata: { ...world.applied.get(`${kind} ${name}`), namespace },
   spec,
 });
 
 const appliedIn = (world) =>
-  world.objects.filter((object) => isCustom(object) && world.applied.has(object.kind));
+  world.objects.filter(
+    (object) => isCustom(object) && world.applied.has(`${object.kind} ${object.metadata.name}`),
+  );
 
 /** What the user applied, and all that it owns, directly or not. */
 function familyIn(world) {

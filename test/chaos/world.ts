@@ -18,7 +18,7 @@ export class World {
   readonly broken = new Set<string>();
   /** The stand-ins for Ray, by their head's UID. */
   readonly dashboards = new Map();
-  /** The metadata in the user's manifests, by kind. */
+  /** The metadata in the user's manifests, by kind and name. */
   readonly applied = new Map();
   /** How many objects of each kind were made, and requests sent to Ray, in this stage. */
   made = {};
@@ -69,7 +69,7 @@ export class World {
   async create(manifest) {
     const kind = await kindOf(this.client, manifest);
     const metadata = { ...manifest.metadata, namespace: kind.clusterScoped ? undefined : this.namespace };
-    this.applied.set(kind.kind, metadata);
+    this.applied.set(`${kind.kind} ${metadata.name}`, metadata);
     return this.client.create(kind, { ...manifest, metadata });
   }
 

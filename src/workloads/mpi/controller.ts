@@ -105,7 +105,8 @@ function planValid(observed: Validated, notes: Notes | undefined): MpiPlan {
   status.set('Created', true, 'MPIJobCreated', `MPIJob ${name} is created`);
   if (outcome) {
     recordOutcome(observed, status, outcome);
-    const commit = { annotations: historyAnnotation(history) };
+    const exit = attempt.record.exit && ATTEMPT.write(attempt.record);
+    const commit = { annotations: { ...historyAnnotation(history), ...exit } };
     return status.addTo({ commit, events }, planEnded(observed, status));
   }
   const going = planUnderWay(observed, status, stateOf(observed, history), warns);
