@@ -1,13 +1,15 @@
 // The floor: a bare client that knows every object beforehand, creates each once, and writes each status once.
+// It reads no answer, hears only of running pods, and leaves out what Muster adds for its own guarantees.
 import pLimit from 'p-limit';
 import { pods, secrets } from '../src/api/core-kinds.ts';
 import { apiVersionOf, isOfKind, type Kind } from '../src/api/kind.ts';
 import { type Draft, labelOf } from '../src/api/objects.ts';
 import { isReady } from '../src/common/pods/state.ts';
 import { MAX_WRITES_IN_FLIGHT } from '../src/engine/apply/steps.ts';
-import { connect } from '../src/kube/client.ts';
+import { connect, pathOf } from '../src/kube/client.ts';
 import { choose } from '../src/operator/families.ts';
 import { Simulation } from '../src/simulate/simulation.ts';
+import { WAIT_CONTAINER } from '../src/workloads/mpi/build/wait-container.ts';
 import { type Live, manifestOf, type Shape } from './manifests.ts';
 import type { Stage } from './stage.ts';
 
@@ -16,6 +18,12 @@ const PLACEHOLDER_KEYS = { 'ssh-privatekey': 'x'.repeat(365), 'ssh-publickey': '
 interface Script {
   children: { kind: Kind; draft: Draft }[];
   status: unknown;
+}
+
+function withoutWaiting<T>(object: T): T {
+  return JSON.parse(JSON.stringify(object), (key, value: unknown) =>
+    key === 'initContainers' && JSON.stringify(value).includes(WAIT_CONTAINER) ? undefined : value,
+  ) as T;
 }
 
 /** What Muster's planners would make of each workload, worked out before the clock starts. */
@@ -33,14 +41,14 @@ async function scriptsFor(shape: Shape, names: readonly string[]): Promise<Map<s
     const children = simulation.writes.flatMap(({ verb, object }) => {
       const kind = kinds.find((each) => isOfKind(each, object));
       if (verb !== 'create' || !kind) return [];
-      const { name, namespace, labels, annotations } = object.metadata;
+      const { name, namespace, labels } = object.metadata;
       const filled = kind === secrets && { data: undefined, stringData: PLACEHOLDER_KEYS };
       return {
         kind,
         draft: {
-          ...object,
+          ...withoutWaiting(object),
           ...filled,
-          metadata: { name, namespace, labels, annotations },
+          metadata: { name, namespace, labels },
           status: undefined,
         },
       };
@@ -55,6 +63,14 @@ export async function runFloor(stage: Stage, shape: Shape, names: readonly strin
   const client = connect({ kubeconfig: stage.kubeconfig });
   const limiter = pLimit(MAX_WRITES_IN_FLIGHT);
   const send = (write: () => Promise<unknown>) => void limiter(write).catch(stage.fail);
+  const create = (kind: Kind, draft: Draft) =>
+    client.text({
+      method: 'POST',
+      path: pathOf(kind, { namespace: draft.metadata.namespace }),
+      query: { fieldValidation: 'Ignore' },
+      headers: { accept: 'application/vnd.kubernetes.protobuf' },
+      body: JSON.stringify(draft),
+    });
   const readyPods = new Map<string, Set<string>>();
   stage.onEnd(() => client.close());
 
@@ -64,17 +80,21 @@ export async function runFloor(stage: Stage, shape: Shape, names: readonly strin
     readyPods.set(name, new Set());
     const ownerReferences = [{ apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true }];
     for (const { kind, draft } of script.children)
-      send(() => client.create(kind, { ...draft, metadata: { ...draft.metadata, ownerReferences } }));
+      send(() => create(kind, { ...draft, metadata: { ...draft.metadata, ownerReferences } }));
   });
-  await stage.follow(pods, (pod) => {
-    const name = labelOf(pod, shape.podLabel) ?? '';
-    const ready = readyPods.get(name);
-    if (!ready || !isReady(pod) || ready.has(pod.metadata.uid)) return;
-    if (ready.add(pod.metadata.uid).size !== shape.pods) return;
-    const [address, patch] = [
-      { name, namespace: pod.metadata.namespace },
-      { status: scripts.get(name)?.status },
-    ];
-    send(() => client.patch(shape.kind, address, patch, { subresource: 'status' }));
-  });
+  await stage.follow(
+    pods,
+    (pod) => {
+      const name = labelOf(pod, shape.podLabel) ?? '';
+      const ready = readyPods.get(name);
+      if (!ready || !isReady(pod) || ready.has(pod.metadata.uid)) return;
+      if (ready.add(pod.metadata.uid).size !== shape.pods) return;
+      const [address, patch] = [
+        { name, namespace: pod.metadata.namespace },
+        { status: scripts.get(name)?.status },
+      ];
+      send(() => client.patch(shape.kind, address, patch, { subresource: 'status' }));
+    },
+    { fieldSelector: 'status.phase=Running' },
+  );
 }

@@ -12,7 +12,8 @@ import { throttled } from './throttled.ts';
 
 /** By their sections in the manual, each of which is published on its own. */
 export const SECTIONS: Readonly<Record<string, readonly Scenario[]>> = {
-  'real-pods': [...starts, ...recoveries],
+  start: starts,
+  recovery: recoveries,
   operator: [
     rayClusterFleet,
     distantServer,

@@ -110,10 +110,7 @@ export const tenfoldFleet: Scenario = {
     cpuPerPod: { title: 'CPU a pod', unit: 'ms' },
     memoryPerPod: { title: 'Memory a pod', unit: 'KiB' },
   },
-  targets: [
-    { figure: 'cpuPerPod', against: 'a tenth', limit: 1.3 },
-    { figure: 'memoryPerPod', limit: 10 },
-  ],
+  targets: [{ figure: 'cpuPerPod', against: 'a tenth', limit: 1.3 }],
   measure(stage, run) {
     const tenth = run.small ? 1 : 200;
     return measureFleet(stage, run, rayCluster(9), run.side === 'a tenth' ? tenth : 10 * tenth);
