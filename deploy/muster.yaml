@@ -250,7 +250,7 @@ spec:
               memory: 1Gi
             requests:
               cpu: 100m
-              memory: 128Mi
+              memory: 160Mi
           ports:
             - { name: metrics, containerPort: 8080 }
             - { name: health, containerPort: 8082 }

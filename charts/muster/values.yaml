@@ -51,7 +51,7 @@ imagePullSecrets: []
 replicas: 2
 # The request holds about 2,000 pods. Add 10Mi for each further 1,000.
 resources:
-  requests: { cpu: 100m, memory: 128Mi }
+  requests: { cpu: 100m, memory: 160Mi }
   limits: { memory: 1Gi }
 priorityClassName: ''
 nodeSelector: {}

@@ -6,7 +6,7 @@ import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 /** Both halves of the young generation. Larger is hardly faster, and smaller takes more collections. */
 const NURSERY_BYTES = 8 * 2 ** 20;
 /** How far the old generation grows between collections, where V8 would let it grow fourfold. */
-const GROWTH_PERCENT = 70;
+const GROWTH_PERCENT = 40;
 
 const isGiven = (flag: RegExp) => flag.test([...process.execArgv, process.env.NODE_OPTIONS].join(' '));
 
