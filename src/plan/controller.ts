@@ -21,6 +21,8 @@ export interface Access {
   subresource?: string;
   /** `all` objects, those that are `ours`, or those with a label (and a value). Omitted, they are read by name. */
   watch?: 'all' | 'ours' | { label: string; value?: string };
+  /** Its plans never read the status of what they `get`, so a change to that alone starts no pass. */
+  ignoresStatus?: boolean;
   /** Beyond reading. Keeping an object takes `create` and `patch`. */
   verbs?: readonly Verb[];
   /** Narrows the grant to objects of these names. */

@@ -3,6 +3,7 @@ import { asCached, type Kind, resourceNameOf } from '../../api/kind.ts';
 import { isGone, type KubeObject, type Pod } from '../../api/objects.ts';
 import type { Address, Client } from '../../kube/client.ts';
 import type { WatchTiming } from '../../kube/watch.ts';
+import { sameJson } from '../../lib/json.ts';
 import type { Access } from '../../plan/controller.ts';
 import { selectorOf } from '../../plan/selection.ts';
 import { DeletedPods } from './deleted-pods.ts';
@@ -13,9 +14,17 @@ import { Subscriptions } from './subscriptions.ts';
 
 export const topics = {
   object: (kind: Kind, address: Address) => `object ${resourceNameOf(kind)} ${keyOf(address)}`,
+  besideStatus: (objectTopic: string) => `${objectTopic} beside its status`,
   bucket: (informer: Informer, bucket: string) => `list ${informer.id} ${bucket}`,
   served: (kind: Kind, field = '') => `served ${resourceNameOf(kind)} ${field}`,
 };
+
+/** For custom resources, whose generation counts all changes but those to the metadata and the status. */
+function differInStatusAlone({ metadata: before }: KubeObject, { metadata: after }: KubeObject): boolean {
+  return (
+    after.generation !== undefined && sameJson({ ...before, resourceVersion: after.resourceVersion }, after)
+  );
+}
 
 export interface CacheOptions {
   client: Client;
@@ -132,6 +141,8 @@ export class Cache {
       const topic = topics.object(informer.kind, object.metadata);
       this.lookups.forget(topic);
       this.subscriptions.notify(topic);
+      if (!before || !after || !differInStatusAlone(before, after))
+        this.subscriptions.notify(topics.besideStatus(topic));
       for (const bucket of buckets) this.subscriptions.notify(topics.bucket(informer, bucket));
     });
   }

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { events } from '../../api/core-kinds.ts';
-import { type Kind, resourceNameOf } from '../../api/kind.ts';
+import { isSameResource, type Kind, resourceNameOf } from '../../api/kind.ts';
 import { suffixFrom } from '../../api/names.ts';
 import { type KubeObject, oldestFirst, type Pod } from '../../api/objects.ts';
 import type { Address } from '../../kube/client.ts';
@@ -74,7 +74,11 @@ export class View implements Seen {
 
   get<T extends KubeObject>(kind: Kind<T>, name: string, namespace?: string): T | undefined {
     const address = this.#address(kind, name, namespace);
-    this.#subscriber.read(topics.object(kind, address));
+    const topic = topics.object(kind, address);
+    const ignoresStatus = this.#context.controller.uses.some(
+      (use) => use.ignoresStatus && isSameResource(use.kind, kind),
+    );
+    this.#subscriber.read(ignoresStatus ? topics.besideStatus(topic) : topic);
     const held = this.#informers(kind, address.namespace).flatMap(
       ({ store }) => store.get(keyOf(address)) ?? [],
     );

@@ -51,7 +51,7 @@ export function nodeController(settings: GpuPoolSettings): Controller<GpuNode> {
     kind: gpuNodes,
     uses: [
       { kind: gpuNodes, verbs: ['delete'] },
-      { kind: gpuPools, watch: 'all' },
+      { kind: gpuPools, watch: 'all', ignoresStatus: true },
       { kind: nodes, watch: 'all' },
       { kind: pods, watch: { label: COMPONENT }, verbs: CHILD_VERBS },
       { kind: jobs, watch: { label: COMPONENT, value: 'node-discovery' }, verbs: ['create', 'patch'] },

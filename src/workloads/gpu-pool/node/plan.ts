@@ -9,7 +9,7 @@ import { aboutOf, type Cause, stuck, waiting } from '../../../plan/cause.ts';
 import type { Plan } from '../../../plan/controller.ts';
 import { restoreNameOf } from '../../../plan/stored-state.ts';
 import { hypervisorName, withinLabel } from '../names.ts';
-import type { GpuPool } from '../pool/api.ts';
+import { gpuPools } from '../pool/api.ts';
 import { configProblems } from '../pool/validate.ts';
 import { admissionOf, admittedTo, configOfPod, hasConfig, presumedBatch } from '../rollout-state.ts';
 import { type GpuNode, gpus } from './api.ts';
@@ -41,21 +41,23 @@ export function planDiscovery({ gpuNode, discovery, settings: { namespace }, see
   return { actions: [keep(jobs, { metadata: { ...template.metadata, name, namespace }, spec })] };
 }
 
-function whyNoConfig(pool: GpuPool): Cause {
+function whyNoConfig({ pool, seen }: Observed): Cause {
   const about = aboutOf(pool);
   const { name } = about;
+  // From the list, since the pool that was read by name is not followed for its status.
+  const { status } = seen.list(gpuPools, 'all').find(({ metadata }) => metadata.name === name) ?? pool;
   // Just after `kubectl replace`, the pool has yet to put its rollout state back.
-  if (pool.status?.componentStatus?.hypervisor && pool.spec?.componentConfig?.hypervisor)
+  if (status?.componentStatus?.hypervisor && pool.spec?.componentConfig?.hypervisor)
     return waiting('WaitingForPool', `GPUPool ${name} has yet to accept its hypervisor config`, { about });
   const message = `GPUPool ${name} has no valid spec.componentConfig.hypervisor`;
   return stuck('NoHypervisorConfig', message, { about });
 }
 
 export function planHypervisor(observed: Observed, hasGpus: boolean): Part {
-  const { gpuNode, pool, state, hypervisor: pod, seen } = observed;
+  const { gpuNode, state, hypervisor: pod, seen } = observed;
   const admitted = admissionOf(gpuNode)?.hash;
   if (!hasGpus && !pod && admitted === undefined) return { cause: whyNoGpus(observed) };
-  if (!state) return pod && isAvailable(pod) ? {} : { cause: whyNoConfig(pool) };
+  if (!state) return pod && isAvailable(pod) ? {} : { cause: whyNoConfig(observed) };
 
   const name = pod?.metadata.name ?? hypervisorName(gpuNode.metadata.name);
   const about = { kind: 'Pod', name, namespace: observed.settings.namespace };

@@ -4,7 +4,15 @@ import type { Pod } from '../../../api/objects.ts';
 import { sortedBy } from '../../../common/replicas.ts';
 import { tf } from '../names.ts';
 import type { Gpu } from '../node/api.ts';
-import { charge, covers, describeAmount, type GpuShares, type Share, sharesByGpu } from './accounting.ts';
+import {
+  charge,
+  covers,
+  describeAmount,
+  type GpuShares,
+  NOTHING,
+  type Share,
+  sharesByGpu,
+} from './accounting.ts';
 import { addPod, EXCLUSIONS, exclusionsFor, type Host, hostOf, preferenceFor } from './node-rules.ts';
 import type { Reservation } from './reservations.ts';
 
@@ -16,6 +24,8 @@ export type PlacementMode = (typeof PLACEMENT_MODES)[number];
 
 interface GpuHost extends Host {
   gpus: GpuShares[];
+  /** Those that any share at all could have. */
+  offered: GpuShares[];
 }
 
 /** From 0 to 1. */
@@ -28,13 +38,20 @@ function loadOf({ capacity, free }: GpuShares): number {
 const meanLoad = (gpus: readonly GpuShares[]) =>
   gpus.reduce((sum, gpu) => sum + loadOf(gpu), 0) / gpus.length;
 
+const isOfModel = ({ gpu }: GpuShares, model: string | undefined) =>
+  model === undefined || gpu.status?.gpuModel === model;
+
 const LACKING = 'with too little free';
 
-function whyUnusable({ gpu: { status }, free }: GpuShares, { model, request }: Share): string | undefined {
-  if (model !== undefined && status?.gpuModel !== model) return 'of another model';
+function whyUnusable(
+  gpu: GpuShares,
+  { model, request }: Pick<Share, 'model' | 'request'>,
+): string | undefined {
+  const { status } = gpu.gpu;
+  if (!isOfModel(gpu, model)) return 'of another model';
   if ((status?.usedBy || 'tensor-fusion') !== 'tensor-fusion') return 'in use through a device plugin';
   if (status?.phase !== 'Running') return 'without a ready hypervisor';
-  return covers(free, request) ? undefined : LACKING;
+  return covers(gpu.free, request) ? undefined : LACKING;
 }
 
 const hasValidCount = ({ count }: Share) =>
@@ -52,8 +69,11 @@ export class Placement {
     this.gpus = sharesByGpu(gpus, pods).filter(({ node }) => byName.has(node));
     for (const gpu of this.gpus) {
       const node = byName.get(gpu.node);
-      if (node && !this.#hosts.has(gpu.node)) this.#hosts.set(gpu.node, { ...hostOf(node), gpus: [] });
-      this.#hosts.get(gpu.node)?.gpus.push(gpu);
+      if (node && !this.#hosts.has(gpu.node))
+        this.#hosts.set(gpu.node, { ...hostOf(node), gpus: [], offered: [] });
+      const host = this.#hosts.get(gpu.node);
+      host?.gpus.push(gpu);
+      if (!whyUnusable(gpu, { model: undefined, request: NOTHING })) host?.offered.push(gpu);
     }
     for (const host of this.#hosts.values())
       for (const { pod } of new Set(host.gpus.flatMap(({ shares }) => shares))) addPod(host, pod);
@@ -74,7 +94,9 @@ export class Placement {
     const sign = this.#mode === 'CompactFirst' ? 1 : -1;
     let best: { node: string; gpus: GpuShares[]; rank: number[] } | undefined;
     for (const host of hosts) {
-      const usable = host.gpus.filter((gpu) => covers(gpu.free, share.request) && !whyUnusable(gpu, share));
+      const usable = host.offered.filter(
+        (gpu) => covers(gpu.free, share.request) && isOfModel(gpu, share.model),
+      );
       if (usable.length < share.count || whyExcluded(host)) continue;
       const gpus = usable.sort((a, b) => sign * (loadOf(b) - loadOf(a))).slice(0, share.count);
       const node = host.node.metadata.name;

@@ -35,8 +35,8 @@ export function awaitsTensorFusion(pod: Pod): boolean {
 }
 
 export function explanationOf(pod: Pod): Cause | undefined {
-  const text = awaitsShare(pod) ? annotationOf(pod, WAITING) : undefined;
-  if (text === undefined) return undefined;
+  const text = annotationOf(pod, WAITING);
+  if (text === undefined || !awaitsShare(pod)) return undefined;
   const [message, about] = [`pod ${pod.metadata.name} ${text}`, aboutOf(pod)];
   if (text === UNTIL_FREED) return waiting('WaitingForGPU', message, { about });
   const next = 'Ask for a smaller share, free one, or add GPUs to the pool.';

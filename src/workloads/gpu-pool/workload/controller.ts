@@ -62,7 +62,7 @@ export function workloadController(settings: GpuPoolSettings): Controller<Worklo
     name: 'tensorfusionworkload',
     kind: workloads,
     uses: [
-      { kind: gpuPools, watch: 'all' },
+      { kind: gpuPools, watch: 'all', ignoresStatus: true },
       { kind: pods, watch: { label: COMPONENT }, verbs: CHILD_VERBS },
       { kind: connections, watch: 'all' },
       { kind: connections, subresource: 'status', verbs: ['patch'] },

@@ -6,6 +6,7 @@ import { generatedName } from '../../../api/names.ts';
 import {
   annotationOf,
   controllerOf,
+  isOwnerless,
   isTerminating,
   type KubeObject,
   labelOf,
@@ -121,7 +122,7 @@ export function orphans({ workload, connections: served, seen }: Observed): Patc
   const byName = new Map(served.map((each) => [each.metadata.name, each]));
   return seen
     .list(pods, { label: WORKLOAD, value: name })
-    .filter((pod) => labelOf(pod, COMPONENT) === 'worker' && !labelOf(pod, ENABLED))
+    .filter((pod) => isOwnerless(pod) && labelOf(pod, COMPONENT) === 'worker' && !labelOf(pod, ENABLED))
     .flatMap((pod) => {
       const owner = byName.get(pod.metadata.name) ?? (pod.metadata.name.startsWith(prefix) && workload);
       return owner ? adopt(pods, [pod], owner) : [];
