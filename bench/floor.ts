@@ -1,9 +1,9 @@
 // The floor: a bare client that knows every object beforehand, creates each once, and writes each status once.
 // It reads no answer, hears only of running pods, and leaves out what Muster adds for its own guarantees.
 import pLimit from 'p-limit';
-import { pods, secrets } from '../src/api/core-kinds.ts';
+import { pods, secrets, services } from '../src/api/core-kinds.ts';
 import { apiVersionOf, isOfKind, type Kind } from '../src/api/kind.ts';
-import { type Draft, labelOf } from '../src/api/objects.ts';
+import { type Draft, labelOf, type Pod } from '../src/api/objects.ts';
 import { isReady } from '../src/common/pods/state.ts';
 import { MAX_WRITES_IN_FLIGHT } from '../src/engine/apply/steps.ts';
 import { connect, pathOf } from '../src/kube/client.ts';
@@ -71,30 +71,31 @@ export async function runFloor(stage: Stage, shape: Shape, names: readonly strin
       headers: { accept: 'application/vnd.kubernetes.protobuf' },
       body: JSON.stringify(draft),
     });
-  const readyPods = new Map<string, Set<string>>();
+  const started = new Map<string, { readyPods: Set<string>; finish(): void }>();
   stage.onEnd(() => client.close());
 
-  await stage.follow(shape.kind, ({ apiVersion, kind, metadata: { name, uid } }) => {
+  await stage.follow(shape.kind, ({ apiVersion, kind, metadata }) => {
+    const { name, uid } = metadata;
     const script = scripts.get(name);
-    if (!script || readyPods.has(name)) return;
-    readyPods.set(name, new Set());
+    if (!script || started.has(name)) return;
     const ownerReferences = [{ apiVersion, kind, name, uid, controller: true, blockOwnerDeletion: true }];
-    for (const { kind, draft } of script.children)
-      send(() => create(kind, { ...draft, metadata: { ...draft.metadata, ownerReferences } }));
+    const createChildren = (last: boolean) => {
+      for (const { kind, draft } of script.children)
+        if (last === (kind === services && shape.servicesLast === true))
+          send(() => create(kind, { ...draft, metadata: { ...draft.metadata, ownerReferences } }));
+    };
+    const finish = () => {
+      createChildren(true);
+      send(() => client.patch(shape.kind, metadata, { status: script.status }, { subresource: 'status' }));
+    };
+    started.set(name, { readyPods: new Set(), finish });
+    createChildren(false);
   });
-  await stage.follow(
-    pods,
-    (pod) => {
-      const name = labelOf(pod, shape.podLabel) ?? '';
-      const ready = readyPods.get(name);
-      if (!ready || !isReady(pod) || ready.has(pod.metadata.uid)) return;
-      if (ready.add(pod.metadata.uid).size !== shape.pods) return;
-      const [address, patch] = [
-        { name, namespace: pod.metadata.namespace },
-        { status: scripts.get(name)?.status },
-      ];
-      send(() => client.patch(shape.kind, address, patch, { subresource: 'status' }));
-    },
-    { fieldSelector: 'status.phase=Running' },
-  );
+
+  function count(pod: Pod): void {
+    const workload = started.get(labelOf(pod, shape.podLabel) ?? '');
+    if (!workload || !isReady(pod) || workload.readyPods.has(pod.metadata.uid)) return;
+    if (workload.readyPods.add(pod.metadata.uid).size === shape.pods) workload.finish();
+  }
+  await stage.follow(pods, count, { fieldSelector: 'status.phase=Running' });
 }

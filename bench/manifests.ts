@@ -29,6 +29,8 @@ export interface Shape {
   /** The label on each pod that holds its workload's name. */
   podLabel: string;
   isReady: (status: Status) => boolean;
+  /** Under load its peer creates the Services once the pods run, which spares the updates of their endpoints. */
+  servicesLast?: boolean;
 }
 
 const resources = { requests: { cpu: '100m', memory: '1Gi' }, limits: { cpu: '1', memory: '1Gi' } };
@@ -103,6 +105,7 @@ export function modelServing(groups: number): Shape {
     pods: groups * 10,
     podLabel: 'modelserving.volcano.sh/name',
     isReady: ({ availableReplicas }) => availableReplicas === groups,
+    servicesLast: true,
   };
 }
 
