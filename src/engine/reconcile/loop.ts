@@ -5,10 +5,9 @@ import { messageOf } from '../../lib/user-error.ts';
 import type { Cause } from '../../plan/cause.ts';
 import { type Reader, Subscriber } from '../cache/subscriptions.ts';
 import type { ControllerContext } from '../context.ts';
-import { isEdited, type PassResult, Reconciler, TIME_PER_PLANNING_TIME } from './reconciler.ts';
+import { LONGEST_PAUSE, PlanningBudget } from './budget.ts';
+import { isEdited, type PassResult, Reconciler } from './reconciler.ts';
 
-const SHORTEST_PAUSE = 10;
-const LONGEST_PAUSE = SECOND;
 const FIRST_RETRY = 50;
 const SLOWEST_RETRY = 30 * SECOND;
 /** Node's timers overflow at 25 days. Waking early only plans again. */
@@ -28,6 +27,7 @@ export class ReconcileLoop implements Reader {
   readonly #context: ControllerContext;
   readonly #subscriber: Subscriber;
   readonly #reconciler: Reconciler;
+  readonly #budget = new PlanningBudget();
   #resource: KubeObject | undefined;
   #dirty = false;
   #hasRun = false;
@@ -110,10 +110,7 @@ export class ReconcileLoop implements Reader {
     this.#failuresInARow = !result || result.stale ? this.#failuresInARow + 1 : 0;
     const retryIn = backOff(this.#failuresInARow, FIRST_RETRY, SLOWEST_RETRY);
     const hurry = isEdited(read, this.#resource) || (result?.cut && result.changed);
-    const byCost = Math.min(
-      Math.max((result?.cost ?? 0) * TIME_PER_PLANNING_TIME, SHORTEST_PAUSE),
-      LONGEST_PAUSE,
-    );
+    const byCost = this.#budget.pauseAfter(result?.cost ?? 0, performance.now());
     const pause = hurry ? 0 : result ? byCost : retryIn;
     this.#pausedUntil = performance.now() + (hurry ? 0 : Math.max(pause, throttle.pause));
     this.#dirty ||= result?.changed ?? false;

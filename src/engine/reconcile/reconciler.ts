@@ -18,12 +18,11 @@ import { failureEventOf } from '../../plan/refusals.ts';
 import { Steps, type StepsResult } from '../apply/steps.ts';
 import type { Subscriber } from '../cache/subscriptions.ts';
 import type { ControllerContext } from '../context.ts';
+import { TIME_PER_PLANNING_TIME } from './budget.ts';
 import { StatusTracker } from './status.ts';
 import { View } from './view.ts';
 
 const SHORTEST_SLICE = 500;
-/** Planning takes at most about one part in this many of a busy resource's time. */
-export const TIME_PER_PLANNING_TIME = 20;
 
 const COMMIT_UNDONE: Event = {
   type: 'Warning',

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { pause, Prober } from '../../../src/engine/probes/prober.ts';
+import { PlanningBudget } from '../../../src/engine/reconcile/budget.ts';
 import { StatusThrottle } from '../../../src/engine/reconcile/status.ts';
 
 function throttleOf(size) {
@@ -20,6 +21,19 @@ test('the throttle delays the plans of its members alone, by a second at most, a
   expect([throttle.planDelay(first), throttle.planDelay({})]).toEqual([1000, 0]);
   for (const member of others) throttle.set(member, false);
   expect(throttle.planDelay(first)).toBe(0);
+});
+
+test('a few slow plans after a lull cost no pause, and more are held to a twentieth of the time', () => {
+  const budget = new PlanningBudget();
+  let now = 0;
+  const plan = (cost) => {
+    const pause = budget.pauseAfter(cost, now);
+    now += pause;
+    return pause;
+  };
+  expect([30, 30, 30, 30, 30, 500, 30].map(plan)).toEqual([10, 10, 10, 370, 600, 1000, 600]);
+  now += 60_000;
+  expect(plan(30)).toBe(10);
 });
 
 test('probes slow down to 3 s as pods grow many, and never go faster than asked', () => {
