@@ -42,7 +42,7 @@ export function pause(every: number, pods: number): number {
   return Math.max(every, Math.min((pods * SECOND) / PODS_A_SECOND, SLOWEST));
 }
 
-/** With jitter, and then on one of a few shared moments: a request costs about half as much in a batch as alone. */
+/** With jitter, and then on one of a few shared moments: the process then wakes once for many requests. */
 function batched(delay: number): number {
   const [now, grid] = [performance.now(), delay / BATCHES_PER_PAUSE];
   const due = now + delay * (1 + JITTER * (Math.random() - 0.5));

@@ -112,9 +112,10 @@ export class ReconcileLoop implements Reader {
     const hurry = isEdited(read, this.#resource) || (result?.cut && result.changed);
     const byCost = this.#budget.pauseAfter(result?.cost ?? 0, performance.now());
     const pause = hurry ? 0 : result ? byCost : retryIn;
-    this.#pausedUntil = performance.now() + (hurry ? 0 : Math.max(pause, throttle.pause));
+    const afterChange = hurry ? 0 : Math.max(pause, throttle.pause);
+    this.#pausedUntil = performance.now() + afterChange;
     this.#dirty ||= result?.changed ?? false;
-    if (this.#dirty) return this.#runIn(hurry ? 0 : Math.max(pause, throttle.pause));
+    if (this.#dirty) return this.#runIn(afterChange);
     const wakeIn = earliest(
       result?.wakeAt === undefined ? undefined : result.wakeAt - Date.now() + 1,
       retryIn || undefined,
