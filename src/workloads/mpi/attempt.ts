@@ -166,18 +166,20 @@ export function attemptOf(observed: JobWithChildren, now: number): Attempt {
   const record = { job: before.job, workers, launched: isStarted, silent, absent, gone, exit };
 
   const { lost, undecidedUntil } = judgeExit(observed, record, now);
+  // A pod that outlives its Job shows that the Job was deleted before it ended.
+  const vanished = version !== 'v1' && before.launched && !launcherJob && !exit && leftOver.length === 0;
   return {
     record: {
       ...record,
       // Workers that a suspension deletes are not lost, and a launcher that lost one is to be created again.
       workers: policy.suspend ? 0 : workers,
-      launched: isStarted && !lost,
+      // The verdict on a vanished Job can take several passes, none of which may create it again.
+      launched: vanished || (isStarted && !lost),
       exit: exit && { ...exit, lost },
     },
     succeeded: exit !== undefined && !lost && !undecidedUntil,
     lost: lost && `the launcher exited with code 0, but only after it lost a worker: ${lost}`,
     undecidedUntil,
-    // A pod that outlives its Job shows that the Job was deleted before it ended.
-    vanished: version !== 'v1' && before.launched && !launcherJob && !exit && leftOver.length === 0,
+    vanished,
   };
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { configMaps, pods } from '../../../src/api/core-kinds.ts';
+import { configMaps, jobs, pods } from '../../../src/api/core-kinds.ts';
 import { volcano } from '../../../src/common/gang/volcano.ts';
 import { attemptsOf, HISTORY } from '../../../src/common/recovery/history.ts';
 import { AVOIDED_NODES } from '../../../src/common/recovery/nodes.ts';
@@ -264,4 +264,17 @@ test.each([
 ])('%s: "%s" is refused by name', (key, value) => {
   const { cause, podNames } = simulateMpi(mpiJob('v2beta1', { metadata: { annotations: { [key]: value } } }));
   expect([cause.problems.map(({ field }) => field), podNames]).toEqual([[`metadata.annotations.${key}`], []]);
+});
+
+test('a launcher Job that went unseen is not run again while the nodes have yet to answer', () => {
+  let answer = { ok: true, value: 'x' };
+  const world = running('v2beta1', {}, {}, { log: () => answer });
+  const { store } = world.sim;
+  for (const gone of [world.launcher, ...store.list(jobs)]) store.delete(gone);
+  answer = undefined;
+  world.settle();
+  expect([world.cause.reason, store.list(jobs)]).toEqual(['AttemptEnded', []]);
+  answer = { ok: true, value: 'x' };
+  world.settle();
+  expect(world.condition('Failed').reason).toBe('LauncherLost');
 });
