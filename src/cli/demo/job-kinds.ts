@@ -3,7 +3,7 @@ import { services } from '../../api/core-kinds.ts';
 import type { Kind } from '../../api/kind.ts';
 import { labelOf, type Pod, type Resource } from '../../api/objects.ts';
 import { type Client, pathOf } from '../../kube/client.ts';
-import { isSubmitterLine } from '../../manage/logs/sources.ts';
+import { ownLineFilter } from '../../manage/logs/submitter-lines.ts';
 
 export type Job = Resource<
   { submissionMode?: string; shutdownAfterJobFinishes?: boolean; ttlSecondsAfterFinished?: number },
@@ -18,7 +18,7 @@ export interface JobKind {
   /** The container, if any, in which this pod logs the job's output. */
   outputIn(pod: Pod, job: Job): string | undefined;
   /** A line of that log that is not the job's own goes to stderr. */
-  isOtherLine?(text: string): boolean;
+  ownLineFilter?(job: Job): (text: string) => boolean;
   /** All the output so far, of a job that logs it in no pod. */
   fetchOutput?(client: Client, job: Job): Promise<string | undefined>;
   /** Keeps the job from removing its output before that can be read. */
@@ -48,7 +48,7 @@ const rayJob: JobKind = {
     if (labelOf(pod, 'job-name') === job.metadata.name) return pod.spec.containers[0]?.name;
     return pod.spec.containers.find(({ name }) => name === RAY_SUBMITTER)?.name;
   },
-  isOtherLine: isSubmitterLine,
+  ownLineFilter,
   async fetchOutput(client, { metadata, spec, status }) {
     if (!WITHOUT_SUBMITTER.includes(spec.submissionMode ?? '') || !status?.jobStatus) return undefined;
     const [host = '', port] = (status.dashboardURL ?? '').split(':');

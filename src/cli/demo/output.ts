@@ -32,7 +32,7 @@ export class JobOutput {
       const status = pod.status?.containerStatuses?.find(({ name }) => name === container);
       const run = `${pod.metadata.uid}/${status?.restartCount}`;
       if (status?.containerID && !this.#streams.has(run)) {
-        this.#streams.set(run, this.#stream(run, pod, status.name));
+        this.#streams.set(run, this.#stream(run, job, pod, status.name));
       }
     }
     try {
@@ -61,8 +61,9 @@ export class JobOutput {
     this.#closed.abort();
   }
 
-  async #stream(run: string, pod: Pod, container: string): Promise<void> {
+  async #stream(run: string, job: Job, pod: Pod, container: string): Promise<void> {
     const { client, kind, say } = this.#submitted;
+    const isOwn = kind.ownLineFilter?.(job) ?? (() => true);
     try {
       const log = await client.transport.open({
         path: pathOf(pods, pod.metadata, 'log'),
@@ -79,8 +80,8 @@ export class JobOutput {
       this.#failure = undefined;
       for await (const line of createInterface({ input: log })) {
         this.#lines++;
-        if (kind.isOtherLine?.(stripVTControlCharacters(line))) say(line);
-        else console.log(line);
+        if (isOwn(stripVTControlCharacters(line))) console.log(line);
+        else say(line);
       }
     } catch (error) {
       this.#failure = messageOf(error);

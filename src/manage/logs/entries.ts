@@ -4,7 +4,8 @@ import { type AttemptRecord, attemptsOf } from '../../common/recovery/history.ts
 import { UserError } from '../../lib/user-error.ts';
 import { referenceTo } from '../names.ts';
 import type { Line } from './container-log.ts';
-import { type Choice, isSubmitterLine, wantsOwnOutput } from './sources.ts';
+import { type Choice, wantsOwnOutput } from './sources.ts';
+import { ownLineFilter } from './submitter-lines.ts';
 
 /** `text` is as the program wrote it, control characters included. */
 export type LogEntry =
@@ -14,7 +15,7 @@ export type LogEntry =
 type Wanted = Choice & { tail?: number };
 
 /** Empty if it kept nothing of what is wanted. History has no labels, so a role is looked for in the names. */
-export function keptOf({ number, logs = [] }: AttemptRecord, wanted: Wanted): LogEntry[] {
+export function keptOf(job: KubeObject, { number, logs = [] }: AttemptRecord, wanted: Wanted): LogEntry[] {
   const meant = logs.filter(
     ({ pod, container }) =>
       (wanted.pod ?? pod) === pod &&
@@ -24,10 +25,7 @@ export function keptOf({ number, logs = [] }: AttemptRecord, wanted: Wanted): Lo
   if (meant.length === 0) return [];
   const isOneOfMany = meant.length > 1 || !wantsOwnOutput(wanted);
   const lines = meant.flatMap(({ pod, container, text }) => {
-    const all = text
-      .replace(/\n$/, '')
-      .split('\n')
-      .filter((line) => !isSubmitterLine(line));
+    const all = text.replace(/\n$/, '').split('\n').filter(ownLineFilter(job));
     const last = all.slice(Math.max(all.length - (wanted.tail ?? Infinity), 0));
     return last.map((line): LogEntry => ({ type: 'line', text: line, pod, container, isOneOfMany }));
   });
@@ -39,7 +37,9 @@ export function keptOf({ number, logs = [] }: AttemptRecord, wanted: Wanted): Lo
 
 export function keptOfAttempt(workload: KubeObject, attempt: number, wanted: Wanted): LogEntry[] {
   const all = attemptsOf(workload);
-  const entries = all.flatMap((record) => (record.number === attempt ? keptOf(record, wanted) : []));
+  const entries = all.flatMap((record) =>
+    record.number === attempt ? keptOf(workload, record, wanted) : [],
+  );
   if (entries.length > 0) return entries;
   const kept = all.filter(({ logs }) => logs?.length).map(({ number }) => number);
   const others =

@@ -8,6 +8,7 @@ import { readReply } from '../../kube/http.ts';
 import { parseJson, valueAt } from '../../lib/json.ts';
 import { modeNamed, type RayJob, rayJobs } from '../../workloads/ray/job/api.ts';
 import { dashboardOf, RayHeads } from '../ray-head.ts';
+import { ownLineFilter } from './submitter-lines.ts';
 
 const MAX_BYTES = 256 * 2 ** 20;
 
@@ -37,8 +38,9 @@ export class RayOutput {
     if (status === 404) return undefined;
     const text = valueAt(parseJson(body), ['logs']);
     if (status !== 200 || typeof text !== 'string') throw new ApiError(status, body);
-    const all = text.split('\n');
-    if (!how.isLast || all.at(-1) === '') all.pop();
+    const lines = text.split('\n');
+    if (!how.isLast || lines.at(-1) === '') lines.pop();
+    const all = lines.filter(ownLineFilter(job));
     const key = `${endpoint.pod.metadata.uid}/${jobId}`;
     const from = this.#linesGiven.get(key) ?? Math.max(all.length - (how.tail ?? Infinity), 0);
     this.#linesGiven.set(key, Math.max(all.length, from));

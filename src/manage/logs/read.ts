@@ -20,11 +20,11 @@ import {
   type Choice,
   chosenContainers,
   isJob,
-  isSubmitterLine,
   type Source,
   sourcesOf,
   wantsOwnOutput,
 } from './sources.ts';
+import { ownLineFilter } from './submitter-lines.ts';
 
 export interface LogOptions extends Choice {
   follow?: boolean;
@@ -85,11 +85,11 @@ class Logs {
     for (const source of sources) await this.#read(source, view, this.#options.tail);
     if ((await this.#askRay(view, true)) || sources.length > 0) return;
     const kept = this.#subjects(view)
-      .flatMap(attemptsOf)
-      .findLast(({ logs }) => logs?.length);
+      .flatMap((job) => attemptsOf(job).map((attempt) => ({ job, attempt })))
+      .findLast(({ attempt }) => attempt.logs?.length);
     const { state, outcome } = summaryOf(workload, this.#snapshot.planners);
     const isStarting = chosenContainers(workload, graph, this.#options).length > 0 && !outcome;
-    const entries = kept && !isStarting ? keptOf(kept, this.#options) : [];
+    const entries = kept && !isStarting ? keptOf(kept.job, kept.attempt, this.#options) : [];
     if (entries.length > 0) return this.#emit(entries);
     const why = outcome
       ? 'its pods are gone, and its history kept no such log'
@@ -155,7 +155,7 @@ class Logs {
   }
 
   async #read(source: Source, { graph }: View, tail?: number): Promise<void> {
-    const { container, submitterOf, run } = source;
+    const { container, submitter, run } = source;
     const pod = source.pod.metadata.name;
     const isOne = isJob(this.#workload) || /^Ray(Cluster|CronJob)$/.test(this.#workload.kind);
     const isOneOfMany = wantsOwnOutput(this.#options)
@@ -163,18 +163,11 @@ class Logs {
       : !this.#options.pod;
     if (run > 0 && this.#podsShown.has(pod))
       await this.#say(`Container ${container} of pod ${pod} has restarted.`);
-    let count = 0;
-    const isNew = ({ text }: Line) => {
-      if (!submitterOf) return true;
-      if (isSubmitterLine(withoutColour(text))) return false;
-      if (tail === undefined && ++count <= (this.#linesOfJob.get(submitterOf) ?? 0)) return false;
-      this.#linesOfJob.set(submitterOf, count);
-      return true;
-    };
+    const isNew = submitter ? this.#newLineFilter(submitter, tail) : () => true;
     try {
       await readContainerLog(this.#snapshot.client, source, {
         // The submitter's closing line is not one of those that are asked for.
-        tail: tail !== undefined && submitterOf && hasEnded(source) ? tail + 1 : tail,
+        tail: tail !== undefined && submitter && hasEnded(source) ? tail + 1 : tail,
         signal: this.#signal,
         following: this.#following,
         lines: (lines) => {
@@ -196,6 +189,17 @@ class Logs {
     }
   }
 
+  #newLineFilter({ job, owner }: NonNullable<Source['submitter']>, tail?: number): (line: Line) => boolean {
+    const isOwn = ownLineFilter(job);
+    let count = 0;
+    return ({ text }) => {
+      if (!isOwn(withoutColour(text))) return false;
+      if (tail === undefined && ++count <= (this.#linesOfJob.get(owner) ?? 0)) return false;
+      this.#linesOfJob.set(owner, count);
+      return true;
+    };
+  }
+
   /** True if Ray had a log. */
   async #askRay(view: View, isLast: boolean): Promise<boolean> {
     const job = wantsOwnOutput(this.#options) && this.#subjects(view).findLast(hasNoSubmitter);
@@ -209,8 +213,7 @@ class Logs {
     if (!found) return false;
     const [pod, container] = [found.pod.metadata.name, found.pod.spec.containers[0]?.name ?? ''];
     this.#podsShown.add(pod);
-    const lines = found.lines.filter((text) => !isSubmitterLine(text));
-    await this.#emit(lines.map((text) => ({ type: 'line', text, pod, container, isOneOfMany: false })));
+    await this.#emit(found.lines.map((text) => ({ type: 'line', text, pod, container, isOneOfMany: false })));
     return true;
   }
 
@@ -236,7 +239,7 @@ class Logs {
     await Promise.all(this.#open);
     await this.#askRay(view, true);
     const final = view.workload && attemptsOf(view.workload).findLast(({ number }) => number > attempts);
-    if (final && this.#podsShown.size === 0) await this.#emit(keptOf(final, this.#options));
+    if (final && this.#podsShown.size === 0) await this.#emit(keptOf(this.#workload, final, this.#options));
     if (!view.workload) await this.#say(`${referenceTo(this.#workload)} was deleted.`);
   }
 

@@ -38,8 +38,8 @@ export interface Source {
   container: string;
   /** The container's restart count. */
   run: number;
-  /** For a RayJob's submitter: what it shares with others that print the same job's output from the top. */
-  submitterOf?: string;
+  /** For a RayJob's submitter. Those with one `owner` print the same output from the top. */
+  submitter?: { job: KubeObject; owner: string };
 }
 
 const DEFAULT_CONTAINER = 'kubectl.kubernetes.io/default-container';
@@ -107,8 +107,9 @@ export function sourcesOf(workload: KubeObject, graph: OwnerGraph, choice: Choic
   return chosenContainers(workload, graph, choice).flatMap(([pod, container]) => {
     const status = containerStatuses(pod).find(({ name }) => name === container);
     if (!(status?.state?.running ?? status?.state?.terminated ?? status?.lastState?.terminated)) return [];
-    const submitterOf = isOutput ? controllerOf(pod)?.uid : undefined;
-    return [{ pod, container, run: status.restartCount, submitterOf }];
+    const owner = controllerOf(pod)?.uid;
+    const submitter = isOutput && owner ? { job: workload, owner } : undefined;
+    return [{ pod, container, run: status.restartCount, submitter }];
   });
 }
 
@@ -139,9 +140,3 @@ export function checkChoice(
     all.flatMap(({ spec }) => allContainers(spec).map(({ name }) => name)),
   );
 }
-
-const SUBMITTER_LINE =
-  /^(Job '.*' (submitted successfully|succeeded|failed|stopped|was lost by Ray)$|Waiting for Ray( at |$)|The log stream broke: |[\d-]+ [\d:,]+\s+INFO (cli|sdk|job_manager)\.py:\d+ -- |Running entrypoint for job )/;
-
-/** Whether a line in a submitter's log is its own, or Ray's, and not the job's. */
-export const isSubmitterLine = (text: string): boolean => SUBMITTER_LINE.test(text);

@@ -106,6 +106,21 @@ test('without a submitter, Ray is asked', async () => {
   expect(texts()).toEqual(['b', 'c']);
 });
 
+test.for(['K8sJobMode', 'HTTPMode'])(
+  "in %s, Ray's echo of an entrypoint is left out with all of its lines",
+  async (submissionMode) => {
+    const entrypoint = "sh -c '\necho\n\ncat $0'\n";
+    const { api, read, texts } = await served({ submissionMode, entrypoint });
+    const logs = `Running entrypoint for job x: ${entrypoint}\necho\n`;
+    const lines = logs.trimEnd().split('\n');
+    const ofPod = lines.map((text, index) => `${stamped(index, text)}\n`).join('');
+    api.subresource = (_, response, { pathname }) =>
+      response.end(pathname.includes('/proxy/') ? JSON.stringify({ logs }) : ofPod);
+    await read();
+    expect(texts()).toEqual(['', 'echo']);
+  },
+);
+
 test('once the pods are gone, it gives what history kept', async () => {
   const { run, api, read, texts } = await served();
   run.ends('FAILED');
