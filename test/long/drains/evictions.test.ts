@@ -186,12 +186,17 @@ test("the forecast names exactly the pods that the API then refuses, under the u
     job('v2beta1', 'twice', unevictable()),
     job('v1', 'slack'),
     job('v1', 'unscaled'),
+  ])
+    await bed.create(manifest);
+  await until(async () => (await bed.list(pods)).filter(isAvailable).length === 18);
+  // When a pod changes, Kubernetes counts again for only one of its budgets. So the second must come afterwards.
+  await untilCounted(bed, [3, 3]);
+  for (const manifest of [
     budget('user-slack', 'slack', { minAvailable: 2 }),
     budget('user-twice', 'twice', { minAvailable: 0 }),
     budget('user-unscaled', 'unscaled', { maxUnavailable: 1 }),
   ])
     await bed.create(manifest);
-  await until(async () => (await bed.list(pods)).filter(isAvailable).length === 18);
   await until(async () => {
     const counts = (await bed.list(budgets)).map(
       ({ status }) => status.conditions?.[0].reason === 'SyncFailed' || status.currentHealthy,
