@@ -208,3 +208,14 @@ describe('the hypervisor rollout', () => {
     expect(sim.tags('hypervisor')).toEqual(tags);
   });
 });
+
+test("a node waits for its pool's hypervisor config, and is stuck only if the spec has none", () => {
+  const sim = GpuPoolSimulation.of('hypervisor', 1);
+  for (const object of [sim.pool, gpuNode(sim)]) sim.store.patch(object, { metadata: { annotations: null } });
+  sim.remove(sim.podsOf('hypervisor')[0]);
+  sim.edit({ config: { hypervisor: { portNumber: 0 } } });
+  expect(sim.causeOf(sim.pool).message).toContain('spec.componentConfig.hypervisor');
+  expect(sim.causeOf(gpuNode(sim))).toMatchObject({ reason: 'WaitingForPool', stuck: false });
+  sim.change(sim.pool, { spec: { componentConfig: { hypervisor: null } } });
+  expect(sim.causeOf(gpuNode(sim))).toMatchObject({ reason: 'NoHypervisorConfig', stuck: true });
+});

@@ -9,7 +9,6 @@ import { aboutOf, type Cause, stuck, waiting } from '../../../plan/cause.ts';
 import type { Plan } from '../../../plan/controller.ts';
 import { restoreNameOf } from '../../../plan/stored-state.ts';
 import { hypervisorName, withinLabel } from '../names.ts';
-import { gpuPools } from '../pool/api.ts';
 import { configProblems } from '../pool/validate.ts';
 import { admissionOf, admittedTo, configOfPod, hasConfig, presumedBatch } from '../rollout-state.ts';
 import { type GpuNode, gpus } from './api.ts';
@@ -41,15 +40,13 @@ export function planDiscovery({ gpuNode, discovery, settings: { namespace }, see
   return { actions: [keep(jobs, { metadata: { ...template.metadata, name, namespace }, spec })] };
 }
 
-function whyNoConfig({ pool, seen }: Observed): Cause {
+function whyNoConfig({ pool }: Observed): Cause {
   const about = aboutOf(pool);
   const { name } = about;
-  // From the list, since the pool that was read by name is not followed for its status.
-  const { status } = seen.list(gpuPools, 'all').find(({ metadata }) => metadata.name === name) ?? pool;
-  // Just after `kubectl replace`, the pool has yet to put its rollout state back.
-  if (status?.componentStatus?.hypervisor && pool.spec?.componentConfig?.hypervisor)
+  // The pool says so itself if the config is invalid. After `kubectl replace`, it has yet to put its state back.
+  if (pool.spec?.componentConfig?.hypervisor)
     return waiting('WaitingForPool', `GPUPool ${name} has yet to accept its hypervisor config`, { about });
-  const message = `GPUPool ${name} has no valid spec.componentConfig.hypervisor`;
+  const message = `GPUPool ${name} has no spec.componentConfig.hypervisor`;
   return stuck('NoHypervisorConfig', message, { about });
 }
 
