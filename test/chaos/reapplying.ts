@@ -68,6 +68,9 @@ export const replaced = () => ({
   name: 'kubectl replace',
   isDue: (_, index, stages) => index < stages.length - 1,
   comparable: withoutHistory,
+  // As docs/backup.md says, a GPU client may come back with the old config and be evicted again.
+  mayRepeat: (what, index, stages) =>
+    stages[index].evictsClients && (what === 'Pod' || what === 'TensorFusionConnection'),
   async onWrite(run, { series, ordinal }) {
     if (series === 'actions' && ordinal === 1 && !isLastStage(run)) await run.meanwhile(replace(run));
   },

@@ -201,7 +201,7 @@ export class Run {
     const { scenario, plan, stage } = this;
     for (const [what, count] of Object.entries(made)) {
       const needed = expected.made[what] ?? 0;
-      if (count > needed && !plan.mayRepeat?.(what, stage.index))
+      if (count > needed && !plan.mayRepeat?.(what, stage.index, scenario.stages))
         throw new Error(`something was made twice: ${count} × ${what}, where ${needed} would do`);
     }
     if (plan.isDue(expected, stage.index, scenario.stages) && !stage.struck)

@@ -110,6 +110,7 @@ export const gpuPoolScenario = scenario({
     },
     {
       name: 'roll',
+      evictsClients: true,
       act: (world) => world.edit(gpuPools, poolOf(world, '2').spec),
       budget: (world) => COMPONENTS.map((each) => atLeast(1, `${each}s`, is(each))(world)).find(Boolean),
       done: runs(TWO_OF_EACH, '2'),
