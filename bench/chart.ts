@@ -3,7 +3,7 @@ import type { Results } from './results.ts';
 import type { Scenario } from './scenario.ts';
 import { formatted } from './tables.ts';
 
-const [WIDTH, LEFT, RIGHT, TOP, ROW] = [860, 270, 70, 84, 24];
+const [WIDTH, LEFT, RIGHT, TOP, ROW] = [900, 310, 70, 84, 24];
 const [INK, FAINT, MET, MISSED] = ['#1f2328', '#656d76', '#0969da', '#bc4c00'];
 
 const escaped = (text: string) => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
