@@ -12,9 +12,12 @@ export function ownLineFilter(job: KubeObject): (text: string) => boolean {
   const laterLines = typeof entrypoint === 'string' ? entrypoint.trim().split('\n').slice(1) : [];
   let echoed: string[] = [];
   return (text) => {
-    const isEcho = text === echoed[0];
-    if (isEcho) echoed.shift();
-    else echoed = text.startsWith(ECHO) ? [...laterLines] : [];
-    return !isEcho && !text.startsWith(ECHO) && !SUBMITTER_LINE.test(text);
+    if (text === echoed[0]) {
+      echoed.shift();
+      return false;
+    }
+    const startsEcho = text.startsWith(ECHO);
+    echoed = startsEcho ? [...laterLines] : [];
+    return !startsEcho && !SUBMITTER_LINE.test(text);
   };
 }
